@@ -1,0 +1,1 @@
+"""Wires the apps into processes: settings, URLs, Celery, the command and the supervisor."""

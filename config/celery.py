@@ -1,0 +1,50 @@
+"""The Celery app and its two tasks. Retries, results and schedules all live in the database."""
+
+from celery import Celery
+from django.conf import settings
+
+from config.slots import Slots
+from jobs.engine import dispatch
+from jobs.engine.shift import Shift
+
+SLICE_SECONDS = 10
+
+app = Celery("mendery")
+app.set_default()
+app.conf.update(
+    broker_url=settings.MENDERY_BROKER_URL or "filesystem://",
+    broker_transport=None if settings.MENDERY_BROKER_URL else "config.broker:Transport",
+    broker_transport_options=settings.MENDERY_BROKER_OPTIONS,
+    broker_connection_timeout=2,
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    broker_channel_error_retry=True,
+    task_default_queue="mendery",
+    task_ignore_result=True,
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+    worker_cancel_long_running_tasks_on_connection_loss=False,
+    worker_proc_alive_timeout=30,
+)
+
+
+@app.task(name=dispatch.RUN_JOB)
+def run_job(job_id: int) -> None:
+    """A person's re-run. It needs no slot, unless it comes to a slow step."""
+    with Slots.of_this_worker() as slots:
+        with Shift(stopping=slots.stopping, may_be_slow=slots.take) as shift:
+            shift.run_job(job_id)
+
+
+@app.task(name=dispatch.RUN_DUE)
+def run_due() -> None:
+    with Slots.of_this_worker() as slots:
+        slots.announce()
+        if not slots.take():
+            return
+        with Shift(stopping=slots.stopping) as shift:
+            more = shift.run_due(SLICE_SECONDS)
+    if more:
+        dispatch.send([(dispatch.RUN_DUE, ())])

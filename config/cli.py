@@ -1,0 +1,68 @@
+"""The `mendery` command: Django's command line, less whatever could destroy data."""
+
+import os
+import sys
+from importlib.metadata import version
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import BaseCommand, get_commands, load_command_class
+from django.db import OperationalError
+
+from jobs.errors import did_you_mean
+
+OWN_APPS = ("config", "repair")
+FROM_DJANGO = ("changepassword", "check", "migrate")
+LEAVE_THE_DATABASE_AS_IT_IS = ("check", "migrate", "doctor")
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    try:
+        _run(*sys.argv[1:])
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))
+    except OperationalError as error:
+        sys.exit(f"The database cannot be used: {str(error).strip()}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:  # As in "mendery jobs | head".
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _run(name: str = "", *arguments: str) -> None:
+    if name == "--version":
+        sys.stdout.write(f"{version('mendery')}\n")
+        return
+    django.setup()
+    offered = {n: app for n, app in get_commands().items() if app in OWN_APPS or n in FROM_DJANGO}
+    if name == "help" and arguments:
+        name, arguments = arguments[0], ("--help",)
+    if name in ("help", "--help", "-h"):
+        sys.stdout.write(_usage(offered))
+        return
+    if name not in offered:
+        unknown = f"Unknown command “{name}”.{did_you_mean(name, offered)} Try: mendery help\n"
+        sys.stderr.write(unknown if name else _usage(offered))
+        sys.exit(2)
+
+    command = load_command_class(offered[name], name)
+    _check_usage(command, name, arguments)
+    if name not in LEAVE_THE_DATABASE_AS_IT_IS:
+        from config.first_use import migrate_if_needed  # It imports models, so not before setup.
+
+        migrate_if_needed()
+    command.run_from_argv(["mendery", name, *arguments])
+
+
+def _check_usage(command: BaseCommand, name: str, arguments: tuple[str, ...]) -> None:
+    """Answer --help and bad usage without waiting for a database."""
+    vars(command)["_called_from_command_line"] = True
+    command.create_parser("mendery", name).parse_args(arguments)
+
+
+def _usage(offered: dict[str, str]) -> str:
+    lines = ["usage: mendery COMMAND [options]", ""]
+    for name, app in sorted(offered.items()):
+        lines.append(f"  {name:<15} {load_command_class(app, name).help.split('. ')[0].rstrip('.')}")
+    return "\n".join([*lines, "", "For a command's options: mendery COMMAND --help", ""])

@@ -1,0 +1,46 @@
+"""Does the work of a worker and a scheduler in this process, until there is none left."""
+
+import math
+import time
+from collections.abc import Callable
+
+from django.utils import timezone
+
+from config.passes import UPKEEP
+from jobs.engine import holds
+from jobs.engine.shift import Shift
+from jobs.errors import Refusal
+from jobs.models import Dependency, Job, Lease, SitemapChange
+
+SLICE_SECONDS = 2
+IDLE_SECONDS = 0.1
+SITEMAP_PATIENCE_SECONDS = 10
+
+
+def drain(timeout: float = math.inf, on_progress: Callable[[int], None] | None = None) -> None:
+    """Jobs that are on hold, or whose retry is not due yet, are left for later."""
+    deadline = time.monotonic() + timeout
+    busy_at = time.monotonic()
+    with Shift(stopping=lambda: time.monotonic() > deadline) as shift:
+        while True:
+            if on_progress:
+                on_progress(outstanding())
+            more = shift.run_due(SLICE_SECONDS)
+            did = sum(each.run() for each in UPKEEP)
+            left = more or outstanding()
+            if not (did or left or SitemapChange.objects.exists()):
+                return
+            if time.monotonic() > deadline:
+                raise Refusal(f"Time ran out with {outstanding():,} jobs still queued or running.")
+            if did or left:
+                busy_at = time.monotonic()
+            elif time.monotonic() - busy_at > SITEMAP_PATIENCE_SECONDS:
+                raise Refusal("Every job has run, but a sitemap cannot be written.")
+            if not (more or did):
+                time.sleep(IDLE_SECONDS)
+
+
+def outstanding() -> int:
+    held = Dependency.objects.filter(name__in=holds.closed()).exclude(held_at=None)
+    due = Job.objects.filter(due_at__lte=timezone.now(), pipeline__held_at=None)
+    return due.exclude(waiting_on__in=held.values("name")).count() + Lease.objects.count()

@@ -1,0 +1,42 @@
+"""Creates or upgrades the database before a command needs it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import inf
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from jobs.models.evidence import missing_triggers
+from jobs.publishing import files
+
+ADVISORY_LOCK = 0x6D656E64  # "mend"
+
+
+def migrate_if_needed() -> None:
+    # Even looking needs the file lock: two first connections race to switch SQLite to WAL.
+    with files.locked(settings.MENDERY_PRIVATE, patience=inf):
+        if _is_behind():
+            with _alone_in_postgresql():
+                call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def _is_behind() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()) or missing_triggers())
+
+
+@contextmanager
+def _alone_in_postgresql() -> Iterator[None]:
+    """Processes on other machines may be starting too."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
+    try:
+        yield
+    finally:
+        connection.close()

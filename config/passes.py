@@ -1,0 +1,31 @@
+"""The scheduler's duties. Each is one bounded pass that is safe to run twice at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from jobs.engine import dispatch, presence
+from jobs.engine.rescue import rescue_lost_jobs
+from jobs.publishing.reconcile import reconcile_writes
+from jobs.publishing.reservations import requeue_those_waiting
+from jobs.publishing.sitemaps import rebuild_changed
+
+
+@dataclass(frozen=True)
+class Pass:
+    run: Callable[[], int]
+    """Returns how many things it did."""
+    every_seconds: float
+
+
+UPKEEP = [
+    Pass(rescue_lost_jobs, 1),
+    Pass(requeue_those_waiting, 2),
+    Pass(reconcile_writes, 2),
+    Pass(rebuild_changed, 2),
+]
+
+# `drain` runs the jobs itself, so it has no use for these.
+MESSAGING = [
+    Pass(dispatch.wake_workers, 1),
+    Pass(dispatch.call_roll, presence.ANNOUNCE_SECONDS),
+]

@@ -1,0 +1,33 @@
+"""Whoever causes an event: a user, the server's command line, or Mendery itself."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from jobs.accounts.models import User
+from jobs.accounts.roles import ROLES_WITH, Ability, Role, abilities_of
+from jobs.errors import NotAllowed
+
+
+@dataclass(frozen=True)
+class Actor:
+    name: str
+    abilities: frozenset[Ability]
+    user: User | None = None
+
+    @classmethod
+    def of(cls, user: User) -> Self:
+        return cls(user.username, user.abilities, user)
+
+    def can(self, ability: Ability) -> bool:
+        return ability in self.abilities
+
+    def require(self, ability: Ability) -> None:
+        if not self.can(ability):
+            *others, last = ROLES_WITH[ability]
+            roles = f"{', '.join(others)} or {last}" if others else last
+            raise NotAllowed(f"{self.name} may not {ability.value}. That needs the {roles} role.")
+
+
+SYSTEM = Actor("system", frozenset())
+# Whoever runs commands on the server can already read and write its database.
+COMMAND_LINE = Actor("command line", abilities_of([Role.ENGINEER]))

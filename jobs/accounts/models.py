@@ -1,0 +1,49 @@
+from functools import cached_property
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.models import Group
+from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.db import models
+from django.utils import timezone
+
+from jobs.accounts.roles import Ability, abilities_of
+
+
+class User(AbstractBaseUser):
+    """A person. Roles decide everything, so there are no flags or permissions to get out of step.
+
+    Users are deactivated, never deleted: the audit log points to them.
+    """
+
+    username = models.CharField(
+        max_length=150, unique=True, validators=[UnicodeUsernameValidator()]
+    )
+    email = models.EmailField(blank=True)
+    is_active = models.BooleanField("active", default=True)
+    date_joined = models.DateTimeField(default=timezone.now, editable=False)
+    groups = models.ManyToManyField(Group, verbose_name="roles", related_name="users")
+
+    objects = BaseUserManager["User"]()
+
+    USERNAME_FIELD = "username"
+    EMAIL_FIELD = "email"
+
+    @cached_property
+    def roles(self) -> list[str]:
+        return sorted(group.name for group in self.groups.all())
+
+    @property
+    def abilities(self) -> frozenset[Ability]:
+        return abilities_of(self.roles if self.is_active else ())
+
+    # Django admin asks the three questions below.
+
+    @property
+    def is_staff(self) -> bool:
+        return Ability.OPERATE in self.abilities
+
+    def has_perm(self, perm: str, obj: object = None) -> bool:
+        return self.is_staff
+
+    def has_module_perms(self, app_label: str) -> bool:
+        return self.is_staff

@@ -1,0 +1,36 @@
+"""Who may do what. A role is a Django group of the same name."""
+
+from collections.abc import Iterable
+from enum import Enum, StrEnum
+
+
+class Role(StrEnum):
+    VIEWER = "viewer"
+    EDITOR = "editor"
+    REVIEWER = "reviewer"
+    LEAD = "lead"
+    ENGINEER = "engineer"
+
+
+class Ability(Enum):
+    """Each value completes the sentence "You may not …"."""
+
+    VIEW = "open the console"
+    REPAIR = "change jobs"
+    REVIEW = "decide reviews"
+    MANAGE = "import pages or overrule a claim"
+    OPERATE = "change how Mendery is set up"
+
+
+ROLES_WITH = {
+    Ability.VIEW: tuple(Role),
+    Ability.REPAIR: (Role.EDITOR, Role.LEAD, Role.ENGINEER),
+    Ability.REVIEW: (Role.REVIEWER, Role.LEAD),
+    Ability.MANAGE: (Role.LEAD, Role.ENGINEER),
+    Ability.OPERATE: (Role.ENGINEER,),
+}
+
+
+def abilities_of(roles: Iterable[str]) -> frozenset[Ability]:
+    held = set(roles)
+    return frozenset(ability for ability in Ability if held.intersection(ROLES_WITH[ability]))

@@ -1,0 +1,155 @@
+"""Mendery's own failure codes. They are stored and matched on, so none is ever renamed."""
+
+from functools import partial
+
+from jobs.sdk.codes import FailureType, Handling, register_code
+
+
+def _codes(failure_type: FailureType, handling: Handling) -> "partial[None]":
+    return partial(register_code, failure_type=failure_type, handling=handling)
+
+
+invalid = _codes(FailureType.VALIDATION, Handling.REPAIR)
+conflict = _codes(FailureType.CONFLICT, Handling.REPAIR)
+brief = _codes(FailureType.DEPENDENCY, Handling.BRIEF)
+outage = _codes(FailureType.DEPENDENCY, Handling.BACKOFF)
+refused = _codes(FailureType.DEPENDENCY, Handling.PERMANENT)
+broken = _codes(FailureType.VALIDATION, Handling.PERMANENT)
+unknown = _codes(FailureType.UNKNOWN, Handling.GUARDED)
+
+TRY_AGAIN = "Nothing on the page needs to change. Re-run it; if it fails again, tell an engineer."
+
+invalid("missing_field", label="A required field is empty", advice="Fill it in and re-run.")
+invalid("too_long", label="A field is too long", advice="Shorten it to the limit and re-run.")
+invalid("too_short", label="A field is too short", advice="Add to it and re-run.")
+invalid(
+    "leftover_template",
+    label="Template syntax is left in the text",
+    advice="Readers would see it as it is. Replace each call with the text it stood for, "
+    "or put it in `backticks` if it is meant as code.",
+)
+invalid(
+    "invalid_path",
+    label="The URL path cannot be used",
+    advice="Give it a path such as /guides/my-page/ and re-run.",
+)
+invalid(
+    "invalid_field",
+    label="A field has a value that cannot be used",
+    advice="Correct it and re-run.",
+)
+invalid(
+    "unreadable_source",
+    label="The source could not be read",
+    advice="Correct the file and import it again, or correct the fields here and re-run.",
+)
+invalid(
+    "content_refused",
+    label="The site refused the page",
+    advice="Correct what the site objects to and re-run.",
+)
+conflict(
+    "duplicate_key",
+    label="Two rows have the same key",
+    advice="If this is a page of its own, give it another key. If not, abandon it.",
+)
+conflict(
+    "url_conflict",
+    label="The URL is taken",
+    advice="Give this page another path and re-run. The other page is not touched.",
+)
+conflict(
+    "duplicate_content",
+    label="Another page has the same text",
+    advice="If this is a different page, change its text so that readers can tell, and give it "
+    "a path of its own. If it is a copy, abandon it.",
+)
+conflict(
+    "cms_conflict",
+    label="The site already has something there",
+    advice="Mendery does not overwrite what others put on the site. Choose another path, or have "
+    "it removed there and re-run.",
+)
+conflict(
+    "live_page_differs",
+    label="The live page is not what was published",
+    advice="Re-run the job to publish it again.",
+)
+conflict(
+    "outcome_unknown",
+    label="It is not known whether a write arrived",
+    advice="Look at the site. Re-running sends it again, so do that only if it is not there; "
+    "otherwise abandon the job.",
+)
+
+brief("connection_lost", label="A connection was dropped", advice=TRY_AGAIN)
+brief("lock_contention", label="Something else held a lock", advice=TRY_AGAIN)
+outage("dependency_unavailable", label="A service is unavailable", advice=TRY_AGAIN)
+outage(
+    "disk_full",
+    label="The disk is full",
+    advice="Nothing was half written. Ask an engineer to free some space, then re-run.",
+)
+register_code("timeout", FailureType.TIMEOUT, Handling.BACKOFF, "It took too long", TRY_AGAIN)
+register_code(
+    "rate_limited", FailureType.RATE_LIMIT, Handling.BACKOFF, "A rate limit was hit", TRY_AGAIN
+)
+
+refused(
+    "auth_failed",
+    label="Credentials were refused",
+    advice="No edit helps. An engineer must correct the credentials; then re-run.",
+)
+refused(
+    "quota_exceeded",
+    label="A quota has run out",
+    advice="No edit helps. An engineer must raise the quota; then re-run.",
+)
+refused(
+    "misconfigured",
+    label="A site or step is set up wrongly",
+    advice="No edit helps. An engineer must correct the settings; then re-run.",
+)
+broken(
+    "template_error",
+    label="A template is broken",
+    advice="An engineer must correct the pipeline's template; then re-run.",
+)
+broken(
+    "step_missing",
+    label="A step is no longer installed",
+    advice="An engineer must install the step or take it out of the pipeline; then re-run.",
+)
+broken(
+    "pipeline_removed",
+    label="The pipeline was removed",
+    advice="Abandon the job, or ask an engineer to bring the pipeline back and re-run.",
+)
+broken(
+    "unstorable_output",
+    label="A step's result cannot be stored",
+    advice="No edit helps. An engineer must correct the step; then re-run.",
+)
+
+unknown(
+    "unknown_error",
+    label="An unexpected error",
+    advice="Look for anything unusual in the fields. If there is nothing, send this job's link "
+    "to an engineer.",
+)
+register_code(
+    "worker_lost",
+    FailureType.CRASH,
+    Handling.GUARDED,
+    "The worker stopped in mid-step",
+    "Re-run it. If the worker stops again, something on this page may be the cause: send this "
+    "job's link to an engineer.",
+)
+register_code(
+    "undeclared_output",
+    FailureType.SCOPE,
+    Handling.REPAIR,
+    "A step wrote a field that it did not declare",
+    "Its result was thrown away. An engineer must add the field to the step's `writes`; "
+    "then re-run.",
+)

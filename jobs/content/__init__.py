@@ -1,0 +1,1 @@
+"""Pure functions on text: Markdown, paths, checks. Nothing here touches the database."""

@@ -1,0 +1,101 @@
+"""The checks on a page's fields. `validate` runs them early, and `preflight` on the final page."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import TypedDict
+
+from jobs.content.fields import FAULT, default_label
+from jobs.content.leftovers import find_leftovers
+from jobs.content.paths import is_web_address
+from jobs.sdk import Problem, Setup
+from jobs.values import Fields, as_text, is_blank
+
+ALWAYS_REQUIRED = ("title", "body")
+SHOWN_TO_READERS = ("title", "description", "body")
+ADVISED_MAX = {"title": 60, "description": 160}
+ADVISED_WORDS = 50
+MOST_LEFTOVERS = 50
+ROBOTS_RULE = re.compile(
+    r"all|none|(no)?(index|follow)|no(archive|snippet|imageindex|translate)|max-[a-z-]+:\s*[\w-]+"
+)
+
+
+class Rules(TypedDict):
+    required: list[str]
+    limits: dict[str, dict[str, int]]
+    labels: dict[str, str]
+
+
+def rules_of(setup: Setup) -> Rules:
+    pipeline = setup.pipeline
+    required = list(dict.fromkeys([*pipeline.required, *ALWAYS_REQUIRED]))
+    limits = {name: limit.model_dump(exclude_none=True) for name, limit in pipeline.limits.items()}
+    labels = {name: pipeline.label_of(name) for name in [*required, *limits]}
+    return Rules(required=required, limits=limits, labels=labels)
+
+
+def checked_fields(setup: Setup) -> list[str]:
+    return [FAULT, *rules_of(setup)["labels"], *SHOWN_TO_READERS, "canonical", "robots"]
+
+
+def source_fault(fields: Fields) -> list[Problem]:
+    return [Problem(**fields[FAULT])] if FAULT in fields else []
+
+
+def missing(name: str, label: str) -> Problem:
+    return Problem("missing_field", f"“{label}” is empty, and the page needs it.", name)
+
+
+def problems(fields: Fields, rules: Rules) -> list[Problem]:
+    return [
+        *source_fault(fields),
+        *(missing(n, rules["labels"][n]) for n in rules["required"] if is_blank(fields.get(n))),
+        *_lengths(fields, rules),
+        *_leftovers(fields),
+        *_indexing(fields),
+    ]
+
+
+def warnings(fields: Fields, rules: Rules) -> Iterator[str]:
+    """Advice on what the pipeline has set no limit for."""
+    for name, most in ADVISED_MAX.items():
+        length = len(as_text(fields.get(name)).strip())
+        if length > most and "max" not in rules["limits"].get(name, {}):
+            yield f"The {name} has {length} characters; search results show about {most}."
+    if is_blank(fields.get("description")):
+        yield "The page has no description, so search engines will choose their own."
+    words = len(as_text(fields.get("body")).split())
+    if words < ADVISED_WORDS and "min" not in rules["limits"].get("body", {}):
+        yield f"The page is short: {words} {'word' if words == 1 else 'words'}."
+
+
+def _lengths(fields: Fields, rules: Rules) -> Iterator[Problem]:
+    for name, limit in rules["limits"].items():
+        length = len(as_text(fields.get(name)).strip())
+        has = f"“{rules['labels'][name]}” has {length:,} characters"
+        if length > limit.get("max", length):
+            yield Problem("too_long", f"{has}; the limit is {limit['max']:,}.", name)
+        elif 0 < length < limit.get("min", 0):
+            yield Problem("too_short", f"{has}; it needs at least {limit['min']:,}.", name)
+
+
+def _leftovers(fields: Fields) -> Iterator[Problem]:
+    for name in SHOWN_TO_READERS:
+        for found in islice(find_leftovers(as_text(fields.get(name))), MOST_LEFTOVERS):
+            line = f"on line {found.line} of" if name == "body" else "in"
+            where = f"{line} the {default_label(name).lower()}"
+            message = f"The template call {found.call} is left {where}."
+            yield Problem("leftover_template", message, name)
+
+
+def _indexing(fields: Fields) -> Iterator[Problem]:
+    canonical = as_text(fields.get("canonical")).strip()
+    on_this_site = canonical.startswith("/") and is_web_address(f"https://site{canonical}")
+    if canonical and not on_this_site and not is_web_address(canonical):
+        message = "The canonical URL must start with https://, or with / for a page of this site."
+        yield Problem("invalid_field", message, "canonical")
+    for rule in as_text(fields.get("robots")).lower().split(","):
+        if rule.strip() and not ROBOTS_RULE.fullmatch(rule.strip()):
+            message = f"“{rule.strip()}” is not a robots rule. Try “index, follow” or “noindex”."
+            yield Problem("invalid_field", message, "robots")

@@ -1,0 +1,44 @@
+"""Markdown to safe HTML, and to plain text."""
+
+import nh3
+from markdown_it import MarkdownIt
+from selectolax.lexbor import LexborHTMLParser
+
+PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+_CLEANER = nh3.Cleaner(
+    attributes={
+        **nh3.ALLOWED_ATTRIBUTES,
+        "*": {"id", "lang", "title"},
+        "code": {"class"},
+    },
+    link_rel=None,
+    url_schemes={"http", "https", "mailto", "tel", "ftp"},
+)
+
+
+def to_html(markdown: str) -> str:
+    """Authors may write HTML; whatever in it could run is dropped."""
+    return _CLEANER.clean(PARSER.render(markdown))
+
+
+def is_empty(html: str) -> bool:
+    tree = LexborHTMLParser(html)
+    return not tree.text().strip() and tree.css_first("img") is None
+
+
+def opening_text(markdown: str, at_least: int) -> str:
+    """The first paragraphs as plain text, until there are `at_least` characters."""
+    text = ""
+    for paragraph in LexborHTMLParser(to_html(markdown)).css("p"):
+        text = " ".join(f"{text} {paragraph.text()}".split())
+        if len(text) >= at_least:
+            break
+    return text
+
+
+def cut_at_word(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    head = text[:limit].rpartition(" ")[0] or text[: limit - 1]
+    return head.rstrip(" ,;:.–-") + "…"

@@ -1,0 +1,78 @@
+"""Slugs, and the one form that a page's path may take."""
+
+import re
+import unicodedata
+from urllib.parse import unquote, urlsplit
+
+from anyascii import anyascii
+
+MAX_PART_BYTES = 200  # File systems allow 255.
+MAX_PATH_BYTES = 500  # Percent-encoded and after a base URL, it fits a sitemap's 2,048.
+UNSAFE = re.compile(r'[\s\x00-\x1f\x7f\ud800-\udfff?#%\\<>"|*:{}]+')
+SITE_FILES = re.compile(r"sitemap(-\d+)?\.xml|robots\.txt", re.IGNORECASE)
+
+
+class BadPath(ValueError):
+    """Its message completes the sentence "The path …"."""
+
+
+def slug(text: str) -> str:
+    """Łódź is `lodz`, and St. John's is `st-johns`."""
+    plain = re.sub("['`]", "", anyascii(unicodedata.normalize("NFC", text)).lower())
+    return re.sub("[^a-z0-9]+", "-", plain).strip("-")
+
+
+def path_of_file(name: str) -> str:
+    """Keep a file's name as it is, but for the characters that no path may hold."""
+    return "/".join(UNSAFE.sub("-", part).strip("-") for part in name.split("/"))
+
+
+def clean_path(text: str) -> str:
+    """Return `/a/b/`, or `/a/b.html` for a path that names a file; or raise `BadPath`."""
+    if not text.strip():
+        raise BadPath("is empty")
+    if "://" in text:
+        raise BadPath("is a whole address; give only the part after the host name")
+    path = unicodedata.normalize("NFC", unquote(text.strip()))
+    if found := UNSAFE.search(path):
+        character = found[0][0]
+        shown = "a space" if character.isspace() else repr(character)
+        raise BadPath(f"holds {shown}, which a path may not")
+    if "//" in path:
+        raise BadPath("has an empty part between two slashes")
+
+    parts = [part for part in path.split("/") if part]
+    if parts and parts[-1].lower() == "index.html":
+        parts.pop()
+    _check_parts(parts)
+    is_file = bool(parts) and parts[-1].lower().endswith(".html")
+    path = "/" + "/".join(parts) + ("/" if parts and not is_file else "")
+    if len(path.encode()) > MAX_PATH_BYTES:
+        raise BadPath(f"is longer than {MAX_PATH_BYTES} bytes")
+    return path
+
+
+def _check_parts(parts: list[str]) -> None:
+    if any(part.startswith(".") for part in parts):
+        raise BadPath("has a part that starts with a dot")
+    if any(len(part.encode()) > MAX_PART_BYTES for part in parts):
+        raise BadPath(f"has a part longer than {MAX_PART_BYTES} bytes")
+    if any(part.lower().endswith(".html") for part in parts[:-1]):
+        raise BadPath("has “.html” before its end")
+    if parts and SITE_FILES.fullmatch(parts[0]):
+        raise BadPath(f"starts with {parts[0]}, which the site itself needs")
+
+
+def path_key(path: str) -> str:
+    """Paths that differ only in case are one file on some systems, and one page to readers."""
+    return path.casefold()
+
+
+def is_web_address(text: str) -> bool:
+    try:
+        parts = urlsplit(text)
+        parts.port  # noqa: B018  (raises on a malformed port)
+    except ValueError:
+        return False
+    plain = text.isprintable() and " " not in text
+    return plain and parts.scheme in ("http", "https") and bool(parts.hostname)

@@ -1,0 +1,1 @@
+"""Runs jobs: leases, plans, attempts, retries and holds."""

@@ -1,0 +1,68 @@
+"""Taking a job, and proving at each write that it is still ours."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, Expression, OuterRef, QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from jobs.engine import holds
+from jobs.engine.locks import lock_job
+from jobs.engine.moves import recorded
+from jobs.models import Action, Job, Lease, Pipeline
+
+
+class LeaseLost(BaseException):
+    """The job was rescued from this worker. Not an `Exception`, so that no step swallows it."""
+
+
+def expiry() -> Expression:
+    return Now() + timedelta(seconds=settings.MENDERY_LEASE_SECONDS)
+
+
+def takeable() -> QuerySet[Job]:
+    """The jobs that a worker could start now, in the order in which it would."""
+    return (
+        Job.objects.filter(due_at__lte=timezone.now())
+        .exclude(waiting_on__in=holds.closed())
+        .exclude(pipeline__in=Pipeline.objects.exclude(held_at=None))
+        .exclude(Exists(Lease.objects.filter(page=OuterRef("page"))))
+        .order_by("-expedited", "-priority", "due_at", "id")
+    )
+
+
+@transaction.atomic
+def take(worker: str, job_id: int | None = None) -> Job | None:
+    """Lease the next job, or the one named. A locked row is skipped, so no order is needed."""
+    jobs = takeable() if job_id is None else takeable().filter(pk=job_id)
+    job = (
+        jobs.select_related("page", "pipeline")
+        .defer("pipeline__definition")
+        .select_for_update(skip_locked=True, no_key=True, of=("self", "page"))
+        .first()
+    )
+    if job is None:
+        return None
+    with recorded(job, Action.STARTED, detail={"worker": worker, "run": job.run}):
+        job.start()
+    job.lease = Lease.objects.create(page=job.page, job=job, worker=worker, expires_at=expiry())
+    return job
+
+
+@contextmanager
+def fenced(lease: Lease) -> Iterator[Job]:
+    """A transaction on the locked job. A rescue needs the same lock, so the check holds to the end."""
+    with transaction.atomic():
+        job = lock_job(lease.job)
+        if not hasattr(job, "lease") or job.lease.token != lease.token:
+            raise LeaseLost
+        yield job
+
+
+def check(lease: Lease) -> None:
+    if not Lease.objects.filter(token=lease.token).exists():
+        raise LeaseLost

@@ -1,0 +1,30 @@
+"""The one way in which a job's row changes: with its stage and its event."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import connection
+
+from jobs.accounts.actors import SYSTEM, Actor
+from jobs.models import Action, Event, Job
+from jobs.pipelines.bound import current
+from jobs.policy.stage import stage_of
+
+
+@contextmanager
+def recorded(job: Job, action: Action, actor: Actor = SYSTEM, **columns: Any) -> Iterator[None]:
+    """Save what the block does to a locked job, and write the event in the same transaction."""
+    before = job.state
+    yield
+    store(job)
+    if job.state != before:
+        columns |= {"from_state": before, "to_state": job.state}
+    Event.log(action, actor, job=job, **columns)
+
+
+def store(job: Job) -> None:
+    """Save a locked job's progress. History is kept only for what people edit."""
+    assert connection.in_atomic_block, "A job changes only under its lock."
+    job.stage = stage_of(job, current(job.pipeline).step_names)
+    job.save_without_historical_record()  # type: ignore[attr-defined]

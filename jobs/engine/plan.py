@@ -1,0 +1,127 @@
+"""A job's three layers of fields, and the rule that says which steps must run."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from django.db.models import Max, Q
+
+from jobs.content.fields import FAULT
+from jobs.engine import fingerprints
+from jobs.models import Attempt, Job, Outcome, Override, Scope, State
+from jobs.models.blob import unpack
+from jobs.pipelines.bound import BoundPipeline, BoundStep, current
+from jobs.values import Fields, Value
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """All that a step can see, and so all that its fingerprint must cover."""
+
+    fields: Fields
+    beneath: Fields
+    settings: Fields
+
+    @property
+    def whole(self) -> list[Fields]:
+        return [self.fields, self.beneath, self.settings]
+
+
+@dataclass
+class Plan:
+    job: Job
+    pipeline: BoundPipeline
+    source: dict[str, Value]
+    overrides: dict[str, Override]
+    latest: dict[str, Attempt]
+    outputs: dict[str, Fields]
+
+    @classmethod
+    def load(cls, job: Job) -> Self:
+        """Each step's latest attempt is this job's, or else one of a completed job before it."""
+        counted = Q(job=job.pk) | Q(job__state=State.COMPLETED, job__lt=job.pk)
+        finished = Attempt.objects.filter(counted, job__page=job.page_id).exclude(finished_at=None)
+        newest = finished.values("step").annotate(newest=Max("id")).values("newest")
+        latest = {a.step: a for a in Attempt.objects.filter(pk__in=newest).defer("input")}
+        source, *outputs = unpack(job.page.source, *(a.output for a in latest.values()))
+        overrides = {o.field: o for o in Override.objects.filter(page=job.page_id)}
+        if FAULT in source and _mended(source[FAULT], overrides.values(), job.page.source_digest):
+            del source[FAULT]
+        by_step: dict[str, Fields] = dict(zip(latest, outputs, strict=True))
+        return cls(job, current(job.pipeline), source, overrides, latest, by_step)
+
+    def note(self, attempt: Attempt, outputs: Fields) -> None:
+        self.latest[attempt.step], self.outputs[attempt.step] = attempt, outputs
+
+    def beneath(self, before: BoundStep | None = None) -> dict[str, Value]:
+        """The source under the outputs of every step, or of those before the one given."""
+        fields = dict(self.source)
+        for step in self.pipeline.steps:
+            if step is before:
+                break
+            fields |= self._written_by(step)
+        return fields
+
+    def fields(self) -> dict[str, Value]:
+        """The values in force."""
+        return self.beneath() | self._overridden()
+
+    def inputs(self, step: BoundStep) -> Inputs:
+        beneath = self.beneath(before=step)
+        fields = beneath | self._overridden()
+        own = [name for name in step.reads if name in step.writes and name in self.overrides]
+        return Inputs(
+            fields={name: fields[name] for name in step.reads if name in fields},
+            beneath={name: beneath.get(name) for name in own},
+            settings=step.settings,
+        )
+
+    def is_fresh(self, step: BoundStep, *, run: int, scope: Scope | str) -> bool:
+        attempt = self.latest.get(step.name)
+        if attempt is None or attempt.outcome != Outcome.SUCCEEDED:
+            return False
+        in_this_run = attempt.job_id == self.job.pk and attempt.run == run
+        if not in_this_run and (scope == Scope.JOB or not step.declared.carries_over):
+            return False
+        if not fingerprints.matches(attempt.fingerprint, self.inputs(step).whole):
+            return False
+        condition = step.declared.still_fresh
+        fields = self.beneath(before=step) | self._written_by(step) | self._overridden()
+        return condition is None or condition(self.job.page, fields)
+
+    def stale_steps(self, *, run: int, scope: Scope | str) -> Iterator[BoundStep]:
+        """What a run will execute: steps that are stale, and those that read what they write."""
+        in_doubt: set[str] = set()
+        for step in self.pipeline.steps:
+            if in_doubt.intersection(step.reads) or not self.is_fresh(step, run=run, scope=scope):
+                in_doubt |= set(step.writes) - set(self.overrides)
+                yield step
+
+    def remaining(self) -> list[BoundStep]:
+        """The steps left in the job's present run."""
+        return list(self.stale_steps(run=self.job.run, scope=self.job.scope))
+
+    def rerun(self, scope: Scope) -> list[BoundStep]:
+        """The steps that a new run would execute."""
+        steps = list(self.stale_steps(run=self.job.run + 1, scope=scope))
+        names = self.pipeline.step_names
+        if scope != Scope.STEP:
+            return steps
+        reach = names[: names.index(self.job.step) + 1] if self.job.step in names else []
+        return [step for step in steps if step.name in reach]
+
+    def _written_by(self, step: BoundStep) -> Fields:
+        """Less what it no longer declares: removing a template uncovers the source again."""
+        outputs = self.outputs.get(step.name, {})
+        return {name: outputs[name] for name in step.writes if name in outputs}
+
+    def _overridden(self) -> Fields:
+        return {name: override.value for name, override in self.overrides.items()}
+
+
+def _mended(fault: Fields, overrides: Iterable[Override], source_digest: str) -> bool:
+    """A person has seen this very source, and corrected the field at fault (or any, if none is)."""
+    return any(
+        override.source_digest == source_digest and fault["field"] in ("", override.field)
+        for override in overrides
+    )

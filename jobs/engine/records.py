@@ -1,0 +1,115 @@
+"""Writes attempts and failures. Call these with the job locked."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.utils import timezone
+
+from jobs.engine.calls import Call
+from jobs.engine.fingerprints import fingerprint
+from jobs.engine.plan import Plan
+from jobs.models import Attempt, Failure, Job
+from jobs.models.blob import pack
+from jobs.pipelines.bound import BoundStep
+from jobs.sdk import Problem, StepError
+from jobs.sdk.codes import look_up
+from jobs.sdk.secrets import redact
+from jobs.values import Fields, clean_text
+
+MOST_PROBLEMS = 200
+MESSAGE_LENGTH = 1000
+TRACEBACK_LENGTH = 50_000
+
+
+def new_call(plan: Plan, step: BoundStep, worker: str) -> Call:
+    inputs = plan.inputs(step)
+    attempt = Attempt(
+        job_id=plan.job.pk,
+        run=plan.job.run,
+        step=step.name,
+        pipeline_version_id=plan.pipeline.version_id,
+        worker=worker,
+        started_at=timezone.now(),
+        fingerprint=fingerprint(inputs.whole),
+    )
+    return Call(step, attempt, inputs.fields)
+
+
+def open_attempt(call: Call) -> None:
+    [call.attempt.input] = pack(call.input)
+    call.attempt.save()
+
+
+def close_attempts(job: Job, calls: Sequence[Call]) -> None:
+    """Record finished calls, whether or not they were opened first."""
+    unopened = [call for call in calls if call.attempt.pk is None]
+    packed = iter(pack(*(call.output for call in calls), *(call.input for call in unopened)))
+    for call in calls:
+        call.attempt.output = next(packed)
+        call.attempt.warnings = [safe(w) for w in call.attempt.warnings[:MOST_PROBLEMS]]
+        if call.attempt.pk is not None:
+            call.attempt.save(update_fields=["outcome", "finished_at", "output", "warnings"])
+    for call in unopened:
+        call.attempt.input = next(packed)
+    Attempt.objects.bulk_create(call.attempt for call in unopened)
+    for call in calls:
+        for work in call.on_record:
+            work(job)
+
+
+def record_failure(
+    attempt: Attempt,
+    error: StepError,
+    *,
+    traceback: str = "",
+    dependency: str = "",
+    spent_retry: bool = True,
+) -> Failure:
+    problems = [_stored(problem) for problem in error.problems[:MOST_PROBLEMS]]
+    first = problems[0]
+    entry = look_up(first["code"])
+    now = timezone.now()
+    failure = Failure(
+        attempt=attempt,
+        job_id=attempt.job_id,
+        run=attempt.run,
+        step=attempt.step,
+        code=first["code"],
+        field=first["field"],
+        message=first["message"],
+        problems=problems,
+        type=entry.type,
+        failure_class=entry.failure_class,
+        retryable=entry.retryable,
+        uncertain=bool(error.uncertain),
+        spent_retry=spent_retry,
+        last_at=now,
+        dependency=dependency,
+        endpoint=safe(error.endpoint),
+        reservation_id=error.reservation_id,
+        attachments=pack({"traceback": safe(traceback, TRACEBACK_LENGTH)} if traceback else {})[0],
+    )
+    failure.first_at, failure.attempts = _streak(failure, now)
+    failure.save()
+    return failure
+
+
+def safe(text: object, limit: int = MESSAGE_LENGTH) -> str:
+    """A failure must be recordable whatever its step put in it, and must hold no credential."""
+    return clean_text(redact(str(text)), limit)
+
+
+def _stored(problem: Problem) -> Fields:
+    return {
+        "code": safe(problem.code, 60),
+        "message": safe(problem.message),
+        "field": safe(problem.field, 100),
+        "page": problem.page if isinstance(problem.page, int) else None,
+    }
+
+
+def _streak(failure: Failure, now: datetime) -> tuple[datetime, int]:
+    last = Failure.objects.filter(job=failure.job_id).order_by("id").last()
+    if last and last.cause == failure.cause:
+        return last.first_at, last.attempts + 1
+    return now, 1

@@ -1,0 +1,105 @@
+"""The failure table: try again now, try again later, or go to the repair queue."""
+
+import random
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from itertools import count, takewhile
+
+from django.utils import timezone
+
+from jobs.accounts.actors import SYSTEM
+from jobs.engine.moves import recorded
+from jobs.models import Action, Event, Failure, Job, Priority, State
+from jobs.models.event import changes_between
+from jobs.models.history import sign
+from jobs.pipelines.bound import current
+from jobs.pipelines.schema import PipelineDefinition
+from jobs.sdk import Handling
+
+LONGEST_RETRY_AFTER = 6 * 3600
+RUNS_BEFORE_ESCALATION = 3
+
+# For each handling: how many retries a run gets by default, and where the job goes after them.
+TABLE = {
+    Handling.BRIEF: (5, State.FAILED_TRANSIENT),
+    Handling.BACKOFF: (5, State.FAILED_TRANSIENT),
+    Handling.GUARDED: (2, State.NEEDS_MANUAL_REPAIR),
+    Handling.REPAIR: (0, State.NEEDS_MANUAL_REPAIR),
+    Handling.PERMANENT: (0, State.FAILED_PERMANENT),
+}
+
+
+@dataclass(frozen=True)
+class Policy:
+    retries: int
+    base_seconds: float = 5
+    cap_seconds: float = 600
+
+    def delay(self, retry: int) -> float:
+        """Doubles up to the cap. Jitter takes off up to half, so that jobs do not return at once."""
+        return min(self.base_seconds * 2.0 ** (retry - 1), self.cap_seconds) * random.uniform(0.5, 1)
+
+
+def policy_for(definition: PipelineDefinition, failure: Failure) -> Policy:
+    """A step's rule beats the pipeline's, and a rule for the code beats both.
+
+    A general `retries` counts transient failures only: it takes a rule that names the code to
+    retry a validation failure, or a crash more than twice.
+    """
+    policy = Policy(retries=TABLE[failure.entry.handling][0])
+    general = [definition.retry, definition.of_step(failure.step).retry]
+    for rule in general:
+        skipped = {"codes"} if failure.failure_class == "transient" else {"codes", "retries"}
+        policy = replace(policy, **rule.model_dump(exclude=skipped, exclude_none=True))
+    for for_code in filter(None, (rule.codes.get(failure.code) for rule in general)):
+        policy = replace(policy, **for_code.model_dump(exclude_none=True))
+    return policy
+
+
+def clamped(retry_after: object) -> float:
+    if not isinstance(retry_after, int | float) or not retry_after > 0:
+        return 0
+    return min(retry_after, LONGEST_RETRY_AFTER)
+
+
+def seconds_until_retry(job: Job, failure: Failure, retry_after: float | None) -> float | None:
+    """None when the run has no retry left for this step and this class of failure."""
+    policy = policy_for(current(job.pipeline).definition, failure)
+    if not policy.retries:
+        return None
+    spent = job.failures.filter(
+        run=failure.run, step=failure.step, failure_class=failure.failure_class, spent_retry=True
+    ).count()
+    if spent > policy.retries:
+        return None
+    at_once = failure.entry.handling is Handling.BRIEF and spent == 1
+    return max(0 if at_once else policy.delay(spent), clamped(retry_after))
+
+
+def route(job: Job, failure: Failure, seconds: float | None, waiting_on: str = "") -> None:
+    """Move a running job on after a failure: to wait `seconds`, or with None to the repair queue."""
+    job.failure, job.step = failure, failure.step
+    detail = {"failure": failure.pk}
+    if seconds is not None:
+        with recorded(job, Action.RETRY_SCHEDULED, detail=detail | {"seconds": round(seconds, 1)}):
+            job.wait(timezone.now() + timedelta(seconds=seconds), waiting_on)
+        return
+    with recorded(job, Action.FAILED, detail=detail):
+        job.fail(TABLE[failure.entry.handling][1])
+    _escalate_if_repeated(job, failure)
+
+
+def _escalate_if_repeated(job: Job, failure: Failure) -> None:
+    if job.run < RUNS_BEFORE_ESCALATION:
+        return
+    ended_by = {each.run: each.cause for each in job.failures.order_by("id")}
+    runs = len(list(takewhile(lambda run: ended_by.get(run) == failure.cause, count(job.run, -1))))
+    if runs % RUNS_BEFORE_ESCALATION:
+        return
+    reason = f"The same problem ended {runs} runs in a row."
+    old, new = Priority(job.priority), Priority(min(job.priority + 1, Priority.URGENT))
+    job.priority = new
+    sign(job, SYSTEM, reason)
+    job.save()
+    changes = changes_between({"priority": old.name.lower()}, {"priority": new.name.lower()})
+    Event.log(Action.ESCALATED, SYSTEM, job=job, reason=reason, changes=changes, automatic=False)

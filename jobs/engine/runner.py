@@ -1,0 +1,242 @@
+"""Takes one leased job as far as it will go.
+
+Steps run outside transactions. Between them the runner commits: it checks its lease, records the
+attempts that have finished, and looks whether a person has changed the job. Quick steps wait for
+the next commit; any other step has one before it and one after.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Protocol
+
+from django.utils import timezone
+
+from jobs.engine import holds, leases, records, retry
+from jobs.engine.calls import Call, Interrupted
+from jobs.engine.heartbeat import NO_PROGRESS, Heartbeat
+from jobs.engine.moves import recorded, store
+from jobs.engine.plan import Plan
+from jobs.models import Action, Failure, Job, Outcome, Page, State
+from jobs.pipelines.bound import BoundStep
+from jobs.sdk import Effect, StepContext, StepError
+
+logger = logging.getLogger(__name__)
+
+
+class Worker(Protocol):
+    name: str
+    heartbeat: Heartbeat
+
+    def will_run(self, step: BoundStep) -> bool: ...
+
+
+class Runner:
+    """Also the `Host` of the step that it is running."""
+
+    def __init__(self, job: Job, worker: Worker) -> None:
+        self.job, self.lease, self.worker = job, job.lease, worker
+        self.plan = Plan.load(job)
+        self.planned = self._stamp(job)
+        self.leased = True
+        self.finished: list[Call] = []
+        self.call: Call | None = None
+        self.admission: holds.Admission | None = None
+
+    def run(self) -> None:
+        try:
+            self._follow_plan()
+            while self.leased:
+                self.plan, self.planned = Plan.load(self.job), self._stamp(self.job)
+                self._follow_plan()
+        except leases.LeaseLost:
+            logger.warning("%s was taken from this worker [%s]", self.job, self.job.correlation_id)
+            if self.call and Effect.PUBLISH in self.call.step.declared.effects:
+                # Our write may have landed after that of the worker who took over.
+                Page.objects.filter(pk=self.job.page_id).update(needs_recheck=True)
+
+    def _follow_plan(self) -> None:
+        """Return when the job has left this worker, or must be planned again."""
+        job, names = self.plan.job, self.plan.pipeline.step_names
+        if job.stop_after and job.stop_after not in names:
+            self._commit(names[0], self._pause)
+            return
+        for step, following in zip(self.plan.pipeline.steps, [*names[1:], ""], strict=True):
+            fresh = self.plan.is_fresh(step, run=job.run, scope=job.scope)
+            if not fresh and not self._attempt(step, following):
+                return
+            if step.name == job.stop_after and following:
+                self._commit(following, self._pause)
+                return
+        self._commit(names[-1], self._complete)
+
+    def _attempt(self, step: BoundStep, following: str) -> bool:
+        """Run one step, and say whether to go on to the next."""
+        if not self.worker.will_run(step):
+            self._commit(step.name, self._hand_back)
+            return False
+        call = self.call = records.new_call(self.plan, step, self.worker.name)
+        context = self._context(call)
+        on_record_first = self.job.careful or self.job.pipeline.removed or not step.quick
+        if on_record_first and not self._commit(step.name, partial(self._open, call, context)):
+            return False
+
+        if self.admission:
+            time.sleep(self.admission.pause)
+        if call.error is None:
+            call.execute(context, unsettled=self._unsettled(step))
+        self.worker.heartbeat.progress = NO_PROGRESS
+        call.attempt.finished_at, call.attempt.warnings = timezone.now(), context.warnings
+        self.finished.append(call)
+        self.plan.note(call.attempt, call.output)
+
+        if not call.succeeded:
+            self._commit(step.name, partial(self._after_failure, call) if call.error else None)
+            return False
+        return not on_record_first or self._commit(following or step.name)
+
+    def _commit(self, at: str, then: Callable[[Job], None] | None = None) -> bool:
+        """Record what has finished and, if the plan still holds, do `then`. Say whether to go on."""
+        with leases.fenced(self.lease) as job:
+            self.job = job
+            self._record(job)
+            moved, job.step = job.step != at, at
+            holds_still = self._plan_holds(job)
+            if holds_still:
+                self._retitle(job.page)
+                self.plan.job = job
+            if job.state == State.RUNNING and job.pipeline.held_at and then != self._complete:
+                self._hand_back(job)
+            elif holds_still and then:
+                then(job)
+            elif moved and job.state != State.RUNNING:
+                store(job)
+            if job.state != State.RUNNING:
+                job.lease.delete()
+        self.leased = job.state == State.RUNNING
+        return self.leased and holds_still
+
+    def _record(self, job: Job) -> None:
+        calls, self.finished = self.finished, []
+        if not calls:
+            return
+        records.close_attempts(job, calls)
+        call, error, held = calls[-1], calls[-1].error, False  # Only the last can have failed.
+        if self.admission:
+            retry_after = retry.clamped(error and error.retry_after)
+            held = bool(holds.report(self.admission, self.lease, error, retry_after).held_at)
+            self.admission = None
+        if error:
+            call.failure = records.record_failure(
+                call.attempt,
+                error,
+                traceback=call.traceback,
+                dependency=call.step.dependency,
+                spent_retry=not held,
+            )
+            logger.info("%s: %s [%s]", job, call.failure, job.correlation_id)
+
+    @staticmethod
+    def _stamp(job: Job) -> tuple[int, int | None]:
+        return job.version, job.pipeline.current_id
+
+    def _plan_holds(self, job: Job) -> bool:
+        return job.state == State.RUNNING and self._stamp(job) == self.planned
+
+    def _retitle(self, page: Page) -> None:
+        if (title := page.title_from(self.plan.fields())) != page.title:
+            page.title = title
+            page.save(update_fields=["title"])
+
+    # What a commit can go on to do.
+
+    def _open(self, call: Call, context: StepContext, job: Job) -> None:
+        step = call.step
+        if step.dependency and not job.pipeline.removed:
+            self.admission = holds.admit(step.dependency, self.lease)
+            if self.admission is None:
+                with recorded(job, Action.WAITING, detail={"dependency": step.dependency}):
+                    job.wait(timezone.now(), step.dependency)
+                return
+        records.open_attempt(call)
+        store(job)
+        try:
+            if job.pipeline.removed:
+                raise StepError("pipeline_removed", f"The pipeline {job.pipeline} was removed.")
+            if step.declared.prepare:
+                context.prepared = step.declared.prepare(context, job)
+        except StepError as error:
+            call.fail(error)
+
+    def _after_failure(self, call: Call, job: Job) -> None:
+        failure, error = call.failure, call.error
+        assert failure
+        assert error
+        if not failure.spent_retry and failure.failure_class == "transient":
+            seconds = holds.seconds_to_sit_out(holds.lock(failure.dependency))
+            seconds = max(seconds, retry.clamped(error.retry_after))
+            retry.route(job, failure, seconds, waiting_on=failure.dependency)
+        elif (wait := retry.seconds_until_retry(job, failure, error.retry_after)) != 0:
+            retry.route(job, failure, wait)
+
+    def _hand_back(self, job: Job) -> None:
+        with recorded(job, Action.HANDED_BACK):
+            job.hand_back()
+
+    def _pause(self, job: Job) -> None:
+        with recorded(job, Action.PAUSED, reason="Only one step was asked for."):
+            job.pause()
+
+    def _complete(self, job: Job) -> None:
+        with recorded(job, Action.COMPLETED):
+            job.complete()
+
+    # The step's view.
+
+    def _context(self, call: Call) -> StepContext:
+        step, inputs, page = call.step, self.plan.inputs(call.step), self.page
+        last = self._last_failure(step)
+        return StepContext(
+            fields=inputs.fields,
+            beneath=inputs.beneath,
+            settings=inputs.settings,
+            page_key=page.key,
+            correlation_id=str(self.job.correlation_id),
+            idempotency_key=f"{page.uuid}-{step.name}-{call.attempt.fingerprint}",
+            site=self.plan.pipeline.site,
+            host=self,
+            repeat_allowed=bool(last and last.code == "outcome_unknown" and last.run < self.job.run),
+        )
+
+    def _last_failure(self, step: BoundStep) -> Failure | None:
+        attempt = self.plan.latest.get(step.name)
+        return attempt.failure if attempt and attempt.outcome == Outcome.FAILED else None
+
+    def _unsettled(self, step: BoundStep) -> bool:
+        last = self._last_failure(step)
+        return bool(last and last.uncertain and not step.declared.safe_to_repeat)
+
+    @property
+    def page(self) -> Page:
+        return self.job.page
+
+    @contextmanager
+    def transaction(self) -> Iterator[Job]:
+        with leases.fenced(self.lease) as job:
+            if not self._plan_holds(job):
+                raise Interrupted
+            self.job = job
+            yield job
+
+    def on_record(self, work: Callable[[Job], None]) -> None:
+        assert self.call
+        self.call.on_record.append(work)
+
+    def check_lease(self) -> None:
+        leases.check(self.lease)
+
+    def report(self, fraction: float | None, note: str) -> None:
+        known = fraction is not None and 0 <= fraction <= 1
+        self.worker.heartbeat.progress = (fraction if known else None, records.safe(note, 200))

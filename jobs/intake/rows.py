@@ -1,0 +1,51 @@
+"""What every reader yields."""
+
+import unicodedata
+from dataclasses import asdict, dataclass, field
+
+from jobs.content.fields import FAULT, MAX_CHARACTERS, default_label, unix_lines
+from jobs.sdk import Problem
+from jobs.values import MAX_BYTES, Value, as_text, canonical, clean_text
+
+
+@dataclass
+class Row:
+    """One would-be page. With a `fault` it becomes a repair job; with `skip`, only a note."""
+
+    origin: str
+    key: str = ""
+    fields: dict[str, Value] = field(default_factory=dict)
+    fault: Problem | None = None
+    skip: str = ""
+
+    @property
+    def source(self) -> dict[str, Value]:
+        return self.fields | ({FAULT: asdict(self.fault)} if self.fault else {})
+
+    def tidy(self) -> None:
+        """Put the text in one form, and turn what could not be stored into a fault."""
+        self.origin, self.key = clean_text(self.origin), _tidied(self.key)
+        for name, value in self.fields.items():
+            self.fields[name] = _tidied(value)
+            if "\x00" in as_text(value):
+                self.unreadable(f"“{default_label(name)}” holds a NUL character.", name)
+            if len(as_text(value)) > MAX_CHARACTERS:
+                self.fields[name] = ""
+                limit = f"{MAX_CHARACTERS:,} characters"
+                self.unreadable(f"“{default_label(name)}” is longer than {limit}.", name)
+        if len(canonical(self.fields).encode()) > MAX_BYTES:
+            self.fields = {}
+            self.unreadable(f"It is larger than {MAX_BYTES // 1_000_000} MB.")
+
+    def unreadable(self, message: str, field_name: str = "") -> None:
+        self.fault = self.fault or Problem("unreadable_source", clean_text(message), field_name)
+
+
+def _tidied(value: Value) -> Value:
+    if isinstance(value, list):
+        return [_tidied(item) for item in value]
+    if isinstance(value, dict):
+        return {_tidied(key): _tidied(item) for key, item in value.items()}
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", unix_lines(clean_text(value)))
+    return value

@@ -1,0 +1,42 @@
+from jobs.models.attempt import Attempt, Outcome
+from jobs.models.blob import Blob
+from jobs.models.dependency import Dependency
+from jobs.models.event import Action, Event
+from jobs.models.failure import Failure
+from jobs.models.job import Job
+from jobs.models.lease import Lease
+from jobs.models.override import Override
+from jobs.models.page import Page, Visibility
+from jobs.models.pipeline import Pipeline, PipelineVersion, Site
+from jobs.models.presence import Presence
+from jobs.models.reservation import Reservation
+from jobs.models.revision import Revision, WriteIntent
+from jobs.models.sitemap import SitemapChange
+from jobs.models.states import Priority, Scope, Stage, State
+
+__all__ = [
+    "Action",
+    "Attempt",
+    "Blob",
+    "Dependency",
+    "Event",
+    "Failure",
+    "Job",
+    "Lease",
+    "Outcome",
+    "Override",
+    "Page",
+    "Pipeline",
+    "PipelineVersion",
+    "Presence",
+    "Priority",
+    "Reservation",
+    "Revision",
+    "Scope",
+    "Site",
+    "SitemapChange",
+    "Stage",
+    "State",
+    "Visibility",
+    "WriteIntent",
+]

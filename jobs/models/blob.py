@@ -1,0 +1,57 @@
+"""Large values are stored once, by hash; the rows that use them hold a pointer."""
+
+import json
+from collections.abc import Iterable
+
+from django.db import models
+
+from jobs.values import Fields, Value, canonical, digest
+
+INLINE_CHARACTERS = 300
+DROPPED = "(this value is no longer stored)"
+
+
+class Blob(models.Model):
+    digest = models.CharField(primary_key=True, max_length=64)
+    content = models.TextField(help_text="The value as canonical JSON.")
+
+    def __str__(self) -> str:
+        return self.digest
+
+
+def pack(*mappings: Fields) -> list[dict[str, Value]]:
+    """Store the mappings' large values, and return copies with `{"blob": digest}` in their place.
+
+    A dict is stored as a blob whatever its size, so that none can pass for a pointer.
+    """
+    blobs: dict[str, Blob] = {}
+
+    def pointer_or_value(value: Value) -> Value:
+        text = value if isinstance(value, str) else canonical(value)
+        if len(text) <= INLINE_CHARACTERS and not isinstance(value, dict):
+            return value
+        key = digest(value)
+        blobs[key] = Blob(digest=key, content=canonical(value))
+        return {"blob": key}
+
+    packed = [{name: pointer_or_value(value) for name, value in m.items()} for m in mappings]
+    # Sorted, because two transactions that insert the same keys in different orders deadlock.
+    Blob.objects.bulk_create([blobs[key] for key in sorted(blobs)], ignore_conflicts=True)
+    return packed
+
+
+def unpack(*mappings: Fields) -> list[dict[str, Value]]:
+    """Undo `pack` in at most one query."""
+    contents = _contents(v["blob"] for m in mappings for v in m.values() if isinstance(v, dict))
+    return [
+        {
+            name: contents.get(value["blob"], DROPPED) if isinstance(value, dict) else value
+            for name, value in mapping.items()
+        }
+        for mapping in mappings
+    ]
+
+
+def _contents(digests: Iterable[str]) -> dict[str, Value]:
+    found = Blob.objects.in_bulk(set(digests))
+    return {key: json.loads(blob.content) for key, blob in found.items()}

@@ -1,0 +1,111 @@
+from collections.abc import Iterable
+from typing import Any, Self, TypedDict
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from jobs.accounts.actors import SYSTEM, Actor
+from jobs.models.job import Job
+from jobs.values import Fields, Value, clean_text
+
+
+class Action(models.TextChoices):
+    """Values are stable. Labels follow the actor's name in the audit log."""
+
+    CREATED = "created", "created the job"
+    STARTED = "started", "started the job"
+    HANDED_BACK = "handed_back", "put the job back in the queue"
+    RETRY_SCHEDULED = "retry_scheduled", "scheduled a retry"
+    WAITING = "waiting", "made the job wait for a service"
+    FAILED = "failed", "sent the job to the repair queue"
+    ESCALATED = "escalated", "escalated the job"
+    RESCUED = "rescued", "took the job from a lost worker"
+    REQUEUED = "requeued", "queued the job again"
+    PUBLISHED = "published", "published the page"
+    RECONCILED = "reconciled", "checked a write with the site"
+    COMPLETED = "completed", "completed the job"
+    SOURCE_CHANGED = "source_changed", "imported a changed source"
+    EDITED = "edited", "edited the page"
+    RERUN = "rerun", "re-ran the job"
+    CLAIMED = "claimed", "claimed the job"
+    RELEASED = "released", "released the claim"
+    PAUSED = "paused", "paused the job"
+    RESUMED = "resumed", "resumed the job"
+    ABANDONED = "abandoned", "abandoned the job"
+    IMPORTED = "imported", "imported pages"
+    SITE_SAVED = "site_saved", "saved the site"
+    PIPELINE_SAVED = "pipeline_saved", "saved the pipeline"
+    PIPELINE_REMOVED = "pipeline_removed", "removed the pipeline"
+    LIMITS_SAVED = "limits_saved", "set the limits"
+    HELD = "held", "put a hold"
+    HOLD_RELEASED = "hold_released", "released the hold"
+    USER_SAVED = "user_saved", "saved the account"
+
+
+class Change(TypedDict):
+    field: str
+    old: Value
+    new: Value
+
+
+def changes_between(old: Fields, new: Fields) -> list[Change]:
+    return [
+        Change(field=name, old=old.get(name), new=new.get(name))
+        for name in {**old, **new}
+        if old.get(name) != new.get(name)
+    ]
+
+
+class Event(models.Model):
+    """One line of the audit log. The database refuses to change or delete it."""
+
+    at = models.DateTimeField(default=timezone.now)
+    action = models.CharField(max_length=40, choices=Action)
+    actor = models.CharField(max_length=150, help_text="The name at the time.")
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    automatic = models.BooleanField(help_text="Part of a job's routine, not a person's decision.")
+    job = models.ForeignKey(Job, models.PROTECT, null=True, blank=True, related_name="events")
+    subject = models.TextField(blank=True, help_text="What it is about, if not a job.")
+    from_state = models.CharField(max_length=50, blank=True)
+    to_state = models.CharField(max_length=50, blank=True)
+    reason = models.TextField(blank=True)
+    changes = models.JSONField(default=list)
+    detail = models.JSONField(default=dict)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["-id"], condition=Q(automatic=False), name="events_by_people")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.actor} {self.get_action_display()}"
+
+    @classmethod
+    def build(
+        cls,
+        action: Action,
+        actor: Actor,
+        *,
+        reason: str = "",
+        changes: Iterable[Change] = (),
+        **columns: Any,
+    ) -> Self:
+        columns.setdefault("automatic", actor is SYSTEM)
+        return cls(
+            action=action,
+            actor=actor.name,
+            user=actor.user,
+            reason=clean_text(reason),
+            changes=list(changes),
+            **columns,
+        )
+
+    @classmethod
+    def log(cls, action: Action, actor: Actor, **columns: Any) -> Self:
+        event = cls.build(action, actor, **columns)
+        event.save()
+        return event

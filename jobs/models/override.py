@@ -1,0 +1,29 @@
+from django.db import models
+
+from jobs.models.history import tracked
+from jobs.models.page import Page
+
+
+class Override(models.Model):
+    """A person's value for one field of a page. It outlives the job it was made in."""
+
+    page = models.ForeignKey(Page, models.PROTECT, related_name="overrides", db_index=False)
+    field = models.CharField(max_length=100)
+    value = models.JSONField()
+    replaced = models.JSONField(
+        null=True, blank=True, help_text="The value beneath it when it was made."
+    )
+    source_digest = models.CharField(max_length=64, help_text="The source its author saw.")
+    author = models.CharField(max_length=150)
+    reason = models.TextField()
+    changed_at = models.DateTimeField(auto_now=True)
+
+    history = tracked()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["page", "field"], name="one_override_per_field")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.field} of page {self.page_id}"

@@ -1,0 +1,45 @@
+from django.db import models
+from django.db.models import Q
+
+from jobs.models.page import Page
+from jobs.models.pipeline import Site
+
+
+class Reservation(models.Model):
+    """A page's sole right to a path, or to a text, on its site. The constraint decides races."""
+
+    class Kind(models.TextChoices):
+        PATH = "path"
+        TEXT = "text"
+
+    class Status(models.TextChoices):
+        RESERVED = "reserved"
+        LIVE = "live"
+        REDIRECTING = "redirecting"
+
+    site = models.ForeignKey(Site, models.PROTECT, related_name="+", db_index=False)
+    page = models.ForeignKey(Page, models.PROTECT, related_name="reservations")
+    kind = models.CharField(max_length=4, choices=Kind)
+    key = models.TextField(help_text="The case-folded path, or the digest of the text.")
+    path = models.TextField(blank=True)
+    status = models.CharField(max_length=12, choices=Status, default=Status.RESERVED)
+    released_at = models.DateTimeField(
+        null=True, blank=True, help_text="The row stays until those who wanted it are requeued."
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["site", "key"], condition=Q(released_at=None), name="one_holder_per_key"
+            )
+        ]
+        indexes = [
+            models.Index(
+                fields=["released_at"],
+                condition=Q(released_at__isnull=False),
+                name="released_reservations",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.path or self.key

@@ -1,0 +1,42 @@
+from django.db import models
+from django.utils import timezone
+
+from jobs.models.job import Job
+from jobs.models.page import Page
+
+
+class Revision(models.Model):
+    """A page rendered and checked. Numbers only rise, so a site can tell which write is newer."""
+
+    page = models.ForeignKey(Page, models.PROTECT, related_name="revisions", db_index=False)
+    number = models.PositiveIntegerField()
+    job = models.ForeignKey(Job, models.PROTECT, related_name="+", db_index=False)
+    content = models.JSONField(help_text="Packed.")
+    digest = models.CharField(max_length=64)
+    text_key = models.CharField(
+        max_length=64, blank=True, help_text="The key under which its text is reserved."
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["page", "number"], name="one_revision_per_number")
+        ]
+
+    def __str__(self) -> str:
+        return f"Revision {self.number} of page {self.page_id}"
+
+
+class WriteIntent(models.Model):
+    """A revision is on its way to the site, or may have arrived. Deleted once we know."""
+
+    page = models.OneToOneField(Page, models.PROTECT, primary_key=True, related_name="intent")
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="+", db_index=False)
+    job = models.ForeignKey(Job, models.PROTECT, related_name="+", db_index=False)
+    path = models.TextField()
+    leaving = models.BooleanField(help_text="It moves or unlists a page that the sitemap names.")
+    created_at = models.DateTimeField(default=timezone.now)
+    check_at = models.DateTimeField(help_text="When the scheduler may next ask the site.")
+
+    def __str__(self) -> str:
+        return f"Write to page {self.page_id}"

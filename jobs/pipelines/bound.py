@@ -1,0 +1,131 @@
+"""A pipeline version made ready to run: each step's declarations worked out, once per process."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NoReturn, TypeVar
+
+from jobs.errors import Refusal
+from jobs.models import Pipeline, PipelineVersion
+from jobs.pipelines.schema import PipelineDefinition
+from jobs.pipelines.validation import make_connector
+from jobs.sdk import Connector, Document, Setup, SiteOptions, Step, StepContext, StepError
+from jobs.sdk.registry import STEPS
+from jobs.sdk.steps import DEFAULT_TIME_LIMIT, OUTSIDE_WRITES, Declared
+from jobs.values import Fields, storable
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class BoundStep:
+    declared: Step
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+    settings: Fields
+    dependency: str
+    time_limit: float
+
+    @property
+    def name(self) -> str:
+        return self.declared.name
+
+    @property
+    def label(self) -> str:
+        return step_label(self.name)
+
+    @property
+    def writes_outside(self) -> bool:
+        return not OUTSIDE_WRITES.isdisjoint(self.declared.effects)
+
+    @property
+    def quick(self) -> bool:
+        step = self.declared
+        return step.quick and step.safe_to_repeat and not (self.dependency or self.writes_outside)
+
+    @property
+    def slow(self) -> bool:
+        return self.time_limit > DEFAULT_TIME_LIMIT
+
+
+@dataclass(frozen=True)
+class BoundPipeline:
+    version_id: int
+    definition: PipelineDefinition
+    site: Connector
+    steps: tuple[BoundStep, ...]
+
+    @property
+    def step_names(self) -> list[str]:
+        return [step.name for step in self.steps]
+
+
+def step_label(name: str) -> str:
+    """Also for a step that is no longer installed."""
+    return (STEPS[name].label if name in STEPS else "") or name.replace("_", " ").capitalize()
+
+
+def current(pipeline: Pipeline) -> BoundPipeline:
+    assert pipeline.current_id is not None, "Saving a pipeline gives it a version."
+    return bind(pipeline.current_id)
+
+
+@lru_cache(maxsize=128)
+def bind(version_id: int) -> BoundPipeline:
+    version = PipelineVersion.objects.get(pk=version_id)
+    definition = PipelineDefinition.model_validate(version.definition)
+    site = connector_for(definition.site, version.site_definition)
+    steps = tuple(_bind_step(name, definition, site) for name in definition.steps)
+    return BoundPipeline(version_id, definition, site, steps)
+
+
+def connector_for(name: str, definition: Fields) -> Connector:
+    try:
+        return make_connector(name, definition)
+    except Refusal:
+        return _MissingConnector(name, definition["base_url"], SiteOptions())
+
+
+def _bind_step(name: str, definition: PipelineDefinition, site: Connector) -> BoundStep:
+    own = definition.of_step(name)
+    setup = Setup(definition, site, own.options)
+
+    def resolved(declared: Declared[T]) -> T:
+        return declared(setup) if callable(declared) else declared
+
+    if name not in STEPS:
+        return _failing(name, "step_missing", f"The step “{name}” is no longer installed.")
+    step = STEPS[name]
+    try:
+        return BoundStep(
+            declared=step,
+            reads=tuple(dict.fromkeys(resolved(step.reads))),
+            writes=tuple(resolved(step.writes)),
+            settings=storable(resolved(step.settings)),
+            dependency=resolved(step.dependency),
+            time_limit=own.time_limit or step.time_limit,
+        )
+    except Exception as error:
+        logger.exception("The step %s cannot be set up.", name)
+        return _failing(name, "misconfigured", f"The step “{name}” cannot be set up: {error!r}.")
+
+
+def _failing(name: str, code: str, message: str) -> BoundStep:
+    def run(context: StepContext) -> NoReturn:
+        raise StepError(code, message)
+
+    step = Step(name=name, run=run, quick=True, carries_over=False)
+    return BoundStep(step, (), (), {}, "", DEFAULT_TIME_LIMIT)
+
+
+class _MissingConnector(Connector):
+    def check(self) -> NoReturn:
+        raise StepError("misconfigured", f"The connector of the site {self.name} is not installed.")
+
+    def publish(self, document: Document, guard: Callable[[], None]) -> NoReturn:
+        self.check()
+
+    def look_up(self, document: Document) -> NoReturn:
+        self.check()

@@ -1,0 +1,72 @@
+"""A pipeline's Liquid templates. Values are put in as they are, and never run in their turn."""
+
+from functools import lru_cache
+
+from liquid import BoundTemplate, Environment, FalsyStrictUndefined
+from liquid.exceptions import LiquidError, UndefinedError
+from liquid.filter import string_filter
+
+from jobs.content.paths import slug
+from jobs.errors import did_you_mean
+from jobs.sdk import StepError
+from jobs.values import Fields, is_blank
+
+
+class _Sandbox(Environment):
+    loop_iteration_limit = 100_000
+    output_stream_limit = 2_000_000
+    local_namespace_limit = 4_000_000
+
+
+class _Optional(FalsyStrictUndefined):
+    """An absent field may be tested with `if` or given a `default`, but not printed."""
+
+    force_liquid_default = True
+
+
+_LIQUID = _Sandbox(undefined=_Optional)
+_LIQUID.add_filter("slug", string_filter(slug))
+
+
+@lru_cache(maxsize=256)
+def _parse(source: str) -> BoundTemplate:
+    return _LIQUID.from_string(source)
+
+
+def check(source: str) -> str:
+    """Raise ValueError for a template that no page could render."""
+    try:
+        filters = _parse(source).filter_names(include_partials=False)
+    except LiquidError as error:
+        raise ValueError(f"is not valid Liquid: {_describe(error)}") from error
+    for name in filters:
+        if name not in _LIQUID.filters:
+            raise ValueError(f"uses the unknown filter “{name}”.{did_you_mean(name, _LIQUID.filters)}")
+    return source
+
+
+@lru_cache(maxsize=256)
+def variables(source: str) -> tuple[str, ...]:
+    return tuple(_parse(source).global_variables(include_partials=False))
+
+
+def render(name: str, source: str, fields: Fields) -> str:
+    # In Liquid "" is true. An empty cell is passed as nil, so that {% if column %} means "filled".
+    values = {field: None if is_blank(value) else value for field, value in fields.items()}
+    try:
+        return _parse(source).render(values).strip()
+    except UndefinedError as error:
+        variable = error.token.value if error.token else error.message
+        message = f"The {name} template uses “{variable}”, which this page does not have."
+        raise StepError("template_error", message, field=name) from error
+    except LiquidError as error:
+        message = f"The {name} template cannot be rendered: {_describe(error)}."
+        raise StepError("template_error", message, field=name) from error
+
+
+def _describe(error: LiquidError) -> str:
+    token = error.token
+    if token is None or token.start_index < 0:
+        return str(error.message)
+    line = token.source.count("\n", 0, token.start_index) + 1
+    return f"{error.message} (line {line})"

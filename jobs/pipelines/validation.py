@@ -1,0 +1,85 @@
+"""Checks a definition against what is installed, before it is saved.
+
+A stored definition is only parsed, never checked again, so its jobs still open when a plugin
+has gone.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+
+from jobs.errors import Refusal, did_you_mean
+from jobs.pipelines.explain import parse
+from jobs.pipelines.schema import STANDARD_STEPS, PipelineDefinition, SiteDefinition
+from jobs.sdk import Connector
+from jobs.sdk.codes import CATALOGUE
+from jobs.sdk.registry import CONNECTORS, STEPS
+from jobs.values import Fields
+
+NEEDS = {
+    "preflight": "assign_url",
+    "publish": "preflight",
+    "sitemap": "publish",
+    "verify": "publish",
+}
+
+
+def check_name(name: str, what: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,59}", name, re.ASCII):
+        raise Refusal(f"“{name}” cannot name a {what}: use up to 60 letters, digits, - and _.")
+
+
+def make_connector(name: str, definition: Fields) -> Connector:
+    where, common = f"site.{name}", SiteDefinition.model_fields
+    kind = definition.get("kind")
+    if not isinstance(kind, str) or kind not in CONNECTORS:
+        known = ", ".join(sorted(CONNECTORS))
+        given = f", not “{kind}”" if kind else ""
+        raise Refusal(f"“{where}.kind” must be one of: {known}{given}.")
+    rest = {key: value for key, value in definition.items() if key not in common}
+    options = parse(CONNECTORS[kind].options_class, rest, where, beside=common)
+    site = parse(SiteDefinition, {k: v for k, v in definition.items() if k in common}, where)
+    return CONNECTORS[kind](name, site.base_url, options)
+
+
+def check_pipeline(name: str, data: Fields) -> PipelineDefinition:
+    check_name(name, "pipeline")
+    definition = parse(PipelineDefinition, data, f"pipeline.{name}")
+    if faults := [*_gate_faults(definition), *_step_faults(definition), *_code_faults(definition)]:
+        raise Refusal("\n".join(f"The pipeline {name} {fault}" for fault in faults))
+    return definition
+
+
+def _gate_faults(definition: PipelineDefinition) -> Iterator[str]:
+    if definition.gates or definition.risk == "high":
+        yield "asks for review gates, which this version of Mendery does not have."
+
+
+def _step_faults(definition: PipelineDefinition) -> Iterator[str]:
+    steps = definition.steps
+    if not steps:
+        yield "has no steps."
+    yield from _unknown("step", steps, STEPS)
+    yield from _unknown("step", definition.step, steps)
+    for name in dict.fromkeys(steps):
+        if steps.count(name) > 1:
+            yield f"lists the step {name} twice."
+        if name in NEEDS and NEEDS[name] not in steps:
+            yield f"has the step {name}, which needs {NEEDS[name]} before it."
+    for first, second in pairwise(name for name in steps if name in STANDARD_STEPS):
+        if STANDARD_STEPS.index(first) > STANDARD_STEPS.index(second):
+            yield f"must list the step {second} before {first}."
+    if set(definition.templates) - {"path"} and "draft" not in steps:
+        yield "has templates, but not the step draft that renders them."
+
+
+def _code_faults(definition: PipelineDefinition) -> Iterator[str]:
+    declared = [code for name in definition.steps if name in STEPS for code in STEPS[name].codes]
+    for policy in [definition.retry, *(step.retry for step in definition.step.values())]:
+        yield from _unknown("failure code", policy.codes, [*CATALOGUE, *declared])
+
+
+def _unknown(what: str, names: Collection[str], known: Collection[str]) -> Iterator[str]:
+    for name in names:
+        if name not in known:
+            yield f"names the unknown {what} “{name}”.{did_you_mean(name, known)}"

@@ -1,0 +1,1 @@
+"""Rules about jobs that do not depend on who or what moves them."""

@@ -1,0 +1,1 @@
+"""Keeps our records, the sites and their sitemaps in agreement."""

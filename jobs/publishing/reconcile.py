@@ -1,0 +1,127 @@
+"""The pass that settles writes which no worker is going to come back to.
+
+It finds out what became of an intent whose job has stopped, and puts the live revision back on a
+site that has lost it. It never sends content that was not live already.
+"""
+
+import logging
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from jobs.engine import holds
+from jobs.engine.locks import lock_page
+from jobs.engine.passes import for_each
+from jobs.models import Job, Page, WriteIntent
+from jobs.models.states import MOVING
+from jobs.pipelines.bound import current
+from jobs.publishing import revisions
+from jobs.publishing.writes import Write
+from jobs.sdk import Holding, StepError
+
+logger = logging.getLogger(__name__)
+
+PAGES_PER_PASS = 20
+SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=5), timedelta(hours=1)
+
+
+class Superseded(Exception):
+    """A worker has taken up the page."""
+
+
+def reconcile_writes() -> int:
+    unattended = _unattended().exclude(site__name__in=holds.closed())
+    due = unattended.filter(intent__check_at__lte=timezone.now())
+    doubted = unattended.filter(needs_recheck=True, intent=None)
+    pages = [*due.order_by("intent__check_at")[:PAGES_PER_PASS], *doubted[:PAGES_PER_PASS]]
+    return for_each(pages, _reconcile)
+
+
+def _unattended() -> QuerySet[Page]:
+    moving = Job.objects.filter(page=OuterRef("pk"), state__in=MOVING)
+    return Page.objects.filter(~Exists(moving), lease=None)
+
+
+def _reconcile(page: Page) -> bool:
+    intent = _claim(page)
+    if intent is None:
+        return False
+    job = intent.job
+    write = Write.of(page, intent.revision, current(job.pipeline).site, job)
+    try:
+        holding = write.ask(lambda: _check(intent))
+        if restore := _settle(intent, write, holding):
+            _send(page, *restore)
+    except StepError as error:
+        logger.warning("The site could not be asked about page %s: %s", page.pk, error)
+        return False
+    except Superseded:
+        return False
+    return holding is not None
+
+
+@transaction.atomic
+def _claim(seen: Page) -> WriteIntent | None:
+    """Put off the next look, which keeps a second scheduler away meanwhile."""
+    page, now = lock_page(seen.pk), timezone.now()
+    if not _unattended().filter(pk=page.pk).exists():
+        return None
+    intent = WriteIntent.objects.filter(page=page).first()
+    if intent is None and page.needs_recheck:
+        revision = page.revisions.get(number=page.live_revision or page.last_revision)
+        job = revision.job
+        intent = Write.of(page, revision, current(job.pipeline).site, job).intend(page)
+    elif intent is None or intent.check_at > now:
+        return None
+    intent.check_at = now + min(max(now - intent.created_at, SHORTEST_WAIT), LONGEST_WAIT)
+    intent.save(update_fields=["check_at"])
+    return intent
+
+
+def _check(intent: WriteIntent) -> None:
+    ours = _unattended().filter(pk=intent.pk, intent__created_at=intent.created_at)
+    if not ours.exists():
+        raise Superseded
+
+
+@transaction.atomic
+def _settle(
+    intent: WriteIntent, write: Write, holding: Holding | None
+) -> tuple[Write, WriteIntent] | None:
+    """Record the site's answer. If it lacks the live revision, intend to send that again."""
+    page, job = lock_page(intent.pk), intent.job
+    _check(intent)
+    live = page.revisions.filter(number=page.live_revision or 0).first()
+    if holding is not None:
+        write.settle(page, holding, job)
+    elif live and live.digest == write.revision.digest and write.site.idempotent:
+        write.drop(page)
+        page.needs_recheck = True
+    else:
+        return None
+    live = page.revisions.filter(number=page.live_revision or 0).first()
+    if not (live and page.needs_recheck):
+        return None
+
+    content = revisions.content_of(live)
+    again = revisions.revision_for(page, content, live.text_key)
+    revisions.keep(page, job, again, content)
+    restore = Write.of(page, again, write.site, job)
+    renewed = restore.intend(page)
+    # It keeps its age, so that a site which refuses it is asked less and less often.
+    renewed.created_at, renewed.check_at = intent.created_at, max(intent.check_at, renewed.check_at)
+    renewed.save()
+    return restore, renewed
+
+
+def _send(page: Page, write: Write, intent: WriteIntent) -> None:
+    receipt = write.send(page, lambda: _check(intent))
+    with transaction.atomic():
+        page = lock_page(page.pk)
+        if WriteIntent.objects.filter(pk=page.pk, created_at=intent.created_at).exists():
+            write.confirm(page, receipt)
+        else:
+            page.needs_recheck = True  # Ours may have landed after the worker's.
+            page.save(update_fields=["needs_recheck"])

@@ -1,0 +1,65 @@
+"""How a step says that it failed."""
+
+import errno
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from jobs.values import Fields
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing that is wrong, in a sentence for editors. `page` is the id of a page it names."""
+
+    code: str
+    message: str
+    field: str = ""
+    page: int | None = None
+
+
+class StepError(Exception):
+    """A failure whose code, through the catalogue, decides what happens next.
+
+    `uncertain` says that an outside write may have happened all the same. `partial` holds what
+    the step had worked out, for the editor's form.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *,
+        field: str = "",
+        endpoint: str = "",
+        retry_after: float | None = None,
+        uncertain: bool = False,
+        partial: Fields | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.problems = [Problem(code, message, field)]
+        self.endpoint = endpoint
+        self.retry_after = retry_after
+        self.uncertain = uncertain
+        self.partial = partial or {}
+        self.reservation_id: int | None = None
+
+    @property
+    def code(self) -> str:
+        return self.problems[0].code
+
+    @classmethod
+    def of(cls, problems: Sequence[Problem], **options: Any) -> Self:
+        """Report several problems at once. The first gives the failure its code."""
+        error = cls(problems[0].code, problems[0].message, **options)
+        error.problems = list(problems)
+        return error
+
+    @classmethod
+    def from_os_error(cls, error: OSError, **options: Any) -> Self:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return cls("disk_full", "There is no room left on the site's disk.", **options)
+        if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+            return cls("misconfigured", "Mendery may not write to the site's folder.", **options)
+        message = f"The site's folder could not be used: {error.strerror}."
+        return cls("dependency_unavailable", message, **options)

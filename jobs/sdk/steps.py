@@ -1,0 +1,75 @@
+"""A step: a function, and what it declares about itself."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+from jobs.sdk.connector import Connector
+from jobs.sdk.context import StepContext
+from jobs.values import Fields
+
+if TYPE_CHECKING:
+    from jobs.models import Job, Page
+    from jobs.pipelines.schema import PipelineDefinition
+
+DEFAULT_TIME_LIMIT = 60.0
+
+Outputs: TypeAlias = Fields
+
+
+class Effect(StrEnum):
+    """What a step does besides returning fields."""
+
+    RESERVE_URL = "reserve_url"
+    PUBLISH = "publish"
+    UPDATE_SITEMAP = "update_sitemap"
+    CALL_SERVICE = "call_service"
+    WRITE_ELSEWHERE = "write_elsewhere"
+
+
+OUTSIDE_WRITES = frozenset({Effect.PUBLISH, Effect.WRITE_ELSEWHERE})
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a declaration may depend on."""
+
+    pipeline: "PipelineDefinition"
+    site: Connector
+    options: Fields
+    """The pipeline's `step.NAME.options` table."""
+
+
+T = TypeVar("T")
+Declared: TypeAlias = T | Callable[[Setup], T]
+"""A value, or a function that works it out for one pipeline."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    name: str
+    run: Callable[[StepContext], Outputs]
+    label: str = ""
+    reads: Declared[Collection[str]] = ()
+    writes: Declared[Collection[str]] = ()
+    """A name that starts with `_` is for later steps only: nobody can import or override it."""
+    settings: Declared[Fields] = lambda setup: setup.options
+    effects: Collection[Effect] = ()
+    dependency: Declared[str] = ""
+    codes: Collection[str] = ()
+    time_limit: float = DEFAULT_TIME_LIMIT
+    """Seconds. A step with more than the default is slow, and keeps out of the editors' slot."""
+    quick: bool = False
+    """It takes milliseconds and calls nothing, so it may be recorded with its neighbours."""
+    carries_over: bool = True
+    """False for a step that must run again in every run."""
+    safe_to_repeat: bool = True
+    reconcile: Callable[[StepContext], Outputs | None] | None = None
+    """After an unknown outcome: the outputs if the effect happened, None if it did not."""
+
+    # The standard steps use these two. They are not part of the public interface.
+    still_fresh: Callable[["Page", Fields], bool] | None = None
+    """A further condition for freshness, given the fields in force after the step."""
+    prepare: Callable[[StepContext, "Job"], object] | None = None
+    """Runs in the transaction that puts the attempt on record. Its result is `prepared`."""

@@ -1,0 +1,61 @@
+"""Renders the pipeline's templates. A field that has none stays as it was given."""
+
+from collections.abc import Mapping
+
+from jobs.content import checks
+from jobs.content.fields import FAULT
+from jobs.pipelines import templates
+from jobs.sdk import Outputs, Setup, StepContext, StepError, step
+from jobs.values import Fields, Value
+
+
+def _templates(setup: Setup) -> dict[str, str]:
+    """The path is left to `assign_url`, so that a new URL needs no new draft."""
+    return {name: text for name, text in setup.pipeline.templates.items() if name != "path"}
+
+
+def _reads(setup: Setup) -> list[str]:
+    return [FAULT, *(v for text in _templates(setup).values() for v in templates.variables(text))]
+
+
+def _settings(setup: Setup) -> Fields:
+    required = [name for name in setup.pipeline.required if name in _reads(setup)]
+    return {"templates": _templates(setup), "required": sorted(required)}
+
+
+@step(
+    "draft",
+    reads=_reads,
+    writes=_templates,
+    settings=_settings,
+    codes=["template_error", "duplicate_key", "unreadable_source", "missing_field"],
+    quick=True,
+)
+def draft(context: StepContext) -> Outputs:
+    if fault := checks.source_fault(context.fields):
+        raise StepError.of(fault)
+    # An absent required field is not the template's fault: `validate` will ask for it.
+    fields: dict[str, Value] = dict.fromkeys(context.settings["required"]) | dict(context.fields)
+    outputs = {}
+    sources = context.settings["templates"]
+    for name in _in_order(sources):
+        own = {name: context.original(name)} if name in fields else {}
+        outputs[name] = templates.render(name, sources[name], fields | own)
+        if name not in context.beneath:
+            fields[name] = outputs[name]
+    return outputs
+
+
+def _in_order(sources: Mapping[str, str]) -> list[str]:
+    """Each template after those it uses. In a circle, the first reads the others' source."""
+    ordered: list[str] = []
+
+    def visit(name: str, seen: frozenset[str]) -> None:
+        if name in sources and name not in seen and name not in ordered:
+            for used in templates.variables(sources[name]):
+                visit(used, seen | {name})
+            ordered.append(name)
+
+    for name in sorted(sources):
+        visit(name, frozenset())
+    return ordered

@@ -1,0 +1,74 @@
+"""Field values: what both databases can store, and how values are compared."""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+Value: TypeAlias = Any
+"""Text, a number, a boolean, None, or lists and string-keyed dicts of these."""
+Fields: TypeAlias = Mapping[str, Value]
+
+MAX_BYTES = 4_000_000
+MAX_DEPTH = 20
+UNSTORABLE_CHARACTERS = re.compile("[\x00\ud800-\udfff]")
+
+
+class Unstorable(ValueError):
+    """Its message completes the sentence "The value …"."""
+
+
+def canonical(value: Value) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+
+
+def digest(value: Value) -> str:
+    return hashlib.sha256(canonical(value).encode()).hexdigest()
+
+
+def clean_text(text: str, limit: int | None = None) -> str:
+    """Make any text storable, for messages that must be recorded whatever they hold."""
+    if limit is not None and len(text) > limit:
+        text = text[: limit - 1] + "…"
+    return UNSTORABLE_CHARACTERS.sub("\ufffd", text)
+
+
+def as_text(value: Value) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, list):
+        return ", ".join(map(as_text, value))
+    return value if isinstance(value, str) else canonical(value)
+
+
+def is_blank(value: Value) -> bool:
+    return value == {} or not as_text(value).strip()
+
+
+def storable(value: Value) -> Value:
+    """Return a copy that either database gives back unchanged, or raise `Unstorable`."""
+    copy = _copy(value, depth=0)
+    if len(canonical(copy).encode()) > MAX_BYTES:
+        raise Unstorable(f"is larger than {MAX_BYTES // 1_000_000} MB")
+    return copy
+
+
+def _copy(value: Value, depth: int) -> Value:
+    if depth > MAX_DEPTH:
+        raise Unstorable(f"is nested more than {MAX_DEPTH} levels deep")
+    match value:
+        case str() if UNSTORABLE_CHARACTERS.search(value):
+            raise Unstorable("holds a character that cannot be stored (NUL or a lone surrogate)")
+        case float() | int() if not abs(value) < 2**63 or math.isnan(value):
+            raise Unstorable("holds a number that cannot be stored (NaN, infinite or too large)")
+        case float() if value.is_integer():
+            return int(value)  # jsonb would hand 1e16 back as an integer.
+        case None | str() | int() | float():
+            return value
+        case list() | tuple():
+            return [_copy(item, depth + 1) for item in value]
+        case Mapping() if all(isinstance(key, str) for key in value):
+            return {_copy(key, depth): _copy(item, depth + 1) for key, item in value.items()}
+    raise Unstorable(f"holds a Python {type(value).__name__} that JSON cannot express")

@@ -1,0 +1,14 @@
+from jobs.accounts.actors import Actor
+from jobs.engine.moves import recorded
+from jobs.models import Action, Job
+from jobs.publishing import reservations
+from repair.actions.base import changing, checked_reason
+
+
+def abandon(actor: Actor, job: Job, *, reason: str, version: int | None = None) -> Job:
+    """Close the job. Nothing is deleted, and what is live stays live."""
+    with changing(job, actor, version) as job:
+        with recorded(job, Action.ABANDONED, actor, reason=checked_reason(reason)):
+            job.abandon()
+        reservations.release(job.page)
+    return job

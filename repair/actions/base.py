@@ -1,0 +1,64 @@
+"""The checks that actions share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.engine.locks import lock_job
+from jobs.errors import Refusal
+from jobs.models import Action, Event, Job
+from jobs.values import clean_text
+
+REASON_LENGTH = 2000
+RAISE_THE_VERSION = (
+    *(Action.EDITED, Action.RERUN, Action.SOURCE_CHANGED),
+    *(Action.PAUSED, Action.RESUMED, Action.ABANDONED),
+)
+
+
+class Stale(Refusal):
+    """Someone changed the job after the actor loaded it."""
+
+    def __init__(self, job: Job) -> None:
+        edits = job.events.filter(action__in=RAISE_THE_VERSION, automatic=False)
+        self.event: Event | None = edits.order_by("id").last()
+        what = self.event or "Someone changed the job"
+        super().__init__(f"{what} while you had it open, so nothing of yours was saved.")
+
+
+def checked_reason(reason: str) -> str:
+    reason = clean_text(reason).strip()
+    if not reason:
+        raise Refusal("Give a reason. It goes on the record with your name.", field="reason")
+    if len(reason) > REASON_LENGTH:
+        raise Refusal(f"Keep the reason under {REASON_LENGTH:,} characters.", field="reason")
+    return reason
+
+
+def check_open(job: Job) -> None:
+    if not job.is_open:
+        raise Refusal(f"This job is {job.state}, and a closed job cannot be changed.")
+
+
+def check_claim(job: Job, actor: Actor) -> None:
+    if job.claimed_by not in (None, actor.user):
+        raise Refusal(
+            f"{job.claimed_by} has claimed this job. Ask them, or a lead, to release it."
+        )
+
+
+@contextmanager
+def changing(job: Job, actor: Actor, version: int | None) -> Iterator[Job]:
+    """Lock an open job that the actor may change, as they last saw it, and raise its version."""
+    actor.require(Ability.REPAIR)
+    with transaction.atomic():
+        job = lock_job(job)
+        if version is not None and version != job.version:
+            raise Stale(job)
+        check_open(job)
+        check_claim(job, actor)
+        job.version += 1
+        yield job

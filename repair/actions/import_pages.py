@@ -1,0 +1,35 @@
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.engine import dispatch
+from jobs.errors import Refusal
+from jobs.intake.importer import Importer, Report
+from jobs.intake.readers import open_reader
+from jobs.models import Action, Event, Pipeline
+from jobs.pipelines.bound import current
+
+
+def import_pages(
+    actor: Actor,
+    pipeline: Pipeline,
+    path: Path,
+    *,
+    dry_run: bool = False,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Report:
+    actor.require(Ability.MANAGE)
+    if pipeline.removed:
+        raise Refusal(f"The pipeline {pipeline} was removed. Apply it again to bring it back.")
+    reader = open_reader(path, current(pipeline).definition)
+    importer = Importer(pipeline, actor, dry_run=dry_run)
+    report = importer.run(reader, lambda done: on_progress(done, reader.total))
+    if not dry_run and (report.created or report.updated):
+        counts = {name: count for name, count in asdict(report).items() if name != "notes"}
+        reason = f"{report.created:,} new and {report.updated:,} changed, from {path.name}."
+        subject = f"pipeline {pipeline}"
+        Event.log(Action.IMPORTED, actor, subject=subject, reason=reason, detail=counts)
+        dispatch.wake_workers()
+    return report

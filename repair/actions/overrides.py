@@ -1,0 +1,77 @@
+"""Which fields a person may set, to what, and how an override is stored."""
+
+import unicodedata
+from collections.abc import Collection
+
+from jobs.accounts.actors import Actor
+from jobs.content.fields import MAX_CHARACTERS, STANDARD_LABELS, is_internal, unix_lines
+from jobs.content.paths import BadPath, clean_path
+from jobs.engine.plan import Plan
+from jobs.errors import Refusal, did_you_mean
+from jobs.models import Override
+from jobs.models.event import Change
+from jobs.models.history import sign
+from jobs.values import Fields, Unstorable, Value, as_text, is_blank, storable
+
+
+def editable_fields(plan: Plan) -> list[str]:
+    definition = plan.pipeline.definition
+    names = [*STANDARD_LABELS, *definition.required, *definition.fields, *plan.fields()]
+    names += [name for step in plan.pipeline.steps for name in step.reads]
+    return [name for name in dict.fromkeys(names) if not is_internal(name)]
+
+
+def cleaned(plan: Plan, name: str, value: Value) -> Value:
+    """An override wins over every step's output, so it must be in its final form already."""
+    _check_editable(plan, name)
+    label = plan.pipeline.definition.label_of(name)
+    if isinstance(value, str):
+        value = unicodedata.normalize("NFC", unix_lines(value))
+        value = value.lstrip("\n").rstrip() if name == "body" else value.strip()
+    if len(as_text(value)) > MAX_CHARACTERS:
+        raise Refusal(f"“{label}” is longer than {MAX_CHARACTERS:,} characters.", field=name)
+    try:
+        value = storable("" if value is None else value)
+        return _path(plan, as_text(value)) if name == "path" else value
+    except (Unstorable, BadPath) as error:
+        raise Refusal(f"“{label}” {error}.", field=name) from error
+
+
+def save_overrides(
+    plan: Plan, actor: Actor, values: Fields, resets: Collection[str], reason: str
+) -> list[Change]:
+    """Apply them to the plan and the database. A value that is in force already is no change."""
+    before, beneath, page = plan.fields(), plan.beneath(), plan.job.page
+    changes = []
+    for name in resets:
+        _check_editable(plan, name)
+        if override := plan.overrides.pop(name, None):
+            sign(override, actor, reason)
+            override.delete()
+            changes.append(Change(field=name, old=before[name], new=beneath.get(name)))
+    for name, given in values.items():
+        value, old = cleaned(plan, name, given), before.get(name)
+        if name in resets or value == old or (is_blank(value) and is_blank(old)):
+            continue
+        override = plan.overrides.setdefault(name, Override(page=page, field=name))
+        override.value, override.replaced = value, beneath.get(name)
+        override.source_digest = page.source_digest
+        override.author, override.reason = actor.name, reason
+        sign(override, actor, reason)
+        override.save()
+        changes.append(Change(field=name, old=old, new=value))
+    page.title = page.title_from(plan.fields())
+    page.save(update_fields=["title"])
+    return changes
+
+
+def _check_editable(plan: Plan, name: str) -> None:
+    known = editable_fields(plan)
+    if name not in known:
+        raise Refusal(f"This page has no field “{name}”.{did_you_mean(name, known)}", field=name)
+
+
+def _path(plan: Plan, text: str) -> str:
+    """People paste whole addresses."""
+    own = f"{plan.pipeline.site.base_url}/"
+    return clean_path(f"/{text.removeprefix(own)}" if text.startswith(own) else text)

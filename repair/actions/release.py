@@ -1,0 +1,23 @@
+from django.db import transaction
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.engine.locks import lock_job
+from jobs.engine.moves import recorded
+from jobs.models import Action, Job
+from jobs.models.event import Change
+from repair.actions.base import check_claim
+
+
+@transaction.atomic
+def release(actor: Actor, job: Job) -> Job:
+    """Give up one's own claim or, as a lead, anyone's."""
+    actor.require(Ability.REPAIR)
+    job = lock_job(job)
+    if not actor.can(Ability.MANAGE):
+        check_claim(job, actor)
+    if job.claimed_by is not None:
+        change = Change(field="claimed_by", old=job.claimed_by.username, new=None)
+        with recorded(job, Action.RELEASED, actor, changes=[change]):
+            job.claimed_by = job.claimed_at = None
+    return job

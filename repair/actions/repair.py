@@ -1,0 +1,41 @@
+from collections.abc import Collection
+
+from jobs.accounts.actors import Actor
+from jobs.engine import dispatch
+from jobs.engine.moves import recorded
+from jobs.engine.plan import Plan
+from jobs.errors import Refusal
+from jobs.models import Action, Job, Scope
+from jobs.values import Fields
+from repair.actions.base import changing, checked_reason
+from repair.actions.overrides import save_overrides
+
+
+def repair(
+    actor: Actor,
+    job: Job,
+    *,
+    reason: str,
+    values: Fields | None = None,
+    resets: Collection[str] = (),
+    rerun: Scope | None = Scope.ONWARD,
+    version: int | None = None,
+) -> Job:
+    """Override fields, drop overrides, and begin a new run: any or all of the three."""
+    with changing(job, actor, version) as job:
+        reason = checked_reason(reason)
+        plan = Plan.load(job)
+        if rerun == Scope.STEP and job.step not in plan.pipeline.step_names:
+            raise Refusal(f"The step “{job.step}” is no longer in the pipeline. Re-run onward.")
+
+        if changes := save_overrides(plan, actor, values or {}, resets, reason):
+            with recorded(job, Action.EDITED, actor, reason=reason, changes=changes):
+                pass
+        elif rerun is None:
+            raise Refusal("Nothing was changed, so there is nothing to save.")
+        if rerun is not None:
+            detail = {"scope": rerun, "run": job.run + 1}
+            with recorded(job, Action.RERUN, actor, reason=reason, detail=detail):
+                job.rerun(rerun, expedited=True)
+            dispatch.run_job_soon(job)
+    return job

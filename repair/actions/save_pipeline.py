@@ -1,0 +1,52 @@
+from django.db import transaction
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.errors import Refusal, did_you_mean
+from jobs.models import Action, Event, Pipeline, Site
+from jobs.models.event import changes_between
+from jobs.models.history import sign
+from jobs.pipelines.validation import check_pipeline
+from jobs.pipelines.versions import add_version
+from jobs.values import Fields, Value
+from repair.actions.base import checked_reason
+
+
+@transaction.atomic
+def save_pipeline(actor: Actor, name: str, data: Fields, *, reason: str) -> bool:
+    """Create, update or bring back a pipeline, and say whether it changed."""
+    actor.require(Ability.OPERATE)
+    reason = checked_reason(reason)
+    definition = check_pipeline(name, data)
+    site = Site.objects.select_for_update(no_key=True).filter(name=definition.site).first()
+    if site is None:
+        nearest = did_you_mean(definition.site, Site.objects.values_list("name", flat=True))
+        raise Refusal(f"The pipeline {name} names the unknown site “{definition.site}”.{nearest}")
+
+    existing = Pipeline.objects.select_for_update(no_key=True).filter(name=name).first()
+    if existing and existing.site != site and existing.pages.exists():
+        raise Refusal(f"The pipeline {name} has pages on {existing.site}, so it cannot move.")
+    stored = definition.model_dump(exclude_unset=True)
+    before = _flat(existing.definition | {"removed": existing.removed or None}) if existing else {}
+    changes = changes_between(before, _flat(stored))
+    if not changes:
+        return False
+
+    pipeline = existing or Pipeline(name=name)
+    pipeline.site, pipeline.definition, pipeline.removed = site, stored, False
+    pipeline.label = definition.label or name.replace("_", " ").replace("-", " ").capitalize()
+    sign(pipeline, actor, reason)
+    pipeline.save()
+    add_version(pipeline, actor, reason)
+    subject = f"pipeline {name}"
+    Event.log(Action.PIPELINE_SAVED, actor, subject=subject, reason=reason, changes=changes)
+    return True
+
+
+def _flat(table: Fields, prefix: str = "") -> dict[str, Value]:
+    """Dotted keys, so that the audit log names the one template that changed."""
+    flat: dict[str, Value] = {}
+    for key, value in table.items():
+        nested = isinstance(value, dict) and value
+        flat |= _flat(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat

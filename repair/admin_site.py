@@ -1,0 +1,19 @@
+from django.contrib import admin
+from django.contrib.admin.apps import AdminConfig
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+
+
+class EngineersAdminSite(admin.AdminSite):
+    site_header = "Mendery admin"
+    site_title = "Mendery admin"
+    index_title = "Set-up and evidence"
+
+    def login(self, request: HttpRequest, extra_context: object = None) -> HttpResponse:
+        """There is one place to sign in. Whoever gets here has done so, and is no engineer."""
+        raise PermissionDenied("The admin is for engineers.")
+
+
+class EngineersAdminConfig(AdminConfig):
+    default = False
+    default_site = "repair.admin_site.EngineersAdminSite"

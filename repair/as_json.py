@@ -1,0 +1,99 @@
+"""Jobs as scripts see them. The keys are part of the public interface."""
+
+from collections.abc import Iterator
+
+from django.db.models import QuerySet
+
+from jobs.content.fields import is_internal
+from jobs.engine.plan import Plan
+from jobs.models import Attempt, Event, Failure, Job, Priority
+from jobs.models.blob import unpack
+from jobs.values import Fields
+
+
+def listed(jobs: QuerySet[Job]) -> QuerySet[Job]:
+    """With all that a list shows of a job, and none of the large values."""
+    related = jobs.select_related("page", "pipeline", "failure", "owner", "claimed_by")
+    return related.defer("page__source", "pipeline__definition")
+
+
+def job_summary(job: Job) -> Fields:
+    page = job.page
+    return {
+        "id": job.pk,
+        "pipeline": job.pipeline.name,
+        "key": page.key,
+        "title": page.title,
+        "state": job.state,
+        "stage": job.stage,
+        "step": job.step or None,
+        "priority": Priority(job.priority).name.lower(),
+        "owner": job.owner and job.owner.username,
+        "claimed_by": job.claimed_by and job.claimed_by.username,
+        "version": job.version,
+        "page": {"path": page.path or None, "url": page.url or None, "visibility": page.visibility},
+        "failure": job.failure and _failure(job.failure, job),
+    }
+
+
+def job_detail(job: Job) -> Fields:
+    plan = Plan.load(job)
+    return {
+        **job_summary(job),
+        "fields": {name: value for name, value in plan.fields().items() if not is_internal(name)},
+        "overrides": {name: override.value for name, override in plan.overrides.items()},
+        "attempts": list(_attempts(job)),
+        "events": [_event(event) for event in job.events.order_by("id")],
+    }
+
+
+def _failure(failure: Failure, job: Job) -> Fields:
+    return {
+        "code": failure.code,
+        "type": failure.type,
+        "class": failure.failure_class,
+        "step": failure.step,
+        "message": failure.summary,
+        "fields": failure.fields,
+        "problems": failure.problems,
+        "retryable": failure.retryable,
+        "attempts": failure.attempts,
+        "first_at": failure.first_at.isoformat(),
+        "last_at": failure.last_at.isoformat(),
+        "dependency": failure.dependency or None,
+        "endpoint": failure.endpoint or None,
+        "correlation_id": str(job.correlation_id),
+    }
+
+
+def _attempts(job: Job) -> Iterator[Fields]:
+    found = job.attempts.select_related("failure", "pipeline_version").order_by("id")
+    attempts: list[Attempt] = list(found)
+    values = iter(unpack(*(packed for a in attempts for packed in (a.input, a.output))))
+    for attempt in attempts:
+        failure = getattr(attempt, "failure", None)
+        yield {
+            "step": attempt.step,
+            "run": attempt.run,
+            "outcome": attempt.outcome,
+            "input": next(values),
+            "output": next(values),
+            "failure": failure and _failure(failure, job),
+            "warnings": attempt.warnings,
+            "pipeline_version": attempt.pipeline_version.number,
+            "worker": attempt.worker,
+            "started_at": attempt.started_at.isoformat(),
+            "finished_at": attempt.finished_at and attempt.finished_at.isoformat(),
+        }
+
+
+def _event(event: Event) -> Fields:
+    return {
+        "action": event.action,
+        "actor": event.actor,
+        "at": event.at.isoformat(),
+        "reason": event.reason,
+        "changes": event.changes,
+        "from_state": event.from_state or None,
+        "to_state": event.to_state or None,
+    }

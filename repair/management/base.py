@@ -1,0 +1,102 @@
+"""What Mendery's commands share: exit codes, JSON, progress and look-ups by name."""
+
+import json
+import re
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+from jobs.accounts.actors import COMMAND_LINE, Actor
+from jobs.accounts.models import User
+from jobs.errors import Refusal, did_you_mean
+from jobs.models import Job, Pipeline
+from jobs.values import Value, clean_text
+
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: object) -> str:
+    """Imported text must not be able to send escape sequences to a terminal."""
+    return CONTROL_CHARACTERS.sub("\ufffd", clean_text(str(text)))
+
+
+class MenderyCommand(BaseCommand):
+    requires_system_checks: list[str] = []
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath", "--traceback"),
+        *("--no-color", "--force-color"),
+    }
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except Refusal as refusal:
+            if not getattr(self, "_called_from_command_line", False):
+                raise CommandError(refusal) from refusal
+            self.stderr.write(printable(refusal))
+            sys.exit(1)
+
+    def say(self, text: object) -> None:
+        self.stdout.write(printable(text))
+        self.stdout.flush()
+
+    def say_json(self, value: Value) -> None:
+        self.stdout.write(json.dumps(value, indent=2))
+
+    @contextmanager
+    def progress(self, label: str) -> Iterator[Callable[[int, int], None]]:
+        """Yield a function of (done, total). It draws only on a terminal."""
+        columns = (label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+        console = Console(stderr=True)
+        with Progress(*columns, console=console, transient=True, disable=not sys.stderr.isatty()) as bar:
+            task = bar.add_task(label, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON value")
+
+
+def add_actor(parser: ArgumentParser, *, required: bool) -> None:
+    text = "the user who does this" + ("" if required else " (default: the command line itself)")
+    parser.add_argument("--as", dest="actor", metavar="USER", required=required, help=text)
+
+
+def add_reason(parser: ArgumentParser) -> None:
+    parser.add_argument("--reason", required=True, metavar="TEXT", help="goes on the record")
+
+
+def actor_named(name: str | None) -> Actor:
+    if name is None:
+        return COMMAND_LINE
+    user = User.objects.filter(username=clean_text(name)).first()
+    if user is None:
+        raise Refusal(f"There is no user “{name}”. Add one with: mendery user add")
+    if not user.is_active:
+        raise Refusal(f"The account {name} is deactivated.")
+    return Actor.of(user)
+
+
+def job_numbered(number: int) -> Job:
+    if job := Job.objects.filter(pk=number).first():
+        return job
+    raise Refusal(f"There is no job {number}.")
+
+
+def pipeline_named(name: str) -> Pipeline:
+    if pipeline := Pipeline.objects.filter(name=clean_text(name)).first():
+        return pipeline
+    nearest = did_you_mean(name, Pipeline.objects.values_list("name", flat=True))
+    raise Refusal(f"There is no pipeline “{name}”.{nearest or ' Load one with: mendery apply'}")

@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from jobs.pipelines import toml
+from repair.actions.apply import apply
+from repair.management.base import MenderyCommand, actor_named, add_actor, pipeline_named
+
+
+class Command(MenderyCommand):
+    help = "Create or update sites and pipelines from a TOML file."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, metavar="FILE.toml")
+        parser.add_argument("--reason", metavar="TEXT", help="goes on the record")
+        add_actor(parser, required=False)
+
+    def handle(self, *, file: Path, reason: str | None, actor: str | None, **options: Any) -> None:
+        saved = apply(actor_named(actor), toml.read(file), reason=reason or f"Applied {file.name}.")
+        for (kind, name), changed in saved.items():
+            version = f" ({pipeline_named(name).current})" if kind == "pipeline" else ""
+            self.say(f"{kind} {name}: {'saved' if changed else 'unchanged'}{version}")

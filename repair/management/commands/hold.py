@@ -1,0 +1,38 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from jobs.errors import Refusal, did_you_mean
+from jobs.models import Dependency
+from jobs.values import clean_text
+from repair.actions.hold import hold, release_hold
+from repair.management.base import (
+    MenderyCommand,
+    actor_named,
+    add_actor,
+    add_reason,
+    pipeline_named,
+)
+
+
+class Command(MenderyCommand):
+    help = "Hold a dependency or a pipeline, or release it."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("kind", choices=["dependency", "pipeline"])
+        parser.add_argument("name", metavar="NAME", type=clean_text)
+        parser.add_argument("--release", action="store_true")
+        add_reason(parser)
+        add_actor(parser, required=False)
+
+    def handle(self, *, kind: str, name: str, release: bool, **options: Any) -> None:
+        target = pipeline_named(name) if kind == "pipeline" else _dependency_named(name)
+        action = release_hold if release else hold
+        action(actor_named(options["actor"]), target, reason=options["reason"])
+        self.say(f"The {kind} {name} is {'released' if release else 'on hold'}.")
+
+
+def _dependency_named(name: str) -> Dependency:
+    if dependency := Dependency.objects.filter(name=name).first():
+        return dependency
+    known = Dependency.objects.values_list("name", flat=True)
+    raise Refusal(f"There is no dependency “{name}”.{did_you_mean(name, known)}")

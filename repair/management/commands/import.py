@@ -1,0 +1,33 @@
+from argparse import ArgumentParser
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from repair.actions.import_pages import import_pages
+from repair.management.base import MenderyCommand, actor_named, add_actor, add_json, pipeline_named
+
+
+class Command(MenderyCommand):
+    help = "Import a CSV file or a folder of Markdown. New and changed pages get a job."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("path", type=Path, metavar="PATH")
+        parser.add_argument("--pipeline", required=True, metavar="NAME")
+        parser.add_argument("--dry-run", action="store_true", help="count, but change nothing")
+        add_actor(parser, required=False)
+        add_json(parser)
+
+    def handle(self, *, path: Path, dry_run: bool, **options: Any) -> None:
+        actor, pipeline = actor_named(options["actor"]), pipeline_named(options["pipeline"])
+        with self.progress("Importing") as advance:
+            report = import_pages(actor, pipeline, path, dry_run=dry_run, on_progress=advance)
+        if options["json"]:
+            self.say_json(asdict(report))
+            return
+        for note in report.notes:
+            self.say(note)
+        self.say(
+            f"{report.rows:,} rows: {report.created:,} created, {report.updated:,} updated, "
+            f"{report.unchanged:,} unchanged, {report.skipped:,} skipped."
+            + (" This was a dry run: nothing was changed." if dry_run else "")
+        )

@@ -1,0 +1,1 @@
+"""Running an installation: first accounts, the demo, health checks."""

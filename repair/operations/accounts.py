@@ -1,0 +1,22 @@
+"""Accounts that Mendery makes by itself. None has a fixed password."""
+
+from collections.abc import Collection
+
+from django.utils.crypto import get_random_string
+
+from jobs.accounts.actors import COMMAND_LINE
+from jobs.accounts.models import User
+from repair.actions.save_user import save_user
+
+UNMISTAKABLE = "abcdefghjkmnpqrstuvwxyz23456789"
+
+
+def new_password() -> str:
+    return "-".join(get_random_string(5, UNMISTAKABLE) for _ in range(3))
+
+
+def add_account(name: str, roles: Collection[str], reason: str) -> str:
+    """Return its password, which can never be shown again."""
+    password = new_password()
+    save_user(COMMAND_LINE, User(username=name), roles=roles, password=password, reason=reason)
+    return password
