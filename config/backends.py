@@ -46,10 +46,10 @@ def _postgresql(url: str, lease_seconds: float) -> dict[str, Any]:
     return config | {"OPTIONS": options, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 
 
-def broker_options(url: str, private: Path) -> dict[str, Any]:
+def broker_options(url: str) -> dict[str, Any]:
     match urlsplit(url).scheme:
         case "" if not url:
-            return {"folder": str(private / "broker"), "polling_interval": 0.05}
+            return {"polling_interval": 0.05}
         case "redis" | "rediss":
             return {
                 "socket_timeout": BROKER_TIMEOUT * 2,

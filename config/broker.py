@@ -1,7 +1,7 @@
-"""Kombu's filesystem transport, made safe against crashes.
+"""Celery messages as files in a folder, for an installation with no broker.
 
-The stock one creates a message's file before it writes it, and a worker that reads the empty
-file dies.
+Kombu's own filesystem transport creates a message's file before it writes it, and a worker that
+reads the empty file dies.
 """
 
 import time
@@ -11,7 +11,8 @@ from queue import Empty
 from typing import Any
 from uuid import uuid4
 
-from kombu.transport import filesystem, virtual
+from django.conf import settings
+from kombu.transport import virtual
 from kombu.utils.json import dumps, loads
 
 MOST_MESSAGES = 500  # They are hints, and with no worker they would pile up for ever.
@@ -20,7 +21,7 @@ MOST_MESSAGES = 500  # They are hints, and with no worker they would pile up for
 class Channel(virtual.Channel):
     @property
     def folder(self) -> Path:
-        folder = Path(self.connection.client.transport_options["folder"])
+        folder: Path = settings.MENDERY_PRIVATE / "broker"
         folder.mkdir(exist_ok=True)
         return folder
 
@@ -51,5 +52,6 @@ class Channel(virtual.Channel):
         return len(self._waiting(queue))
 
 
-class Transport(filesystem.Transport):
+class Transport(virtual.Transport):
     Channel = Channel
+    driver_type = driver_name = "filesystem"

@@ -12,7 +12,7 @@ SLICE_SECONDS = 10
 app = Celery("mendery")
 app.set_default()
 app.conf.update(
-    broker_url=settings.MENDERY_BROKER_URL or "filesystem://",
+    broker_url=settings.MENDERY_BROKER_URL or "filesystem://localhost",
     broker_transport=None if settings.MENDERY_BROKER_URL else "config.broker:Transport",
     broker_transport_options=settings.MENDERY_BROKER_OPTIONS,
     broker_connection_timeout=2,
@@ -33,9 +33,11 @@ app.conf.update(
 @app.task(name=dispatch.RUN_JOB)
 def run_job(job_id: int) -> None:
     """A person's re-run. It needs no slot, unless it comes to a slow step."""
-    with Slots.of_this_worker() as slots:
-        with Shift(stopping=slots.stopping, may_be_slow=slots.take) as shift:
-            shift.run_job(job_id)
+    with (
+        Slots.of_this_worker() as slots,
+        Shift(stopping=slots.stopping, may_be_slow=slots.take) as shift,
+    ):
+        shift.run_job(job_id)
 
 
 @app.task(name=dispatch.RUN_DUE)

@@ -64,5 +64,7 @@ def _check_usage(command: BaseCommand, name: str, arguments: tuple[str, ...]) ->
 def _usage(offered: dict[str, str]) -> str:
     lines = ["usage: mendery COMMAND [options]", ""]
     for name, app in sorted(offered.items()):
-        lines.append(f"  {name:<15} {load_command_class(app, name).help.split('. ')[0].rstrip('.')}")
+        lines.append(
+            f"  {name:<15} {load_command_class(app, name).help.split('. ')[0].rstrip('.')}"
+        )
     return "\n".join([*lines, "", "For a command's options: mendery COMMAND --help", ""])

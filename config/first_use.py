@@ -9,7 +9,6 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from jobs.models.evidence import missing_triggers
 from jobs.publishing import files
 
 ADVISORY_LOCK = 0x6D656E64  # "mend"
@@ -25,7 +24,7 @@ def migrate_if_needed() -> None:
 
 def _is_behind() -> bool:
     executor = MigrationExecutor(connection)
-    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()) or missing_triggers())
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 @contextmanager

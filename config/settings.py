@@ -41,7 +41,7 @@ DATABASES = {
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MENDERY_BROKER_URL = env.str("MENDERY_BROKER_URL", "")
-MENDERY_BROKER_OPTIONS = backends.broker_options(MENDERY_BROKER_URL, MENDERY_PRIVATE)
+MENDERY_BROKER_OPTIONS = backends.broker_options(MENDERY_BROKER_URL)
 
 INSTALLED_APPS = [
     "config",
@@ -51,7 +51,6 @@ INSTALLED_APPS = [
     "repair.admin_site.EngineersAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
-    "django.contrib.humanize",
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
@@ -86,6 +85,10 @@ TEMPLATES = [
         "DIRS": [ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": [
+                "django.contrib.humanize.templatetags.humanize",
+                "repair.templatetags.console",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

@@ -1,3 +1,4 @@
+from django.apps import apps
 from django.contrib import admin
 from django.contrib.admin.apps import AdminConfig
 from django.core.exceptions import PermissionDenied
@@ -17,3 +18,8 @@ class EngineersAdminSite(admin.AdminSite):
 class EngineersAdminConfig(AdminConfig):
     default = False
     default_site = "repair.admin_site.EngineersAdminSite"
+
+    def ready(self) -> None:
+        super().ready()
+        # Roles are fixed, and are given on a user's own page.
+        admin.site.unregister(apps.get_model("auth.Group"))

@@ -1,5 +1,5 @@
 """The kinds of site. Importing one registers it."""
 
-from jobs.connectors import static
+from jobs.connectors import static, webhook
 
-__all__ = ["static"]
+__all__ = ["static", "webhook"]

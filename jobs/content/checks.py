@@ -86,7 +86,7 @@ def _leftovers(fields: Fields) -> Iterator[Problem]:
             line = f"on line {found.line} of" if name == "body" else "in"
             where = f"{line} the {default_label(name).lower()}"
             message = f"The template call {found.call} is left {where}."
-            yield Problem("leftover_template", message, name)
+            yield Problem("leftover_template", message, name, found.line)
 
 
 def _indexing(fields: Fields) -> Iterator[Problem]:

@@ -36,7 +36,9 @@ def clean_path(text: str) -> str:
     path = unicodedata.normalize("NFC", unquote(text.strip()))
     if found := UNSAFE.search(path):
         character = found[0][0]
-        shown = "a space" if character.isspace() else repr(character)
+        shown = "a space" if character.isspace() else f"“{character}”"
+        if not character.isprintable():
+            shown = "an invisible character"
         raise BadPath(f"holds {shown}, which a path may not")
     if "//" in path:
         raise BadPath("has an empty part between two slashes")

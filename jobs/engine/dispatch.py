@@ -8,7 +8,7 @@ from celery import current_app
 from django.db import transaction
 
 from jobs.engine import leases, presence
-from jobs.models import Job, Lease
+from jobs.models import Job, Lease, Presence
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def wake_workers() -> int:
 
 def call_roll() -> int:
     """A worker shows that it is there by taking a message, which proves the broker too."""
-    hints = presence.present(presence.Presence.Kind.WORKER).count() + 1
+    hints = presence.present(Presence.Kind.WORKER).count() + 1
     send([(RUN_DUE, ())] * hints)
     return hints
 

@@ -55,7 +55,7 @@ def take(worker: str, job_id: int | None = None) -> Job | None:
 
 @contextmanager
 def fenced(lease: Lease) -> Iterator[Job]:
-    """A transaction on the locked job. A rescue needs the same lock, so the check holds to the end."""
+    """A transaction on the locked job. A rescue needs the same lock, so it cannot cut in."""
     with transaction.atomic():
         job = lock_job(lease.job)
         if not hasattr(job, "lease") or job.lease.token != lease.token:

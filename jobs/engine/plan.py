@@ -110,12 +110,12 @@ class Plan:
         reach = names[: names.index(self.job.step) + 1] if self.job.step in names else []
         return [step for step in steps if step.name in reach]
 
-    def _written_by(self, step: BoundStep) -> Fields:
+    def _written_by(self, step: BoundStep) -> dict[str, Value]:
         """Less what it no longer declares: removing a template uncovers the source again."""
         outputs = self.outputs.get(step.name, {})
         return {name: outputs[name] for name in step.writes if name in outputs}
 
-    def _overridden(self) -> Fields:
+    def _overridden(self) -> dict[str, Value]:
         return {name: override.value for name, override in self.overrides.items()}
 
 

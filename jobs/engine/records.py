@@ -104,6 +104,7 @@ def _stored(problem: Problem) -> Fields:
         "code": safe(problem.code, 60),
         "message": safe(problem.message),
         "field": safe(problem.field, 100),
+        "line": problem.line if isinstance(problem.line, int) else None,
         "page": problem.page if isinstance(problem.page, int) else None,
     }
 

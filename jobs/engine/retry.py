@@ -36,8 +36,9 @@ class Policy:
     cap_seconds: float = 600
 
     def delay(self, retry: int) -> float:
-        """Doubles up to the cap. Jitter takes off up to half, so that jobs do not return at once."""
-        return min(self.base_seconds * 2.0 ** (retry - 1), self.cap_seconds) * random.uniform(0.5, 1)
+        """Doubles up to the cap. Jitter takes off up to half, to spread the jobs out."""
+        longest = min(self.base_seconds * 2.0 ** (retry - 1), self.cap_seconds)
+        return longest * random.uniform(0.5, 1)
 
 
 def policy_for(definition: PipelineDefinition, failure: Failure) -> Policy:
@@ -77,7 +78,7 @@ def seconds_until_retry(job: Job, failure: Failure, retry_after: float | None) -
 
 
 def route(job: Job, failure: Failure, seconds: float | None, waiting_on: str = "") -> None:
-    """Move a running job on after a failure: to wait `seconds`, or with None to the repair queue."""
+    """Move a running job on after a failure: to wait, or with None to the repair queue."""
     job.failure, job.step = failure, failure.step
     detail = {"failure": failure.pk}
     if seconds is not None:

@@ -98,7 +98,7 @@ class Runner:
         return not on_record_first or self._commit(following or step.name)
 
     def _commit(self, at: str, then: Callable[[Job], None] | None = None) -> bool:
-        """Record what has finished and, if the plan still holds, do `then`. Say whether to go on."""
+        """Record what has finished and, if the plan holds, do `then`. Say whether to go on."""
         with leases.fenced(self.lease) as job:
             self.job = job
             self._record(job)
@@ -207,7 +207,9 @@ class Runner:
             idempotency_key=f"{page.uuid}-{step.name}-{call.attempt.fingerprint}",
             site=self.plan.pipeline.site,
             host=self,
-            repeat_allowed=bool(last and last.code == "outcome_unknown" and last.run < self.job.run),
+            repeat_allowed=bool(
+                last and last.code == "outcome_unknown" and last.run < self.job.run
+            ),
         )
 
     def _last_failure(self, step: BoundStep) -> Failure | None:

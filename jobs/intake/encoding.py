@@ -34,7 +34,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def encoding_of(path: Path) -> str:
-    """The marked encoding, else UTF-8, else what Excel writes in the West. The whole file fits it."""
+    """The marked encoding, else UTF-8, else what Excel writes in the West."""
     with reading(path), path.open("rb") as file:
         head = file.read(4096)
     marked = [name for mark, name in BYTE_ORDER_MARKS if head.startswith(mark)][:1]

@@ -125,7 +125,9 @@ class Importer:
     def _open_jobs(self, pages: Sequence[Page], changes: Sequence[Change] = ()) -> None:
         priority = Priority[self.bound.definition.priority.upper()]
         first_step = self.bound.steps[0].name
-        jobs = [Job(page=p, pipeline=self.pipeline, step=first_step, priority=priority) for p in pages]
+        jobs = [
+            Job(page=p, pipeline=self.pipeline, step=first_step, priority=priority) for p in pages
+        ]
         jobs = bulk_create_with_history(
             jobs, Job, default_user=self.actor.user, default_change_reason="Imported."
         )

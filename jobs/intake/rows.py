@@ -1,7 +1,7 @@
 """What every reader yields."""
 
 import unicodedata
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from jobs.content.fields import FAULT, MAX_CHARACTERS, default_label, unix_lines
 from jobs.sdk import Problem
@@ -20,7 +20,11 @@ class Row:
 
     @property
     def source(self) -> dict[str, Value]:
-        return self.fields | ({FAULT: asdict(self.fault)} if self.fault else {})
+        if (fault := self.fault) is None:
+            return self.fields
+        return self.fields | {
+            FAULT: {"code": fault.code, "message": fault.message, "field": fault.field}
+        }
 
     def tidy(self) -> None:
         """Put the text in one form, and turn what could not be stored into a fault."""

@@ -24,7 +24,9 @@ class Dependency(models.Model):
     held_at = models.DateTimeField(null=True, blank=True)
     hold_reason = models.TextField(blank=True)
     probe_at = models.DateTimeField(
-        null=True, blank=True, help_text="Empty on a hold that a person made: it never lifts itself."
+        null=True,
+        blank=True,
+        help_text="Empty on a hold that a person made: it never lifts itself.",
     )
     failed_probes = models.PositiveIntegerField(default=0)
 

@@ -16,7 +16,7 @@ class Failure(models.Model):
     code = models.CharField(max_length=60)
     field = models.CharField(max_length=100, blank=True, help_text="The first field at fault.")
     message = models.TextField()
-    problems = models.JSONField(help_text="Everything that was wrong: code, message, field, page.")
+    problems = models.JSONField(help_text="Everything that was wrong.")
 
     type = models.CharField(max_length=20)
     failure_class = models.CharField("class", max_length=20)

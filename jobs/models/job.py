@@ -81,7 +81,11 @@ class Job(models.Model):
                     condition=Q(state__in=states, **{f"{time}__isnull": False})
                     | (~Q(state__in=states) & Q(**{f"{time}__isnull": True})),
                 )
-                for time, states in [("due_at", DUE), ("stuck_at", IN_REPAIR), ("closed_at", CLOSED)]
+                for time, states in [
+                    ("due_at", DUE),
+                    ("stuck_at", IN_REPAIR),
+                    ("closed_at", CLOSED),
+                ]
             ),
             models.CheckConstraint(
                 name="a_job_in_repair_has_a_failure",

@@ -2,6 +2,7 @@ from django.db import models
 
 from jobs.models.history import tracked
 from jobs.models.page import Page
+from jobs.values import Value
 
 
 class Override(models.Model):
@@ -27,3 +28,7 @@ class Override(models.Model):
 
     def __str__(self) -> str:
         return f"{self.field} of page {self.page_id}"
+
+    def outdated_by(self, beneath: Value) -> bool:
+        """The value beneath has changed since, so its author might choose otherwise today."""
+        return self.replaced is not None and beneath not in (self.replaced, self.value)

@@ -20,7 +20,9 @@ def parse(model: type[Model], data: object, where: str = "", beside: Iterable[st
         raise Refusal("\n".join(faults)) from error
 
 
-def _sentence(fault: ErrorDetails, model: type[BaseModel], where: str, beside: Iterable[str]) -> str:
+def _sentence(
+    fault: ErrorDetails, model: type[BaseModel], where: str, beside: Iterable[str]
+) -> str:
     *table, last = [str(part) for part in fault["loc"] if part != "[key]"] or [""]
     key = ".".join(filter(None, [where, *table, last]))
     match fault["type"]:

@@ -41,7 +41,9 @@ def check(source: str) -> str:
         raise ValueError(f"is not valid Liquid: {_describe(error)}") from error
     for name in filters:
         if name not in _LIQUID.filters:
-            raise ValueError(f"uses the unknown filter “{name}”.{did_you_mean(name, _LIQUID.filters)}")
+            raise ValueError(
+                f"uses the unknown filter “{name}”.{did_you_mean(name, _LIQUID.filters)}"
+            )
     return source
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import timedelta
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import Case, QuerySet, Value, When
 from django.utils import timezone
 
 from jobs.content.paths import path_key
@@ -33,7 +33,9 @@ def reserve(page: Page, path: str, text_key: str) -> list[Reservation]:
     release(page, keep=keys)
     while True:
         existing = {r.key: r for r in held().filter(site=page.site_id, key__in=keys)}
-        if blockers := [existing[k] for k in keys if k in existing and existing[k].page_id != page.pk]:
+        if blockers := [
+            existing[k] for k in keys if k in existing and existing[k].page_id != page.pk
+        ]:
             return blockers
         try:
             with transaction.atomic():
@@ -68,7 +70,9 @@ def go_live(page: Page, path: str, text_key: str) -> None:
         former = own.filter(status=Status.LIVE).exclude(key__in=keys)
         former.filter(kind=Kind.TEXT).update(released_at=timezone.now())
         former.update(status=Status.REDIRECTING)
-    own.filter(key__in=keys).update(status=Status.LIVE)
+    # The path may have changed in its case alone, which leaves the key as it was.
+    spelling = Case(When(kind=Kind.PATH, then=Value(path)), default=Value(""))
+    own.filter(key__in=keys).update(status=Status.LIVE, path=spelling)
 
 
 def keep_for_good(page: Page, path: str) -> None:

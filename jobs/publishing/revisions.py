@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from jobs.models import Job, Page, Revision
 from jobs.models.blob import pack, unpack
-from jobs.sdk import Content
+from jobs.sdk import Content, Document
 from jobs.values import digest
 
 
@@ -36,3 +36,14 @@ def keep(page: Page, job: Job, revision: Revision, content: Content) -> None:
 
 def content_of(revision: Revision) -> Content:
     return Content(**unpack(revision.content)[0])
+
+
+def document_of(page: Page, revision: Revision, correlation_id: str = "") -> Document:
+    return Document(
+        page_id=str(page.uuid),
+        page_key=page.key,
+        revision=revision.number,
+        content=content_of(revision),
+        remote_id=page.remote_id,
+        correlation_id=correlation_id,
+    )

@@ -73,7 +73,9 @@ def urls_on_disk(folder: Path) -> list[str]:
 
 def _entries(site_id: int, shard: int) -> list[tuple[str, datetime | None]]:
     ids = ((shard - 1) * PAGES_PER_SHARD, shard * PAGES_PER_SHARD - 1)
-    return list(listed(site_id).filter(pk__range=ids).order_by("id").values_list("url", "modified_at"))
+    return list(
+        listed(site_id).filter(pk__range=ids).order_by("id").values_list("url", "modified_at")
+    )
 
 
 def _write(

@@ -1,17 +1,16 @@
 """One write to a site: its intent, its sending, and what we record once we know how it went."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Self
 
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM
-from jobs.content.paths import path_key
 from jobs.models import Action, Event, Job, Page, Reservation, Revision, Visibility, WriteIntent
 from jobs.publishing import reservations, sitemaps
-from jobs.publishing.revisions import content_of
+from jobs.publishing.revisions import document_of
 from jobs.sdk import Connector, Document, Holding, Receipt
 
 
@@ -26,23 +25,16 @@ class Write:
 
     @classmethod
     def of(cls, page: Page, revision: Revision, site: Connector, job: Job) -> Self:
-        content = content_of(revision)
+        document = document_of(page, revision, str(job.correlation_id))
         own = list(reservations.held().filter(page=page))
-        document = Document(
-            page_id=str(page.uuid),
-            page_key=page.key,
-            revision=revision.number,
-            content=content,
-            former_paths=tuple(
-                each.path
-                for each in own
-                if each.path
-                and each.status != Reservation.Status.RESERVED
-                and each.key != path_key(content.path)
-            ),
-            remote_id=page.remote_id,
-            correlation_id=str(job.correlation_id),
+        former = tuple(
+            each.path
+            for each in own
+            if each.path
+            and each.status != Reservation.Status.RESERVED
+            and each.path != document.content.path
         )
+        document = replace(document, former_paths=former)
         return cls(site, revision, document, job.pk, frozenset(each.key for each in own))
 
     @property

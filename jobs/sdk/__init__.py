@@ -1,5 +1,6 @@
 """What a step or a connector is. This is Mendery's only public Python interface."""
 
+from jobs.sdk import http
 from jobs.sdk.codes import FailureCode, FailureType, Handling, register_code
 from jobs.sdk.connector import Connector, Content, Document, Holding, Receipt, SiteOptions
 from jobs.sdk.context import StepContext
@@ -27,6 +28,7 @@ __all__ = [
     "StepContext",
     "StepError",
     "connector",
+    "http",
     "register_code",
     "register_step",
     "secret",

@@ -34,7 +34,7 @@ class Host(Protocol):
 @dataclass
 class StepContext:
     fields: Fields
-    """The values in force of the fields that the step declared it reads. Absent ones are left out."""
+    """The values in force of the fields that the step reads. Absent ones are left out."""
     settings: Fields
     page_key: str
     correlation_id: str

@@ -2,10 +2,9 @@
 
 from typing import cast
 
-from jobs.content import checks, indexing, markdown
+from jobs.content import checks, indexing, markdown, paths
 from jobs.publishing import revisions
 from jobs.sdk import Content, Outputs, Problem, Setup, StepContext, StepError, step
-from jobs.content import paths
 from jobs.values import Fields, as_text
 
 

@@ -28,6 +28,11 @@ class Stale(Refusal):
         what = self.event or "Someone changed the job"
         super().__init__(f"{what} while you had it open, so nothing of yours was saved.")
 
+    def repeats(self, actor: Actor, reason: str) -> bool:
+        """Whether that someone was this actor, with this reason."""
+        said = self.event and (self.event.user, self.event.reason)
+        return said == (actor.user, reason.strip())
+
 
 def checked_reason(reason: str) -> str:
     reason = clean_text(reason).strip()
@@ -45,9 +50,7 @@ def check_open(job: Job) -> None:
 
 def check_claim(job: Job, actor: Actor) -> None:
     if job.claimed_by not in (None, actor.user):
-        raise Refusal(
-            f"{job.claimed_by} has claimed this job. Ask them, or a lead, to release it."
-        )
+        raise Refusal(f"{job.claimed_by} has claimed this job. Ask them, or a lead, to release it.")
 
 
 @contextmanager

@@ -54,7 +54,9 @@ class MenderyCommand(BaseCommand):
         """Yield a function of (done, total). It draws only on a terminal."""
         columns = (label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
         console = Console(stderr=True)
-        with Progress(*columns, console=console, transient=True, disable=not sys.stderr.isatty()) as bar:
+        with Progress(
+            *columns, console=console, transient=True, disable=not sys.stderr.isatty()
+        ) as bar:
             task = bar.add_task(label, total=None)
             yield lambda done, total: bar.update(task, completed=done, total=total)
 

@@ -34,7 +34,9 @@ class Command(MenderyCommand):
         if options["json"]:
             self.stdout.write("[", ending="")
             for index, job in enumerate(_in_chunks(jobs)):
-                self.stdout.write((",\n" if index else "") + json.dumps(job_summary(job)), ending="")
+                self.stdout.write(
+                    (",\n" if index else "") + json.dumps(job_summary(job)), ending=""
+                )
             self.stdout.write("]")
             return
         for job in _in_chunks(jobs):

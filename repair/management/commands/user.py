@@ -18,7 +18,9 @@ class Command(MenderyCommand):
         parser.add_argument("verb", choices=["add"])
         parser.add_argument("name", metavar="NAME", type=clean_text)
         roles = [role.value for role in Role]
-        parser.add_argument("--role", action="append", required=True, choices=roles, help="repeatable")
+        parser.add_argument(
+            "--role", action="append", required=True, choices=roles, help="repeatable"
+        )
         parser.add_argument("--email", default="", type=clean_text)
         parser.add_argument(
             "--password-stdin",

@@ -1,0 +1,79 @@
+"""The demo: sample content run through the real pipelines, and a morning's work on what failed."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from jobs.accounts.actors import COMMAND_LINE, Actor
+from jobs.accounts.models import User
+from jobs.accounts.roles import Role
+from jobs.models import Job, Pipeline
+from jobs.pipelines import toml
+from repair.actions.abandon import abandon
+from repair.actions.apply import apply
+from repair.actions.claim import claim
+from repair.actions.import_pages import import_pages
+from repair.actions.pause import pause
+from repair.actions.repair import repair
+from repair.operations.accounts import add_account
+
+HERE = Path(__file__).parent
+SOURCES = {"demo-journal": "journal", "demo-guides": "guides.csv", "demo-kits": "kits.csv"}
+ACCOUNTS = {role: f"demo-{role}" for role in (Role.EDITOR, Role.REVIEWER, Role.LEAD)}
+
+
+def add_accounts() -> dict[str, str]:
+    """Return the passwords of those that were not there yet."""
+    return {
+        name: add_account(name, [role], "An account of the demo.")
+        for role, name in ACCOUNTS.items()
+        if not User.objects.filter(username=name).exists()
+    }
+
+
+def is_loaded() -> bool:
+    pipelines = Pipeline.objects.filter(name__in=SOURCES, pages__isnull=False)
+    return pipelines.distinct().count() == len(SOURCES)
+
+
+def load(run_jobs: Callable[[], None]) -> None:
+    apply(COMMAND_LINE, toml.read(HERE / "pipelines.toml"), reason="Loaded the demo.")
+    for name, source in SOURCES.items():
+        import_pages(_actor(Role.LEAD), Pipeline.objects.get(name=name), HERE / source)
+    run_jobs()
+    _work_the_queue()
+    run_jobs()
+
+
+def _work_the_queue() -> None:
+    editor, lead = _actor(Role.EDITOR), _actor(Role.LEAD)
+    repair(
+        editor,
+        claim(editor, _stuck("garlic under glass", "missing_field")),
+        values={"sowing": "October to January"},
+        reason="The cell was empty in the spreadsheet. Taken from the seed packet.",
+    )
+    repair(
+        editor,
+        _stuck("rocket in pots", "url_conflict"),
+        values={"crop": "Wild rocket"},
+        reason="This is Diplotaxis, not salad rocket, so it needs a name and a URL of its own.",
+    )
+    repair(
+        editor,
+        claim(editor, _stuck("winter in raised beds", "too_long")),
+        values={"title": "How to grow winter purple sprouting broccoli in your raised beds"},
+        reason="Reworded to fit the limit.",
+    )
+    abandon(lead, _stuck("kale in the ground", "duplicate_content"), reason="A row pasted twice.")
+    pause(lead, _stuck("salsify under glass", "missing_field"), reason="Waiting for trial results.")
+    claim(lead, _stuck("Living with slugs", "leftover_template"))
+
+
+def _actor(role: Role) -> Actor:
+    return Actor.of(User.objects.get(username=ACCOUNTS[role]))
+
+
+def _stuck(title: str, code: str) -> Job:
+    return Job.objects.get(
+        pipeline__name__in=SOURCES, page__title__endswith=title, failure__code=code
+    )

@@ -1,0 +1,131 @@
+"""A site behind any program that can take a signed request. docs/sites.md gives the protocol."""
+
+import json
+from collections.abc import Callable, Collection
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Annotated
+from uuid import UUID, uuid4
+
+from pydantic import AfterValidator, Field
+from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
+
+from jobs.content.paths import is_web_address
+from jobs.sdk import (
+    Connector,
+    Document,
+    Holding,
+    Receipt,
+    SecretName,
+    SiteOptions,
+    StepError,
+    connector,
+    http,
+    secret,
+)
+from jobs.values import Fields, clean_text
+
+NOT_SUPPORTED = (400, 404, 405, 422, 501)
+LONGEST_REPLY_VALUE = 2000
+
+
+def _endpoint(url: str) -> str:
+    if not is_web_address(url) or "@" in url.split("/")[2]:
+        raise ValueError("must be an address such as https://cms.example/hook, with no credentials")
+    return url
+
+
+class WebhookOptions(SiteOptions):
+    url: Annotated[str, AfterValidator(_endpoint)]
+    secret_env: SecretName
+    timeout: Annotated[float, Field(gt=0, le=300)] = 20
+    idempotent: bool = True
+
+
+@connector
+class WebhookSite(Connector):
+    kind = "webhook"
+    options_class = WebhookOptions
+    options: WebhookOptions
+
+    @property
+    def idempotent(self) -> bool:
+        return self.options.idempotent
+
+    @property
+    def settle_seconds(self) -> float:
+        return 3 * self.options.timeout
+
+    def publish(self, document: Document, guard: Callable[[], None]) -> Receipt:
+        # Only what is fixed for the revision, so that a repeated key comes with the same body.
+        data = {
+            "page": document.page_id,
+            "key": document.page_key,
+            "revision": document.revision,
+            **asdict(document.content),
+        }
+        guard()
+        reply = self._send("page.publish", data, document.idempotency_key, document.correlation_id)
+        body = reply.json()
+        if body is None and reply.body.strip():
+            message = f"{self.name} answered with something other than JSON, such as a web page."
+            raise StepError("misconfigured", message, uncertain=True)
+        return _receipt(body or {})
+
+    def look_up(self, document: Document) -> Holding | None:
+        return self._status(document.page_id, document.correlation_id)
+
+    def check(self) -> None:
+        self._status(str(UUID(int=0)), str(uuid4()))
+
+    def _status(self, page_id: str, correlation_id: str) -> Holding | None:
+        data = {"page": page_id}
+        reply = self._send("page.status", data, str(uuid4()), correlation_id, NOT_SUPPORTED)
+        body = reply.json() or {}
+        revision = body.get("revision", "")
+        if isinstance(revision, str) and revision.isdecimal() and len(revision) < 10:
+            revision = int(revision)
+        known = revision is None or (type(revision) is int and 0 < revision < 2**31)
+        return Holding(revision, _receipt(body)) if known and reply.status < 300 else None
+
+    def _send(
+        self,
+        kind: str,
+        data: Fields,
+        message_id: str,
+        correlation_id: str,
+        also_accept: Collection[int] = (),
+    ) -> http.Reply:
+        body, now = json.dumps({"type": kind, "data": data}), datetime.now(UTC)
+        try:
+            signature = Webhook(secret(self.options.secret_env)).sign(message_id, now, body)
+        except (ValueError, EmptyWebhookSecretError):
+            message = f"{self.options.secret_env} must be whsec_ followed by a key in base64."
+            raise StepError("auth_failed", message) from None
+        headers = {
+            "Content-Type": "application/json",
+            "Idempotency-Key": f'"{message_id}"',
+            "X-Correlation-ID": correlation_id,
+            "webhook-id": message_id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": signature,
+        }
+        return http.request(
+            self.name,
+            "POST",
+            self.options.url,
+            headers=headers,
+            content=body.encode(),
+            timeout=self.options.timeout,
+            also_accept=also_accept,
+        )
+
+
+def _receipt(body: Fields) -> Receipt:
+    """The console links to this address, so it must be one."""
+    url, remote_id = body.get("url"), body.get("id")
+    usable = isinstance(url, str) and len(url) <= LONGEST_REPLY_VALUE and is_web_address(url)
+    return Receipt(
+        url=str(url) if usable else "",
+        remote_id="" if remote_id is None else clean_text(str(remote_id), LONGEST_REPLY_VALUE),
+    )

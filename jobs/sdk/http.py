@@ -1,0 +1,131 @@
+"""HTTP for steps and connectors. Every error is classified here, where it is seen."""
+
+import json
+import ssl
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from functools import cache
+from typing import Any
+
+import httpx
+
+from jobs.sdk.errors import StepError
+
+MOST_REPLY_BYTES = 1_000_000
+QUOTED_CHARACTERS = 300
+
+# Status: the failure's code, and what to say of the service.
+STATUSES = {
+    400: ("content_refused", "refused the page"),
+    401: ("auth_failed", "did not accept our credentials"),
+    402: ("quota_exceeded", "says that our quota has run out"),
+    403: ("auth_failed", "does not allow this with our credentials"),
+    408: ("timeout", "gave up waiting for the request"),
+    409: ("cms_conflict", "has something that conflicts with the page"),
+    413: ("content_refused", "finds the page too large"),
+    422: ("content_refused", "refused the page"),
+    423: ("lock_contention", "has the page locked"),
+    429: ("rate_limited", "asked us to slow down"),
+    501: ("misconfigured", "does not support the request"),
+    503: ("dependency_unavailable", "is unavailable"),
+}
+OTHER_SERVER_ERROR = ("dependency_unavailable", "had an error of its own")
+OTHER_STATUS = ("misconfigured", "does not take requests at this address")
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes
+
+    def json(self) -> dict[str, Any] | None:
+        """The body, if it is a JSON object."""
+        try:
+            value = json.loads(self.body)
+        except (ValueError, RecursionError):
+            return None
+        return value if isinstance(value, dict) else None
+
+
+def request(
+    service: str,
+    method: str,
+    url: str,
+    *,
+    timeout: float,
+    headers: Mapping[str, str] | None = None,
+    content: bytes | None = None,
+    also_accept: Collection[int] = (),
+) -> Reply:
+    """Return a 2xx reply or raise `StepError`. `service` names the other side to editors."""
+    endpoint = str(httpx.URL(url).copy_with(query=None, username=None, password=None))
+    deadline = time.monotonic() + timeout
+    try:
+        with httpx.stream(
+            method, url, headers=headers, content=content, timeout=timeout, verify=_tls()
+        ) as response:
+            reply = Reply(response.status_code, _read(response, deadline))
+    except httpx.RequestError as error:
+        code, what, uncertain = _classified(error)
+        raise StepError(
+            code, f"{service} {what}.", endpoint=endpoint, uncertain=uncertain
+        ) from error
+    if response.is_success or reply.status in also_accept:
+        return reply
+
+    fallback = OTHER_SERVER_ERROR if response.is_server_error else OTHER_STATUS
+    code, what = STATUSES.get(reply.status, fallback)
+    body = reply.json() or {}
+    said = f": {body['error'][:QUOTED_CHARACTERS]}" if isinstance(body.get("error"), str) else "."
+    raise StepError(
+        code,
+        f"{service} {what} (HTTP {reply.status}){said}",
+        field=body["field"] if isinstance(body.get("field"), str) else "",
+        endpoint=endpoint,
+        retry_after=retry_after(response.headers.get("Retry-After", "")),
+        uncertain=response.is_server_error and reply.status not in STATUSES,
+    )
+
+
+def retry_after(header: str) -> float | None:
+    """Whole seconds, or a date in any of HTTP's three forms."""
+    if header.strip().isdecimal():
+        return float(header)
+    try:
+        moment = parsedate_to_datetime(header)
+    except (ValueError, OverflowError):
+        return None
+    in_utc = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return max((in_utc - datetime.now(UTC)).total_seconds(), 0)
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _read(response: httpx.Response, deadline: float) -> bytes:
+    """httpx times each read, so a reply that trickles in would never time out."""
+    body = b""
+    for chunk in response.iter_bytes():
+        body += chunk
+        if time.monotonic() > deadline:
+            raise httpx.ReadTimeout("The reply took too long.")
+        if len(body) > MOST_REPLY_BYTES:
+            break
+    return body
+
+
+def _classified(error: httpx.RequestError) -> tuple[str, str, bool]:
+    """The code, what to say, and whether the request may have arrived."""
+    match error:
+        case httpx.ConnectError() if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            return "misconfigured", "has a certificate that cannot be trusted", False
+        case httpx.ConnectError() | httpx.ConnectTimeout() | httpx.ProxyError():
+            return "dependency_unavailable", "could not be reached", False
+        case httpx.TimeoutException():
+            return "timeout", "did not answer in time", True
+    return "connection_lost", "dropped the connection before it had answered", True

@@ -1,0 +1,80 @@
+"""Jobs and their record, to read and to search."""
+
+import json
+
+from django.contrib import admin
+from django.utils.html import format_html
+
+from jobs.models import Attempt, Event, Failure, Job, Override, Page
+from jobs.models.blob import unpack
+from jobs.values import Fields
+from repair.admin.base import ReadOnlyAdmin
+
+
+def _unpacked(packed: Fields) -> str:
+    text = json.dumps(unpack(packed)[0], indent=2, ensure_ascii=False)
+    return format_html("<pre>{}</pre>", text)
+
+
+@admin.register(Job)
+class JobAdmin(ReadOnlyAdmin[Job]):
+    list_display = ["id", "page", "pipeline", "state", "step", "failure", "priority", "claimed_by"]
+    list_filter = ["state", "pipeline", "priority"]
+    list_select_related = ["page", "pipeline", "failure", "claimed_by"]
+    search_fields = ["=id", "page__title", "page__key", "page__path", "correlation_id"]
+
+    def view_on_site(self, job: Job) -> str:
+        return job.get_absolute_url()
+
+
+@admin.register(Page)
+class PageAdmin(ReadOnlyAdmin[Page]):
+    list_display = ["title", "site", "key", "path", "visibility", "live_revision"]
+    list_filter = ["visibility", "site"]
+    search_fields = ["title", "key", "path"]
+    exclude = ["source"]
+    readonly_fields = ["imported_fields"]
+
+    def imported_fields(self, page: Page) -> str:
+        return _unpacked(page.source)
+
+
+@admin.register(Attempt)
+class AttemptAdmin(ReadOnlyAdmin[Attempt]):
+    list_display = ["id", "job", "run", "step", "outcome", "started_at", "finished_at", "worker"]
+    list_filter = ["outcome"]
+    search_fields = ["=job__id", "=step", "worker", "job__page__title", "job__correlation_id"]
+    exclude = ["input", "output"]
+    readonly_fields = ["fields_read", "fields_written"]
+
+    def fields_read(self, attempt: Attempt) -> str:
+        return _unpacked(attempt.input)
+
+    def fields_written(self, attempt: Attempt) -> str:
+        return _unpacked(attempt.output)
+
+
+@admin.register(Failure)
+class FailureAdmin(ReadOnlyAdmin[Failure]):
+    list_display = ["id", "job", "step", "code", "message", "attempts", "last_at"]
+    list_filter = ["code", "type"]
+    search_fields = ["=job__id", "code", "message", "dependency", "job__correlation_id"]
+    exclude = ["attachments"]
+    readonly_fields = ["traceback"]
+
+    def traceback(self, failure: Failure) -> str:
+        return format_html("<pre>{}</pre>", unpack(failure.attachments)[0].get("traceback", ""))
+
+
+@admin.register(Event)
+class EventAdmin(ReadOnlyAdmin[Event]):
+    list_display = ["at", "actor", "action", "job", "subject", "to_state", "reason"]
+    list_filter = ["action", "automatic"]
+    list_select_related = ["job"]
+    search_fields = ["=job__id", "actor", "reason", "subject"]
+
+
+@admin.register(Override)
+class OverrideAdmin(ReadOnlyAdmin[Override]):
+    list_display = ["page", "field", "author", "reason", "changed_at"]
+    search_fields = ["page__title", "field", "author", "reason"]

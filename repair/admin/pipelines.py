@@ -1,0 +1,92 @@
+"""Sites and pipelines, edited as the same TOML that `mendery apply` reads."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from simple_history.admin import SimpleHistoryAdmin
+
+from jobs.models import Pipeline, PipelineVersion, Site
+from jobs.pipelines import toml
+from repair.actions.hold import hold, release_hold
+from repair.actions.remove_pipeline import remove_pipeline
+from repair.actions.save_pipeline import save_pipeline
+from repair.actions.save_site import save_site
+from repair.admin.base import ActionAdmin, ActionForm, M, ReadOnlyAdmin, with_reason
+
+
+class TomlForm(ActionForm[M]):
+    example: str
+    text = forms.CharField(
+        label="Definition",
+        widget=forms.Textarea({"rows": 20, "cols": 100, "class": "toml", "spellcheck": "false"}),
+        help_text="TOML: the keys of this one table in a pipeline file.",
+    )
+
+    class Media:
+        css = {"all": ["mendery/admin.css"]}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        stored = self.instance.pk and self.instance.definition  # type: ignore[attr-defined]
+        self.initial["text"] = toml.dumps(stored) if stored else self.example
+
+
+class SiteForm(TomlForm[Site]):
+    example = 'kind = "static"\nbase_url = "https://example.com"\nfolder = "example"\n'
+
+    def perform(self) -> Site:
+        name, data = self.value_of("name"), self.cleaned_data
+        save_site(self.actor, name, toml.loads(data["text"]), reason=data["reason"])
+        return Site.objects.get(name=name)
+
+
+class PipelineForm(TomlForm[Pipeline]):
+    example = 'site = "example"\nkey = "id"\nrequired = ["title", "body"]\n'
+
+    def perform(self) -> Pipeline:
+        name, data = self.value_of("name"), self.cleaned_data
+        save_pipeline(self.actor, name, toml.loads(data["text"]), reason=data["reason"])
+        return Pipeline.objects.get(name=name)
+
+
+class TrackedAdmin(ActionAdmin[M], SimpleHistoryAdmin):  # type: ignore[misc]
+    fields = ["name", "text", "reason"]
+    search_fields = ["name"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: M | None = None) -> list[str]:
+        return ["name"] if obj else []
+
+    def history_form_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        """The library only hides its revert button; it would still take the request."""
+        if request.method != "GET":
+            raise PermissionDenied("To go back, paste the old definition and save it.")
+        response: HttpResponse = super().history_form_view(request, *args, **kwargs)
+        return response
+
+
+@admin.register(Site)
+class SiteAdmin(TrackedAdmin[Site]):
+    form = SiteForm
+    list_display = ["name", "kind", "base_url"]
+
+
+@admin.register(Pipeline)
+class PipelineAdmin(TrackedAdmin[Pipeline]):
+    form = PipelineForm
+    list_display = ["name", "label", "site", "current", "held_at", "removed"]
+    list_select_related = ["site", "current"]
+    actions = [
+        with_reason(hold, "Hold"),
+        with_reason(release_hold, "Release the hold"),
+        with_reason(remove_pipeline, "Remove"),
+    ]
+
+
+@admin.register(PipelineVersion)
+class PipelineVersionAdmin(ReadOnlyAdmin[PipelineVersion]):
+    list_display = ["pipeline", "number", "created_at", "author", "reason"]
+    list_filter = ["pipeline"]
+    search_fields = ["pipeline__name", "author", "reason"]

@@ -1,0 +1,1 @@
+"""Forms turn what a browser sends into the arguments of actions."""

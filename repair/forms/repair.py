@@ -1,0 +1,200 @@
+"""The job page's form: one labelled input for each field of the page."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from jobs.content.checks import ADVISED_MAX
+from jobs.content.fields import STANDARD_LABELS, is_internal, unix_lines
+from jobs.engine.plan import Plan
+from jobs.errors import Refusal
+from jobs.models import Override
+from jobs.pipelines import templates
+from jobs.values import Fields, Value, as_text, clean_text, digest
+from repair.actions.overrides import cleaned
+
+HELP = {
+    "path": "Where the page lives on the site, such as /guides/my-page/.",
+    "description": "Shown under the title in search results.",
+    "body": "Markdown.",
+    "canonical": "Leave it empty, unless another page is the original of this one.",
+    "robots": "“noindex” keeps the page out of search engines and the sitemap.",
+}
+LONGEST_ONE_LINER = 100
+
+
+@dataclass(frozen=True)
+class Row:
+    """All that the page shows about one field."""
+
+    name: str
+    input: forms.BoundField
+    seen: str
+    problems: list[Fields]
+    limit: int | None
+    limit_is_advice: bool
+    override: Override | None
+    beneath: str
+    beneath_changed: bool
+    resetting: bool
+    theirs: str | None
+    """The value that someone else saved while this person was typing theirs."""
+
+    @property
+    def is_short(self) -> bool:
+        """Two such fit side by side."""
+        plain = not (self.problems or self.override or self.name in ("title", "path"))
+        return plain and self.input.widget_type == "text" and len(self.input.value()) < 40
+
+
+class RepairForm(forms.Form):
+    """Each input travels with a digest of the value that it showed.
+
+    So only what the person typed becomes an override, whatever has changed since, and a form that
+    is sent back to them holds their text in those inputs and the latest values in the others.
+    """
+
+    reason = forms.CharField(
+        widget=forms.TextInput({"placeholder": "What you changed, and why", "autocomplete": "off"})
+    )
+
+    def __init__(self, plan: Plan, posted: QueryDict | None = None) -> None:
+        self.plan, self.posted = plan, posted or QueryDict()
+        self.current = plan.fields()
+        failure = plan.job.failure
+        self.problems: list[Fields] = failure.problems if failure else []
+        self.derived = {n for step in plan.pipeline.steps for n in step.writes} - set(self.current)
+        self.names = self._names()
+        self.typed = {name: text for name in self.names if (text := self._typed(name)) is not None}
+        shown = {f"f-{n}": self.typed.get(n, _as_input(self.current.get(n))) for n in self.names}
+        super().__init__(initial=shown | {"reason": self.posted.get("reason", "")}, label_suffix="")
+        for name in self.names:
+            self.fields[f"f-{name}"] = self._field(name)
+
+    @property
+    def version(self) -> int:
+        """A request that names no version has seen none."""
+        text = self.posted.get("version", "")
+        return int(text) if text.isdecimal() and len(text) < 10 else 0
+
+    @property
+    def values(self) -> Fields:
+        return {name: self._value(name, text) for name, text in self.typed.items()}
+
+    @property
+    def resets(self) -> list[str]:
+        return [name for name in self.posted.getlist("reset") if name in self.plan.overrides]
+
+    @property
+    def has_unsaved_text(self) -> bool:
+        try:
+            typed = {name: cleaned(self.plan, name, value) for name, value in self.values.items()}
+        except Refusal:
+            return True
+        return any(as_text(value) != as_text(self.current.get(n)) for n, value in typed.items())
+
+    def refuse(self, refusal: Refusal) -> bool:
+        """Show the refusal beside its input, and say whether it has one."""
+        key = "reason" if refusal.field == "reason" else f"f-{refusal.field}"
+        if key in self.fields:
+            self.errors[key] = self.error_class([str(refusal)], field_id=self[key].auto_id)
+        return key in self.fields
+
+    def make_read_only(self) -> None:
+        """Not disabled: text in a disabled input cannot be copied."""
+        for field in self.fields.values():
+            field.widget.attrs["readonly"] = True
+
+    def rows_at_fault(self) -> list[Row]:
+        return [row for row in self._rows() if row.problems]
+
+    def other_rows(self) -> list[Row]:
+        return [row for row in self._rows() if not row.problems]
+
+    def _names(self) -> list[str]:
+        definition = self.plan.pipeline.definition
+        used = (
+            name for text in definition.templates.values() for name in templates.variables(text)
+        )
+        names = [
+            *(problem["field"] for problem in self.problems),
+            *("title", "path", "description", "body"),
+            *(*definition.required, *definition.fields, *used, *sorted(self.current)),
+            *STANDARD_LABELS,
+        ]
+        last = ("canonical", "robots")
+        return sorted(
+            (n for n in dict.fromkeys(names) if n and not is_internal(n) and self._is_plain(n)),
+            key=lambda name: name in last,
+        )
+
+    def _is_plain(self, name: str) -> bool:
+        """Text, or a list of it. Nested front matter has no honest input."""
+        value = self.current.get(name)
+        items = value if isinstance(value, list) else [value]
+        return not any(isinstance(item, dict | list) for item in items)
+
+    def _typed(self, name: str) -> str | None:
+        text = self.posted.get(f"f-{name}")
+        seen = self.posted.get(f"seen-{name}") or _seen(self.current.get(name))
+        return None if text is None or _seen(text) == seen else text
+
+    def _value(self, name: str, text: str) -> Value:
+        if isinstance(self.current.get(name), list):
+            return [line.strip() for line in text.splitlines() if line.strip()]
+        return text
+
+    def _field(self, name: str) -> forms.CharField:
+        definition, value = self.plan.pipeline.definition, self.current.get(name)
+        text = self.initial[f"f-{name}"]
+        is_list = isinstance(value, list)
+        attrs: dict[str, Any] = {"data-field": name, "autocomplete": "off"}
+        if name in self.derived:
+            attrs["placeholder"] = "Worked out when the job runs"
+        widget: forms.Widget = forms.TextInput(attrs)
+        if name == "body":
+            widget = forms.Textarea(attrs | {"rows": min(max(text.count("\n") + 2, 8), 20)})
+        elif is_list or name == "description" or "\n" in text or len(text) > LONGEST_ONE_LINER:
+            widget = forms.Textarea(attrs | {"rows": min(text.count("\n") + 2, 8)})
+        own_help = definition.fields[name].help if name in definition.fields else ""
+        return forms.CharField(
+            label=definition.label_of(name),
+            help_text=own_help or ("One on each line." if is_list else HELP.get(name, "")),
+            widget=widget,
+            required=False,
+        )
+
+    def _rows(self) -> Iterator[Row]:
+        beneath, limits = self.plan.beneath(), self.plan.pipeline.definition.limits
+        for name in self.names:
+            override, value = self.plan.overrides.get(name), self.current.get(name)
+            limit = limits[name].max if name in limits else None
+            clashes = name in self.typed and _seen(value) not in (
+                self.posted.get(f"seen-{name}", _seen(value)),
+                _seen(self.typed[name]),
+            )
+            yield Row(
+                name=name,
+                input=self[f"f-{name}"],
+                seen=_seen(value),
+                problems=[problem for problem in self.problems if problem["field"] == name],
+                limit=limit or ADVISED_MAX.get(name),
+                limit_is_advice=limit is None,
+                override=override,
+                beneath=as_text(beneath.get(name)),
+                beneath_changed=bool(override and override.outdated_by(beneath.get(name))),
+                resetting=name in self.resets,
+                theirs=as_text(value) if clashes else None,
+            )
+
+
+def _as_input(value: Value) -> str:
+    return "\n".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+
+
+def _seen(value: Value) -> str:
+    """Blind to what a browser does to text on its way through an input."""
+    return digest(clean_text(unix_lines(_as_input(value))).strip())[:16]

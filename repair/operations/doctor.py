@@ -1,0 +1,99 @@
+"""Looks an installation over, and changes nothing in it."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from celery import current_app
+from django.conf import settings
+from django.core import checks
+from django.db import Error, connection
+from django.utils import timezone
+
+from jobs.engine import leases, presence
+from jobs.models import Dependency, Lease, Pipeline, Presence, Site, WriteIntent
+from jobs.pipelines.bound import connector_for, current
+from jobs.sdk import StepError
+from jobs.sdk.registry import STEPS
+from repair.operations.promises import PROMISES
+
+LITTLE_ROOM = 200_000_000
+UNSETTLED_FOR_LONG = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "warning", "fault"]
+    subject: str
+    detail: str = ""
+
+
+def examine() -> Iterator[Finding]:
+    """The database must answer, and be migrated."""
+    yield Finding("ok", "Database", connection.display_name)
+    yield from _processes()
+    yield from _pipelines()
+    yield from _sites()
+    for subject, breaches in PROMISES.items():
+        try:
+            found = [Finding("fault", subject, breach) for breach in breaches()]
+        except (Error, OSError, StepError) as error:
+            found = [Finding("fault", subject, f"It could not be checked: {error}")]
+        yield from found or [Finding("ok", subject)]
+
+
+def examine_surroundings() -> Iterator[Finding]:
+    """What can be checked with no database."""
+    problems = [message for message in checks.run_checks() if message.is_serious()]
+    yield from [Finding("fault", "Settings", p.msg) for p in problems] or [
+        Finding("ok", "Settings")
+    ]
+    if settings.DEBUG:
+        yield Finding("warning", "Settings", "MENDERY_DEBUG shows visitors the code and its data.")
+    if (free := shutil.disk_usage(settings.MENDERY_HOME).free) < LITTLE_ROOM:
+        yield Finding("warning", "Disk", f"Only {free // 1_000_000} MB are free.")
+    try:
+        with current_app.connection_for_write() as broker:
+            broker.ensure_connection(max_retries=0)
+            yield Finding("ok", "Broker", broker.transport.driver_type)
+    except Exception as error:
+        yield Finding("fault", "Broker", f"It cannot be reached: {error}")
+
+
+def _processes() -> Iterator[Finding]:
+    """An installation that is driven by `drain` has none between two runs."""
+    waiting = leases.takeable().exists() or Lease.objects.exists()
+    for kind in Presence.Kind:
+        subject = f"{kind.label}s"
+        if running := presence.present(kind).count():
+            yield Finding("ok", subject, f"{running} running")
+        elif waiting:
+            yield Finding("fault", subject, f"Jobs are waiting, and no {kind} is running.")
+        else:
+            yield Finding("warning", subject, "None is running. No job is waiting either.")
+
+
+def _pipelines() -> Iterator[Finding]:
+    for pipeline in Pipeline.objects.filter(removed=False).order_by("name"):
+        subject = f"Pipeline {pipeline}"
+        if missing := [name for name in current(pipeline).step_names if name not in STEPS]:
+            yield Finding("fault", subject, f"Steps are not installed: {', '.join(missing)}.")
+        if pipeline.held_at:
+            yield Finding("warning", subject, f"It is on hold. {pipeline.hold_reason}")
+    for held in Dependency.objects.exclude(held_at=None).order_by("name"):
+        yield Finding("warning", f"Dependency {held}", f"It is on hold. {held.hold_reason}")
+
+
+def _sites() -> Iterator[Finding]:
+    old = WriteIntent.objects.filter(created_at__lt=timezone.now() - UNSETTLED_FOR_LONG)
+    for site in Site.objects.order_by("name"):
+        subject = f"Site {site}"
+        try:
+            connector_for(site.name, site.definition).check()
+            yield Finding("ok", subject, site.kind)
+        except StepError as error:
+            yield Finding("fault", subject, str(error))
+        if unsettled := old.filter(page__site=site).count():
+            yield Finding("warning", subject, f"Writes that it has never confirmed: {unsettled}.")

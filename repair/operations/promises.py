@@ -1,0 +1,123 @@
+"""Checks Mendery's promises against what the database and the static sites hold now.
+
+Each function yields a sentence for each breach. Work that is under way is not one.
+"""
+
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+
+from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
+
+from jobs.models import (
+    Attempt,
+    Job,
+    Lease,
+    Outcome,
+    Override,
+    Page,
+    Reservation,
+    Revision,
+    Site,
+    SitemapChange,
+    State,
+)
+from jobs.models.evidence import missing_triggers
+from jobs.models.page import LIVE
+from jobs.pipelines.bound import connector_for
+from jobs.publishing import reservations, sitemaps
+from jobs.publishing.revisions import document_of
+from jobs.sdk import Connector
+
+RESCUE_OVERDUE = timedelta(minutes=1)
+MOST_NAMED = 10
+
+
+def _any(rows: QuerySet[Model], what: str) -> Iterator[str]:
+    if ids := list(rows.values_list("pk", flat=True)[: MOST_NAMED + 1]):
+        named = ", ".join(map(str, ids[:MOST_NAMED])) + (" and more" if ids[MOST_NAMED:] else "")
+        yield f"{what}: {named}."
+
+
+def no_job_is_lost() -> Iterator[str]:
+    yield from _any(
+        Job.objects.filter(state=State.RUNNING, lease=None), "Running jobs with no lease"
+    )
+    overdue = Lease.objects.filter(expires_at__lt=Now() - RESCUE_OVERDUE)
+    yield from _any(Job.objects.filter(lease__in=overdue), "Jobs that no scheduler has rescued")
+    yield from _any(Page.objects.filter(jobs=None), "Pages that never had a job")
+    orphans = Attempt.objects.filter(finished_at=None, job__lease=None)
+    yield from _any(orphans, "Open attempts that no worker holds")
+
+
+def evidence_is_whole() -> Iterator[str]:
+    if missing := [name for _, name, _ in missing_triggers()]:
+        yield f"Triggers are missing: {', '.join(missing)}. Run: mendery migrate"
+    unexplained = Attempt.objects.filter(outcome=Outcome.FAILED, failure=None)
+    yield from _any(unexplained, "Failed attempts with no failure")
+    unsigned = Override.objects.filter(
+        Q(author="") | Q(reason="") | ~Exists(Override.history.filter(id=OuterRef("pk")))
+    )
+    yield from _any(unsigned, "Overrides with no author, reason or history")
+
+
+def live_pages_passed_their_checks() -> Iterator[str]:
+    live = Page.objects.filter(visibility__in=LIVE)
+    revision = Revision.objects.filter(page=OuterRef("pk"), number=OuterRef("live_revision"))
+    yield from _any(live.exclude(Exists(revision)), "Live pages with no checked revision")
+    path = reservations.held().filter(
+        page=OuterRef("pk"), kind=Reservation.Kind.PATH, status=Reservation.Status.LIVE
+    )
+    yield from _any(live.exclude(Exists(path)), "Live pages that do not hold their path")
+
+
+def sites_hold_what_is_live() -> Iterator[str]:
+    for site, connector in _static_sites():
+        settled = site.pages.filter(visibility__in=LIVE, intent=None, needs_recheck=False)
+        live = Revision.objects.filter(page__in=settled, number=F("page__live_revision"))
+        differing = [
+            revision.page_id
+            for revision in live.select_related("page").iterator()
+            if (held := connector.look_up(document_of(revision.page, revision)))
+            and held.revision != revision.number
+            # It may have been published again since this loop read it.
+            and live.filter(pk=revision.pk).exists()
+        ]
+        what = f"Pages whose file on {site} is missing or was changed"
+        yield from _any(Page.objects.filter(pk__in=differing[: MOST_NAMED + 1]), what)
+
+
+def sitemaps_name_only_live_pages() -> Iterator[str]:
+    for site, connector in _static_sites():
+        # A page that is published or moved between two of these readings is in only one of them.
+        extra, absent = _sitemap_differences(site, connector)
+        if extra or absent:
+            extra_again, absent_again = _sitemap_differences(site, connector)
+            extra, absent = extra & extra_again, absent & absent_again
+        for urls, what in [(extra, "names pages that are not live"), (absent, "lacks live pages")]:
+            if urls:
+                yield f"The sitemap of {site} {what}: {', '.join(sorted(urls)[:MOST_NAMED])}"
+
+
+def _sitemap_differences(site: Site, connector: Connector) -> tuple[set[str], set[str]]:
+    assert connector.folder
+    listed = set(sitemaps.listed(site.pk).values_list("url", flat=True))
+    pending = SitemapChange.objects.filter(site=site).exists()
+    on_disk = set(sitemaps.urls_on_disk(connector.folder))
+    leaving = set(site.pages.filter(intent__leaving=True).values_list("url", flat=True))
+    return on_disk - listed - leaving, set() if pending else listed - on_disk
+
+
+def _static_sites() -> Iterator[tuple[Site, Connector]]:
+    for site in Site.objects.order_by("name"):
+        if (connector := connector_for(site.name, site.definition)).folder:
+            yield site, connector
+
+
+PROMISES: dict[str, Callable[[], Iterator[str]]] = {
+    "No job is lost": no_job_is_lost,
+    "Evidence is whole": evidence_is_whole,
+    "Live pages passed their checks": live_pages_passed_their_checks,
+    "Static sites hold what is live": sites_hold_what_is_live,
+    "Sitemaps name only live pages": sitemaps_name_only_live_pages,
+}

@@ -1,0 +1,1 @@
+"""Presenters put records into the words and shapes that editors read."""

@@ -1,0 +1,68 @@
+"""Word-level differences, with long unchanged stretches left out."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from jobs.content.markdown import cut_at_word
+from jobs.values import Value, as_text
+
+WORDS = re.compile(r"\w+|\s+|[^\w\s]")
+CONTEXT_CHARACTERS = 60
+MOST_COMPARED = 2000  # The comparison is quadratic at worst.
+MOST_SHOWN = 3000
+
+
+class Piece(NamedTuple):
+    kind: str
+    """same, removed or added"""
+    text: str
+
+
+def difference(old: Value, new: Value) -> list[Piece]:
+    pieces: list[Piece] = []
+    for kind, text in _by_lines(as_text(old), as_text(new)):
+        if pieces and pieces[-1].kind == kind:
+            text = pieces.pop().text + text
+        pieces.append(Piece(kind, text))
+    return [_shortened(piece, i == 0, i == len(pieces) - 1) for i, piece in enumerate(pieces)]
+
+
+def _by_lines(old: str, new: str) -> Iterator[Piece]:
+    for same, removed, added in _compare(old.splitlines(True), new.splitlines(True)):
+        parts = [(True, removed, added)] if same else _by_words(removed, added)
+        for unchanged, was, now in parts:
+            found = (
+                [Piece("same", was)] if unchanged else [Piece("removed", was), Piece("added", now)]
+            )
+            yield from (piece for piece in found if piece.text)
+
+
+def _by_words(old: str, new: str) -> list[tuple[bool, str, str]]:
+    """Between two changes, a lone space that happens to match is only noise."""
+    parts: list[tuple[bool, str, str]] = []
+    for same, was, now in _compare(WORDS.findall(old), WORDS.findall(new)):
+        if not same and len(parts) > 1 and parts[-1][1].isspace():
+            gap, before = parts.pop()[1], parts.pop()
+            was, now = before[1] + gap + was, before[2] + gap + now
+        parts.append((same, was, now))
+    return parts
+
+
+def _compare(old: list[str], new: list[str]) -> Iterator[tuple[bool, str, str]]:
+    if min(len(old), len(new)) > MOST_COMPARED:
+        yield old == new, "".join(old), "".join(new)
+        return
+    for tag, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
+        yield tag == "equal", "".join(old[a:b]), "".join(new[c:d])
+
+
+def _shortened(piece: Piece, first: bool, last: bool) -> Piece:
+    if piece.kind != "same":
+        return Piece(piece.kind, cut_at_word(piece.text, MOST_SHOWN))
+    if len(piece.text) <= 3 * CONTEXT_CHARACTERS:
+        return piece
+    head = "" if first else piece.text[:CONTEXT_CHARACTERS].rpartition(" ")[0]
+    tail = "" if last else piece.text[-CONTEXT_CHARACTERS:].partition(" ")[2]
+    return Piece("same", f"{head} … {tail}")

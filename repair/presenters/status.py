@@ -1,0 +1,74 @@
+"""One status in words, out of a job's state, stage and visibility."""
+
+from dataclasses import dataclass
+
+from jobs.engine.plan import Plan
+from jobs.models import Job, Outcome, State
+from jobs.pipelines.bound import step_label
+
+
+@dataclass(frozen=True)
+class Status:
+    words: str
+    tone: str
+
+
+STATUSES = {
+    State.QUEUED: Status("Queued", "busy"),
+    State.RUNNING: Status("Running", "busy"),
+    State.RETRY_WAIT: Status("Will retry", "busy"),
+    State.NEEDS_MANUAL_REPAIR: Status("Needs a fix", "bad"),
+    State.FAILED_TRANSIENT: Status("Needs a re-run", "warn"),
+    State.FAILED_PERMANENT: Status("Needs an engineer", "bad"),
+    State.AWAITING_REVIEW: Status("Waiting for review", "warn"),
+    State.PAUSED: Status("Paused", "quiet"),
+    State.COMPLETED: Status("Done", "good"),
+    State.ABANDONED: Status("Abandoned", "quiet"),
+}
+
+
+def status_of(job: Job) -> Status:
+    if job.waiting_on:
+        return Status(f"Waiting for {job.waiting_on}", "busy")
+    return STATUSES[State(job.state)]
+
+
+@dataclass(frozen=True)
+class StripStep:
+    label: str
+    mark: str
+    """One of: done, failed, running, stale, to come."""
+
+
+def strip_of(plan: Plan) -> list[StripStep]:
+    job = plan.job
+    to_run = {step.name for step in plan.remaining()} if job.is_open else set()
+
+    def mark(name: str) -> str:
+        attempt = plan.latest.get(name)
+        if job.state == State.RUNNING and name == job.step:
+            return "running"
+        if job.failure and job.failure.step == name:
+            return "failed"
+        if attempt is None or attempt.outcome != Outcome.SUCCEEDED:
+            return "to come"
+        return "stale" if name in to_run else "done"
+
+    steps = [StripStep(step.label, mark(step.name)) for step in plan.pipeline.steps]
+    if job.failure and job.failure.step not in plan.pipeline.step_names:
+        steps.append(StripStep(f"{step_label(job.failure.step)} (removed)", "failed"))
+    return steps
+
+
+def is_it_safe(job: Job) -> str:
+    """The answer to "Is it safe to try again?"."""
+    failure = job.failure
+    if failure is None:
+        return ""
+    if failure.code == "outcome_unknown":
+        return "Not before you have looked: it could be sent twice."
+    if job.state == State.FAILED_PERMANENT:
+        return "Yes, but it will stop again until an engineer has acted."
+    if failure.retryable:
+        return "Yes. Nothing is published twice."
+    return "Yes, but it will stop again unless something changes."

@@ -1,0 +1,82 @@
+"""Small pieces that many screens use."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+
+from jobs.accounts.models import User
+from jobs.accounts.roles import Ability
+from jobs.content.fields import default_label
+from jobs.engine import presence
+from jobs.models import Dependency, Event, Job, Page, Pipeline, Presence
+from jobs.pipelines.bound import connector_for, current
+from jobs.values import as_text
+from repair.presenters.diffs import difference
+from repair.presenters.status import status_of
+
+register = template.Library()
+register.filter(as_text)
+register.filter("status", status_of)
+
+UNITS = [(86_400, "d"), (3_600, "h"), (60, "min"), (1, "s")]
+
+
+@register.filter
+def can(user: User, ability: str) -> bool:
+    return Ability[ability] in user.abilities
+
+
+@register.filter
+def age(moment: datetime) -> str:
+    seconds = abs((timezone.now() - moment).total_seconds())
+    size, unit = next((pair for pair in UNITS if seconds >= pair[0]), UNITS[-1])
+    return _time(moment, f"{max(int(seconds // size), 1)}\xa0{unit}")
+
+
+@register.filter
+def when(moment: datetime) -> str:
+    seconds = (timezone.now() - moment).total_seconds()
+    if 0 <= seconds < 10:
+        return _time(moment, "just now")
+    return format_html("{} ago" if seconds > 0 else "in {}", age(moment))
+
+
+def _time(moment: datetime, words: str) -> str:
+    """The script replaces the title with the reader's own time."""
+    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def live_link(page: Page) -> str:
+    site = page.site
+    if connector_for(site.name, site.definition).folder is None:
+        return page.url
+    return reverse("site_file", args=[site.name, *filter(None, [page.path[1:]])])
+
+
+@register.filter
+def latest_job_link(page_id: int) -> str:
+    job = Job.objects.filter(page=page_id).order_by("id").last()
+    return job.get_absolute_url() if job else ""
+
+
+@register.inclusion_tag("console/parts/changes.html")
+def changes(event: Event) -> dict[str, Any]:
+    label_of = current(event.job.pipeline).definition.label_of if event.job else default_label
+    shown = (change for change in event.changes if change["field"] != "claimed_by")
+    return {"changes": [(label_of(c["field"]), difference(c["old"], c["new"])) for c in shown]}
+
+
+@register.inclusion_tag("console/parts/banners.html")
+def banners() -> dict[str, Any]:
+    return {
+        "no_scheduler": not presence.present(Presence.Kind.SCHEDULER).exists(),
+        "no_worker": not presence.present(Presence.Kind.WORKER).exists(),
+        "held_dependencies": Dependency.objects.exclude(held_at=None),
+        "held_pipelines": Pipeline.objects.exclude(held_at=None),
+    }

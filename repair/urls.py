@@ -1,0 +1,24 @@
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import path
+
+from repair.views import audit, claims, health, job, lists, sites
+
+urlpatterns = [
+    path("", lists.queue, name="queue"),
+    path("jobs/", lists.all_jobs, name="jobs"),
+    path("jobs/next/", claims.next_job, name="next_job"),
+    path("jobs/<int:job_id>/", job.show, name="job"),
+    path("jobs/<int:job_id>/status/", job.status, name="job_status"),
+    path("jobs/<int:job_id>/plan/", job.plan, name="job_plan"),
+    path("jobs/<int:job_id>/claim/", claims.claim, name="job_claim"),
+    path("jobs/<int:job_id>/release/", claims.release, name="job_release"),
+    path("sites/", sites.index, name="sites"),
+    path("sites/<slug:name>/", sites.pages, name="site"),
+    path("sites/<slug:name>/live/", sites.file, name="site_file"),
+    path("sites/<slug:name>/live/<path:path>", sites.file, name="site_file"),
+    path("audit/", audit.log, name="audit"),
+    path("accounts/login/", LoginView.as_view(), name="login"),
+    path("accounts/logout/", login_not_required(LogoutView.as_view()), name="logout"),
+    path("healthz", health.healthz, name="healthz"),
+]

@@ -1,0 +1,1 @@
+"""The console. Views read the request, call an action or a presenter, and render."""

@@ -1,0 +1,101 @@
+"""The job page, and the two parts of it that refresh by themselves."""
+
+from http import HTTPStatus
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.engine.plan import Plan
+from jobs.errors import NotAllowed, Refusal
+from jobs.models import Job, Scope, State
+from repair.actions.abandon import abandon
+from repair.actions.base import Stale
+from repair.actions.pause import pause
+from repair.actions.repair import repair
+from repair.actions.resume import resume
+from repair.forms.repair import RepairForm
+from repair.presenters.job_page import plan_context, status_context
+from repair.presenters.timeline import timeline_of
+from repair.views.guards import requires
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@requires(Ability.VIEW)
+def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
+    form = RepairForm(_plan(job_id), request.POST)
+    if request.method != "POST":
+        return _page(request, actor, form)
+    try:
+        _submit(actor, form, request.POST.get("do", Scope.ONWARD))
+    except NotAllowed:
+        raise
+    except Refusal as refusal:
+        form = RepairForm(_plan(job_id), request.POST)
+        twice = isinstance(refusal, Stale) and refusal.repeats(actor, form.initial["reason"])
+        if not twice or form.has_unsaved_text:  # Otherwise a double click, whose first half won.
+            return _page(request, actor, form, refusal)
+    if request.POST.get("do") == "save":
+        messages.success(request, "Saved. The job has not been re-run.")
+    return redirect(form.plan.job)
+
+
+@require_safe
+@requires(Ability.VIEW)
+def status(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
+    return render(request, "console/job/status.html", status_context(_plan(job_id), actor))
+
+
+@require_POST
+@requires(Ability.REPAIR)
+def plan(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
+    form = RepairForm(_plan(job_id), request.POST)
+    return render(request, "console/job/plan_update.html", plan_context(form))
+
+
+def _plan(job_id: int) -> Plan:
+    jobs = Job.objects.select_related("page__site", "pipeline", "failure", "claimed_by")
+    return Plan.load(get_object_or_404(jobs, pk=job_id))
+
+
+def _submit(actor: Actor, form: RepairForm, button: str) -> None:
+    actor.require(Ability.REPAIR)
+    job, reason, version = form.plan.job, form.initial["reason"], form.version
+    unedited = not (form.values or form.resets)
+    if button == "abandon":
+        abandon(actor, job, reason=reason, version=version)
+    elif button == "pause":
+        pause(actor, job, reason=reason, version=version)
+    elif button == Scope.ONWARD and job.state == State.PAUSED and unedited:
+        resume(actor, job, reason=reason, version=version)
+    elif button in ("save", *Scope):
+        rerun = None if button == "save" else Scope(button)
+        values, resets = form.values, form.resets
+        repair(
+            actor, job, values=values, resets=resets, rerun=rerun, reason=reason, version=version
+        )
+    else:
+        raise Refusal("Choose one of the buttons.")
+
+
+def _page(
+    request: HttpRequest, actor: Actor, form: RepairForm, refusal: Refusal | None = None
+) -> HttpResponse:
+    job = form.plan.job
+    context = status_context(form.plan, actor) | plan_context(form)
+    context |= {
+        "form": form,
+        "timeline": timeline_of(job),
+        "other_jobs": job.page.jobs.exclude(pk=job.pk).order_by("-id")[:10],
+        "may_edit": context["may_repair"] and job.is_open and job.claimed_by in (None, actor.user),
+        "may_release": job.claimed_by == actor.user or actor.can(Ability.MANAGE),
+        "refused": refusal is not None,
+        "refusal": None if refusal is None or form.refuse(refusal) else refusal,
+    }
+    if not context["may_edit"]:
+        form.make_read_only()
+    code = HTTPStatus.CONFLICT if isinstance(refusal, Stale) else HTTPStatus.UNPROCESSABLE_ENTITY
+    return render(request, "console/job/page.html", context, status=code if refusal else 200)

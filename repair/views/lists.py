@@ -1,0 +1,73 @@
+"""The repair queue, and the list of all jobs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.models import Job, Pipeline, State
+from jobs.models.states import IN_REPAIR, MOVING
+from jobs.sdk.codes import look_up
+from repair import queue as repair_queue
+from repair.as_json import listed
+from repair.forms.filters import JobFilter
+from repair.paging import slice_of
+from repair.views.guards import requires
+
+Tabs = Mapping[str, tuple[str, Q]]
+
+JOB_TABS: Tabs = {
+    "all": ("All", Q()),
+    "moving": ("Under way", Q(state__in=MOVING)),
+    "stuck": ("In repair", Q(state__in=IN_REPAIR)),
+    "paused": ("Paused", Q(state=State.PAUSED)),
+    "done": ("Done", Q(state=State.COMPLETED)),
+    "abandoned": ("Abandoned", Q(state=State.ABANDONED)),
+}
+
+
+@require_safe
+@requires(Ability.VIEW)
+def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
+    tabs = {
+        "mine": ("Mine", repair_queue.belonging_to(actor.user)),
+        "unassigned": ("Unassigned", repair_queue.UNASSIGNED),
+        "all": ("All", Q()),
+    }
+    context = _listing(request, repair_queue.in_repair(), tabs, repair_queue.ORDER)
+    others = context["filter"].narrow(repair_queue.in_repair(), but="code")
+    counts = others.values_list("failure__code").annotate(count=Count("id")).order_by("-count")
+    context["problems"] = [(look_up(code), count) for code, count in counts]
+    context["has_jobs"] = Job.objects.exists()
+    return render(request, "console/queue.html", context)
+
+
+@require_safe
+@requires(Ability.VIEW)
+def all_jobs(request: HttpRequest, actor: Actor) -> HttpResponse:
+    context = _listing(request, Job.objects.all(), JOB_TABS, ["-id"])
+    return render(request, "console/jobs.html", context)
+
+
+def _listing(
+    request: HttpRequest, jobs: QuerySet[Job], tabs: Tabs, order: Sequence[str]
+) -> dict[str, Any]:
+    job_filter = JobFilter(request.GET)
+    jobs = job_filter.narrow(jobs)
+    tab = request.GET["tab"] if request.GET.get("tab") in tabs else "all"
+    counts = jobs.aggregate(
+        **{name: Count("id", filter=q or None) for name, (_, q) in tabs.items()}
+    )
+    return {
+        "filter": job_filter,
+        "filtered": any(job_filter.cleaned_data.values()),
+        "pipelines": Pipeline.objects.order_by("label").values_list("name", "label"),
+        "tab": tab,
+        "tabs": [(name, label, counts[name]) for name, (label, _) in tabs.items()],
+        "slice": slice_of(listed(jobs.filter(tabs[tab][1])), order, request.GET.get("after", "")),
+    }

@@ -1,0 +1,80 @@
+// Every page works without this. It adds counters, local times, kept drafts and shortcuts.
+import { forgetDraft, isTyping, restoreDraft } from "./drafts.js";
+import "./keys.js";
+
+const trouble = document.getElementById("trouble");
+
+function count(counter) {
+  const length = [...document.getElementById(counter.dataset.counts).value.trim()].length;
+  const limit = Number(counter.dataset.limit);
+  const over = length > limit;
+  counter.textContent = `${length} / ${limit}${over ? ` (${length - limit} over)` : ""}`;
+  counter.classList.toggle("over", over);
+}
+
+function selectLine(input, number) {
+  const lines = input.value.split("\n");
+  const start = lines.slice(0, number - 1).reduce((sum, line) => sum + line.length + 1, 0);
+  // A textarea scrolls to its caret on focus, but never to a selection.
+  input.setSelectionRange(start, start);
+  input.blur();
+  input.focus();
+  input.setSelectionRange(start, start + (lines[number - 1] ?? "").length);
+}
+
+function enhance(root) {
+  for (const time of root.querySelectorAll("time")) {
+    time.title = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "long" });
+  }
+  root.querySelectorAll("form[data-draft]").forEach(restoreDraft);
+  root.querySelectorAll("[data-counts]").forEach(count);
+  root.querySelector('.errorlist')?.parentElement.querySelector("input, textarea").focus();
+}
+
+function showTrouble(message) {
+  trouble.textContent = message;
+  trouble.hidden = false;
+}
+
+document.addEventListener("input", () => document.querySelectorAll("[data-counts]").forEach(count));
+
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("button");
+  const { opens, selects, line, confirm: question } = button?.dataset ?? {};
+  if (opens) document.getElementById(opens).showModal();
+  if (selects) selectLine(document.getElementById(selects), Number(line));
+  if (question && !(button.form.reportValidity() && confirm(question))) event.preventDefault();
+});
+
+// Signing in from another tab replaces the token that this page was rendered with.
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/);
+  if (token && detail.verb === "post") detail.parameters.csrfmiddlewaretoken = token[1];
+});
+
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  const { elt: sender, parameters } = detail.requestConfig;
+  if (sender.dataset.draft && detail.xhr.status === 200) {
+    forgetDraft(sender, { onlyReason: parameters.do === "pause" });
+  }
+});
+
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  const { status } = detail.xhr;
+  if (!trouble || "quiet" in detail.requestConfig.elt.dataset) return;
+  if (status === 0) showTrouble("Mendery cannot be reached. What you typed is safe; try again in a moment.");
+  else if (status === 403) showTrouble("That was not allowed. What you typed is safe; reload the page to see why.");
+  else if (status >= 400 && ![409, 422].includes(status)) showTrouble("Something went wrong on the server. What you typed is safe; try again.");
+  else trouble.hidden = true;
+});
+
+// When a job comes to rest, the form and the timeline catch up, unless someone is typing.
+document.addEventListener("htmx:load", ({ detail: { elt } }) => {
+  if (elt === document.body) return;
+  enhance(elt);
+  if (elt.id === "status" && !("moving" in elt.dataset) && !isTyping()) {
+    htmx.ajax("GET", location.pathname, { target: "#main", select: "#main", swap: "outerHTML" });
+  }
+});
+
+enhance(document);
