@@ -26,7 +26,7 @@ POSTGRESQL_FUNCTION = f"""
 """
 
 
-def _triggers(vendor: str) -> Iterator[tuple[str, str, str]]:
+def triggers(vendor: str) -> Iterator[tuple[str, str, str]]:
     """Yield each trigger's table, name and definition."""
     for table, finished in TABLES.items():
         rules = {
@@ -53,7 +53,7 @@ def missing_triggers(using: str = DEFAULT_DB_ALIAS) -> list[tuple[str, str, str]
         else:
             cursor.execute("SELECT tgname FROM pg_trigger WHERE pg_table_is_visible(tgrelid)")
         present = {name for (name,) in cursor.fetchall()}
-    return [trigger for trigger in _triggers(connection.vendor) if trigger[1] not in present]
+    return [trigger for trigger in triggers(connection.vendor) if trigger[1] not in present]
 
 
 def protect(using: str = DEFAULT_DB_ALIAS, **kwargs: Any) -> None:

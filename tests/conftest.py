@@ -1,0 +1,119 @@
+import pytest
+from django.db import connection
+from django.test import Client
+
+from jobs.accounts.actors import COMMAND_LINE, Actor
+from jobs.accounts.models import User
+from jobs.models import evidence
+from jobs.pipelines import bound
+from repair.actions.save_user import save_user
+from tests.support import plugin
+from tests.support.cms import CMS, SECRET
+from tests.support.installation import Installation
+from tests.support.servers import BROKERS, PostgreSQL
+from tests.support.world import World
+
+PASSWORD = "correct horse battery"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--soak", action="store_true", help="run the soak at its full length")
+    parser.addoption("--soak-seed", type=int, default=1)
+
+
+def pytest_collection_modifyitems(items):
+    """A test that is about one database is no part of the other's suite."""
+    items[:] = [
+        item
+        for item in items
+        if all(mark.args[0] == connection.vendor for mark in item.iter_markers("database"))
+    ]
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    """The private server, or None when the suite runs on SQLite."""
+    if connection.vendor != "postgresql":
+        yield None
+        return
+    with PostgreSQL(connection.settings_dict["PORT"]) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(postgresql):
+    """Each test process has a server or a folder of its own, so no name needs a suffix."""
+
+
+@pytest.fixture
+def committed(transactional_db):
+    """For tests with more than one connection. Their rows are deleted, not rolled back."""
+    yield
+    with connection.cursor() as cursor:
+        for table, name, _ in evidence.triggers(connection.vendor):
+            on = f" ON {table}" if connection.vendor == "postgresql" else ""
+            cursor.execute(f"DROP TRIGGER IF EXISTS {name}{on}")
+
+
+@pytest.fixture
+def world(db, settings, tmp_path):
+    settings.MENDERY_HOME = tmp_path
+    bound.bind.cache_clear()  # Ids are reused from one test to the next.
+    return World(tmp_path)
+
+
+@pytest.fixture
+def script():
+    yield plugin.SCRIPT
+    plugin.SCRIPT.clear()
+
+
+@pytest.fixture
+def cms(monkeypatch):
+    monkeypatch.setenv("MENDERY_SECRET_CMS", SECRET)
+    with CMS() as server:
+        yield server
+
+
+@pytest.fixture
+def broker(request):
+    """The one that goes with the database, unless the test asks for another."""
+    usual = "redis" if connection.vendor == "postgresql" else "files"
+    with BROKERS[getattr(request, "param", usual)]() as server:
+        yield server
+
+
+@pytest.fixture
+def mendery(committed, world, broker):
+    with Installation(world.home, broker.url) as installation:
+        yield installation
+
+
+def _person(name, role):
+    @pytest.fixture(name=name)
+    def person(db):
+        user = User(username=name)
+        save_user(COMMAND_LINE, user, roles=[role], password=PASSWORD, reason="For the tests.")
+        return Actor.of(user)
+
+    return person
+
+
+viewer = _person("viewer", "viewer")
+editor = _person("editor", "editor")
+colleague = _person("colleague", "editor")
+reviewer = _person("reviewer", "reviewer")
+lead = _person("lead", "lead")
+engineer = _person("engineer", "engineer")
+
+
+@pytest.fixture
+def as_(db):
+    """A test client signed in as the given actor."""
+
+    def signed_in(actor):
+        client = Client()
+        client.force_login(actor.user)
+        return client
+
+    return signed_in

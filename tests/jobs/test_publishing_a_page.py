@@ -1,0 +1,167 @@
+from xml.etree import ElementTree
+
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from jobs.models import State, Visibility
+from jobs.pipelines.schema import STANDARD_STEPS
+from jobs.publishing import sitemaps
+from repair.actions.repair import repair
+from tests.support.world import town
+
+AS_GIVEN = {"templates": None, "required": ["title", "body"]}
+
+
+def article(key, **fields):
+    return {"id": str(key), "title": f"Article {key}", "body": "Some text.", **fields}
+
+
+def head(html, selector, attribute):
+    return LexborHTMLParser(html).css_first(f"head {selector}").attrs[attribute]
+
+
+def test_a_row_goes_through_every_step_to_a_file_and_the_sitemap(world):
+    job = world.run(town(1, "Łódź"))
+
+    assert (job.state, job.stage) == (State.COMPLETED, "published")
+    assert world.steps_run(1) == list(STANDARD_STEPS)
+    assert (job.page.url, job.page.visibility) == ("https://atlas.example/lodz/", "published")
+    html = world.html("/lodz/")
+    assert "<title>Łódź</title>" in html
+    assert head(html, "[name=description]", "content") == "Łódź is a town in Kent."
+    assert head(html, "[rel=canonical]", "href") == "https://atlas.example/lodz/"
+    assert world.sitemap() == ["/lodz/"]
+    assert world.breaches() == []
+
+
+def test_every_change_of_state_has_its_event(world):
+    events = world.run(town(1)).events.exclude(to_state="").order_by("id")
+
+    assert [(e.action, e.from_state, e.to_state) for e in events] == [
+        ("created", "", "queued"),
+        ("started", "queued", "running"),
+        ("completed", "running", "completed"),
+    ]
+
+
+def test_a_short_page_and_a_long_title_are_only_warnings(world):
+    job = world.run(town(1, "A" * 70))
+
+    assert job.state == State.COMPLETED
+    assert job.attempts.get(step="preflight").warnings == [
+        "The title has 70 characters; search results show about 60.",
+        "The page is short: 6 words.",
+    ]
+
+
+def test_script_reaches_the_site_as_text_or_not_at_all(world):
+    world.apply(**AS_GIVEN)
+    body = '<script>alert(1)</script><img src=x onerror="alert(2)"> [x](javascript:alert(3)) Hi'
+    world.run(article(1, title="</title><script>alert(4)</script>", body=body, path="/x/"))
+
+    page = LexborHTMLParser(world.html("/x/"))
+    assert page.css("script, [onerror], [href^=javascript]") == []
+    assert page.css_first("title").text() == "</title><script>alert(4)</script>"
+
+
+@pytest.mark.parametrize(
+    ("fields", "description"),
+    [
+        ({"description": "Given.", "summary": "No."}, "Given."),
+        ({"summary": "A *summary*."}, "A summary."),
+        ({"body": "# Heading\n\nFirst [link](/a).\n\n    code"}, "First link."),
+        ({"body": "word " * 100}, "word " * 31 + "word…"),
+        ({"body": "Write `{{ x }}` there."}, "Write { { x }} there."),
+    ],
+)
+def test_the_description_is_derived_only_when_absent(world, fields, description):
+    world.apply(**AS_GIVEN)
+
+    assert world.run(article(1, **fields)).state == State.COMPLETED
+    assert world.fields(1)["description"] == description
+
+
+@pytest.mark.parametrize(
+    "fields", [{"robots": "noindex"}, {"robots": "NONE"}, {"noindex": "true"}, {"canonical": "/b/"}]
+)
+def test_a_page_that_is_not_indexable_is_live_but_not_in_the_sitemap(world, fields):
+    world.apply(**AS_GIVEN)
+    job = world.run(article(1, **fields))
+
+    assert job.page.visibility == Visibility.UNLISTED
+    assert "Some text." in world.html("/article-1/")
+    assert not (world.folder / "sitemap.xml").exists()
+
+
+def test_a_page_leaves_the_sitemap_before_it_stops_being_indexable(world, monkeypatch):
+    from jobs.connectors.static import StaticSite
+
+    world.apply(**AS_GIVEN)
+    world.run(article(1), article(2))
+    publish, listed_at_the_write = StaticSite.publish, []
+
+    def watched(*arguments):
+        listed_at_the_write.append(world.sitemap())
+        return publish(*arguments)
+
+    monkeypatch.setattr(StaticSite, "publish", watched)
+    world.run(article(1, robots="noindex"))
+
+    assert listed_at_the_write == [["/article-2/"]]
+
+
+def test_sitemaps_are_sharded_under_a_valid_index(world, monkeypatch):
+    monkeypatch.setattr(sitemaps, "PAGES_PER_SHARD", 2)
+    world.apply(**AS_GIVEN)
+    world.run(*(article(n) for n in range(4)), article(4, path="/q&a/é/"))
+
+    def locations(name):
+        return [node.text for node in ElementTree.parse(world.folder / name).findall(".//{*}loc")]
+
+    shards = [url.removeprefix("https://atlas.example/") for url in locations("sitemap.xml")]
+    urls = [url for shard in shards for url in locations(shard)]
+    assert len(shards) == 3
+    assert len(urls) == len(set(urls)) == 5
+    assert "https://atlas.example/q%26a/%C3%A9/" in urls
+
+
+def test_a_failed_update_leaves_the_live_version_live(world):
+    world.run(town(1, "Deal"))
+    job = world.run(town(1, "Deal", region=""))
+
+    assert (job.state, job.page.visibility) == (State.NEEDS_MANUAL_REPAIR, Visibility.PUBLISHED)
+    assert "in Kent." in world.html("/deal/")
+    assert world.sitemap() == ["/deal/"]
+
+
+@pytest.mark.parametrize("in_the_way", ["deal/index.html", "deal"])
+def test_a_file_that_someone_else_wrote_is_never_overwritten(world, in_the_way):
+    theirs = world.folder / in_the_way
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text("Theirs")
+
+    assert world.run(town(1, "Deal")).failure.code == "cms_conflict"
+    assert theirs.read_text() == "Theirs"
+
+
+def test_a_link_cannot_lead_a_write_out_of_the_folder(world):
+    (outside := world.home / "outside").mkdir()
+    world.folder.mkdir()
+    (world.folder / "deal").symlink_to(outside)
+
+    assert world.run(town(1, "Deal")).failure.code == "cms_conflict"
+    assert list(outside.iterdir()) == []
+
+
+def test_a_file_that_has_gone_is_noticed_and_put_back(world, editor):
+    world.run(town(1, "Deal"))
+    (world.folder / "deal/index.html").unlink()
+
+    job = world.run(town(1, "Deal", unused="changed"))
+    assert job.failure.code == "live_page_differs"
+    repair(editor, job, reason="Put it back.")
+    world.run()
+
+    assert world.job(1).state == State.COMPLETED
+    assert "in Kent." in world.html("/deal/")
+    assert world.breaches() == []

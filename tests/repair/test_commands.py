@@ -1,0 +1,109 @@
+"""The installed command, as a script would use it: in a process of its own, from an empty home."""
+
+import json
+
+import pytest
+
+from jobs.pipelines import toml
+from tests.support.world import STATIC, TOWNS, town
+
+LISTED = {"id", "pipeline", "key", "title", "state", "stage", "step", "priority", "owner"}
+LISTED |= {"claimed_by", "version", "page", "failure"}
+FAILURE = {"code", "type", "step", "message", "fields", "retryable", "attempts", "first_at"}
+FAILURE |= {"last_at", "dependency", "correlation_id"}
+
+
+def ok(result):
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+def test_from_a_pipeline_file_to_a_repaired_page(world, mendery):
+    run = mendery.command
+    file = world.home / "towns.toml"
+    file.write_text(
+        toml.dumps({"site": {"atlas": STATIC}, "pipeline": {"towns": toml.loads(TOWNS)}})
+    )
+    table = world.table([town(1, "Ashford"), town(2, "Ashford", "Surrey")])
+
+    assert "pipeline towns: saved (version 1)" in ok(run("apply", file))
+    ok(run("user", "add", "ed", "--role", "editor", "--password-stdin", stdin="a long phrase\n"))
+    report = json.loads(ok(run("import", table, "--pipeline", "towns", "--json")))
+    assert report == {
+        "rows": 2,
+        "created": 2,
+        "updated": 0,
+        "unchanged": 0,
+        "skipped": 0,
+        "notes": [],
+    }
+    assert ok(run("drain")) == "1 completed, 1 needs_manual_repair\n"
+
+    [stuck] = json.loads(ok(run("jobs", "--code", "url_conflict", "--json")))
+    assert set(stuck) == LISTED
+    assert set(stuck["failure"]) >= FAILURE
+    ok(run("repair", stuck["id"], "--set", "path=/a=b/", "--reason", "Taken.", "--as", "ed"))
+    ok(run("drain"))
+
+    job = json.loads(ok(run("job", stuck["id"], "--json")))
+    assert job["page"] == {
+        "path": "/a=b/",
+        "url": "https://atlas.example/a%3Db/",
+        "visibility": "published",
+    }
+    assert (job["overrides"], job["fields"]["title"]) == ({"path": "/a=b/"}, "Ashford")
+    failed = job["attempts"][3]
+    assert (failed["step"], failed["run"], failed["outcome"]) == ("assign_url", 1, "failed")
+    assert (failed["input"]["name"], failed["failure"]) == ("Ashford", stuck["failure"])
+    [edit] = [event for event in job["events"] if event["changes"]]
+    assert (edit["actor"], edit["reason"]) == ("ed", "Taken.")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["job", "99999"], 1, "There is no job 99999."),
+        (["import", "x.csv", "--pipeline", "town", "--json"], 1, "Did you mean “towns”?"),
+        (["apply", "absent.toml"], 1, "absent.toml cannot be read"),
+        (["repair", "1", "--reason", "x", "--as", "nobody"], 1, "There is no user “nobody”"),
+        (["repair", "1", "--as", "nobody"], 2, "--reason"),
+        (["jobs", "--state", "broken"], 2, "invalid choice"),
+        (["flush"], 2, "Unknown command “flush”"),
+    ],
+)
+def test_a_refusal_is_one_message_and_no_traceback(world, mendery, arguments, status, message):
+    world.apply()
+    result = mendery.command(*arguments)
+
+    assert (result.returncode, result.stdout) == (status, "")
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("MENDERY_DATABASE_URL", "mysql://x"),
+        ("MENDERY_BROKER_URL", "x"),
+        ("MENDERY_LEASE_SECONDS", "0"),
+    ],
+)
+def test_a_bad_setting_stops_the_command_with_a_hint(mendery, name, value):
+    mendery.env[name] = value
+    result = mendery.command("jobs")
+
+    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
+    assert result.stderr.startswith(f"{name} must")
+
+
+def test_imported_text_cannot_steer_the_terminal(world, mendery):
+    job = world.run(town(1, "\x1b[2JDeal"))
+
+    assert "\x1b" not in ok(mendery.command("jobs")) + ok(mendery.command("job", job.pk))
+
+
+def test_drain_gives_up_at_its_timeout_and_loses_nothing(world, mendery):
+    world.add(town(1))
+    result = mendery.command("drain", "--timeout", "0")
+
+    assert (result.returncode, world.job(1).state) == (1, "queued")

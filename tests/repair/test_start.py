@@ -1,0 +1,108 @@
+"""`mendery start`, with all its real processes."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import httpx
+import pytest
+
+from jobs.models import Job, Presence
+from repair.operations import demo
+from tests.support.installation import ROOT
+from tests.support.waiting import until
+from tests.support.world import town
+
+
+def sign_in(address, name, password):
+    client = httpx.Client(base_url=address, follow_redirects=True, timeout=60)
+    token = client.get("/accounts/login/").cookies["csrftoken"]
+    data = {"username": name, "password": password, "csrfmiddlewaretoken": token}
+    return client.post("/accounts/login/", data=data)
+
+
+def pid_of(kind):
+    latest = Presence.objects.filter(kind=kind).order_by("id").last()
+    return latest and int(latest.name.rpartition(":")[2])
+
+
+def is_running(pid):
+    status = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return status.stdout.strip()[:1] not in ("", "Z")
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_it_says_how_to_sign_in_restarts_what_dies_and_leaves_nothing(world, mendery, ending):
+    start = mendery.spawn("start", "--port=0", "--workers=1")
+    address, password = start.says(
+        r"(?s)running at (\S+).*as admin with the password (\S+)"
+    ).groups()
+    assert "No pages yet" in sign_in(address, "admin", password).text
+
+    first = until(lambda: pid_of("worker"), "a worker")
+    os.kill(first, signal.SIGKILL)
+    until(lambda: pid_of("worker") != first, "another worker")
+    world.add(town(1))
+    mendery.settle()
+    assert world.sitemap() == ["/town-1/"]
+
+    children = [pid_of("worker"), pid_of("scheduler")]
+    assert start.stop(ending) == (0 if ending == signal.SIGINT else -ending)
+    until(lambda: not any(map(is_running, children)), "the children to end")
+    until(lambda: socket.socket().connect_ex(("127.0.0.1", httpx.URL(address).port)), "the port")
+
+
+def test_a_port_in_use_gets_a_clear_message(mendery):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        result = mendery.command("start", "--port", port)
+
+    assert result.returncode == 1
+    assert result.stderr.startswith(f"Port {port} is already in use.")
+
+
+def test_the_demo_holds_a_mix_of_real_failures_and_a_live_site(world):
+    passwords = demo.add_accounts()
+    demo.load(world.run)
+
+    assert len(set(passwords.values())) == len(passwords)
+    assert (demo.is_loaded(), demo.add_accounts()) == (True, {})
+    assert Job.objects.filter(state="completed").count() > 200
+    assert {job.failure.code for job in Job.objects.exclude(stuck_at=None)} == {
+        *("missing_field", "url_conflict", "duplicate_content", "duplicate_key", "too_long"),
+        *("leftover_template", "invalid_path", "unreadable_source", "template_error"),
+    }
+    site = world.home / "demo-garden"
+    for link in re.findall(r'<a href="/([^"]*)"', (site / "index.html").read_text()):
+        assert (site / link / "index.html").exists(), link
+    assert world.breaches() == []
+
+
+def test_the_wheel_carries_the_templates_the_static_files_and_the_demo(tmp_path):
+    build = [
+        sys.executable,
+        "-m",
+        "hatchling",
+        "build",
+        "--target=wheel",
+        f"--directory={tmp_path}",
+    ]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    packed = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
+
+    def files(folder):
+        found = (path for path in (ROOT / folder).rglob("*") if path.is_file())
+        return {path.relative_to(ROOT).as_posix() for path in found if path.suffix != ".pyc"}
+
+    assert {f"config/{name}" for name in files("templates") | files("static")} <= packed
+    assert files("repair/operations/demo") <= packed
+    assert {Path(name).parts[0] for name in packed if "dist-info" not in name} == {
+        "config",
+        "jobs",
+        "repair",
+    }

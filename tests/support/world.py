@@ -1,0 +1,114 @@
+"""A small site, and short words for what tests do to it."""
+
+import csv
+import tomllib
+from datetime import timedelta
+
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from config.drain import drain
+from jobs.accounts.actors import COMMAND_LINE
+from jobs.engine.plan import Plan
+from jobs.models import Job, Lease, Pipeline
+from jobs.pipelines.schema import STANDARD_STEPS
+from jobs.publishing import sitemaps
+from repair.actions.apply import apply
+from repair.actions.import_pages import import_pages
+from repair.operations.promises import PROMISES
+
+TOWNS = """
+site = "atlas"
+key = "id"
+required = ["name", "region"]
+
+[templates]
+title = "{{ name }}"
+path = "/{{ name | slug }}/"
+body = "{{ name }} is a town in {{ region }}."
+"""
+STATIC = {"kind": "static", "base_url": "https://atlas.example", "folder": "atlas"}
+
+
+def town(key, name=None, region="Kent", **more):
+    return {"id": str(key), "name": name or f"Town {key}", "region": region, **more}
+
+
+def with_step(name, before="preflight"):
+    steps = list(STANDARD_STEPS)
+    steps.insert(steps.index(before), name)
+    return steps
+
+
+class World:
+    def __init__(self, home):
+        self.home, self.folder = home, home / "atlas"
+        self.site = STATIC
+
+    def use_webhook(self, cms, **options):
+        site = {"kind": "webhook", "base_url": "https://atlas.example", "url": cms.url}
+        self.site = site | {"secret_env": "MENDERY_SECRET_CMS"} | options
+
+    def apply(self, name="towns", dependency=None, **changes):
+        definition = {k: v for k, v in (tomllib.loads(TOWNS) | changes).items() if v is not None}
+        document = {"site": {definition["site"]: self.site}, "pipeline": {name: definition}}
+        apply(COMMAND_LINE, document | {"dependency": dependency or {}}, reason="Set up.")
+        return Pipeline.objects.get(name=name)
+
+    def table(self, rows):
+        path = self.home / "rows.csv"
+        with path.open("w", newline="") as file:
+            writer = csv.DictWriter(file, list({name: None for row in rows for name in row}))
+            writer.writeheader()
+            writer.writerows(rows)
+        return path
+
+    def import_path(self, path, pipeline="towns", **options):
+        found = Pipeline.objects.filter(name=pipeline).first() or self.apply(pipeline)
+        return import_pages(COMMAND_LINE, found, path, **options)
+
+    def add(self, *rows, **options):
+        return self.import_path(self.table(rows), **options)
+
+    def run(self, *rows):
+        """Import the rows, do all the work that is due, and return the last row's job."""
+        if rows:
+            self.add(*rows)
+        drain(timeout=120)
+        return self.job(rows[-1]["id"]) if rows else None
+
+    def run_out_the_retries(self):
+        self.run()
+        while Job.objects.exclude(due_at=None).update(due_at=timezone.now()):
+            self.run()
+
+    def conflict(self):
+        """Job 2, which wants the URL that job 1 has."""
+        return self.run(town(1, "Ashford"), town(2, "Ashford", "Surrey"))
+
+    def expire_leases(self):
+        Lease.objects.update(expires_at=Now() - timedelta(seconds=1))
+
+    def job(self, key):
+        return Job.objects.filter(page__key=str(key)).latest("id")
+
+    def fields(self, key):
+        return Plan.load(self.job(key)).fields()
+
+    def steps_run(self, key, run=None):
+        attempts = self.job(key).attempts.order_by("id")
+        return [each.step for each in attempts if run in (None, each.run)]
+
+    def codes(self, key):
+        return [failure.code for failure in self.job(key).failures.order_by("id")]
+
+    def html(self, path):
+        return (self.folder / path.strip("/") / "index.html").read_text()
+
+    def sitemap(self):
+        return sorted(
+            u.removeprefix("https://atlas.example") for u in sitemaps.urls_on_disk(self.folder)
+        )
+
+    def breaches(self):
+        return [breach for check in PROMISES.values() for breach in check()]
