@@ -44,8 +44,9 @@ class Channel(virtual.Channel):
             with suppress(OSError, ValueError):
                 content = path.read_bytes()
                 path.unlink()
-                if isinstance(message := loads(content), dict) and "properties" in message:
-                    return message
+                match message := loads(content):
+                    case {"body": _, "properties": {"delivery_tag": _}}:
+                        return dict(message)
         raise Empty
 
     def _size(self, queue: str) -> int:

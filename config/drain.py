@@ -3,7 +3,9 @@
 import math
 import time
 from collections.abc import Callable
+from datetime import timedelta
 
+from django.db.models import Q
 from django.utils import timezone
 
 from config.passes import UPKEEP
@@ -15,6 +17,7 @@ from jobs.models import Dependency, Job, Lease, SitemapChange
 SLICE_SECONDS = 2
 IDLE_SECONDS = 0.1
 SITEMAP_PATIENCE_SECONDS = 10
+LONGEST_TURN = timedelta(minutes=1) + holds.LONGEST_PAUSE  # Under the strictest rate limit.
 
 
 def drain(timeout: float = math.inf, on_progress: Callable[[int], None] | None = None) -> None:
@@ -41,6 +44,8 @@ def drain(timeout: float = math.inf, on_progress: Callable[[int], None] | None =
 
 
 def outstanding() -> int:
-    held = Dependency.objects.filter(name__in=holds.closed()).exclude(held_at=None)
-    due = Job.objects.filter(due_at__lte=timezone.now(), pipeline__held_at=None)
+    now = timezone.now()
+    for_long = Q(held_at__isnull=False) | Q(next_call_at__gt=now + LONGEST_TURN)
+    held = Dependency.objects.filter(for_long, name__in=holds.closed())
+    due = Job.objects.filter(due_at__lte=now, pipeline__held_at=None)
     return due.exclude(waiting_on__in=held.values("name")).count() + Lease.objects.count()

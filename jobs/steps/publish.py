@@ -28,10 +28,12 @@ def _prepare(context: StepContext, job: Job) -> Prepared | None:
         message = "A step after “Assign URL” changed the page's path, title or text."
         raise StepError("misconfigured", message)
     earlier = WriteIntent.objects.filter(page=page).first()
-    prepared = Prepared(write, earlier, in_doubt=page.needs_recheck)
+    in_doubt = page.needs_recheck
     if earlier is None:
-        write.intend(page)
-    return prepared
+        intent = write.intend(page)
+        if page.live_revision == number:  # It is only in doubt, so ask before sending it again.
+            earlier = intent
+    return Prepared(write, earlier, in_doubt)
 
 
 @step(
@@ -76,8 +78,8 @@ def _settled_as_live(context: StepContext, prepared: Prepared) -> bool:
         else:
             earlier.settle(page, holding, job)
         reservations.release(page, keep=write.keys)
-        if is_live(page, write.revision.number) and holding is not None:
-            return True
+        if holding and holding.revision == write.revision.number:
+            return True  # Any doubt that was raised meanwhile is for the scheduler to settle.
         prepared.in_doubt = holding is None or page.needs_recheck
         prepared.write = Write.of(page, write.revision, context.site, job)
         prepared.write.intend(page)

@@ -79,7 +79,7 @@ def test_a_job_can_be_found_claimed_and_fixed_by_keyboard(world, visit, editor):
     page.wait_for_load_state()
     page.keyboard.press("c")
     expect(page.get_by_text("You have it")).to_be_visible()
-    page.get_by_label("Region").press_sequentially("Jackson county")
+    page.get_by_role("textbox", name="Region").press_sequentially("Jackson county")
     page.get_by_label("Reason").press_sequentially("Known.")
     page.keyboard.press("Control+Enter")
 
@@ -98,7 +98,7 @@ def test_a_long_step_shows_its_progress_and_can_be_paused(world, mendery, visit,
     page.get_by_text("Edit, pause or abandon it").click()
     page.get_by_label("Reason").fill("Not today.")
     page.get_by_text("Other ways").click()
-    page.get_by_role("button", name="Pause").click()
+    page.get_by_role("button", name="Pause Hold it").click()
     expect(page.get_by_text("The step that was under way is finishing.")).to_be_visible()
     (world.home / "go").touch()
 

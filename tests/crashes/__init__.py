@@ -1,0 +1,1 @@
+"""Real worker processes, a real broker and a real database, under real faults."""

@@ -15,15 +15,9 @@ import pytest
 from jobs.models import Job, Presence
 from repair.operations import demo
 from tests.support.installation import ROOT
+from tests.support.pages import signed_in
 from tests.support.waiting import until
 from tests.support.world import town
-
-
-def sign_in(address, name, password):
-    client = httpx.Client(base_url=address, follow_redirects=True, timeout=60)
-    token = client.get("/accounts/login/").cookies["csrftoken"]
-    data = {"username": name, "password": password, "csrfmiddlewaretoken": token}
-    return client.post("/accounts/login/", data=data)
 
 
 def pid_of(kind):
@@ -42,7 +36,7 @@ def test_it_says_how_to_sign_in_restarts_what_dies_and_leaves_nothing(world, men
     address, password = start.says(
         r"(?s)running at (\S+).*as admin with the password (\S+)"
     ).groups()
-    assert "No pages yet" in sign_in(address, "admin", password).text
+    assert "No pages yet" in signed_in(address, "admin", password).get("/").text
 
     first = until(lambda: pid_of("worker"), "a worker")
     os.kill(first, signal.SIGKILL)

@@ -95,6 +95,10 @@ class Installation:
             timeout=PATIENCE,
         )
 
+    def python(self, code, *arguments):
+        env = os.environ | self.env | {"DJANGO_SETTINGS_MODULE": "config.settings"}
+        subprocess.run([sys.executable, "-c", code, *map(str, arguments)], env=env, check=True)
+
     def worker(self, slots=1):
         worker = self.spawn("worker", f"--workers={slots}")
         ours = presence.present(Presence.Kind.WORKER).filter(name__endswith=f":{worker.popen.pid}")

@@ -1,6 +1,18 @@
 """Reads the console's HTML as a browser would."""
 
+import httpx
 from selectolax.lexbor import LexborHTMLParser
+
+from tests.support.waiting import PATIENCE
+
+
+def signed_in(address, name, password):
+    """A client of a real web process."""
+    client = httpx.Client(base_url=address, timeout=PATIENCE)
+    data = form_data(client.get("/accounts/login/"), "form")
+    answer = client.post("/accounts/login/", data=data | {"username": name, "password": password})
+    assert answer.status_code == 302
+    return client
 
 
 def parse(response):

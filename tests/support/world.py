@@ -16,6 +16,7 @@ from jobs.publishing import sitemaps
 from repair.actions.apply import apply
 from repair.actions.import_pages import import_pages
 from repair.operations.promises import PROMISES
+from tests.support.waiting import PATIENCE
 
 TOWNS = """
 site = "atlas"
@@ -74,7 +75,7 @@ class World:
         """Import the rows, do all the work that is due, and return the last row's job."""
         if rows:
             self.add(*rows)
-        drain(timeout=120)
+        drain(timeout=PATIENCE)
         return self.job(rows[-1]["id"]) if rows else None
 
     def run_out_the_retries(self):

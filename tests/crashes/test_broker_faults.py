@@ -1,0 +1,63 @@
+import shutil
+import signal
+
+import pytest
+
+from jobs.models import State
+from tests.conftest import PASSWORD
+from tests.crashes.conftest import states
+from tests.support.pages import form_data, signed_in
+from tests.support.waiting import until
+from tests.support.world import town
+
+
+def repair_in_the_console(console, job):
+    """Every answer on the way comes within two seconds."""
+    page = console.get(job.get_absolute_url())
+    saved = console.post(page.url, data=form_data(page) | {"f-region": "Kent", "reason": "Known."})
+    queue = console.get("/")
+
+    assert [answer.status_code for answer in (page, saved, queue)] == [200, 302, 200]
+    assert max(answer.elapsed.total_seconds() for answer in (page, saved, queue)) < 2
+
+
+@pytest.mark.parametrize("broker", ["redis", "rabbitmq"], indirect=True)
+def test_a_broker_that_is_silent_then_down_then_back_empty(world, mendery, broker, cms, editor):
+    world.run(town(1, region=""), town(2, region=""))
+    mendery.up()
+    console = signed_in(mendery.web(), "editor", PASSWORD)
+    console.get(world.job(1).get_absolute_url())  # Templates are compiled on first use.
+
+    broker.signal(signal.SIGSTOP)  # The system goes on accepting its connections.
+    repair_in_the_console(console, world.job(1))
+    world.add(town(3))
+    broker.signal(signal.SIGCONT)
+    mendery.settle()
+
+    broker.stop()
+    repair_in_the_console(console, world.job(2))
+    world.add(town(4))
+    broker.start()
+    mendery.settle()
+
+    assert states() == {State.COMPLETED}
+    assert cms.writes == {(key, 1): 1 for key in "1234"}
+
+
+@pytest.mark.parametrize("broker", ["files"], indirect=True)
+def test_message_files_that_are_wiped_or_garbled(world, mendery, broker, cms, editor):
+    world.run(town(1, region=""))
+    console = signed_in(mendery.web(), "editor", PASSWORD)
+    console.get(world.job(1).get_absolute_url())
+    repair_in_the_console(console, world.job(1))
+
+    folder = world.home / ".private/broker"
+    until(lambda: list(folder.glob("*.msg")), "the message")
+    shutil.rmtree(folder)
+    folder.mkdir()
+    for number, content in enumerate(["", '{"body": "cut o', "[]", '{"properties": 1}']):
+        (folder / f"{number}.mendery.msg").write_text(content)
+    worker = mendery.up()
+    mendery.settle()
+
+    assert (states(), worker.popen.poll()) == ({State.COMPLETED}, None)

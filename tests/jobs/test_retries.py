@@ -1,0 +1,182 @@
+"""The failure table of docs/failures.md, a row at a time."""
+
+from datetime import timedelta
+
+import pytest
+from django.db import OperationalError
+from django.utils import timezone
+
+from jobs.engine.retry import Policy
+from jobs.models import Job, Priority, State
+from jobs.models.blob import unpack
+from jobs.sdk import StepError
+from jobs.sdk.codes import CATALOGUE
+from jobs.sdk.registry import STEPS
+from repair.actions.repair import repair
+from tests.support.world import town, with_step
+
+STEPS_WITH_SCRIPT = with_step("scripted")
+
+
+@pytest.fixture(autouse=True)
+def pipeline(world):
+    world.apply(steps=STEPS_WITH_SCRIPT)
+
+
+def error(code, **options):
+    return StepError(code, "It failed.", **options)
+
+
+def seconds_until_due(job):
+    return (job.due_at - job.failure.last_at).total_seconds()
+
+
+@pytest.mark.parametrize(
+    ("raised", "code", "attempts", "state"),
+    [
+        (ConnectionResetError(), "connection_lost", 6, State.FAILED_TRANSIENT),
+        (OperationalError("deadlock"), "lock_contention", 6, State.FAILED_TRANSIENT),
+        (TimeoutError(), "timeout", 6, State.FAILED_TRANSIENT),
+        (error("rate_limited"), "rate_limited", 6, State.FAILED_TRANSIENT),
+        (error("dependency_unavailable"), "dependency_unavailable", 6, State.FAILED_TRANSIENT),
+        (error("missing_field"), "missing_field", 1, State.NEEDS_MANUAL_REPAIR),
+        (error("a_plugins_own"), "a_plugins_own", 1, State.NEEDS_MANUAL_REPAIR),
+        (error("auth_failed"), "auth_failed", 1, State.FAILED_PERMANENT),
+        (KeyError("x"), "unknown_error", 3, State.NEEDS_MANUAL_REPAIR),
+        (SystemExit(1), "unknown_error", 3, State.NEEDS_MANUAL_REPAIR),
+        (lambda context: {"title": "Sly"}, "undeclared_output", 1, State.NEEDS_MANUAL_REPAIR),
+        (lambda context: ["list"], "unstorable_output", 1, State.FAILED_PERMANENT),
+    ],
+)
+def test_each_failure_gets_its_retries_and_its_lane(world, script, raised, code, attempts, state):
+    script.extend([raised] * 10)
+    world.add(town(1))
+    world.run_out_the_retries()
+
+    job = world.job(1)
+    assert (job.state, world.codes(1)) == (state, [code] * attempts)
+    assert job.failure.attempts == attempts
+    assert job.failure.first_at == job.failures.earliest("id").last_at
+
+
+def test_a_brief_failure_is_retried_at_once_and_then_with_backoff(world, script):
+    script.extend([error("connection_lost")] * 2)
+    job = world.run(town(1))
+
+    assert (job.state, len(world.codes(1))) == (State.RETRY_WAIT, 2)
+    assert seconds_until_due(job) >= 5
+
+
+def test_a_retry_that_succeeds_finishes_the_job_and_repeats_no_earlier_step(world, script):
+    script.append(error("timeout"))
+    world.add(town(1))
+    world.run_out_the_retries()
+
+    assert (world.job(1).state, world.job(1).failure) == (State.COMPLETED, None)
+    assert world.steps_run(1).count("draft") == 1
+
+
+def test_backoff_doubles_with_jitter_up_to_its_cap():
+    policy = Policy(retries=9, base_seconds=10, cap_seconds=60)
+    for retry, longest in [(1, 10), (2, 20), (3, 40), (4, 60), (100, 60)]:
+        delays = {policy.delay(retry) for _ in range(50)}
+        assert len(delays) > 40
+        assert longest / 2 <= min(delays) <= max(delays) <= longest
+
+
+@pytest.mark.parametrize(("asked", "least"), [(900, 900), (10**12, 6 * 3600), (float("nan"), 2.5)])
+def test_retry_after_is_honoured_within_reason(world, script, asked, least):
+    script.append(error("rate_limited", retry_after=asked))
+    job = world.run(town(1))
+
+    assert least <= seconds_until_due(job)
+    assert job.due_at <= timezone.now() + timedelta(seconds=least + 2.5)
+
+
+@pytest.mark.parametrize(
+    ("policy", "code", "attempts"),
+    [
+        ({"retry": {"retries": 1}}, "timeout", 2),
+        ({"retry": {"retries": 1}, "step": {"scripted": {"retry": {"retries": 2}}}}, "timeout", 3),
+        ({"retry": {"retries": 1, "codes": {"timeout": {"retries": 0}}}}, "timeout", 1),
+        ({"retry": {"retries": 8}}, "missing_field", 1),
+        ({"retry": {"retries": 8}}, "unknown_error", 3),
+        ({"step": {"scripted": {"retry": {"codes": {"too_long": {"retries": 1}}}}}}, "too_long", 2),
+    ],
+)
+def test_policy_is_set_per_pipeline_step_and_code(world, script, policy, code, attempts):
+    world.apply(steps=STEPS_WITH_SCRIPT, **policy)
+    script.extend([error(code)] * 10)
+    world.add(town(1))
+    world.run_out_the_retries()
+
+    assert len(world.codes(1)) == attempts
+
+
+def test_a_repair_brings_a_fresh_budget(world, script, editor):
+    script.extend([KeyError()] * 5)
+    world.add(town(1))
+    world.run_out_the_retries()
+    repair(editor, world.job(1), reason="Again.")
+    world.run_out_the_retries()
+
+    assert (world.job(1).state, len(world.codes(1))) == (State.COMPLETED, 5)
+
+
+def test_the_same_cause_ending_three_runs_in_a_row_escalates(world, script, editor):
+    script.extend(map(error, ["too_long", "too_short", "too_short", "too_short"]))
+    job, priorities = world.run(town(1)), []
+    for _ in range(3):
+        repair(editor, job, reason="Again.")
+        world.run()
+        priorities.append(world.job(1).priority)
+
+    assert priorities == [Priority.NORMAL, Priority.NORMAL, Priority.HIGH]
+    escalation = job.events.get(action="escalated")
+    assert escalation.changes == [{"field": "priority", "old": "normal", "new": "high"}]
+    assert Job.history.latest("history_id").history_change_reason == escalation.reason
+
+
+def test_a_step_is_stopped_at_its_time_limit(world):
+    world.apply(steps=with_step("act"), step={"act": {"time_limit": 0.05}})
+
+    assert world.run(town(1, act="hang")).failure.code == "timeout"
+
+
+def test_a_traceback_is_attached_and_holds_no_secret(world, script, monkeypatch):
+    monkeypatch.setenv("MENDERY_SECRET_X", "hunter2hunter2")
+    script.append(ValueError("The key hunter2" + "hunter2 is wrong"))
+    failure = world.run(town(1)).failure
+
+    assert (
+        "ValueError: The key [MENDERY_SECRET_X] is" in unpack(failure.attachments)[0]["traceback"]
+    )
+    assert failure.message == "“Scripted” stopped on an unexpected error."
+
+
+def test_an_unsafe_step_of_unknown_outcome_is_left_to_a_person(world, script, editor):
+    world.apply(steps=with_step("unsafe"))
+    calls = []
+    script.extend([TimeoutError(), calls.append])
+    world.add(town(1))
+    world.run_out_the_retries()
+    assert (world.codes(1), calls) == (["timeout", "outcome_unknown"], [])
+
+    assert world.run(town(1, "Changed")).failure.code == "outcome_unknown"
+    repair(editor, world.job(1), reason="I looked, and it is not there.")
+    world.run()
+    assert (world.job(1).state, len(calls)) == (State.COMPLETED, 1)
+
+
+def test_an_unsafe_step_that_can_reconcile_keeps_asking_until_it_knows(world, script):
+    world.apply(steps=with_step("reconciling"))
+    script.extend([TimeoutError(), error("rate_limited"), lambda context: {"extra": "found"}])
+    world.add(town(1))
+    world.run_out_the_retries()
+
+    assert [f.uncertain for f in world.job(1).failures.order_by("id")] == [True, True]
+    assert (world.job(1).state, world.fields(1)["extra"]) == (State.COMPLETED, "found")
+
+
+def test_every_code_that_a_step_declares_is_in_the_catalogue_with_advice():
+    assert all(CATALOGUE[code].advice for step in STEPS.values() for code in step.codes)
