@@ -1,11 +1,18 @@
 """The Celery app and its two tasks. Retries, results and schedules all live in the database."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from celery import Celery
 from django.conf import settings
+from django.db import OperationalError
 
 from config.slots import Slots
 from jobs.engine import dispatch
 from jobs.engine.shift import Shift
+
+logger = logging.getLogger(__name__)
 
 SLICE_SECONDS = 10
 
@@ -30,23 +37,29 @@ app.conf.update(
 )
 
 
+@contextmanager
+def _task() -> Iterator[Slots]:
+    try:
+        with Slots.of_this_worker() as slots:
+            yield slots
+    except OperationalError as error:  # The scheduler will send another message.
+        logger.warning("A worker could not use the database: %s", error)
+
+
 @app.task(name=dispatch.RUN_JOB)
 def run_job(job_id: int) -> None:
     """A person's re-run. It needs no slot, unless it comes to a slow step."""
-    with (
-        Slots.of_this_worker() as slots,
-        Shift(stopping=slots.stopping, may_be_slow=slots.take) as shift,
-    ):
+    with _task() as slots, Shift(stopping=slots.stopping, may_be_slow=slots.take) as shift:
         shift.run_job(job_id)
 
 
 @app.task(name=dispatch.RUN_DUE)
 def run_due() -> None:
-    with Slots.of_this_worker() as slots:
+    more = False
+    with _task() as slots:
         slots.announce()
-        if not slots.take():
-            return
-        with Shift(stopping=slots.stopping) as shift:
-            more = shift.run_due(SLICE_SECONDS)
-    if more:
+        if slots.take():
+            with Shift(stopping=slots.stopping) as shift:
+                more = shift.run_due(SLICE_SECONDS)
+    if more:  # Only now that the slot is free, for whichever process gets this.
         dispatch.send([(dispatch.RUN_DUE, ())])

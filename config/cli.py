@@ -14,6 +14,7 @@ from jobs.errors import did_you_mean
 OWN_APPS = ("config", "repair")
 FROM_DJANGO = ("changepassword", "check", "migrate")
 LEAVE_THE_DATABASE_AS_IT_IS = ("check", "migrate", "doctor")
+WAIT_FOR_THE_DATABASE = ("web", "worker", "scheduler")
 
 
 def main() -> None:
@@ -51,7 +52,7 @@ def _run(name: str = "", *arguments: str) -> None:
     if name not in LEAVE_THE_DATABASE_AS_IT_IS:
         from config.first_use import migrate_if_needed  # It imports models, so not before setup.
 
-        migrate_if_needed()
+        migrate_if_needed(wait=name in WAIT_FOR_THE_DATABASE)
     command.run_from_argv(["mendery", name, *arguments])
 
 

@@ -1,20 +1,38 @@
 """Creates or upgrades the database before a command needs it."""
 
+import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from jobs.publishing import files
 
+logger = logging.getLogger(__name__)
+
+RETRY_SECONDS = 2
 ADVISORY_LOCK = 0x6D656E64  # "mend"
 
 
-def migrate_if_needed() -> None:
+def migrate_if_needed(*, wait: bool = False) -> None:
+    """With `wait`, a database that is restarting delays the command instead of ending it."""
+    while True:
+        try:
+            return _migrate_if_behind()
+        except OperationalError as error:
+            if not wait:
+                raise
+            logger.warning("Waiting for the database: %s", error)
+            connection.close()
+            time.sleep(RETRY_SECONDS)
+
+
+def _migrate_if_behind() -> None:
     # Even looking needs the file lock: two first connections race to switch SQLite to WAL.
     with files.locked(settings.MENDERY_PRIVATE, patience=inf):
         if _is_behind():

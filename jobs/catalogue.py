@@ -90,6 +90,13 @@ outage(
     label="The disk is full",
     advice="Nothing was half written. Ask an engineer to free some space, then re-run.",
 )
+register_code(
+    "not_visible_yet",
+    FailureType.CONFLICT,
+    Handling.BACKOFF,
+    "The site is slow to show a page",
+    TRY_AGAIN,
+)
 register_code("timeout", FailureType.TIMEOUT, Handling.BACKOFF, "It took too long", TRY_AGAIN)
 register_code(
     "rate_limited", FailureType.RATE_LIMIT, Handling.BACKOFF, "A rate limit was hit", TRY_AGAIN

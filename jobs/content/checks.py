@@ -71,7 +71,7 @@ def warnings(fields: Fields, rules: Rules) -> Iterator[str]:
 
 
 def _lengths(fields: Fields, rules: Rules) -> Iterator[Problem]:
-    for name, limit in rules["limits"].items():
+    for name, limit in sorted(rules["limits"].items()):  # PostgreSQL does not keep their order.
         length = len(as_text(fields.get(name)).strip())
         has = f"“{rules['labels'][name]}” has {length:,} characters"
         if length > limit.get("max", length):

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.models import Action, Dependency, Event, Lease
-from jobs.sdk import StepError
+from jobs.sdk import FailureType, StepError
 from jobs.sdk.codes import look_up
 
 # A worker waits this long for its turn under a rate limit. Less than the scheduler's tick would
@@ -63,16 +63,21 @@ def report(
     if admission.counted:
         Lease.objects.filter(token=lease.token).update(dependency="")
     seen = admission.dependency
-    failure_class = look_up(error.code).failure_class if error else ""
-    if error and failure_class == "transient":
+    if error and is_outage(error):
         return _note_outage(lock(seen.name), lease.job_id, error, retry_after, seen)
-    if failure_class != "unknown" and (seen.failing_jobs or seen.held_at):
+    inconclusive = error and look_up(error.code).failure_class == "unknown"
+    if not inconclusive and (seen.failing_jobs or seen.held_at):
         seen = lock(seen.name)
         if seen.held_at and not seen.held_by_hand:
             release(seen, SYSTEM, "It answered again.")
         seen.failing_jobs = []
         seen.save()
     return seen
+
+
+def is_outage(error: StepError) -> bool:
+    entry = look_up(error.code)
+    return entry.failure_class == "transient" and entry.type != FailureType.CONFLICT
 
 
 def seconds_to_sit_out(dependency: Dependency) -> float:

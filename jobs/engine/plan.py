@@ -60,6 +60,8 @@ class Plan:
             if step is before:
                 break
             fields |= self._written_by(step)
+        if before is None and self.job.page.path:
+            fields["path"] = self.job.page.path  # With no override, a live page stays where it is.
         return fields
 
     def fields(self) -> dict[str, Value]:

@@ -19,11 +19,13 @@ from jobs.engine.calls import Call, Interrupted
 from jobs.engine.heartbeat import NO_PROGRESS, Heartbeat
 from jobs.engine.moves import recorded, store
 from jobs.engine.plan import Plan
-from jobs.models import Action, Failure, Job, Outcome, Page, State
+from jobs.models import Action, Attempt, Failure, Job, Outcome, Page, State
 from jobs.pipelines.bound import BoundStep
 from jobs.sdk import Effect, StepContext, StepError
 
 logger = logging.getLogger(__name__)
+
+NEVER_RAN = ("pipeline_removed", "step_missing")
 
 
 class Worker(Protocol):
@@ -78,7 +80,8 @@ class Runner:
             self._commit(step.name, self._hand_back)
             return False
         call = self.call = records.new_call(self.plan, step, self.worker.name)
-        context = self._context(call)
+        last = self._last_failure(step)
+        context = self._context(call, last)
         on_record_first = self.job.careful or self.job.pipeline.removed or not step.quick
         if on_record_first and not self._commit(step.name, partial(self._open, call, context)):
             return False
@@ -86,7 +89,8 @@ class Runner:
         if self.admission:
             time.sleep(self.admission.pause)
         if call.error is None:
-            call.execute(context, unsettled=self._unsettled(step))
+            unsettled = last is not None and last.uncertain and not step.declared.safe_to_repeat
+            call.execute(context, unsettled=unsettled)
         self.worker.heartbeat.progress = NO_PROGRESS
         call.attempt.finished_at, call.attempt.warnings = timezone.now(), context.warnings
         self.finished.append(call)
@@ -134,7 +138,7 @@ class Runner:
                 error,
                 traceback=call.traceback,
                 dependency=call.step.dependency,
-                spent_retry=not held,
+                spent_retry=not (held and holds.is_outage(error)) or error.service_answered,
             )
             logger.info("%s: %s [%s]", job, call.failure, job.correlation_id)
 
@@ -174,7 +178,7 @@ class Runner:
         failure, error = call.failure, call.error
         assert failure
         assert error
-        if not failure.spent_retry and failure.failure_class == "transient":
+        if not failure.spent_retry:
             seconds = holds.seconds_to_sit_out(holds.lock(failure.dependency))
             seconds = max(seconds, retry.clamped(error.retry_after))
             retry.route(job, failure, seconds, waiting_on=failure.dependency)
@@ -195,9 +199,9 @@ class Runner:
 
     # The step's view.
 
-    def _context(self, call: Call) -> StepContext:
+    def _context(self, call: Call, last: Failure | None) -> StepContext:
         step, inputs, page = call.step, self.plan.inputs(call.step), self.page
-        last = self._last_failure(step)
+        asked = last and last.code == "outcome_unknown" and last.job_id == self.job.pk
         return StepContext(
             fields=inputs.fields,
             beneath=inputs.beneath,
@@ -207,18 +211,18 @@ class Runner:
             idempotency_key=f"{page.uuid}-{step.name}-{call.attempt.fingerprint}",
             site=self.plan.pipeline.site,
             host=self,
-            repeat_allowed=bool(
-                last and last.code == "outcome_unknown" and last.run < self.job.run
-            ),
+            repeat_allowed=bool(last and asked and last.run < self.job.run),
         )
 
     def _last_failure(self, step: BoundStep) -> Failure | None:
+        """How the step last ended. For one that is unsafe to repeat, abandoned jobs count too,
+        and attempts in which it never ran do not."""
         attempt = self.plan.latest.get(step.name)
+        if not step.declared.safe_to_repeat:
+            ended = (Outcome.SUCCEEDED, Outcome.FAILED)
+            ran = Attempt.objects.filter(job__page=self.page, step=step.name, outcome__in=ended)
+            attempt = ran.exclude(failure__code__in=NEVER_RAN).order_by("id").last()
         return attempt.failure if attempt and attempt.outcome == Outcome.FAILED else None
-
-    def _unsettled(self, step: BoundStep) -> bool:
-        last = self._last_failure(step)
-        return bool(last and last.uncertain and not step.declared.safe_to_repeat)
 
     @property
     def page(self) -> Page:

@@ -31,7 +31,7 @@ def split(text: str) -> tuple[dict[str, Value], str]:
     except yaml.MarkedYAMLError as error:
         line = lines_above + (error.problem_mark.line + 1 if error.problem_mark else 1)
         raise BadFrontMatter(f"is not valid YAML on line {line}: {error.problem}") from error
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         raise BadFrontMatter("is not valid YAML") from error
     if node is not None and not isinstance(node, yaml.MappingNode):
         raise BadFrontMatter("is not a list of “name: value” lines")

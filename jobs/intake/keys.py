@@ -12,8 +12,9 @@ LONGEST_KEY = KEY_LENGTH - 20  # Room for the suffix of a repeated one.
 
 
 def with_unique_keys(rows: Iterable[Row], key_field: str, label: str) -> Iterator[Row]:
-    """A stand-in key comes from the row's content, so importing the file again finds its page."""
-    seen: dict[str, str] = {}
+    """Importing the file again must find the same pages. So a row that repeats a key is named by
+    its turn, and a row with none by its content: its place would shift with every row above."""
+    seen: dict[str, list[str]] = {}
     for row in rows:
         row.tidy()
         content = digest(row.fields)[:12]
@@ -21,11 +22,13 @@ def with_unique_keys(rows: Iterable[Row], key_field: str, label: str) -> Iterato
             row.key, row.fault = f"row-{content}", row.fault or missing(key_field, label)
         elif len(row.key) > LONGEST_KEY:
             row.key = f"{row.key[: LONGEST_KEY - 13]}-{digest(row.key)[:12]}"
-        if seen.get(row.key, content) != content:
+        earlier = seen.setdefault(row.key, [])
+        if content in earlier:
+            row.skip = "it repeats an earlier row word for word"
+        else:
+            earlier.append(content)
+        if len(earlier) > 1 and not row.skip:
             message = f"An earlier row has the same {label.lower()}, “{row.key}”, but other values."
             row.fault = row.fault or Problem("duplicate_key", message, key_field)
-            row.key = f"{row.key}~{content}"
-        if row.key in seen:
-            row.skip = "it repeats an earlier row word for word"
-        seen[row.key] = content
+            row.key = f"{row.key}~{len(earlier)}"
         yield row

@@ -59,7 +59,7 @@ def _reconcile(page: Page) -> bool:
         return False
     except Superseded:
         return False
-    return holding is not None
+    return not WriteIntent.objects.filter(pk=page.pk).exists()
 
 
 @transaction.atomic
@@ -94,6 +94,9 @@ def _settle(
     page, job = lock_page(intent.pk), intent.job
     _check(intent)
     live = page.revisions.filter(number=page.live_revision or 0).first()
+    lacks_live = holding and live and (holding.revision or 0) < live.number
+    if lacks_live and not write.site.idempotent:
+        return None  # Sending it again might make a second post, so that is for a person.
     if holding is not None:
         write.settle(page, holding, job)
     elif live and live.digest == write.revision.digest and write.site.idempotent:

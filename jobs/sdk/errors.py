@@ -45,6 +45,8 @@ class StepError(Exception):
         self.uncertain = uncertain
         self.partial = partial or {}
         self.reservation_id: int | None = None
+        # It answered another request of this attempt, so the fault may be this page's alone.
+        self.service_answered = False
 
     @property
     def code(self) -> str:

@@ -32,6 +32,7 @@ STATUSES = {
     501: ("misconfigured", "does not support the request"),
     503: ("dependency_unavailable", "is unavailable"),
 }
+OUR_NAMES = {"html": "body", "url": "path"}  # What a site is sent, and what an editor edits.
 OTHER_SERVER_ERROR = ("dependency_unavailable", "had an error of its own")
 OTHER_STATUS = ("misconfigured", "does not take requests at this address")
 
@@ -79,11 +80,12 @@ def request(
     fallback = OTHER_SERVER_ERROR if response.is_server_error else OTHER_STATUS
     code, what = STATUSES.get(reply.status, fallback)
     body = reply.json() or {}
+    field = body["field"] if isinstance(body.get("field"), str) else ""
     said = f": {body['error'][:QUOTED_CHARACTERS]}" if isinstance(body.get("error"), str) else "."
     raise StepError(
         code,
         f"{service} {what} (HTTP {reply.status}){said}",
-        field=body["field"] if isinstance(body.get("field"), str) else "",
+        field=OUR_NAMES.get(field, field),
         endpoint=endpoint,
         retry_after=retry_after(response.headers.get("Retry-After", "")),
         uncertain=response.is_server_error and reply.status not in STATUSES,

@@ -54,6 +54,7 @@ def publish(context: StepContext) -> Outputs:
     try:
         receipt = write.send(context.host.page, context.host.check_lease)
     except StepError as error:
+        error.service_answered = prepared.earlier is not None
         if not (error.uncertain or prepared.in_doubt):
             context.host.on_record(lambda job: write.drop(job.page))
         raise

@@ -28,11 +28,6 @@ class Stale(Refusal):
         what = self.event or "Someone changed the job"
         super().__init__(f"{what} while you had it open, so nothing of yours was saved.")
 
-    def repeats(self, actor: Actor, reason: str) -> bool:
-        """Whether that someone was this actor, with this reason."""
-        said = self.event and (self.event.user, self.event.reason)
-        return said == (actor.user, reason.strip())
-
 
 def checked_reason(reason: str) -> str:
     reason = clean_text(reason).strip()

@@ -40,8 +40,9 @@ def cleaned(plan: Plan, name: str, value: Value) -> Value:
 def save_overrides(
     plan: Plan, actor: Actor, values: Fields, resets: Collection[str], reason: str
 ) -> list[Change]:
-    """Apply them to the plan and the database. A value that is in force already is no change."""
+    """Apply them to the plan and the database."""
     before, beneath, page = plan.fields(), plan.beneath(), plan.job.page
+    derived = {name for step in plan.pipeline.steps for name in step.writes}
     changes = []
     for name in resets:
         _check_editable(plan, name)
@@ -51,7 +52,11 @@ def save_overrides(
             changes.append(Change(field=name, old=before[name], new=beneath.get(name)))
     for name, given in values.items():
         value, old = cleaned(plan, name, given), before.get(name)
-        if name in resets or value == old or (is_blank(value) and is_blank(old)):
+        if name in resets:
+            raise Refusal("Either reset this field or give it a value, not both.", field=name)
+        # A derived value may be about to change, so asking for the present one is a change too.
+        pins = name in derived and name not in plan.overrides and not is_blank(value)
+        if not pins and (value == old or (is_blank(value) and is_blank(old))):
             continue
         override = plan.overrides.setdefault(name, Override(page=page, field=name))
         override.value, override.replaced = value, beneath.get(name)

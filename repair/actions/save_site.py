@@ -56,5 +56,7 @@ def _check_pages_stay_findable(site: Site, new: Connector) -> None:
     if site.kind != new.kind:
         raise Refusal(f"The site {site} has live pages, so its kind cannot change. Add a new site.")
     old = connector_for(site.name, site.definition)
+    if new.folder and new.base_url != old.base_url:
+        raise Refusal(f"The site {site} has live pages that name {old.base_url}. Add a new site.")
     if new.folder and new.folder != old.folder and not (new.folder / "sitemap.xml").exists():
         raise Refusal(f"The site {site} has live pages. Copy them to {new.folder} first.")

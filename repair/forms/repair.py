@@ -8,13 +8,13 @@ from django import forms
 from django.http import QueryDict
 
 from jobs.content.checks import ADVISED_MAX
-from jobs.content.fields import STANDARD_LABELS, is_internal, unix_lines
+from jobs.content.fields import STANDARD_LABELS, unix_lines
 from jobs.engine.plan import Plan
 from jobs.errors import Refusal
 from jobs.models import Override
 from jobs.pipelines import templates
 from jobs.values import Fields, Value, as_text, clean_text, digest
-from repair.actions.overrides import cleaned
+from repair.actions.overrides import cleaned, editable_fields
 
 HELP = {
     "path": "Where the page lives on the site, such as /guides/my-page/.",
@@ -81,6 +81,10 @@ class RepairForm(forms.Form):
         return int(text) if text.isdecimal() and len(text) < 10 else 0
 
     @property
+    def button(self) -> str:
+        return self.posted.get("do", "onward")
+
+    @property
     def values(self) -> Fields:
         return {name: self._value(name, text) for name, text in self.typed.items()}
 
@@ -109,10 +113,10 @@ class RepairForm(forms.Form):
             field.widget.attrs["readonly"] = True
 
     def rows_at_fault(self) -> list[Row]:
-        return [row for row in self._rows() if row.problems]
+        return [row for row in self.rows() if row.problems]
 
     def other_rows(self) -> list[Row]:
-        return [row for row in self._rows() if not row.problems]
+        return [row for row in self.rows() if not row.problems]
 
     def _names(self) -> list[str]:
         definition = self.plan.pipeline.definition
@@ -125,9 +129,9 @@ class RepairForm(forms.Form):
             *(*definition.required, *definition.fields, *used, *sorted(self.current)),
             *STANDARD_LABELS,
         ]
-        last = ("canonical", "robots")
+        editable, last = editable_fields(self.plan), ("canonical", "robots")
         return sorted(
-            (n for n in dict.fromkeys(names) if n and not is_internal(n) and self._is_plain(n)),
+            (n for n in dict.fromkeys(names) if n in editable and self._is_plain(n)),
             key=lambda name: name in last,
         )
 
@@ -167,7 +171,7 @@ class RepairForm(forms.Form):
             required=False,
         )
 
-    def _rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[Row]:
         beneath, limits = self.plan.beneath(), self.plan.pipeline.definition.limits
         for name in self.names:
             override, value = self.plan.overrides.get(name), self.current.get(name)

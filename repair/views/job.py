@@ -11,7 +11,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.engine.plan import Plan
 from jobs.errors import NotAllowed, Refusal
-from jobs.models import Job, Scope, State
+from jobs.models import Action, Job, Scope, State
 from repair.actions.abandon import abandon
 from repair.actions.base import Stale
 from repair.actions.pause import pause
@@ -22,6 +22,13 @@ from repair.presenters.job_page import plan_context, status_context
 from repair.presenters.timeline import timeline_of
 from repair.views.guards import requires
 
+BUTTON_OF: dict[str, str] = {
+    Action.EDITED: "save",
+    Action.RESUMED: Scope.ONWARD,
+    Action.PAUSED: "pause",
+    Action.ABANDONED: "abandon",
+}
+
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @requires(Ability.VIEW)
@@ -30,15 +37,14 @@ def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
     if request.method != "POST":
         return _page(request, actor, form)
     try:
-        _submit(actor, form, request.POST.get("do", Scope.ONWARD))
+        _submit(actor, form)
     except NotAllowed:
         raise
     except Refusal as refusal:
         form = RepairForm(_plan(job_id), request.POST)
-        twice = isinstance(refusal, Stale) and refusal.repeats(actor, form.initial["reason"])
-        if not twice or form.has_unsaved_text:  # Otherwise a double click, whose first half won.
+        if not _is_double_click(refusal, actor, form):
             return _page(request, actor, form, refusal)
-    if request.POST.get("do") == "save":
+    if form.button == "save":
         messages.success(request, "Saved. The job has not been re-run.")
     return redirect(form.plan.job)
 
@@ -56,15 +62,24 @@ def plan(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
     return render(request, "console/job/plan_update.html", plan_context(form))
 
 
+def _is_double_click(refusal: Refusal, actor: Actor, form: RepairForm) -> bool:
+    """The change that got in first was this very request's."""
+    event = refusal.event if isinstance(refusal, Stale) else None
+    if event is None or (event.user, event.reason) != (actor.user, form.initial["reason"].strip()):
+        return False
+    pressed = BUTTON_OF.get(event.action) or event.detail.get("scope")
+    return pressed == form.button and not form.has_unsaved_text
+
+
 def _plan(job_id: int) -> Plan:
     jobs = Job.objects.select_related("page__site", "pipeline", "failure", "claimed_by")
     return Plan.load(get_object_or_404(jobs, pk=job_id))
 
 
-def _submit(actor: Actor, form: RepairForm, button: str) -> None:
+def _submit(actor: Actor, form: RepairForm) -> None:
     actor.require(Ability.REPAIR)
     job, reason, version = form.plan.job, form.initial["reason"], form.version
-    unedited = not (form.values or form.resets)
+    button, unedited = form.button, not (form.values or form.resets)
     if button == "abandon":
         abandon(actor, job, reason=reason, version=version)
     elif button == "pause":
@@ -72,6 +87,8 @@ def _submit(actor: Actor, form: RepairForm, button: str) -> None:
     elif button == Scope.ONWARD and job.state == State.PAUSED and unedited:
         resume(actor, job, reason=reason, version=version)
     elif button in ("save", *Scope):
+        if any(row.theirs is not None for row in form.rows()):
+            raise Stale(job)  # Text that was kept from an older page, whatever its version says.
         rerun = None if button == "save" else Scope(button)
         values, resets = form.values, form.resets
         repair(

@@ -11,8 +11,8 @@ def test_every_problem_is_reported_at_once(world):
 
     assert [(p["code"], p["field"]) for p in failure.problems] == [
         ("missing_field", "region"),
-        ("too_long", "title"),
         ("too_short", "body"),
+        ("too_long", "title"),
         ("leftover_template", "title"),
         ("leftover_template", "body"),
     ]

@@ -136,3 +136,15 @@ def test_one_workers_retry_after_slows_them_all(world, script):
     world.run(town(1), town(2))
 
     assert (holds.closed(), world.job(2).waiting_on, world.codes(2)) == (["api"], "api", [])
+
+
+def test_a_few_pages_that_a_healthy_site_chokes_on_reach_the_repair_queue(world, cms):
+    world.use_webhook(cms)
+    world.apply(retry={"retries": 1}, dependency={"atlas": {"hold_after": 2}})
+    cms.faults += [(500,)] * 100
+    world.run(*map(town, range(3)))
+    for _ in range(12):
+        let_time_pass()
+        world.run()
+
+    assert states() == [State.FAILED_TRANSIENT] * 3

@@ -82,6 +82,7 @@ BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
         ("---\ntitle: A: B\n---\nText", "not valid YAML on line 2"),
         ("---\ntitle: A\nText", "never closed"),
         ("---\n- a\n---\nText", "name: value"),
+        (post(r'x: "\UFFFFFFFF"'), "not valid YAML"),
         (post(BOMB), "too large"),
         (post("loop: &a [*a]"), "too deeply nested"),
         (b"\x89PNG\r\n\x1a\n\x81\x8d\x8f", "is not text"),

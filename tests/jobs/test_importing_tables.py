@@ -151,3 +151,12 @@ def test_two_imports_at_once_make_each_page_once(committed, world):
 
     assert sorted(report.created for report in reports) == [0, 30]
     assert Job.objects.count() == 30
+
+
+def test_a_repaired_row_with_a_repeated_key_keeps_its_page_when_it_changes(world, editor):
+    world.run(town(1, "Deal"), town(1, "Dover"))
+    repair(editor, world.job("1~2"), values={"id": "2", "title": "Mine"}, reason="Its own id.")
+    world.run()
+
+    assert counts(world.add(town(1, "Deal"), town(1, "Dover", "Essex"))) == (0, 1, 1, 0)
+    assert (world.fields("1~2")["title"], Page.objects.count()) == ("Mine", 2)

@@ -12,6 +12,8 @@ from jobs.models.blob import unpack
 from jobs.sdk import StepError
 from jobs.sdk.codes import CATALOGUE
 from jobs.sdk.registry import STEPS
+from repair.actions.abandon import abandon
+from repair.actions.remove_pipeline import remove_pipeline
 from repair.actions.repair import repair
 from tests.support.world import town, with_step
 
@@ -180,3 +182,24 @@ def test_an_unsafe_step_that_can_reconcile_keeps_asking_until_it_knows(world, sc
 
 def test_every_code_that_a_step_declares_is_in_the_catalogue_with_advice():
     assert all(CATALOGUE[code].advice for step in STEPS.values() for code in step.codes)
+
+
+@pytest.mark.parametrize(
+    "detour", ["abandoned and imported again", "pipeline removed and restored"]
+)
+def test_an_unknown_outcome_is_not_forgotten(world, script, engineer, detour):
+    pipeline, calls = world.apply(steps=with_step("unsafe")), []
+    script.extend([TimeoutError(), calls.append])
+    job = world.run(town(1))
+    if detour.startswith("abandoned"):
+        world.run_out_the_retries()
+        abandon(engineer, job, reason="It did arrive.")
+        world.add(town(1, "Changed"))
+    else:
+        remove_pipeline(engineer, pipeline, reason="Retired.")
+        world.run_out_the_retries()
+        world.apply(steps=with_step("unsafe"))
+        repair(engineer, job, reason="It is back.")
+    world.run()
+
+    assert (world.job(1).failure.code, calls) == ("outcome_unknown", [])

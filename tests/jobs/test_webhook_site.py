@@ -56,11 +56,11 @@ def test_each_reply_is_classified_where_it_is_seen(world, cms, reply, code, stat
 
 
 def test_the_sites_own_words_reach_the_field_that_they_are_about(world, cms):
-    cms.faults.append((422, {"error": "Titles need a verb.", "field": "title"}))
+    cms.faults.append((422, {"error": "Tables are not allowed.", "field": "html"}))
     failure = world.run(town(1)).failure
 
-    assert failure.message == "atlas refused the page (HTTP 422): Titles need a verb."
-    assert (failure.fields, failure.endpoint) == (["title"], cms.url)
+    assert failure.message == "atlas refused the page (HTTP 422): Tables are not allowed."
+    assert (failure.fields, failure.endpoint) == (["body"], cms.url)
 
 
 def test_a_site_that_cannot_be_reached_certainly_has_no_page(world):
@@ -166,3 +166,25 @@ def test_a_site_that_may_have_lost_the_live_revision_gets_it_again(
 
     assert (cms.live("1")["title"], cms.live("1")["revision"]) == ("Deal", 2)
     assert (Page.objects.get().live_revision, WriteIntent.objects.count()) == (2, 0)
+
+
+def test_a_site_that_is_slow_to_show_a_page_is_given_time(world, cms):
+    cms.faults.append((202,))
+    job = world.run(town(1))
+    assert (job.state, job.failure.code) == (State.RETRY_WAIT, "not_visible_yet")
+
+    cms.write(cms.publish_requests[0][1]["data"])
+    world.run_out_the_retries()
+    assert (world.job(1).state, len(cms.publish_requests)) == (State.COMPLETED, 1)
+
+
+def test_the_scheduler_never_sends_a_page_again_to_a_site_that_takes_no_repeat(world, cms):
+    world.use_webhook(cms, idempotent=False)
+    world.run(town(1))
+    cms.pages.clear()
+    Page.objects.update(needs_recheck=True)
+    world.run()
+    let_intents_age()
+    world.run()
+
+    assert len(cms.publish_requests) == 1

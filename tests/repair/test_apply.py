@@ -71,11 +71,12 @@ def test_a_faulty_file_is_refused_whole_with_its_cause(world, text, message):
     assert not Site.objects.exists()
 
 
-def test_a_site_with_live_pages_cannot_be_pointed_at_an_empty_folder(world):
+@pytest.mark.parametrize("change", [{"folder": "elsewhere"}, {"base_url": "https://new.example"}])
+def test_a_site_cannot_be_pointed_away_from_its_live_pages(world, change):
     world.run(town(1))
-    world.site = STATIC | {"folder": "elsewhere"}
+    world.site = STATIC | change
 
-    with pytest.raises(Refusal, match="Copy them"):
+    with pytest.raises(Refusal, match="has live pages"):
         world.apply()
 
 

@@ -185,3 +185,20 @@ def test_differences_are_by_word_and_leave_out_long_unchanged_stretches():
         ("added", "a new blue"),
     ]
     assert sum(len(piece.text) for piece in pieces) < 200
+
+
+def test_another_button_from_a_stale_form_is_no_double_click(job, as_, editor):
+    send = opened(as_(editor), job)
+    send(do="save", path="/new/")
+
+    assert send(do="onward", path="/new/").status_code == 409
+
+
+def test_text_kept_from_an_older_page_overwrites_nothing_unseen(world, job, as_, editor, colleague):
+    client = as_(editor)
+    old = form_data(client.get(job.get_absolute_url()))
+    newer = repair(colleague, job, values={"title": "Theirs"}, rerun=None, reason="Edit.")
+    sent = old | {"version": newer.version, "f-title": "Mine", "reason": "Edit too."}
+
+    assert client.post(job.get_absolute_url(), sent).status_code == 409
+    assert world.fields(2)["title"] == "Theirs"

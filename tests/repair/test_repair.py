@@ -32,7 +32,8 @@ def test_a_change_has_a_name_a_time_both_values_and_a_reason(world, editor):
         ({"values": {"title": "Fine", "path": "/../x"}}, "starts with a dot"),
         ({"values": {"title": "a\x00"}}, "cannot be stored"),
         ({"values": {"body": "x" * 2_000_001}}, "longer than"),
-        ({"values": {"title": "Ashford"}, "rerun": None}, "Nothing was changed"),
+        ({"values": {"region": "Surrey"}, "rerun": None}, "Nothing was changed"),
+        ({"values": {"title": "New"}, "resets": ["title"]}, "not both"),
     ],
 )
 def test_a_refused_repair_changes_nothing(world, editor, arguments, message):
@@ -104,3 +105,20 @@ def test_abandoning_needs_a_reason_and_deletes_nothing(world, editor):
 
     assert (job.state, job.stage, job.attempts.count()) == (State.ABANDONED, "rejected", 4)
     assert job.events.latest("id").reason == "A copy."
+
+
+def test_asking_for_a_derived_value_as_it_stands_keeps_it_so(world, editor):
+    repair(editor, world.conflict(), values={"name": "Staines", "title": "Ashford"}, reason="Fix.")
+    world.run()
+
+    assert "<title>Ashford</title>" in world.html("/staines/")
+
+
+def test_resetting_a_live_pages_path_says_truly_that_it_stays(world, editor):
+    repair(editor, world.conflict(), values={"path": "/b/"}, reason="Fix.")
+    world.run()
+    job = repair(editor, world.run(town(2, "Ashford", "")), resets=["path"], reason="Reset.")
+
+    assert job.events.get(action="edited").changes == [
+        {"field": "path", "old": "/b/", "new": "/b/"}
+    ]

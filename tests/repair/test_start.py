@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from config.drain import drain
 from jobs.models import Job, Presence
 from repair.operations import demo
 from tests.support.installation import ROOT
@@ -62,7 +63,7 @@ def test_a_port_in_use_gets_a_clear_message(mendery):
 
 def test_the_demo_holds_a_mix_of_real_failures_and_a_live_site(world):
     passwords = demo.add_accounts()
-    demo.load(world.run)
+    demo.load(drain)
 
     assert len(set(passwords.values())) == len(passwords)
     assert (demo.is_loaded(), demo.add_accounts()) == (True, {})
