@@ -1,5 +1,6 @@
 """The `mendery` command: Django's command line, less whatever could destroy data."""
 
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -19,6 +20,8 @@ WAIT_FOR_THE_DATABASE = ("web", "worker", "scheduler")
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Cron's locale may be plain ASCII.
     try:
         _run(*sys.argv[1:])
     except ImproperlyConfigured as error:

@@ -102,6 +102,13 @@ def test_imported_text_cannot_steer_the_terminal(world, mendery):
     assert "\x1b" not in ok(mendery.command("jobs")) + ok(mendery.command("job", job.pk))
 
 
+def test_an_ascii_locale_is_no_obstacle(world, mendery):
+    world.run(town(1, "Łódź"))
+    mendery.env["PYTHONIOENCODING"] = "ascii"
+
+    assert "\\u0141" in ok(mendery.command("jobs"))
+
+
 def test_drain_gives_up_at_its_timeout_and_loses_nothing(world, mendery):
     world.add(town(1))
     result = mendery.command("drain", "--timeout", "0")
