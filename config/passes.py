@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from jobs.engine import dispatch, presence
+from jobs.engine.ageing import end_watches, reprioritise
+from jobs.engine.replanning import replan_reviews
 from jobs.engine.rescue import rescue_lost_jobs
 from jobs.publishing.reconcile import reconcile_writes
 from jobs.publishing.reservations import requeue_those_waiting
@@ -22,6 +24,9 @@ UPKEEP = [
     Pass(requeue_those_waiting, 2),
     Pass(reconcile_writes, 2),
     Pass(rebuild_changed, 2),
+    Pass(replan_reviews, 2),
+    Pass(reprioritise, 5),
+    Pass(end_watches, 60),
 ]
 
 # `drain` runs the jobs itself, so it has no use for these.

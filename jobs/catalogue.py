@@ -48,6 +48,12 @@ invalid(
     label="The site refused the page",
     advice="Correct what the site objects to and re-run.",
 )
+invalid(
+    "changes_requested",
+    label="A reviewer asked for changes",
+    advice="Make the changes and re-run. The page goes back to its reviewers, who see the "
+    "difference.",
+)
 conflict(
     "duplicate_key",
     label="Two rows have the same key",
@@ -159,4 +165,12 @@ register_code(
     "A step wrote a field that it did not declare",
     "Its result was thrown away. An engineer must add the field to the step's `writes`; "
     "then re-run.",
+)
+register_code(
+    "action_not_allowed",
+    FailureType.SCOPE,
+    Handling.REPAIR,
+    "A step would go beyond the job's contract",
+    "The step did not run. A lead can allow the action in the job's contract, or an engineer in "
+    "its pipeline; then re-run. Otherwise abandon the job.",
 )

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from jobs.content.fields import is_internal
 from jobs.engine.plan import Plan
-from jobs.models import Attempt, Event, Failure, Job, Priority
+from jobs.models import Attempt, Event, Failure, Job, Priority, Review
 from jobs.models.blob import unpack
 from jobs.values import Fields
 
@@ -42,6 +42,12 @@ def job_detail(job: Job) -> Fields:
         **job_summary(job),
         "fields": {name: value for name, value in plan.fields().items() if not is_internal(name)},
         "overrides": {name: override.value for name, override in plan.overrides.items()},
+        "contract": plan.contract.model_dump(),
+        "priority_reason": job.priority_reason,
+        "content_stamp": plan.content_stamp(),
+        "reviews": [
+            _review(each) for each in job.reviews.select_related("reviewer").order_by("id")
+        ],
         "attempts": list(_attempts(job)),
         "events": [_event(event) for event in job.events.order_by("id")],
     }
@@ -85,6 +91,17 @@ def _attempts(job: Job) -> Iterator[Fields]:
             "started_at": attempt.started_at.isoformat(),
             "finished_at": attempt.finished_at and attempt.finished_at.isoformat(),
         }
+
+
+def _review(review: Review) -> Fields:
+    return {
+        "gate": review.gate,
+        "decision": review.decision,
+        "reviewer": review.reviewer.username,
+        "at": review.at.isoformat(),
+        "note": review.note,
+        "own_work": review.own_work,
+    }
 
 
 def _event(event: Event) -> Fields:

@@ -2,7 +2,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
-from repair.views import audit, claims, health, job, lists, sites
+from repair.views import audit, board, claims, contract, health, job, lists, review, sites
 
 urlpatterns = [
     path("", lists.queue, name="queue"),
@@ -13,6 +13,14 @@ urlpatterns = [
     path("jobs/<int:job_id>/plan/", job.plan, name="job_plan"),
     path("jobs/<int:job_id>/claim/", claims.claim, name="job_claim"),
     path("jobs/<int:job_id>/release/", claims.release, name="job_release"),
+    path("jobs/<int:job_id>/contract/", contract.edit, name="job_contract"),
+    path("jobs/<int:job_id>/evidence/", contract.attach, name="job_attach"),
+    path("jobs/<int:job_id>/review/", review.show, name="job_review"),
+    path("jobs/<int:job_id>/preview/", review.preview, name="job_preview"),
+    path("evidence/<int:attachment_id>/", contract.download, name="attachment"),
+    path("reviews/", lists.reviews, name="reviews"),
+    path("board/", board.show, name="board"),
+    path("board/propose/", board.propose, name="propose"),
     path("sites/", sites.index, name="sites"),
     path("sites/<slug:name>/", sites.pages, name="site"),
     path("sites/<slug:name>/live/", sites.file, name="site_file"),

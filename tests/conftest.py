@@ -5,7 +5,6 @@ from django.test import Client
 from jobs.accounts.actors import COMMAND_LINE, Actor
 from jobs.accounts.models import User
 from jobs.models import evidence
-from jobs.pipelines import bound
 from repair.actions.save_user import save_user
 from tests.support import plugin
 from tests.support.cms import CMS, SECRET
@@ -58,7 +57,6 @@ def committed(transactional_db):
 @pytest.fixture
 def world(db, settings, tmp_path):
     settings.MENDERY_HOME = tmp_path
-    bound.bind.cache_clear()  # Ids are reused from one test to the next.
     return World(tmp_path)
 
 

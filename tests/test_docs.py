@@ -3,6 +3,8 @@
 import re
 import tomllib
 
+import pytest
+
 from jobs.accounts.actors import COMMAND_LINE
 from jobs.models import Job, State
 from jobs.sdk import registry
@@ -26,6 +28,14 @@ def test_the_readmes_pipeline_publishes_a_page_with_the_documented_retry_policy(
 def test_the_documented_sites_can_be_applied(world):
     for text in blocks("docs/sites.md", "toml"):
         assert all(apply(COMMAND_LINE, tomllib.loads(text), reason="From the docs.").values())
+
+
+@pytest.mark.parametrize("page", ["docs/reviewing.md", "docs/contracts.md"])
+def test_the_documented_pipelines_can_be_applied(world, page):
+    world.apply()
+    [text] = blocks(page, "toml")
+
+    assert all(apply(COMMAND_LINE, tomllib.loads(text), reason="From the docs.").values())
 
 
 def test_the_documented_step_runs(world, monkeypatch):

@@ -7,6 +7,7 @@ STANDARD_LABELS = {
     "title": "Title",
     "path": "URL path",
     "description": "Description",
+    "brief": "Brief",
     "body": "Text",
     "canonical": "Canonical URL",
     "robots": "Robots",

@@ -8,7 +8,7 @@ from django.db import connection
 
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.models import Action, Event, Job
-from jobs.pipelines.bound import current
+from jobs.policy.contract import gates_of
 from jobs.policy.stage import stage_of
 
 
@@ -26,5 +26,7 @@ def recorded(job: Job, action: Action, actor: Actor = SYSTEM, **columns: Any) ->
 def store(job: Job) -> None:
     """Save a locked job's progress. History is kept only for what people edit."""
     assert connection.in_atomic_block, "A job changes only under its lock."
-    job.stage = stage_of(job, current(job.pipeline).step_names)
+    if job.is_open:
+        job.gates = gates_of(job)
+    job.stage = stage_of(job)
     job.save_without_historical_record()  # type: ignore[attr-defined]

@@ -8,10 +8,13 @@ from django.db.models import Max, Q
 
 from jobs.content.fields import FAULT
 from jobs.engine import fingerprints
-from jobs.models import Attempt, Job, Outcome, Override, Scope, State
+from jobs.models import Attempt, Decision, Job, Outcome, Override, Review, Scope, State
 from jobs.models.blob import unpack
-from jobs.pipelines.bound import BoundPipeline, BoundStep, current
-from jobs.values import Fields, Value
+from jobs.pipelines.bound import BoundPipeline, BoundStep
+from jobs.pipelines.gates import ADDRESSING, TEXT, Gate
+from jobs.pipelines.terms import Contract
+from jobs.policy.contract import contract_of, pipeline_of
+from jobs.values import Fields, Value, as_text, digest
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,9 @@ class Plan:
     overrides: dict[str, Override]
     latest: dict[str, Attempt]
     outputs: dict[str, Fields]
+    contract: Contract
+    reviews: dict[str, Review]
+    """The page's latest at each gate, in whichever of its jobs."""
 
     @classmethod
     def load(cls, job: Job) -> Self:
@@ -48,7 +54,10 @@ class Plan:
         if FAULT in source and _mended(source[FAULT], overrides.values(), job.page.source_digest):
             del source[FAULT]
         by_step: dict[str, Fields] = dict(zip(latest, outputs, strict=True))
-        return cls(job, current(job.pipeline), source, overrides, latest, by_step)
+        contract = contract_of(job)
+        decided = Review.objects.filter(page=job.page_id, gate__in=contract.gates).order_by("id")
+        reviews = {review.gate: review for review in decided} if contract.gates else {}
+        return cls(job, pipeline_of(job), source, overrides, latest, by_step, contract, reviews)
 
     def note(self, attempt: Attempt, outputs: Fields) -> None:
         self.latest[attempt.step], self.outputs[attempt.step] = attempt, outputs
@@ -79,6 +88,8 @@ class Plan:
         )
 
     def is_fresh(self, step: BoundStep, *, run: int, scope: Scope | str) -> bool:
+        if step.gate:
+            return self.is_approved(step.gate)
         attempt = self.latest.get(step.name)
         if attempt is None or attempt.outcome != Outcome.SUCCEEDED:
             return False
@@ -90,6 +101,35 @@ class Plan:
         condition = step.declared.still_fresh
         fields = self.beneath(before=step) | self._written_by(step) | self._overridden()
         return condition is None or condition(self.job.page, fields)
+
+    def reviewed_content(self, gate: Gate) -> Fields:
+        """What a decision at this gate binds to."""
+        fields = self.inputs(self.pipeline.step_named(gate.step_name)).fields
+        content: dict[str, Value] = {name: as_text(fields.get(name)) for name in gate.covers}
+        if gate.name == "source":
+            content["references"] = self.contract.references
+        return content
+
+    def reviewed_fields(self) -> dict[str, Value]:
+        """The fields as they reach the gates, which is how they reach `preflight`."""
+        first = next((step for step in self.pipeline.steps if step.gate), None)
+        return self.beneath(before=first) | self._overridden()
+
+    def content_stamp(self) -> str:
+        """It changes whenever anything that a reviewer reads does."""
+        fields = self.reviewed_fields()
+        return digest([[fields.get(name) for name in TEXT + ADDRESSING], self.contract.references])[
+            :32
+        ]
+
+    def is_approved(self, gate: Gate) -> bool:
+        review = self.reviews.get(gate.name)
+        if review is None or review.decision != Decision.APPROVE:
+            return False
+        return fingerprints.matches(review.fingerprint, self.reviewed_content(gate))
+
+    def pending_gates(self) -> list[Gate]:
+        return [gate for gate in self.pipeline.gates if not self.is_approved(gate)]
 
     def stale_steps(self, *, run: int, scope: Scope | str) -> Iterator[BoundStep]:
         """What a run will execute: steps that are stale, and those that read what they write."""

@@ -8,12 +8,14 @@ from itertools import count, takewhile
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM
+from jobs.engine.ageing import priority_change
 from jobs.engine.moves import recorded
-from jobs.models import Action, Event, Failure, Job, Priority, State
-from jobs.models.event import changes_between
+from jobs.models import Action, Event, Failure, Job, State
 from jobs.models.history import sign
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import PipelineDefinition
+from jobs.policy.contract import contract_of
+from jobs.policy.priority import prioritise
 from jobs.sdk import Handling
 
 LONGEST_RETRY_AFTER = 6 * 3600
@@ -66,12 +68,14 @@ def clamped(retry_after: object) -> float:
 def seconds_until_retry(job: Job, failure: Failure, retry_after: float | None) -> float | None:
     """None when the run has no retry left for this step and this class of failure."""
     policy = policy_for(current(job.pipeline).definition, failure)
-    if not policy.retries:
+    limit = contract_of(job).retry_limit
+    retries = policy.retries if limit is None else min(policy.retries, limit)
+    if not retries:
         return None
     spent = job.failures.filter(
         run=failure.run, step=failure.step, failure_class=failure.failure_class, spent_retry=True
     ).count()
-    if spent > policy.retries:
+    if spent > retries:
         return None
     at_once = failure.entry.handling is Handling.BRIEF and spent == 1
     return max(0 if at_once else policy.delay(spent), clamped(retry_after))
@@ -87,20 +91,22 @@ def route(job: Job, failure: Failure, seconds: float | None, waiting_on: str = "
         return
     with recorded(job, Action.FAILED, detail=detail):
         job.fail(TABLE[failure.entry.handling][1])
-    _escalate_if_repeated(job, failure)
+        prioritise(job)
+    escalate_if_repeated(job)
 
 
-def _escalate_if_repeated(job: Job, failure: Failure) -> None:
-    if job.run < RUNS_BEFORE_ESCALATION:
+def escalate_if_repeated(job: Job) -> None:
+    """Call it when a run has just ended in the repair queue."""
+    if job.failure is None or job.run < RUNS_BEFORE_ESCALATION:
         return
-    ended_by = {each.run: each.cause for each in job.failures.order_by("id")}
-    runs = len(list(takewhile(lambda run: ended_by.get(run) == failure.cause, count(job.run, -1))))
+    cause, ended_by = job.failure.cause, {f.run: f.cause for f in job.failures.order_by("id")}
+    runs = len(list(takewhile(lambda run: ended_by.get(run) == cause, count(job.run, -1))))
     if runs % RUNS_BEFORE_ESCALATION:
         return
-    reason = f"The same problem ended {runs} runs in a row."
-    old, new = Priority(job.priority), Priority(min(job.priority + 1, Priority.URGENT))
-    job.priority = new
+    reason, old = f"The same problem ended {runs} runs in a row.", job.priority
+    job.escalations += 1
+    prioritise(job)
     sign(job, SYSTEM, reason)
     job.save()
-    changes = changes_between({"priority": old.name.lower()}, {"priority": new.name.lower()})
+    changes = priority_change(old, job.priority)
     Event.log(Action.ESCALATED, SYSTEM, job=job, reason=reason, changes=changes, automatic=False)

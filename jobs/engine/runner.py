@@ -9,23 +9,24 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from functools import partial
 from typing import Protocol
 
 from django.utils import timezone
 
-from jobs.engine import holds, leases, records, retry
+from jobs.engine import holds, leases, limits, records, retry
 from jobs.engine.calls import Call, Interrupted
 from jobs.engine.heartbeat import NO_PROGRESS, Heartbeat
 from jobs.engine.moves import recorded, store
 from jobs.engine.plan import Plan
 from jobs.models import Action, Attempt, Failure, Job, Outcome, Page, State
-from jobs.pipelines.bound import BoundStep
-from jobs.sdk import Effect, StepContext, StepError
+from jobs.pipelines.bound import BoundStep, step_label
+from jobs.sdk import StepContext, StepError
 
 logger = logging.getLogger(__name__)
 
-NEVER_RAN = ("pipeline_removed", "step_missing")
+NEVER_RAN = ("pipeline_removed", "step_missing", "action_not_allowed")
 
 
 class Worker(Protocol):
@@ -55,7 +56,7 @@ class Runner:
                 self._follow_plan()
         except leases.LeaseLost:
             logger.warning("%s was taken from this worker [%s]", self.job, self.job.correlation_id)
-            if self.call and Effect.PUBLISH in self.call.step.declared.effects:
+            if self.call and self.call.step.publishes:
                 # Our write may have landed after that of the worker who took over.
                 Page.objects.filter(pk=self.job.page_id).update(needs_recheck=True)
 
@@ -76,13 +77,13 @@ class Runner:
 
     def _attempt(self, step: BoundStep, following: str) -> bool:
         """Run one step, and say whether to go on to the next."""
-        if not self.worker.will_run(step):
-            self._commit(step.name, self._hand_back)
+        if leave := self._reason_to_leave(step):
+            self._commit(step.name, leave)
             return False
         call = self.call = records.new_call(self.plan, step, self.worker.name)
         last = self._last_failure(step)
         context = self._context(call, last)
-        on_record_first = self.job.careful or self.job.pipeline.removed or not step.quick
+        on_record_first = self.job.careful or not step.quick or limits.objection(self.plan, step)
         if on_record_first and not self._commit(step.name, partial(self._open, call, context)):
             return False
 
@@ -100,6 +101,15 @@ class Runner:
             self._commit(step.name, partial(self._after_failure, call) if call.error else None)
             return False
         return not on_record_first or self._commit(following or step.name)
+
+    def _reason_to_leave(self, step: BoundStep) -> Callable[[Job], None] | None:
+        """What becomes of the job if this is not the time, or the worker, for the step."""
+        earliest = self.plan.contract.publish_at
+        if step.gate:
+            return self._await_review
+        if step.publishes and earliest and earliest > timezone.now():
+            return partial(self._schedule, earliest)
+        return None if self.worker.will_run(step) else self._hand_back
 
     def _commit(self, at: str, then: Callable[[Job], None] | None = None) -> bool:
         """Record what has finished and, if the plan holds, do `then`. Say whether to go on."""
@@ -157,8 +167,8 @@ class Runner:
     # What a commit can go on to do.
 
     def _open(self, call: Call, context: StepContext, job: Job) -> None:
-        step = call.step
-        if step.dependency and not job.pipeline.removed:
+        step, objection = call.step, limits.objection(self.plan, call.step)
+        if step.dependency and not objection:
             self.admission = holds.admit(step.dependency, self.lease)
             if self.admission is None:
                 with recorded(job, Action.WAITING, detail={"dependency": step.dependency}):
@@ -167,8 +177,8 @@ class Runner:
         records.open_attempt(call)
         store(job)
         try:
-            if job.pipeline.removed:
-                raise StepError("pipeline_removed", f"The pipeline {job.pipeline} was removed.")
+            if objection:
+                raise objection
             if step.declared.prepare:
                 context.prepared = step.declared.prepare(context, job)
         except StepError as error:
@@ -189,13 +199,21 @@ class Runner:
         with recorded(job, Action.HANDED_BACK):
             job.hand_back()
 
+    def _await_review(self, job: Job) -> None:
+        with recorded(job, Action.REVIEW_REQUESTED, detail={"gate": step_label(job.step)}):
+            job.await_review()
+
+    def _schedule(self, moment: datetime, job: Job) -> None:
+        with recorded(job, Action.SCHEDULED, reason=f"Not before {moment:%Y-%m-%d %H:%M} UTC."):
+            job.wait(moment)
+
     def _pause(self, job: Job) -> None:
         with recorded(job, Action.PAUSED, reason="Only one step was asked for."):
             job.pause()
 
     def _complete(self, job: Job) -> None:
         with recorded(job, Action.COMPLETED):
-            job.complete()
+            job.complete(self.plan.contract.monitor_days if job.page.is_live else 0)
 
     # The step's view.
 

@@ -6,19 +6,22 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from django.db import connection, transaction
-from simple_history.utils import bulk_create_with_history
 
 from jobs.accounts.actors import Actor
 from jobs.content.fields import is_internal
 from jobs.engine.locks import lock_job, lock_page
 from jobs.engine.moves import recorded
 from jobs.intake.keys import with_unique_keys
+from jobs.intake.opening import new_job, save_new
 from jobs.intake.readers import Reader
 from jobs.intake.rows import Row
-from jobs.models import Action, Event, Job, Page, Pipeline, Priority, Site, State
+from jobs.intake.terms import terms_in
+from jobs.models import Action, Event, Job, Page, Pipeline, Site, State
 from jobs.models.blob import pack, unpack
 from jobs.models.event import Change, changes_between
 from jobs.pipelines.bound import current
+from jobs.policy.contract import adopt_terms
+from jobs.policy.priority import prioritise
 from jobs.values import digest
 
 ROWS_PER_TRANSACTION = 200
@@ -78,8 +81,9 @@ class Importer:
                 changed.append((page.pk, row))
             else:
                 new.append(row)
-            if row.fault and not row.skip:
-                self._note(f"{row.origin}: {row.fault.message}")
+            row.terms, faults = terms_in(row.fields, self.bound.definition)
+            for fault in [] if row.skip else [*([row.fault.message] if row.fault else []), *faults]:
+                self._note(f"{row.origin}: {fault}")
         self.report.rows += len(rows)
         self.report.created += len(new)
         self.report.updated += len(changed)
@@ -98,22 +102,23 @@ class Importer:
         for row, source in zip(rows, pack(*(row.source for row in rows)), strict=True):
             page = Page(site_id=self.pipeline.site_id, pipeline=self.pipeline, key=row.key)
             page.source, page.source_digest, page.origin = source, digest(row.source), row.origin
-            page.title = page.title_from(row.fields)
+            page.title, page.terms = page.title_from(row.fields), row.terms
             pages.append(page)
-        self._open_jobs(Page.objects.bulk_create(pages))
+        self._open([new_job(page, self.pipeline) for page in Page.objects.bulk_create(pages)])
 
     def _update(self, page: Page, row: Row) -> None:
         changes = changes_between(unpack(page.source)[0], row.source)
         changes = [change for change in changes if not is_internal(change["field"])]
         [page.source] = pack(row.source)
         page.source_digest, page.origin = digest(row.source), row.origin
-        page.save(update_fields=["source", "source_digest", "origin"])
+        page.terms = row.terms
+        page.save(update_fields=["source", "source_digest", "origin", "terms"])
 
-        open_job = page.jobs.filter(closed_at=None).first()
-        if open_job is None:
-            self._open_jobs([page], changes)
+        last = page.jobs.latest("id")
+        if not last.is_open:
+            self._open([new_job(page, self.pipeline, before=last)], changes)
             return
-        job = lock_job(open_job)
+        job = lock_job(last)
         reason = f"Imported from {row.origin}."
         with recorded(job, Action.SOURCE_CHANGED, self.actor, reason=reason, changes=changes):
             job.version += 1
@@ -121,16 +126,11 @@ class Importer:
             undecided = job.failure is not None and job.failure.code == "outcome_unknown"
             if (job.in_repair and not undecided) or job.state == State.AWAITING_REVIEW:
                 job.rerun()
+            adopt_terms(job)
+            prioritise(job)
 
-    def _open_jobs(self, pages: Sequence[Page], changes: Sequence[Change] = ()) -> None:
-        priority = Priority[self.bound.definition.priority.upper()]
-        first_step = self.bound.steps[0].name
-        jobs = [
-            Job(page=p, pipeline=self.pipeline, step=first_step, priority=priority) for p in pages
-        ]
-        jobs = bulk_create_with_history(
-            jobs, Job, default_user=self.actor.user, default_change_reason="Imported."
-        )
+    def _open(self, jobs: Sequence[Job], changes: Sequence[Change] = ()) -> None:
+        jobs = save_new(jobs, self.actor, "Imported.")
         Event.objects.bulk_create(
             Event.build(
                 Action.CREATED,

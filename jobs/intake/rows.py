@@ -15,6 +15,7 @@ class Row:
     origin: str
     key: str = ""
     fields: dict[str, Value] = field(default_factory=dict)
+    terms: dict[str, Value] = field(default_factory=dict)
     fault: Problem | None = None
     skip: str = ""
 

@@ -1,3 +1,4 @@
+from jobs.models.attachment import Attachment
 from jobs.models.attempt import Attempt, Outcome
 from jobs.models.blob import Blob
 from jobs.models.dependency import Dependency
@@ -10,14 +11,17 @@ from jobs.models.page import Page, Visibility
 from jobs.models.pipeline import Pipeline, PipelineVersion, Site
 from jobs.models.presence import Presence
 from jobs.models.reservation import Reservation
+from jobs.models.review import Decision, Review
 from jobs.models.revision import Revision, WriteIntent
 from jobs.models.sitemap import SitemapChange
 from jobs.models.states import Priority, Scope, Stage, State
 
 __all__ = [
     "Action",
+    "Attachment",
     "Attempt",
     "Blob",
+    "Decision",
     "Dependency",
     "Event",
     "Failure",
@@ -31,6 +35,7 @@ __all__ = [
     "Presence",
     "Priority",
     "Reservation",
+    "Review",
     "Revision",
     "Scope",
     "Site",

@@ -13,10 +13,12 @@ MESSAGE = "Evidence cannot be changed or deleted"
 
 # Each table, and when an update of one of its rows is refused. A delete always is.
 TABLES = {
+    "jobs_attachment": "TRUE",
     "jobs_attempt": "OLD.finished_at IS NOT NULL",
     "jobs_event": "TRUE",
     "jobs_failure": "TRUE",
     "jobs_pipelineversion": "TRUE",
+    "jobs_review": "TRUE",
     "jobs_revision": "TRUE",
 }
 

@@ -1,4 +1,5 @@
-from datetime import datetime
+from datetime import datetime, timedelta
+from operator import methodcaller
 from uuid import uuid4
 
 from django.conf import settings
@@ -18,6 +19,8 @@ ENGINE_FIELDS = [
     *("state", "stage", "step", "version", "run", "scope", "stop_after", "failure"),
     *("due_at", "expedited", "waiting_on", "careful", "stuck_at", "closed_at"),
     *("claimed_by", "claimed_at", "correlation_id", "created_at"),
+    *("parked_at", "planned_under", "blocked", "watched_until", "cluster", "due_on"),
+    *("priority_reason", "priority_at", "escalations"),
 ]
 
 
@@ -43,6 +46,22 @@ class Job(models.Model):
         "Failure", models.PROTECT, null=True, blank=True, related_name="current_for"
     )
     stuck_at = models.DateTimeField(null=True, blank=True)
+    parked_at = models.CharField(
+        max_length=30, blank=True, help_text="The stage of a proposal that has not run yet."
+    )
+    planned_under = models.BigIntegerField(
+        null=True, blank=True, help_text="The pipeline version that brought it to its gate."
+    )
+    blocked = models.BooleanField(default=False)
+    watched_until = models.DateTimeField(null=True, blank=True)
+
+    terms = models.JSONField(default=dict, help_text="The contract terms that people have set.")
+    gates = models.JSONField(
+        default=list,
+        help_text="Every gate that has applied to it. A pipeline cannot take one away.",
+    )
+    cluster = models.CharField(max_length=300, blank=True)
+    due_on = models.DateField(null=True, blank=True)
 
     run = models.PositiveIntegerField(default=1)
     scope = models.CharField(max_length=10, choices=Scope, default=Scope.ONWARD)
@@ -58,6 +77,11 @@ class Job(models.Model):
     )
 
     priority = models.SmallIntegerField(choices=Priority, default=Priority.NORMAL)
+    priority_reason = models.TextField(blank=True)
+    priority_at = models.DateTimeField(
+        null=True, blank=True, help_text="When to work it out again."
+    )
+    escalations = models.PositiveSmallIntegerField(default=0)
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="owned_jobs"
     )
@@ -91,6 +115,10 @@ class Job(models.Model):
                 name="a_job_in_repair_has_a_failure",
                 condition=Q(stuck_at=None) | Q(failure__isnull=False),
             ),
+            models.CheckConstraint(
+                name="a_blocked_or_proposed_job_is_paused",
+                condition=Q(state=State.PAUSED) | Q(blocked=False, parked_at=""),
+            ),
         ]
         indexes = [
             models.Index(
@@ -104,6 +132,14 @@ class Job(models.Model):
                 name="jobs_in_repair",
             ),
             models.Index(fields=["state"], name="jobs_by_state"),
+            models.Index(fields=["stage"], name="jobs_by_stage"),
+            models.Index(fields=["cluster"], name="jobs_by_cluster"),
+            *(
+                models.Index(
+                    fields=[time], condition=Q(**{f"{time}__isnull": False}), name=f"jobs_{time}"
+                )
+                for time in ("priority_at", "watched_until")
+            ),
         ]
 
     def __str__(self) -> str:
@@ -124,6 +160,18 @@ class Job(models.Model):
     def in_repair(self) -> bool:
         return self.state in IN_REPAIR
 
+    @property
+    def is_scheduled(self) -> bool:
+        """It waits for its contract's earliest time to publish, and for nothing else."""
+        return self.state == State.RETRY_WAIT and not (self.failure_id or self.waiting_on)
+
+    @property
+    def is_being_written(self) -> bool:
+        return self.parked_at not in ("", Stage.PROPOSED)
+
+    def may_run(self) -> bool:
+        return not self.blocked and self.parked_at != Stage.PROPOSED
+
     @transition(state, source=DUE, target=State.RUNNING)
     def start(self) -> None:
         self.due_at, self.waiting_on, self.failure = None, "", None
@@ -142,11 +190,27 @@ class Job(models.Model):
         self.stuck_at = timezone.now()
         return lane
 
-    @transition(state, source=OPEN, target=State.QUEUED)
+    @transition(state, source=State.RUNNING, target=State.AWAITING_REVIEW)
+    def await_review(self) -> None:
+        """The claim ends here: whoever has to make changes next is not known yet."""
+        self.planned_under = self.pipeline.current_id
+        self.claimed_by = self.claimed_at = None
+
+    @transition(state, source=State.AWAITING_REVIEW, target=State.QUEUED)
+    def leave_gate(self, *, expedited: bool = False) -> None:
+        """Go on in the same run. It is the worker that decides whether the gate is passed."""
+        self.due_at, self.expedited = timezone.now(), expedited
+
+    @transition(state, source=State.AWAITING_REVIEW, target=State.NEEDS_MANUAL_REPAIR)
+    def send_back(self) -> None:
+        self.stuck_at = timezone.now()
+
+    @transition(state, source=OPEN, target=State.QUEUED, conditions=[methodcaller("may_run")])
     def rerun(self, scope: Scope = Scope.ONWARD, *, expedited: bool = False) -> None:
         """Begin a new run, with a fresh retry budget."""
         self._leave_lane()
-        self.run += 1
+        self.run += not self.parked_at  # A proposal's first run is still to come.
+        self.parked_at = ""
         self.scope, self.stop_after = scope, self.step if scope == Scope.STEP else ""
         self.due_at, self.expedited, self.failure = timezone.now(), expedited, None
 
@@ -155,9 +219,10 @@ class Job(models.Model):
         self._leave_lane()
 
     @transition(state, source=State.RUNNING, target=State.COMPLETED)
-    def complete(self) -> None:
+    def complete(self, watch_days: int = 0) -> None:
         self._close()
         self.step, self.failure = "", None
+        self.watched_until = timezone.now() + timedelta(days=watch_days) if watch_days else None
 
     @transition(state, source=OPEN, target=State.ABANDONED)
     def abandon(self) -> None:
@@ -169,3 +234,4 @@ class Job(models.Model):
     def _close(self) -> None:
         self._leave_lane()
         self.closed_at, self.claimed_by, self.claimed_at = timezone.now(), None, None
+        self.blocked, self.parked_at, self.priority_at = False, "", None

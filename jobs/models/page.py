@@ -35,6 +35,7 @@ class Page(models.Model):
     source = models.JSONField(help_text="The fields as last imported, packed.")
     source_digest = models.CharField(max_length=64)
     origin = models.TextField(blank=True, help_text="The file and line they came from.")
+    terms = models.JSONField(default=dict, help_text="The contract terms among those fields.")
 
     last_revision = models.PositiveIntegerField(default=0)
     needs_recheck = models.BooleanField(

@@ -2,15 +2,17 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain
 from typing import NoReturn, TypeVar
 
 from jobs.errors import Refusal
 from jobs.models import Pipeline, PipelineVersion
+from jobs.pipelines.gates import APPROVAL, Gate, gate_named
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.pipelines.validation import make_connector
-from jobs.sdk import Connector, Document, Setup, SiteOptions, Step, StepContext, StepError
+from jobs.sdk import Connector, Document, Effect, Setup, SiteOptions, Step, StepContext, StepError
 from jobs.sdk.registry import STEPS
 from jobs.sdk.steps import DEFAULT_TIME_LIMIT, OUTSIDE_WRITES, Declared
 from jobs.values import Fields, storable
@@ -27,6 +29,8 @@ class BoundStep:
     settings: Fields
     dependency: str
     time_limit: float
+    gate: Gate | None = None
+    """A gate stands among the steps, but is passed by a review and never run."""
 
     @property
     def name(self) -> str:
@@ -39,6 +43,10 @@ class BoundStep:
     @property
     def writes_outside(self) -> bool:
         return not OUTSIDE_WRITES.isdisjoint(self.declared.effects)
+
+    @property
+    def publishes(self) -> bool:
+        return Effect.PUBLISH in self.declared.effects
 
     @property
     def quick(self) -> bool:
@@ -61,6 +69,13 @@ class BoundPipeline:
     def step_names(self) -> list[str]:
         return [step.name for step in self.steps]
 
+    @property
+    def gates(self) -> list[Gate]:
+        return [step.gate for step in self.steps if step.gate]
+
+    def step_named(self, name: str) -> BoundStep:
+        return self.steps[self.step_names.index(name)]
+
 
 def step_label(name: str) -> str:
     """Also for a step that is no longer installed."""
@@ -79,6 +94,30 @@ def bind(version_id: int) -> BoundPipeline:
     site = connector_for(definition.site, version.site_definition)
     steps = tuple(_bind_step(name, definition, site) for name in definition.steps)
     return BoundPipeline(version_id, definition, site, steps)
+
+
+@lru_cache(maxsize=512)
+def with_gates(version_id: int, names: tuple[str, ...]) -> BoundPipeline:
+    """Reviews come right before `preflight` and the approval right after, so that no step can
+    change a page between its review and its rendering."""
+    pipeline = bind(version_id)
+    gates = [_gate_step(gate_named(name, pipeline.definition)) for name in names]
+    steps = list(pipeline.steps)
+    ends = (i for i, step in enumerate(steps) if step.name == "preflight")
+    early = (i for i, step in enumerate(steps) if step.publishes)
+    at = next(chain(ends, early), len(steps))
+    rendering = [step for step in steps[at : at + 1] if step.name == "preflight"]
+    reviews, approval = (
+        [g for g in gates if g.name != APPROVAL],
+        [g for g in gates if g.name == APPROVAL],
+    )
+    steps[at : at + len(rendering)] = [*reviews, *rendering, *approval]
+    return replace(pipeline, steps=tuple(steps))
+
+
+def _gate_step(gate: Gate) -> BoundStep:
+    unrunnable = _failing(gate.step_name, "misconfigured", "A gate is passed by a review.")
+    return replace(unrunnable, reads=gate.covers, gate=gate)
 
 
 def connector_for(name: str, definition: Fields) -> Connector:

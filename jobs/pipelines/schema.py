@@ -1,25 +1,30 @@
 """The shape of sites, pipelines and dependencies, as written in TOML and as stored."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from jobs.content.fields import default_label, field_name
+from jobs.content.fields import default_label
 from jobs.content.paths import is_web_address
 from jobs.pipelines import templates
+from jobs.pipelines.table import (
+    Count,
+    FieldName,
+    GateName,
+    Line,
+    PriorityName,
+    Retries,
+    Risk,
+    Seconds,
+    Table,
+)
+from jobs.pipelines.terms import PipelineTerms
 
 STANDARD_STEPS = (
     *("draft", "validate", "enrich", "assign_url"),
     *("preflight", "publish", "sitemap", "verify"),
 )
-DAY = 86_400
-
-
-def _field_name(heading: str) -> str:
-    if name := field_name(heading):
-        return name
-    raise ValueError("is not a field name")
 
 
 def _base_url(url: str) -> str:
@@ -30,14 +35,7 @@ def _base_url(url: str) -> str:
     return url.rstrip("/")
 
 
-FieldName = Annotated[str, AfterValidator(_field_name)]
 Template = Annotated[str, AfterValidator(templates.check)]
-Seconds = Annotated[float, Field(gt=0, le=DAY)]
-Count = Annotated[int, Field(ge=1, le=10_000_000)]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
 class Limit(Table):
@@ -57,7 +55,7 @@ class FieldDefinition(Table):
 
 
 class RetryRule(Table):
-    retries: Annotated[int, Field(ge=0, le=100)] | None = None
+    retries: Retries | None = None
     base_seconds: Seconds | None = None
     cap_seconds: Seconds | None = None
 
@@ -72,14 +70,43 @@ class StepDefinition(Table):
     options: dict[str, Any] = {}
 
 
+class GateDefinition(Table):
+    reviewers: list[str] = []
+    checklist: list[Line] | None = None
+
+
+class PriorityRule(Table):
+    """It applies when every condition that it gives holds."""
+
+    priority: PriorityName
+    reason: Line
+    kind: str | None = None
+    risk: Risk | None = None
+    cluster: str | None = None
+    code: str | None = None
+    path: str | None = None
+    live: bool | None = None
+    failing: bool | None = None
+    completes_cluster: bool | None = None
+    min_demand: int | None = None
+    due_within_days: int | None = None
+
+
 class PipelineDefinition(Table):
     site: str
     label: Annotated[str, Field(max_length=100)] = ""
     key: FieldName | None = None
     required: list[FieldName] = []
-    risk: Literal["low", "medium", "high"] = "low"
-    gates: list[str] = []
-    priority: Literal["low", "normal", "high", "urgent"] = "normal"
+    risk: Risk = "low"
+    gates: list[GateName] = []
+    gate: dict[GateName, GateDefinition] = {}
+    self_approval: bool = False
+    flagged_phrases: dict[str, Line] = {}
+    contract: PipelineTerms = PipelineTerms()
+    priority: PriorityName = "normal"
+    priority_rules: list[PriorityRule] = []
+    high_demand: Count = 1000
+    ageing_days: Annotated[int, Field(ge=1, le=3650)] = 7
     language: Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]+)*$")] = "en"
     steps: list[str] = list(STANDARD_STEPS)
     templates: dict[FieldName, Template] = {}

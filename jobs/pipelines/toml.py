@@ -1,6 +1,8 @@
 """Reads and writes the TOML in which people describe sites and pipelines."""
 
+import json
 import tomllib
+from datetime import date, time
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,7 @@ def read(path: Path) -> dict[str, Any]:
 
 def loads(text: str, name: str = "This") -> dict[str, Any]:
     try:
-        return dict(storable(tomllib.loads(text)))
+        return dict(storable(json.loads(json.dumps(tomllib.loads(text), default=_iso))))
     except tomllib.TOMLDecodeError as error:
         raise Refusal(f"{name} is not valid TOML: {error}.") from error
     except Unstorable as error:
@@ -26,3 +28,7 @@ def loads(text: str, name: str = "This") -> dict[str, Any]:
 
 def dumps(table: Fields) -> str:
     return tomli_w.dumps(table, multiline_strings=True)
+
+
+def _iso(value: date | time) -> str:
+    return value.isoformat()

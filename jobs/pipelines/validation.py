@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from jobs.errors import Refusal, did_you_mean
 from jobs.pipelines.explain import parse
+from jobs.pipelines.gates import STANDARD_GATES, is_gate_step
 from jobs.pipelines.schema import STANDARD_STEPS, PipelineDefinition, SiteDefinition
 from jobs.sdk import Connector
 from jobs.sdk.codes import CATALOGUE
@@ -51,8 +52,15 @@ def check_pipeline(name: str, data: Fields) -> PipelineDefinition:
 
 
 def _gate_faults(definition: PipelineDefinition) -> Iterator[str]:
-    if definition.gates or definition.risk == "high":
-        yield "asks for review gates, which this version of Mendery does not have."
+    for name in definition.gates:
+        # A gate of one's own needs no table, so only a near miss can be told from a new name.
+        slip = did_you_mean(name, STANDARD_GATES, cutoff=0.85)
+        if slip and name not in STANDARD_GATES and name not in definition.gate:
+            yield f"names the unknown gate “{name}”.{slip}"
+    for name in filter(is_gate_step, definition.steps):
+        yield f"lists {name} as a step. Name gates in “gates”; they take their own places."
+    for rule in definition.priority_rules:
+        yield from _unknown("failure code", [rule.code] if rule.code else [], CATALOGUE)
 
 
 def _step_faults(definition: PipelineDefinition) -> Iterator[str]:

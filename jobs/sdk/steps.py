@@ -26,7 +26,22 @@ class Effect(StrEnum):
     UPDATE_SITEMAP = "update_sitemap"
     CALL_SERVICE = "call_service"
     WRITE_ELSEWHERE = "write_elsewhere"
+    WRITE_WITH_MODEL = "write_with_model"
+    """A pipeline that has such a step always needs a person's approval."""
 
+    @property
+    def label(self) -> str:
+        return EFFECT_LABELS[self]
+
+
+EFFECT_LABELS = {
+    Effect.RESERVE_URL: "reserve a URL",
+    Effect.PUBLISH: "publish the page",
+    Effect.UPDATE_SITEMAP: "update the sitemap",
+    Effect.CALL_SERVICE: "call another service",
+    Effect.WRITE_ELSEWHERE: "write to another system",
+    Effect.WRITE_WITH_MODEL: "write text with a model",
+}
 
 OUTSIDE_WRITES = frozenset({Effect.PUBLISH, Effect.WRITE_ELSEWHERE})
 

@@ -2,10 +2,10 @@
 
 from typing import cast
 
-from jobs.content import checks, indexing, markdown, paths
+from jobs.content import checks, indexing, markdown, paths, rendering
 from jobs.publishing import revisions
 from jobs.sdk import Content, Outputs, Problem, Setup, StepContext, StepError, step
-from jobs.values import Fields, as_text
+from jobs.values import Fields
 
 
 def _settings(setup: Setup) -> Fields:
@@ -40,17 +40,7 @@ def _render(context: StepContext) -> Content:
         path = paths.clean_path(context.text("path"))
     except paths.BadPath as error:
         raise StepError("invalid_path", f"The path {error}.", field="path") from None
-    url = context.site.url_for(path)
-    return Content(
-        path=path,
-        url=url,
-        title=" ".join(context.text("title").split()),
-        description=" ".join(context.text("description").split()),
-        canonical=indexing.canonical_url(context.fields.get("canonical"), context.site) or url,
-        robots=indexing.robots_rules(context.fields.get("robots")),
-        language=context.settings["language"],
-        html=markdown.to_html(as_text(context.fields.get("body"))),
-    )
+    return rendering.render(context.fields, path, context.site, context.settings["language"])
 
 
 def _rendering_problems(content: Content) -> list[Problem]:

@@ -16,6 +16,8 @@ REASON_LENGTH = 2000
 RAISE_THE_VERSION = (
     *(Action.EDITED, Action.RERUN, Action.SOURCE_CHANGED),
     *(Action.PAUSED, Action.RESUMED, Action.ABANDONED),
+    *(Action.ACCEPTED, Action.BLOCKED, Action.UNBLOCKED, Action.CONTRACT_CHANGED),
+    *(Action.APPROVED, Action.CHANGES_REQUESTED, Action.REJECTED),
 )
 
 
@@ -29,18 +31,24 @@ class Stale(Refusal):
         super().__init__(f"{what} while you had it open, so nothing of yours was saved.")
 
 
-def checked_reason(reason: str) -> str:
+def checked_reason(reason: str, what: str = "reason") -> str:
     reason = clean_text(reason).strip()
     if not reason:
-        raise Refusal("Give a reason. It goes on the record with your name.", field="reason")
+        raise Refusal(f"Give a {what}. It goes on the record with your name.", field=what)
     if len(reason) > REASON_LENGTH:
-        raise Refusal(f"Keep the reason under {REASON_LENGTH:,} characters.", field="reason")
+        raise Refusal(f"Keep the {what} under {REASON_LENGTH:,} characters.", field=what)
     return reason
 
 
 def check_open(job: Job) -> None:
     if not job.is_open:
         raise Refusal(f"This job is {job.state}, and a closed job cannot be changed.")
+
+
+def check_may_run(job: Job) -> None:
+    if not job.may_run():
+        why = "blocked. Unblock it" if job.blocked else "only proposed. A lead must accept it"
+        raise Refusal(f"This job is {why} first.")
 
 
 def check_claim(job: Job, actor: Actor) -> None:

@@ -5,9 +5,10 @@ from jobs.engine import dispatch
 from jobs.engine.moves import recorded
 from jobs.engine.plan import Plan
 from jobs.errors import Refusal
-from jobs.models import Action, Job, Scope
+from jobs.models import Action, Job, Scope, State
+from jobs.policy.stage import stage_of_writing
 from jobs.values import Fields
-from repair.actions.base import changing, checked_reason
+from repair.actions.base import changing, check_may_run, checked_reason
 from repair.actions.overrides import save_overrides
 
 
@@ -24,17 +25,22 @@ def repair(
     """Override fields, drop overrides, and begin a new run: any or all of the three."""
     with changing(job, actor, version) as job:
         reason = checked_reason(reason)
+        if rerun is not None:
+            check_may_run(job)
         plan = Plan.load(job)
         if rerun == Scope.STEP and job.step not in plan.pipeline.step_names:
             raise Refusal(f"The step “{job.step}” is no longer in the pipeline. Re-run onward.")
 
         if changes := save_overrides(plan, actor, values or {}, resets, reason):
             with recorded(job, Action.EDITED, actor, reason=reason, changes=changes):
-                pass
+                if job.is_being_written:
+                    job.parked_at = stage_of_writing(plan.fields())
+                elif job.state == State.AWAITING_REVIEW or job.is_scheduled:
+                    rerun = rerun or Scope.ONWARD  # Reviewers are only shown what has been checked.
         elif rerun is None:
             raise Refusal("Nothing was changed, so there is nothing to save.")
         if rerun is not None:
-            detail = {"scope": rerun, "run": job.run + 1}
+            detail = {"scope": rerun}
             with recorded(job, Action.RERUN, actor, reason=reason, detail=detail):
                 job.rerun(rerun, expedited=True)
             dispatch.run_job_soon(job)

@@ -3,13 +3,14 @@ from jobs.engine import dispatch
 from jobs.engine.moves import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job, State
-from repair.actions.base import changing, checked_reason
+from repair.actions.base import changing, check_may_run, checked_reason
 
 
 def resume(actor: Actor, job: Job, *, reason: str, version: int | None = None) -> Job:
     with changing(job, actor, version) as job:
         if job.state != State.PAUSED:
             raise Refusal("This job is not paused.")
+        check_may_run(job)
         with recorded(job, Action.RESUMED, actor, reason=checked_reason(reason)):
             job.rerun(expedited=True)
         dispatch.run_job_soon(job)

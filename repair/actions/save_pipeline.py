@@ -1,4 +1,5 @@
 from django.db import transaction
+from django.utils import timezone
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
@@ -10,6 +11,8 @@ from jobs.pipelines.validation import check_pipeline
 from jobs.pipelines.versions import add_version
 from jobs.values import Fields, Value
 from repair.actions.base import checked_reason
+
+DECIDE_PRIORITY = ("priority", "priority_rules", "high_demand", "ageing_days", "risk", "contract")
 
 
 @transaction.atomic
@@ -38,6 +41,8 @@ def save_pipeline(actor: Actor, name: str, data: Fields, *, reason: str) -> bool
     sign(pipeline, actor, reason)
     pipeline.save()
     add_version(pipeline, actor, reason)
+    if any(change["field"].split(".")[0] in DECIDE_PRIORITY for change in changes):
+        pipeline.jobs.filter(closed_at=None).update(priority_at=timezone.now())
     subject = f"pipeline {name}"
     Event.log(Action.PIPELINE_SAVED, actor, subject=subject, reason=reason, changes=changes)
     return True

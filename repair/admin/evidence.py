@@ -5,7 +5,7 @@ import json
 from django.contrib import admin
 from django.utils.html import format_html
 
-from jobs.models import Attempt, Event, Failure, Job, Override, Page
+from jobs.models import Attempt, Event, Failure, Job, Override, Page, Review
 from jobs.models.blob import unpack
 from jobs.values import Fields
 from repair.admin.base import ReadOnlyAdmin
@@ -78,3 +78,15 @@ class EventAdmin(ReadOnlyAdmin[Event]):
 class OverrideAdmin(ReadOnlyAdmin[Override]):
     list_display = ["page", "field", "author", "reason", "changed_at"]
     search_fields = ["page__title", "field", "author", "reason"]
+
+
+@admin.register(Review)
+class ReviewAdmin(ReadOnlyAdmin[Review]):
+    list_display = ["at", "page", "gate", "decision", "reviewer", "own_work", "note"]
+    list_filter = ["decision", "gate", "own_work"]
+    search_fields = ["=job__id", "page__title", "reviewer__username", "note"]
+    exclude = ["content"]
+    readonly_fields = ["decided_on"]
+
+    def decided_on(self, review: Review) -> str:
+        return _unpacked(review.content)

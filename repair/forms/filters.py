@@ -10,6 +10,7 @@ class JobFilter(forms.Form):
     q = forms.CharField(required=False, max_length=200)
     pipeline = forms.CharField(required=False, max_length=60)
     code = forms.CharField(required=False, max_length=60)
+    stage = forms.CharField(required=False, max_length=80)
 
     def narrow(self, jobs: QuerySet[Job], *, but: str = "") -> QuerySet[Job]:
         self.is_valid()
@@ -18,6 +19,8 @@ class JobFilter(forms.Form):
             jobs = jobs.filter(pipeline__name=given["pipeline"])
         if "code" in given:
             jobs = jobs.filter(failure__code=given["code"])
+        if "stage" in given:
+            jobs = jobs.filter(stage=given["stage"])
         for word in given.get("q", "").split():
             columns = ("page__title", "page__key", "page__path", "failure__message")
             found = Q(*((f"{column}__icontains", word) for column in columns), _connector=Q.OR)

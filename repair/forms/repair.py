@@ -8,17 +8,19 @@ from django import forms
 from django.http import QueryDict
 
 from jobs.content.checks import ADVISED_MAX
-from jobs.content.fields import STANDARD_LABELS, unix_lines
+from jobs.content.fields import unix_lines
 from jobs.engine.plan import Plan
 from jobs.errors import Refusal
 from jobs.models import Override
 from jobs.pipelines import templates
+from jobs.pipelines.gates import step_name_of
 from jobs.values import Fields, Value, as_text, clean_text, digest
 from repair.actions.overrides import cleaned, editable_fields
 
 HELP = {
     "path": "Where the page lives on the site, such as /guides/my-page/.",
     "description": "Shown under the title in search results.",
+    "brief": "What the page must cover, for whoever writes it. Readers never see it.",
     "body": "Markdown.",
     "canonical": "Leave it empty, unless another page is the original of this one.",
     "robots": "“noindex” keeps the page out of search engines and the sitemap.",
@@ -40,6 +42,7 @@ class Row:
     beneath: str
     beneath_changed: bool
     resetting: bool
+    suggestion: Fields | None
     theirs: str | None
     """The value that someone else saved while this person was typing theirs."""
 
@@ -125,15 +128,24 @@ class RepairForm(forms.Form):
         )
         names = [
             *(problem["field"] for problem in self.problems),
+            *(("title", "brief", "body") if self.plan.job.parked_at else ()),
             *("title", "path", "description", "body"),
             *(*definition.required, *definition.fields, *used, *sorted(self.current)),
-            *STANDARD_LABELS,
+            *("canonical", "robots"),
         ]
         editable, last = editable_fields(self.plan), ("canonical", "robots")
         return sorted(
             (n for n in dict.fromkeys(names) if n in editable and self._is_plain(n)),
             key=lambda name: name in last,
         )
+
+    def _suggestion(self) -> Fields | None:
+        """The wording that came with the request for changes that the job has stopped on."""
+        job, reviews = self.plan.job, self.plan.reviews
+        asking = (
+            r for gate, r in reviews.items() if job.failure and step_name_of(gate) == job.step
+        )
+        return next((review.suggestion for review in asking), None)
 
     def _is_plain(self, name: str) -> bool:
         """Text, or a list of it. Nested front matter has no honest input."""
@@ -161,7 +173,12 @@ class RepairForm(forms.Form):
         widget: forms.Widget = forms.TextInput(attrs)
         if name == "body":
             widget = forms.Textarea(attrs | {"rows": min(max(text.count("\n") + 2, 8), 20)})
-        elif is_list or name == "description" or "\n" in text or len(text) > LONGEST_ONE_LINER:
+        elif (
+            is_list
+            or name in ("description", "brief")
+            or "\n" in text
+            or len(text) > LONGEST_ONE_LINER
+        ):
             widget = forms.Textarea(attrs | {"rows": min(text.count("\n") + 2, 8)})
         own_help = definition.fields[name].help if name in definition.fields else ""
         return forms.CharField(
@@ -173,6 +190,7 @@ class RepairForm(forms.Form):
 
     def rows(self) -> Iterator[Row]:
         beneath, limits = self.plan.beneath(), self.plan.pipeline.definition.limits
+        suggested = self._suggestion()
         for name in self.names:
             override, value = self.plan.overrides.get(name), self.current.get(name)
             limit = limits[name].max if name in limits else None
@@ -191,6 +209,7 @@ class RepairForm(forms.Form):
                 beneath=as_text(beneath.get(name)),
                 beneath_changed=bool(override and override.outdated_by(beneath.get(name))),
                 resetting=name in self.resets,
+                suggestion=suggested if suggested and suggested["field"] == name else None,
                 theirs=as_text(value) if clashes else None,
             )
 

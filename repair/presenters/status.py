@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from jobs.engine.plan import Plan
-from jobs.models import Job, Outcome, State
-from jobs.pipelines.bound import step_label
+from jobs.models import Decision, Job, Outcome, State
+from jobs.pipelines.bound import BoundStep, step_label
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,12 @@ STATUSES = {
 
 
 def status_of(job: Job) -> Status:
+    if job.blocked:
+        return Status("Blocked", "bad")
+    if job.parked_at:
+        return Status("Being written" if job.is_being_written else "Proposed", "quiet")
+    if job.is_scheduled:
+        return Status("Scheduled", "busy")
     if job.waiting_on:
         return Status(f"Waiting for {job.waiting_on}", "busy")
     return STATUSES[State(job.state)]
@@ -37,24 +43,25 @@ def status_of(job: Job) -> Status:
 class StripStep:
     label: str
     mark: str
-    """One of: done, failed, running, stale, to come."""
+    """One of: done, failed, running, waiting, stale, to come."""
 
 
 def strip_of(plan: Plan) -> list[StripStep]:
     job = plan.job
     to_run = {step.name for step in plan.remaining()} if job.is_open else set()
 
-    def mark(name: str) -> str:
-        attempt = plan.latest.get(name)
-        if job.state == State.RUNNING and name == job.step:
-            return "running"
-        if job.failure and job.failure.step == name:
+    def mark(step: BoundStep) -> str:
+        attempt, review = plan.latest.get(step.name), step.gate and plan.reviews.get(step.gate.name)
+        if step.name == job.step and job.state in (State.RUNNING, State.AWAITING_REVIEW):
+            return "running" if job.state == State.RUNNING else "waiting"
+        if job.failure and job.failure.step == step.name:
             return "failed"
-        if attempt is None or attempt.outcome != Outcome.SUCCEEDED:
+        approved = review and review.decision == Decision.APPROVE
+        if not (approved or (attempt and attempt.outcome == Outcome.SUCCEEDED)):
             return "to come"
-        return "stale" if name in to_run else "done"
+        return "stale" if step.name in to_run else "done"
 
-    steps = [StripStep(step.label, mark(step.name)) for step in plan.pipeline.steps]
+    steps = [StripStep(step.label, mark(step)) for step in plan.pipeline.steps]
     if job.failure and job.failure.step not in plan.pipeline.step_names:
         steps.append(StripStep(f"{step_label(job.failure.step)} (removed)", "failed"))
     return steps
@@ -67,6 +74,8 @@ def is_it_safe(job: Job) -> str:
         return ""
     if failure.code == "outcome_unknown":
         return "Not before you have looked: it could be sent twice."
+    if failure.code == "changes_requested":
+        return "Yes. Nothing is published until it has been approved."
     if job.state == State.FAILED_PERMANENT:
         return "Yes, but it will stop again until an engineer has acted."
     if failure.retryable:

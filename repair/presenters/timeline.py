@@ -8,9 +8,10 @@ from jobs.models import Action, Attempt, Event, Failure, Job, Outcome
 from jobs.models.blob import unpack
 from jobs.models.event import changes_between
 from jobs.pipelines.bound import current, step_label
+from jobs.pipelines.gates import is_gate_step
 from jobs.values import Fields, Value
 
-# The attempts beside them already tell these.
+# The attempts beside them already tell these. At a gate it is the other way round.
 UNTOLD = (Action.STARTED, Action.HANDED_BACK, Action.FAILED, Action.RESCUED)
 
 
@@ -45,7 +46,11 @@ def timeline_of(job: Job) -> list[Entry]:
     events = (
         Entry(event.at, event) for event in job.events.exclude(action__in=UNTOLD).order_by("id")
     )
-    attempts = (Entry(told.attempt.started_at, attempts=[told]) for told in _attempts(job))
+    attempts = (
+        Entry(told.attempt.started_at, attempts=[told])
+        for told in _attempts(job)
+        if not is_gate_step(told.attempt.step)
+    )
     entries: list[Entry] = []
     for entry in sorted([*events, *attempts], key=lambda entry: entry.at):
         last = entries[-1] if entries else None

@@ -10,16 +10,21 @@ from django.utils.html import format_html
 
 from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
-from jobs.content.fields import default_label
+from jobs.content.paths import is_web_address
 from jobs.engine import presence
-from jobs.models import Dependency, Event, Job, Page, Pipeline, Presence
-from jobs.pipelines.bound import connector_for, current
+from jobs.models import Action, Dependency, Event, Job, Page, Pipeline, Presence
+from jobs.pipelines.bound import connector_for, current, step_label
 from jobs.values import as_text
+from repair.presenters.board import stage_label
+from repair.presenters.contract import LABELS
 from repair.presenters.diffs import difference
 from repair.presenters.status import status_of
 
 register = template.Library()
 register.filter(as_text)
+register.filter(is_web_address)
+register.filter(stage_label)
+register.filter(step_label)
 register.filter("status", status_of)
 
 UNITS = [(86_400, "d"), (3_600, "h"), (60, "min"), (1, "s")]
@@ -45,6 +50,15 @@ def when(moment: datetime) -> str:
     return format_html("{} ago" if seconds > 0 else "in {}", age(moment))
 
 
+@register.filter
+def due(job: Job) -> str:
+    assert job.due_on
+    day = f"{job.due_on.day}\xa0{job.due_on:%b}"
+    if job.is_open and job.due_on < timezone.now().date():
+        return format_html('<span class="overdue">overdue since {}</span>', day)
+    return f"due\xa0{day}"
+
+
 def _time(moment: datetime, words: str) -> str:
     """The script replaces the title with the reader's own time."""
     exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
@@ -67,7 +81,11 @@ def latest_job_link(page_id: int) -> str:
 
 @register.inclusion_tag("console/parts/changes.html")
 def changes(event: Event) -> dict[str, Any]:
-    label_of = current(event.job.pipeline).definition.label_of if event.job else default_label
+    def label_of(name: str) -> str:
+        if event.action in (Action.CONTRACT_CHANGED, Action.PROPOSED) and name in LABELS:
+            return LABELS[name]
+        return current(event.job.pipeline).definition.label_of(name) if event.job else name
+
     shown = (change for change in event.changes if change["field"] != "claimed_by")
     return {"changes": [(label_of(c["field"]), difference(c["old"], c["new"])) for c in shown]}
 

@@ -1,39 +1,46 @@
 """The job page, and the two parts of it that refresh by themselves."""
 
-from http import HTTPStatus
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.engine.plan import Plan
 from jobs.errors import NotAllowed, Refusal
-from jobs.models import Action, Job, Scope, State
+from jobs.models import Action, Scope, State
 from repair.actions.abandon import abandon
+from repair.actions.accept import accept
 from repair.actions.base import Stale
+from repair.actions.block import block
 from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.resume import resume
+from repair.actions.unblock import unblock
 from repair.forms.repair import RepairForm
+from repair.presenters.contract import in_words
 from repair.presenters.job_page import plan_context, status_context
 from repair.presenters.timeline import timeline_of
+from repair.views.common import plan_of, status_after
 from repair.views.guards import requires
 
+# Buttons that decide something about the job, and save none of its fields.
+DECISIONS = {action.__name__: action for action in (abandon, accept, block, pause, unblock)}
 BUTTON_OF: dict[str, str] = {
     Action.EDITED: "save",
     Action.RESUMED: Scope.ONWARD,
     Action.PAUSED: "pause",
     Action.ABANDONED: "abandon",
+    Action.ACCEPTED: "accept",
+    Action.BLOCKED: "block",
+    Action.UNBLOCKED: "unblock",
 }
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @requires(Ability.VIEW)
 def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
-    form = RepairForm(_plan(job_id), request.POST)
+    form = RepairForm(plan_of(job_id), request.POST)
     if request.method != "POST":
         return _page(request, actor, form)
     try:
@@ -41,25 +48,25 @@ def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
     except NotAllowed:
         raise
     except Refusal as refusal:
-        form = RepairForm(_plan(job_id), request.POST)
+        form = RepairForm(plan_of(job_id), request.POST)
         if not _is_double_click(refusal, actor, form):
             return _page(request, actor, form, refusal)
     if form.button == "save":
-        messages.success(request, "Saved. The job has not been re-run.")
+        messages.success(request, "Saved.")
     return redirect(form.plan.job)
 
 
 @require_safe
 @requires(Ability.VIEW)
 def status(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
-    return render(request, "console/job/status.html", status_context(_plan(job_id), actor))
+    return render(request, "console/job/status.html", status_context(plan_of(job_id), actor))
 
 
 @require_POST
 @requires(Ability.REPAIR)
 def plan(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
-    form = RepairForm(_plan(job_id), request.POST)
-    return render(request, "console/job/plan_update.html", plan_context(form))
+    form = RepairForm(plan_of(job_id), request.POST)
+    return render(request, "console/job/plan_update.html", plan_context(form, actor))
 
 
 def _is_double_click(refusal: Refusal, actor: Actor, form: RepairForm) -> bool:
@@ -71,19 +78,12 @@ def _is_double_click(refusal: Refusal, actor: Actor, form: RepairForm) -> bool:
     return pressed == form.button and not form.has_unsaved_text
 
 
-def _plan(job_id: int) -> Plan:
-    jobs = Job.objects.select_related("page__site", "pipeline", "failure", "claimed_by")
-    return Plan.load(get_object_or_404(jobs, pk=job_id))
-
-
 def _submit(actor: Actor, form: RepairForm) -> None:
     actor.require(Ability.REPAIR)
     job, reason, version = form.plan.job, form.initial["reason"], form.version
     button, unedited = form.button, not (form.values or form.resets)
-    if button == "abandon":
-        abandon(actor, job, reason=reason, version=version)
-    elif button == "pause":
-        pause(actor, job, reason=reason, version=version)
+    if button in DECISIONS:
+        DECISIONS[button](actor, job, reason=reason, version=version)
     elif button == Scope.ONWARD and job.state == State.PAUSED and unedited:
         resume(actor, job, reason=reason, version=version)
     elif button in ("save", *Scope):
@@ -102,9 +102,11 @@ def _page(
     request: HttpRequest, actor: Actor, form: RepairForm, refusal: Refusal | None = None
 ) -> HttpResponse:
     job = form.plan.job
-    context = status_context(form.plan, actor) | plan_context(form)
+    context = status_context(form.plan, actor) | plan_context(form, actor)
     context |= {
         "form": form,
+        "terms": in_words(form.plan.contract),
+        "attachments": job.page.attachments.defer("file").order_by("id"),
         "timeline": timeline_of(job),
         "other_jobs": job.page.jobs.exclude(pk=job.pk).order_by("-id")[:10],
         "may_edit": context["may_repair"] and job.is_open and job.claimed_by in (None, actor.user),
@@ -114,5 +116,4 @@ def _page(
     }
     if not context["may_edit"]:
         form.make_read_only()
-    code = HTTPStatus.CONFLICT if isinstance(refusal, Stale) else HTTPStatus.UNPROCESSABLE_ENTITY
-    return render(request, "console/job/page.html", context, status=code if refusal else 200)
+    return render(request, "console/job/page.html", context, status=status_after(refusal))

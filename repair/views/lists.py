@@ -1,4 +1,4 @@
-"""The repair queue, and the list of all jobs."""
+"""The repair queue, the review queue, and the list of all jobs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -25,6 +25,7 @@ JOB_TABS: Tabs = {
     "all": ("All", Q()),
     "moving": ("Under way", Q(state__in=MOVING)),
     "stuck": ("In repair", Q(state__in=IN_REPAIR)),
+    "review": ("In review", Q(state=State.AWAITING_REVIEW)),
     "paused": ("Paused", Q(state=State.PAUSED)),
     "done": ("Done", Q(state=State.COMPLETED)),
     "abandoned": ("Abandoned", Q(state=State.ABANDONED)),
@@ -49,17 +50,26 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @require_safe
 @requires(Ability.VIEW)
+def reviews(request: HttpRequest, actor: Actor) -> HttpResponse:
+    tabs = {"mine": ("For me", repair_queue.reviewable_by(actor)), "all": ("All", Q())}
+    jobs, first = repair_queue.awaiting_review(), "mine" if actor.can(Ability.REVIEW) else "all"
+    context = _listing(request, jobs, tabs, repair_queue.REVIEW_ORDER, first)
+    return render(request, "console/reviews.html", context)
+
+
+@require_safe
+@requires(Ability.VIEW)
 def all_jobs(request: HttpRequest, actor: Actor) -> HttpResponse:
     context = _listing(request, Job.objects.all(), JOB_TABS, ["-id"])
     return render(request, "console/jobs.html", context)
 
 
 def _listing(
-    request: HttpRequest, jobs: QuerySet[Job], tabs: Tabs, order: Sequence[str]
+    request: HttpRequest, jobs: QuerySet[Job], tabs: Tabs, order: Sequence[str], first: str = "all"
 ) -> dict[str, Any]:
     job_filter = JobFilter(request.GET)
     jobs = job_filter.narrow(jobs)
-    tab = request.GET["tab"] if request.GET.get("tab") in tabs else "all"
+    tab = request.GET["tab"] if request.GET.get("tab") in tabs else first
     counts = jobs.aggregate(
         **{name: Count("id", filter=q or None) for name, (_, q) in tabs.items()}
     )

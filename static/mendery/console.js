@@ -22,13 +22,24 @@ function selectLine(input, number) {
   input.setSelectionRange(start, start + (lines[number - 1] ?? "").length);
 }
 
+function reword(input, button) {
+  const { passage, wording } = button.dataset;
+  if (passage && !input.value.includes(passage)) {
+    button.textContent = "That passage is not there word for word";
+    return;
+  }
+  input.value = passage ? input.value.replace(passage, () => wording) : wording;
+  input.dispatchEvent(new Event("input", { bubbles: true }));
+  input.focus();
+}
+
 function enhance(root) {
   for (const time of root.querySelectorAll("time")) {
     time.title = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "long" });
   }
   root.querySelectorAll("form[data-draft]").forEach(restoreDraft);
   root.querySelectorAll("[data-counts]").forEach(count);
-  root.querySelector('.errorlist')?.parentElement.querySelector("input, textarea").focus();
+  root.querySelector('.errorlist')?.parentElement.querySelector("input, textarea, select").focus();
 }
 
 function showTrouble(message) {
@@ -40,9 +51,10 @@ document.addEventListener("input", () => document.querySelectorAll("[data-counts
 
 document.addEventListener("click", (event) => {
   const button = event.target.closest("button");
-  const { opens, selects, line, confirm: question } = button?.dataset ?? {};
+  const { opens, selects, line, rewords, confirm: question } = button?.dataset ?? {};
   if (opens) document.getElementById(opens).showModal();
   if (selects) selectLine(document.getElementById(selects), Number(line));
+  if (rewords) reword(document.getElementById(rewords), button);
   if (question && !(button.form.reportValidity() && confirm(question))) event.preventDefault();
 });
 
@@ -55,8 +67,13 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const { elt: sender, parameters } = detail.requestConfig;
   if (sender.dataset.draft && detail.xhr.status === 200) {
-    forgetDraft(sender, { onlyReason: parameters.do === "pause" });
+    forgetDraft(sender, { onlyReason: ["pause", "accept", "block", "unblock"].includes(parameters.do) });
   }
+});
+
+// A button that is replaced between the press and the release of the mouse gets no click.
+document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
+  if (detail.target.matches(":active")) detail.shouldSwap = false;
 });
 
 document.addEventListener("htmx:afterRequest", ({ detail }) => {

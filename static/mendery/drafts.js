@@ -2,7 +2,7 @@
 
 const keyOf = (form) => `draft:${document.getElementById("main").dataset.user}:${form.dataset.draft}`;
 const read = (form) => JSON.parse(sessionStorage.getItem(keyOf(form)) ?? "{}");
-const inputsOf = (form) => [...form.querySelectorAll("input[type=text], textarea")];
+const inputsOf = (form) => [...form.querySelectorAll("input:not([type=hidden], [type=checkbox]), textarea, select")];
 
 function write(form, draft) {
   try {
@@ -16,8 +16,8 @@ function write(form, draft) {
 // sees a conflict after the draft has been restored into a newer page.
 function remember(form, input) {
   const draft = read(form);
-  const names = [input.name, ...(input.dataset.field ? [`seen-${input.dataset.field}`, "version"] : [])];
-  for (const name of names) draft[name] = form.elements[name].value;
+  const names = [input.name, `seen-${input.dataset.field}`, input.name !== "reason" && "version"];
+  for (const name of names.filter((each) => form.elements[each])) draft[name] = form.elements[name].value;
   write(form, draft);
 }
 

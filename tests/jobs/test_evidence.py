@@ -3,12 +3,28 @@ from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 from django_fsm import TransitionNotAllowed
 
-from jobs.models import Attempt, Blob, Event, Failure, Job, PipelineVersion, Revision, evidence
+from jobs.models import (
+    Attachment,
+    Attempt,
+    Blob,
+    Decision,
+    Event,
+    Failure,
+    Job,
+    PipelineVersion,
+    Review,
+    Revision,
+    evidence,
+)
 from jobs.models.blob import DROPPED, pack, unpack
+from repair.actions.attach import attach
 from repair.actions.repair import repair
+from repair.actions.review import review
 from tests.support.world import town
 
 KEPT = {
+    Attachment: "title",
+    Review: "note",
     Attempt: "step",
     Event: "reason",
     Failure: "message",
@@ -23,8 +39,10 @@ def refused(sql):
 
 
 @pytest.mark.parametrize(("model", "column"), KEPT.items())
-def test_the_database_refuses_to_change_or_delete_evidence(world, model, column):
+def test_the_database_refuses_to_change_or_delete_evidence(world, lead, model, column):
     world.conflict()
+    world.apply(gates=["source"])
+    attach(lead, review(lead, world.run(town(3)), Decision.APPROVE), url="https://a.example/")
     table, before = model._meta.db_table, list(model.objects.order_by("id").values())
 
     refused(f"UPDATE {table} SET {column} = 'x'")

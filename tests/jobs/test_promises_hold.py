@@ -18,7 +18,6 @@ from jobs.engine.rescue import rescue_lost_jobs
 from jobs.engine.shift import Shift
 from jobs.errors import Refusal
 from jobs.models import Attempt, Dependency, Event, Job, Page, Scope, State, WriteIntent
-from jobs.pipelines import bound
 from jobs.sdk import StepError
 from repair.actions.abandon import abandon
 from repair.actions.pause import pause
@@ -46,7 +45,7 @@ class Newsroom(RuleBasedStateMachine):
         super().__init__()
         self.world, self.cms, self.editor, self.troubles = world, cms, editor, troubles
         self.savepoint = transaction.savepoint()
-        bound.bind.cache_clear()
+        world.forget_pipelines()
         shutil.rmtree(world.folder, ignore_errors=True)
         for leftover in (cms.pages, cms.writes, troubles):
             leftover.clear()

@@ -3,17 +3,23 @@ from django.contrib import admin
 from django.urls import reverse
 
 from jobs.accounts.models import User
-from jobs.models import Dependency, Event, Pipeline, Site
+from jobs.models import Decision, Dependency, Event, Pipeline, Site
 from repair.actions.repair import repair
+from repair.actions.review import review
 from tests.support.pages import form_data, text_of
+from tests.support.world import town
 
 EDITABLE = {Site, Pipeline, Dependency, User}
 MODELS = list(admin.site._registry)
 
 
 @pytest.fixture
-def client(world, as_, engineer):
+def client(world, as_, engineer, reviewer):
     repair(engineer, world.conflict(), values={"title": "New"}, rerun=None, reason="Edit.")
+    world.apply("gated", gates=["source"])
+    world.add(town(3), pipeline="gated")
+    world.run()
+    review(reviewer, world.job(3), Decision.APPROVE)
     return as_(engineer)
 
 
@@ -47,25 +53,27 @@ def test_nothing_can_be_deleted_and_no_state_or_evidence_edited(client, model):
 
 
 def test_editing_a_pipeline_makes_a_version_with_its_author_and_reason(client):
-    pipeline = Pipeline.objects.get()
+    pipeline = Pipeline.objects.get(name="towns")
     response = edit(client, pipeline, text='site = "atlas"\nkey = "code"', reason="New key.")
 
     assert response.status_code == 302
-    version = Pipeline.objects.get().current
+    version = Pipeline.objects.get(name="towns").current
     assert (version.number, version.author, version.reason) == (2, "engineer", "New key.")
     assert "New key." in text_of(client.get(address(Pipeline, "history", pipeline.pk)), "#content")
 
 
 def test_a_faulty_definition_is_explained_and_kept_in_the_form(client):
-    response = edit(client, Pipeline.objects.get(), text='site = "atlas"\nkye = "x"', reason="x")
+    response = edit(
+        client, Pipeline.objects.get(name="towns"), text='site = "atlas"\nkye = "x"', reason="x"
+    )
 
     assert "Did you mean “key”?" in text_of(response, ".errorlist")
     assert "kye" in form_data(response, "#content-main form")["text"]
-    assert Pipeline.objects.get().current.number == 1
+    assert Pipeline.objects.get(name="towns").current.number == 1
 
 
 def test_history_can_be_read_but_not_reverted_to(client):
-    pipeline = Pipeline.objects.get()
+    pipeline = Pipeline.objects.get(name="towns")
     url = address(Pipeline, "simple_history", pipeline.pk, pipeline.history.get().pk)
     page = client.get(url)
 
@@ -107,10 +115,10 @@ def test_an_engineer_cannot_lock_themselves_out(client, engineer):
 def test_a_hold_asks_for_its_reason(client, model):
     url, choice = (
         address(model, "changelist"),
-        {"action": "hold", "_selected_action": model.objects.get().pk},
+        {"action": "hold", "_selected_action": model.objects.earliest("pk").pk},
     )
     asking = client.post(url, choice)
-    assert model.objects.get().held_at is None
+    assert model.objects.earliest("pk").held_at is None
 
     client.post(url, form_data(asking, "#content form") | {"reason": "Migration."})
-    assert model.objects.get().hold_reason == "Migration."
+    assert model.objects.earliest("pk").hold_reason == "Migration."

@@ -45,7 +45,7 @@ def test_only_what_was_typed_becomes_an_override(world, as_, editor):
 def test_the_plan_follows_the_typing_and_stores_nothing(job, as_, editor):
     response = opened(as_(editor), job)(to="plan/", title="New title")
 
-    assert text_of(response, "#main-label") == "Save and re-run from Validate"
+    assert text_of(response, "#main-button") == "Save and re-run from Validate"
     assert "Publish writes to atlas" in text_of(response, ".plan")
     assert not Override.objects.exists()
 

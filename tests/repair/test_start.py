@@ -13,7 +13,7 @@ import httpx
 import pytest
 
 from config.drain import drain
-from jobs.models import Job, Presence
+from jobs.models import Job, Presence, Stage
 from repair.operations import demo
 from tests.support.installation import ROOT
 from tests.support.pages import signed_in
@@ -71,7 +71,9 @@ def test_the_demo_holds_a_mix_of_real_failures_and_a_live_site(world):
     assert {job.failure.code for job in Job.objects.exclude(stuck_at=None)} == {
         *("missing_field", "url_conflict", "duplicate_content", "duplicate_key", "too_long"),
         *("leftover_template", "invalid_path", "unreadable_source", "template_error"),
+        "changes_requested",
     }
+    assert set(Job.objects.values_list("stage", flat=True)) == set(Stage.values)
     site = world.home / "demo-garden"
     for link in re.findall(r'<a href="/([^"]*)"', (site / "index.html").read_text()):
         assert (site / link / "index.html").exists(), link

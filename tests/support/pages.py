@@ -26,9 +26,16 @@ def text_of(response, selector="main"):
 def form_data(response, selector="#repair"):
     """What the form would send if nobody touched it."""
     data = {}
-    for node in parse(response).css(f"{selector} :is(input, textarea)[name]:not([type=submit])"):
+    for node in parse(response).css(f"{selector} :is(input, textarea, select)[name]"):
+        name, kind = node.attrs["name"], node.attrs.get("type")
         if node.tag == "textarea":
-            data[node.attrs["name"]] = node.text().replace("\n", "\r\n")
-        elif node.attrs.get("type") not in ("checkbox", "radio") or "checked" in node.attrs:
-            data[node.attrs["name"]] = node.attrs.get("value") or ""
+            data[name] = node.text().replace("\n", "\r\n")
+        elif node.tag == "select":
+            data[name] = (node.css_first("[selected]") or node.css_first("option")).attrs[
+                "value"
+            ] or ""
+        elif kind == "checkbox" and "checked" in node.attrs:
+            data.setdefault(name, []).append(node.attrs.get("value") or "on")
+        elif kind not in ("checkbox", "submit", "file"):
+            data[name] = node.attrs.get("value") or ""
     return data

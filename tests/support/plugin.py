@@ -23,6 +23,9 @@ def follow_script(context):
 
 step("scripted", reads=["name"], writes=["extra"])(follow_script)
 step("calling", reads=["name"], dependency="api")(follow_script)
+step("by_model", effects=[Effect.WRITE_WITH_MODEL])(follow_script)
+step("rewriting", writes=["body"], carries_over=False)(follow_script)
+step("announcing", effects=[Effect.PUBLISH])(follow_script)
 step("unsafe", effects=[Effect.WRITE_ELSEWHERE], safe_to_repeat=False)(follow_script)
 step("reconciling", safe_to_repeat=False, writes=["extra"], reconcile=follow_script)(follow_script)
 

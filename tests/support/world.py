@@ -10,11 +10,13 @@ from django.utils import timezone
 from config.drain import drain
 from jobs.accounts.actors import COMMAND_LINE
 from jobs.engine.plan import Plan
-from jobs.models import Job, Lease, Pipeline
+from jobs.models import Decision, Job, Lease, Pipeline, State
+from jobs.pipelines import bound
 from jobs.pipelines.schema import STANDARD_STEPS
 from jobs.publishing import sitemaps
 from repair.actions.apply import apply
 from repair.actions.import_pages import import_pages
+from repair.actions.review import review
 from repair.operations.promises import PROMISES
 from tests.support.waiting import PATIENCE
 
@@ -28,6 +30,7 @@ title = "{{ name }}"
 path = "/{{ name | slug }}/"
 body = "{{ name }} is a town in {{ region }}."
 """
+FOUR_GATES = ["source", "inclusiveness", "readability", "approval"]
 STATIC = {"kind": "static", "base_url": "https://atlas.example", "folder": "atlas"}
 
 
@@ -45,6 +48,12 @@ class World:
     def __init__(self, home):
         self.home, self.folder = home, home / "atlas"
         self.site = STATIC
+        self.forget_pipelines()
+
+    def forget_pipelines(self):
+        """They are cached by id, and a rollback frees ids for reuse."""
+        bound.bind.cache_clear()
+        bound.with_gates.cache_clear()
 
     def use_webhook(self, cms, **options):
         site = {"kind": "webhook", "base_url": "https://atlas.example", "url": cms.url}
@@ -86,6 +95,14 @@ class World:
     def conflict(self):
         """Job 2, which wants the URL that job 1 has."""
         return self.run(town(1, "Ashford"), town(2, "Ashford", "Surrey"))
+
+    def approve_everything(self, key, reviewer):
+        """Approve gate after gate, until the job stops for another reason."""
+        self.run()
+        while self.job(key).state == State.AWAITING_REVIEW:
+            review(reviewer, self.job(key), Decision.APPROVE)
+            self.run()
+        return self.job(key)
 
     def expire_leases(self):
         Lease.objects.update(expires_at=Now() - timedelta(seconds=1))

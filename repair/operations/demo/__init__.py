@@ -15,6 +15,7 @@ from repair.actions.import_pages import import_pages
 from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.operations.accounts import add_account
+from repair.operations.demo import editorial
 
 HERE = Path(__file__).parent
 SOURCES = {"demo-journal": "journal", "demo-guides": "guides.csv", "demo-kits": "kits.csv"}
@@ -41,6 +42,9 @@ def load(run_jobs: Callable[[], None]) -> None:
         import_pages(_actor(Role.LEAD), Pipeline.objects.get(name=name), HERE / source)
     run_jobs()
     _work_the_queue()
+    editorial.fill_the_board(
+        _actor(Role.EDITOR), _actor(Role.REVIEWER), _actor(Role.LEAD), run_jobs
+    )
     run_jobs()
 
 

@@ -1,0 +1,52 @@
+"""The passes for what changes with time alone: priorities, and the watch on a new page."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.accounts.actors import SYSTEM
+from jobs.engine.locks import lock_job
+from jobs.engine.moves import store
+from jobs.engine.passes import ROWS_PER_PASS, for_each
+from jobs.models import Action, Event, Job, Priority
+from jobs.models.event import Change, changes_between
+from jobs.policy.contract import adopt_terms
+from jobs.policy.priority import prioritise
+
+
+def reprioritise() -> int:
+    due = Job.objects.filter(priority_at__lte=timezone.now()).order_by("priority_at")
+    return for_each(list(due[:ROWS_PER_PASS]), _reprioritise)
+
+
+def end_watches() -> int:
+    over = Job.objects.filter(watched_until__lte=timezone.now())
+    return for_each(list(over[:ROWS_PER_PASS]), _end_watch)
+
+
+def priority_change(old: int, new: int) -> list[Change]:
+    before, after = ({"priority": Priority(level).name.lower()} for level in (old, new))
+    return changes_between(before, after)
+
+
+@transaction.atomic
+def _reprioritise(seen: Job) -> bool:
+    job = lock_job(seen)
+    if not job.is_open:
+        return False
+    old = job.priority
+    adopt_terms(job)  # The pipeline's defaults may have changed.
+    prioritise(job)
+    store(job)
+    if changes := priority_change(old, job.priority):
+        Event.log(
+            Action.REPRIORITISED, SYSTEM, job=job, reason=job.priority_reason, changes=changes
+        )
+    return True
+
+
+@transaction.atomic
+def _end_watch(seen: Job) -> bool:
+    job = lock_job(seen)
+    job.watched_until = None
+    store(job)
+    return True

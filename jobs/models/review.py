@@ -1,0 +1,34 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from jobs.models.job import Job
+from jobs.models.page import Page
+
+
+class Decision(models.TextChoices):
+    APPROVE = "approve", "approved"
+    CHANGES = "changes", "asked for changes"
+    REJECT = "reject", "rejected"
+
+
+class Review(models.Model):
+    """A person's decision at a gate, on exact content. The database refuses to change it."""
+
+    page = models.ForeignKey(Page, models.PROTECT, related_name="reviews")
+    job = models.ForeignKey(Job, models.PROTECT, related_name="reviews")
+    gate = models.CharField(max_length=40)
+    decision = models.CharField(max_length=10, choices=Decision)
+    reviewer = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+    note = models.TextField(blank=True)
+    content = models.JSONField(help_text="What was decided on, packed.")
+    fingerprint = models.CharField(max_length=70)
+    checklist = models.JSONField(default=list, help_text="Each item, and whether it was ticked.")
+    suggestion = models.JSONField(null=True, blank=True, help_text="A field, passage and wording.")
+    own_work = models.BooleanField(
+        default=False, help_text="The reviewer changed it last, as a team of one may."
+    )
+
+    def __str__(self) -> str:
+        return f"{self.reviewer} {self.get_decision_display()} at {self.gate}"

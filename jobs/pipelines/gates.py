@@ -1,0 +1,59 @@
+"""Review gates, and where they stand among a pipeline's steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jobs.pipelines.schema import GateDefinition, PipelineDefinition
+
+APPROVAL = "approval"
+STANDARD_GATES = {
+    "source": [
+        "Every figure and claim is backed by a reference",
+        "The references are current, and say what the page says they do",
+    ],
+    "inclusiveness": [
+        "It assumes nothing about the reader's body, family, income or background",
+        "People are described as they would describe themselves",
+    ],
+    "readability": [
+        "The main question is answered near the top",
+        "Terms are explained, and sentences can be read once",
+    ],
+    APPROVAL: ["The title, description and URL are right", "It is ready for the public"],
+}
+TEXT = ("title", "description", "body")
+ADDRESSING = ("path", "canonical", "robots")
+
+
+@dataclass(frozen=True)
+class Gate:
+    name: str
+    reviewers: Sequence[str]
+    checklist: Sequence[str]
+
+    @property
+    def step_name(self) -> str:
+        return step_name_of(self.name)
+
+    @property
+    def label(self) -> str:
+        return self.step_name.replace("_", " ").capitalize()
+
+    @property
+    def covers(self) -> tuple[str, ...]:
+        """The fields whose change lapses an approval. Only the final one covers the URL."""
+        return TEXT + ADDRESSING if self.name == APPROVAL else TEXT
+
+
+def step_name_of(gate: str) -> str:
+    return gate if gate == APPROVAL else f"{gate}_review"
+
+
+def is_gate_step(step_name: str) -> bool:
+    return step_name == APPROVAL or step_name.endswith("_review")
+
+
+def gate_named(name: str, pipeline: PipelineDefinition) -> Gate:
+    own = pipeline.gate.get(name) or GateDefinition()
+    checklist = STANDARD_GATES.get(name, []) if own.checklist is None else own.checklist
+    return Gate(name, own.reviewers, checklist)

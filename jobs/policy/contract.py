@@ -1,0 +1,58 @@
+"""A job's contract: its own terms, over those imported with its page, over its pipeline's."""
+
+from datetime import date, timedelta
+from typing import get_args
+
+from jobs.accounts.models import User
+from jobs.models import Job
+from jobs.pipelines.bound import BoundPipeline, current, with_gates
+from jobs.pipelines.gates import APPROVAL
+from jobs.pipelines.table import Risk
+from jobs.pipelines.terms import Contract
+from jobs.sdk import Effect
+
+RISKS = get_args(Risk)
+
+
+def contract_of(job: Job) -> Contract:
+    """A job can only tighten what its pipeline lays down about risk, gates and actions."""
+    pipeline = current(job.pipeline).definition
+    defaults = pipeline.contract
+    terms = defaults.model_dump(exclude={"due_days", "columns"})
+    if defaults.due_days is not None:
+        terms["due"] = (job.created_at.date() + timedelta(days=defaults.due_days)).isoformat()
+    terms |= job.page.terms | job.terms
+    terms["risk"] = _risk_of(job)
+    terms["gates"] = gates_of(job)
+    terms["allowed"] = [effect for effect in defaults.allowed if effect in terms["allowed"]]
+    terms["forbidden"] = list(dict.fromkeys([*defaults.forbidden, *terms["forbidden"]]))
+    return Contract.model_construct(**terms)
+
+
+def gates_of(job: Job) -> list[str]:
+    """The reviews that must come before publishing, the final approval last."""
+    pipeline = current(job.pipeline)
+    gates = [*pipeline.definition.gates, *job.gates, *job.terms.get("gates", [])]
+    by_model = any(Effect.WRITE_WITH_MODEL in step.declared.effects for step in pipeline.steps)
+    if by_model or _risk_of(job) == "high":
+        gates.append(APPROVAL)
+    return sorted(dict.fromkeys(gates), key=lambda name: name == APPROVAL)
+
+
+def pipeline_of(job: Job) -> BoundPipeline:
+    """The job's pipeline, with the job's gates among its steps."""
+    return with_gates(current(job.pipeline).version_id, tuple(gates_of(job)))
+
+
+def adopt_terms(job: Job, owners: dict[str, User | None] | None = None) -> None:
+    """Copy what lists filter on to the job's columns. `owners` is a cache, for many jobs."""
+    contract, owners = contract_of(job), {} if owners is None else owners
+    if contract.owner and contract.owner not in owners:
+        owners[contract.owner] = User.objects.filter(username=contract.owner).first()
+    job.owner, job.cluster, job.gates = owners.get(contract.owner), contract.cluster, contract.gates
+    job.due_on = date.fromisoformat(contract.due) if contract.due else None
+
+
+def _risk_of(job: Job) -> str:
+    risks = [current(job.pipeline).definition.risk, job.terms.get("risk", "low")]
+    return str(max(risks, key=RISKS.index))

@@ -1,0 +1,170 @@
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.engine import dispatch, fingerprints, records, retry
+from jobs.engine.locks import lock_job
+from jobs.engine.moves import recorded
+from jobs.engine.plan import Plan
+from jobs.errors import NotAllowed, Refusal
+from jobs.models import Action, Decision, Job, Outcome, Review, State
+from jobs.models.blob import pack
+from jobs.pipelines.gates import APPROVAL, TEXT, Gate
+from jobs.policy.priority import prioritise
+from jobs.policy.reviewers import is_own_work, may_decide
+from jobs.publishing import reservations
+from jobs.sdk import StepError
+from jobs.values import clean_text
+from repair.actions.base import checked_reason
+
+OWN_WORK = "Approved by the person who last changed it, as the pipeline allows."
+LONGEST_SUGGESTION = 20_000
+
+
+class ContentChanged(Refusal):
+    """The reviewer read something other than what they would be deciding on."""
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    field: str
+    wording: str
+    passage: str = ""
+    """What the wording replaces. Without one, it replaces the whole field."""
+
+
+@transaction.atomic
+def review(
+    actor: Actor,
+    job: Job,
+    decision: Decision,
+    *,
+    note: str = "",
+    gates: Collection[str] | None = None,
+    seen: str | None = None,
+    ticked: Mapping[str, Collection[str]] | None = None,
+    suggestion: Suggestion | None = None,
+) -> Job:
+    """Decide the gate that the job waits at, or those named. Only approval can cover several.
+
+    `seen` is the `Plan.content_stamp` of what the reviewer read.
+    """
+    actor.require(Ability.REVIEW)
+    job = lock_job(job)
+    plan = Plan.load(job)
+    if seen is not None and seen != plan.content_stamp() and job.is_open:
+        raise ContentChanged("The page changed while you were reading it. Nothing was decided.")
+    if job.state != State.AWAITING_REVIEW:
+        raise Refusal("This job is not waiting for a review.")
+    chosen = _chosen(plan, actor, gates)
+    approving = decision == Decision.APPROVE
+    note = checked_reason(note, what="note") if note.strip() or not approving else ""
+    own_work = approving and _check_may_approve(plan, actor, chosen)
+
+    job.version += 1
+    for gate in chosen if approving else chosen[:1]:
+        assert actor.user
+        content = plan.reviewed_content(gate)
+        checked = (ticked or {}).get(gate.name, ())
+        plan.reviews[gate.name] = decided = Review.objects.create(
+            page=job.page,
+            job=job,
+            gate=gate.name,
+            decision=decision,
+            reviewer=actor.user,
+            note=note,
+            content=pack(content)[0],
+            fingerprint=fingerprints.fingerprint(content),
+            checklist=[[item, item in checked] for item in gate.checklist],
+            suggestion=_checked(suggestion) if decision == Decision.CHANGES else None,
+            own_work=own_work,
+        )
+        _follow(plan, actor, gate, decided, last=gate == chosen[-1])
+    return job
+
+
+def _chosen(plan: Plan, actor: Actor, names: Collection[str] | None) -> list[Gate]:
+    pending = plan.pending_gates()
+    chosen = [
+        gate
+        for gate in pending
+        if (gate.step_name == plan.job.step if names is None else gate.name in names)
+    ]
+    if not chosen:
+        raise Refusal("Choose a review that is still to be decided.")
+    for gate in chosen:
+        if not may_decide(actor, gate):
+            raise NotAllowed(f"The {gate.label.lower()} is for {' or '.join(gate.reviewers)}.")
+    return chosen
+
+
+def _check_may_approve(plan: Plan, actor: Actor, chosen: Sequence[Gate]) -> bool:
+    """Say whether the work is the actor's own."""
+    left = [gate for gate in plan.pending_gates() if gate not in chosen]
+    if left and chosen[-1].name == APPROVAL:
+        raise Refusal(f"The final approval comes after the {left[0].label.lower()}.")
+    own_work = is_own_work(actor, plan.job)
+    if own_work and not plan.pipeline.definition.self_approval:
+        raise Refusal("You were the last to change this page, so someone else must approve it.")
+    return own_work
+
+
+def _checked(suggestion: Suggestion | None) -> dict[str, str] | None:
+    if suggestion is None:
+        return None
+    if suggestion.field not in TEXT:
+        raise Refusal("Suggest wording for the title, the description or the text.")
+    if len(suggestion.wording) + len(suggestion.passage) > LONGEST_SUGGESTION:
+        raise Refusal(f"Keep the suggestion under {LONGEST_SUGGESTION:,} characters.")
+    return {name: clean_text(text) for name, text in asdict(suggestion).items()}
+
+
+def _follow(plan: Plan, actor: Actor, gate: Gate, decided: Review, *, last: bool) -> None:
+    """Move the job as the decision asks, and log it."""
+    job = plan.job
+    reason = f"{decided.note} {OWN_WORK}".strip() if decided.own_work else decided.note
+    action = {
+        Decision.APPROVE: Action.APPROVED,
+        Decision.CHANGES: Action.CHANGES_REQUESTED,
+        Decision.REJECT: Action.REJECTED,
+    }[Decision(decided.decision)]
+    detail = {"review": decided.pk, "gate": gate.label, "checklist": decided.checklist}
+    with recorded(job, action, actor, reason=reason, detail=detail):
+        if action == Action.REJECTED:
+            job.abandon()
+            reservations.release(job.page)
+        elif action == Action.CHANGES_REQUESTED:
+            _send_back(plan, actor, gate, decided)
+        elif last:
+            _go_on(plan)
+    if action == Action.CHANGES_REQUESTED:
+        retry.escalate_if_repeated(job)
+
+
+def _go_on(plan: Plan) -> None:
+    """From one gate straight to the next needs no worker."""
+    job, following = plan.job, next(iter(plan.remaining()), None)
+    if following and following.gate:
+        job.step = following.name
+    else:
+        job.leave_gate(expedited=True)
+        dispatch.run_job_soon(job)
+
+
+def _send_back(plan: Plan, actor: Actor, gate: Gate, decided: Review) -> None:
+    """A request for changes is a failure like any other, so it joins the repair queue."""
+    job = plan.job
+    call = records.new_call(plan, plan.pipeline.step_named(gate.step_name), worker=actor.name)
+    call.attempt.outcome, call.attempt.finished_at = Outcome.FAILED, timezone.now()
+    records.close_attempts(job, [call])
+    field = decided.suggestion["field"] if decided.suggestion else "body"
+    error = StepError(
+        "changes_requested", f"{actor.name} asks for changes: {decided.note}", field=field
+    )
+    job.failure, job.step = records.record_failure(call.attempt, error), gate.step_name
+    job.send_back()
+    prioritise(job)

@@ -1,0 +1,29 @@
+from jobs.accounts.actors import Actor
+from jobs.engine import dispatch
+from jobs.engine.moves import recorded
+from jobs.errors import Refusal
+from jobs.models import Action, Job, State
+from jobs.models.history import sign
+from jobs.values import Fields
+from repair.actions.base import changing, checked_reason
+from repair.actions.terms import apply_terms
+
+DECIDE_WHAT_IT_WAITS_FOR = {"gates", "references", "publish_after"}
+
+
+def set_contract(
+    actor: Actor, job: Job, terms: Fields, *, reason: str, version: int | None = None
+) -> Job:
+    with changing(job, actor, version) as job:
+        reason = checked_reason(reason)
+        changes = apply_terms(actor, job, terms)
+        if not changes:
+            raise Refusal("Nothing was changed, so there is nothing to save.")
+        waiting = job.state == State.AWAITING_REVIEW or job.is_scheduled
+        with recorded(job, Action.CONTRACT_CHANGED, actor, reason=reason, changes=changes):
+            if waiting and DECIDE_WHAT_IT_WAITS_FOR & {change["field"] for change in changes}:
+                job.rerun(expedited=True)
+                dispatch.run_job_soon(job)
+            sign(job, actor, reason)
+            job.save()
+    return job

@@ -1,0 +1,153 @@
+"""Forms for the terms of a contract: to change them, and to propose a job with them."""
+
+from datetime import UTC, date, datetime
+from typing import Any, get_args
+from uuid import uuid4
+
+from django import forms
+from django.http import QueryDict
+from django.utils.text import capfirst
+
+from jobs.accounts.models import User
+from jobs.content.fields import unix_lines
+from jobs.models import Job, Pipeline
+from jobs.models.page import TITLE_LENGTH
+from jobs.pipelines.bound import step_label
+from jobs.pipelines.gates import step_name_of
+from jobs.pipelines.table import PriorityName
+from jobs.policy.contract import RISKS, contract_of
+from jobs.policy.priority import KINDS
+from jobs.sdk import Effect
+from jobs.values import Fields, is_blank
+from repair.actions.terms import known_gates
+from repair.presenters.contract import LABELS
+
+EFFECTS = [(effect.value, capfirst(effect.label)) for effect in Effect]
+
+
+class TextField(forms.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(widget=forms.Textarea({"rows": 2}), required=False, **options)
+
+    def to_python(self, value: Any) -> Any:
+        return unix_lines(super().to_python(value) or "")
+
+
+class LinesField(TextField):
+    def __init__(self) -> None:
+        super().__init__(help_text="One on each line.")
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return [line.strip() for line in super().clean(value).split("\n") if line.strip()]
+
+
+def _choice(values: Any, blank: str) -> forms.ChoiceField:
+    choices = [(value, value.replace("_", " ").capitalize()) for value in values]
+    return forms.ChoiceField(choices=[("", blank), *choices], required=False)
+
+
+def _ticks(choices: Any = (), help_text: str = "") -> forms.MultipleChoiceField:
+    return forms.MultipleChoiceField(
+        choices=choices, widget=forms.CheckboxSelectMultiple, required=False, help_text=help_text
+    )
+
+
+class TermsForm(forms.Form):
+    goal = TextField()
+    kind = _choice(KINDS, "Not set")
+    cluster = forms.CharField(required=False)
+    topic = forms.CharField(required=False)
+    demand = forms.IntegerField(required=False, min_value=0, help_text="Such as searches a month.")
+    reader = forms.CharField(required=False)
+    question = forms.CharField(required=False)
+    references = LinesField()
+    link_targets = LinesField()
+    evidence = LinesField()
+    completion = LinesField()
+    notes = TextField()
+    output_format = forms.CharField(required=False)
+    owner = forms.ChoiceField(required=False)
+    priority = _choice(get_args(PriorityName), "By the rules")
+    risk = _choice(RISKS, "The pipeline's")
+    due = forms.DateField(required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
+    publish_after = forms.DateTimeField(
+        required=False,
+        widget=forms.DateTimeInput({"type": "datetime-local", "step": 1}, "%Y-%m-%dT%H:%M:%S"),
+        help_text="In UTC.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
+        people = User.objects.filter(is_active=True).order_by("username")
+        self._offer("owner", [("", "Nobody"), *people.values_list("username", "username")])
+        for name in self.fields.keys() & LABELS.keys():
+            self.fields[name].label = LABELS[name]
+
+    @property
+    def terms(self) -> Fields:
+        given = {name: value for name, value in self.cleaned_data.items() if name in LABELS}
+        for name, value in given.items():
+            if isinstance(value, datetime):
+                given[name] = value.astimezone(UTC).isoformat()
+            elif name in ("due", "publish_after"):
+                given[name] = value.isoformat() if isinstance(value, date) else ""
+        return given | {"priority": given["priority"] or None}
+
+    def _offer(self, name: str, choices: Any) -> None:
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = choices
+
+
+class ProposalForm(TermsForm):
+    title = forms.CharField(label="Working title", max_length=TITLE_LENGTH)
+    pipeline = forms.ModelChoiceField(Pipeline.objects.filter(removed=False).order_by("label"))
+    # Chosen when the form is shown, so that sending it twice proposes one job.
+    key = forms.SlugField(
+        widget=forms.HiddenInput, max_length=40, initial=lambda: f"proposal-{uuid4().hex[:12]}"
+    )
+    field_order = ["title", "pipeline"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["pipeline"].label_from_instance = lambda each: each.label  # type: ignore[attr-defined]
+
+    @property
+    def terms(self) -> Fields:
+        """What is left empty comes from the pipeline."""
+        return {name: value for name, value in super().terms.items() if not is_blank(value)}
+
+
+class ContractForm(TermsForm):
+    monitor_days = forms.IntegerField(min_value=0)
+    retry_limit = forms.IntegerField(required=False, min_value=0)
+    gates = _ticks()
+    allowed = _ticks(EFFECTS)
+    forbidden = _ticks(EFFECTS, "What is forbidden is not done, even if it is ticked above.")
+    reason = forms.CharField()
+    version = forms.IntegerField(widget=forms.HiddenInput)
+
+    def __init__(self, job: Job, data: QueryDict | None = None) -> None:
+        self.contract = contract = contract_of(job)
+        initial = contract.model_dump() | {
+            "publish_after": contract.publish_at,
+            "version": job.version,
+        }
+        super().__init__(data, initial=initial)
+        self._offer("gates", [(gate, step_label(step_name_of(gate))) for gate in known_gates(job)])
+        self._offer("risk", [(risk, risk.capitalize()) for risk in RISKS])
+        if contract.kind not in ("", *KINDS):
+            self._offer("kind", _choice([*KINDS, contract.kind], "Not set").choices)
+
+    @property
+    def terms(self) -> Fields:
+        """Ticks come back in the form's order, which is no change."""
+        terms = dict(super().terms)
+        for name in ("gates", "allowed", "forbidden"):
+            if set(terms[name]) == set(getattr(self.contract, name)):
+                del terms[name]
+        return terms

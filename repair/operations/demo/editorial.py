@@ -1,0 +1,62 @@
+"""Takes the demo's articles through the real actions, each as far as its own stage."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+
+from django.utils import timezone
+
+from jobs.accounts.actors import Actor
+from jobs.models import Decision, Job, Pipeline, Scope
+from jobs.pipelines import toml
+from jobs.values import Fields
+from repair.actions.accept import accept
+from repair.actions.attach import attach
+from repair.actions.block import block
+from repair.actions.propose import propose
+from repair.actions.repair import repair
+from repair.actions.review import Suggestion, review
+
+
+def fill_the_board(
+    editor: Actor, reviewer: Actor, lead: Actor, run_jobs: Callable[[], None]
+) -> None:
+    pipeline = Pipeline.objects.get(name="demo-advice")
+    articles = toml.read(Path(__file__).with_name("advice.toml"))["article"]
+    jobs = [_write(editor, lead, pipeline, article) for article in articles]
+    run_jobs()
+    for job, article in zip(jobs, articles, strict=True):
+        _review(reviewer, job, article)
+    run_jobs()
+    for job, article in zip(jobs, articles, strict=True):
+        if article.get("final_approval"):
+            review(lead, job, Decision.APPROVE)
+        if edit := article.get("edit_after_approval"):
+            repair(editor, job, values=edit["values"], reason=edit["reason"])
+
+
+def _write(editor: Actor, lead: Actor, pipeline: Pipeline, article: Fields) -> Job:
+    terms = dict(article["terms"])
+    if days := article.get("publish_in_days"):
+        terms["publish_after"] = f"{timezone.now() + timedelta(days=days):%Y-%m-%d}T08:00Z"
+    job = propose(editor, pipeline, title=article["title"], terms=terms)
+    if article.get("accepted", True):
+        accept(lead, job, reason="Readers keep asking about this.")
+    if written := {name: article[name] for name in ("brief", "body") if name in article}:
+        rerun = Scope.ONWARD if article.get("sent", "body" in written) else None
+        repair(editor, job, values=written, rerun=rerun, reason="A first version.")
+    if notes := article.get("trial_notes"):
+        attach(editor, job, title="Trial notes", file_name="trial-notes.txt", file=notes.encode())
+    if reason := article.get("blocked"):
+        block(lead, job, reason=reason)
+    return job
+
+
+def _review(reviewer: Actor, job: Job, article: Fields) -> None:
+    if gates := article.get("approved"):
+        review(reviewer, job, Decision.APPROVE, gates=gates)
+    if changes := article.get("changes"):
+        suggestion = Suggestion("body", changes["wording"], changes["passage"])
+        review(reviewer, job, Decision.CHANGES, note=changes["note"], suggestion=suggestion)
+    if note := article.get("rejected"):
+        review(reviewer, job, Decision.REJECT, note=note)

@@ -1,0 +1,101 @@
+"""Gathers what a reviewer needs on one screen."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from jobs.accounts.actors import Actor
+from jobs.content.aids import aids_for
+from jobs.content.rendering import render
+from jobs.engine.plan import Plan
+from jobs.models import Decision, Outcome, Review, State
+from jobs.models.blob import unpack
+from jobs.models.event import changes_between
+from jobs.pipelines.gates import APPROVAL, Gate
+from jobs.policy.reviewers import is_own_work, may_decide
+from jobs.sdk import Content
+from jobs.values import as_text
+from repair.presenters.contract import in_words
+from repair.presenters.diffs import Piece, difference
+
+
+@dataclass(frozen=True)
+class GateView:
+    gate: Gate
+    approved: bool
+    last: Review | None
+    mine: bool
+    """The actor can decide it now."""
+    changes: list[tuple[str, list[Piece]]]
+    """Since its last review."""
+
+    @property
+    def lapsed(self) -> bool:
+        return (
+            not self.approved and self.last is not None and self.last.decision == Decision.APPROVE
+        )
+
+
+def content_under_review(plan: Plan) -> Content:
+    fields, pipeline = plan.reviewed_fields(), plan.pipeline
+    return render(fields, as_text(fields.get("path")), pipeline.site, pipeline.definition.language)
+
+
+def gate_views(plan: Plan, actor: Actor) -> list[GateView]:
+    pending = plan.pending_gates()
+    mine = [gate for gate in pending if may_decide(actor, gate)]
+    if mine != pending:
+        mine = [gate for gate in mine if gate.name != APPROVAL]
+    views = []
+    for gate in plan.pipeline.gates:
+        last = plan.reviews.get(gate.name)
+        then = unpack(last.content)[0] if last else plan.reviewed_content(gate)
+        changes = [
+            (plan.pipeline.definition.label_of(c["field"]), difference(c["old"], c["new"]))
+            for c in changes_between(then, plan.reviewed_content(gate))
+        ]
+        decidable = gate in mine and plan.job.state == State.AWAITING_REVIEW
+        views.append(GateView(gate, gate not in pending, last, decidable, changes))
+    return views
+
+
+def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
+    job, definition, content = plan.job, plan.pipeline.definition, content_under_review(plan)
+    views = gate_views(plan, actor)
+    mine = [view for view in views if view.mine]
+    own_work = is_own_work(actor, job)
+    may_approve = not own_work or definition.self_approval
+    # Those that this very person approved, before an edit: they need to see only the difference.
+    lapsed = [
+        view for view in mine if view.lapsed and view.last and view.last.reviewer == actor.user
+    ]
+    if lapsed != mine:
+        lapsed = [view for view in lapsed if view.gate.name != APPROVAL]
+    differences: dict[str, tuple[list[str], Any]] = {}
+    for view in mine:
+        if view.changes:
+            differences.setdefault(repr(view.changes), ([], view.changes))[0].append(
+                view.gate.label
+            )
+    passed = [
+        plan.latest[s.name] for s in plan.pipeline.steps if s.name in plan.latest and not s.gate
+    ]
+    return {
+        "job": job,
+        "page": job.page,
+        "content": content,
+        "stamp": plan.content_stamp(),
+        "gates": views,
+        "mine": mine,
+        "to_confirm": lapsed if may_approve else [],
+        "only_confirming": may_approve and bool(mine) and lapsed == mine,
+        "differences": list(differences.values()),
+        "own_work": own_work,
+        "may_approve": may_approve,
+        "contract": plan.contract,
+        "terms": in_words(plan.contract),
+        "attachments": job.page.attachments.defer("file").order_by("id"),
+        "checks": [attempt for attempt in passed if attempt.outcome == Outcome.SUCCEEDED],
+        "aids": aids_for(
+            content.html, f"{content.title}\n{content.description}", definition.flagged_phrases
+        ),
+    }

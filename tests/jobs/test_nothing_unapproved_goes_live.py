@@ -1,0 +1,225 @@
+"""Every route by which unapproved content might reach a site. A new route gets a test here."""
+
+import tomllib
+
+import pytest
+from django.urls import reverse
+
+from jobs.errors import NotAllowed, Refusal
+from jobs.models import Decision, Pipeline, Scope, State
+from jobs.pipelines import toml
+from repair.actions.abandon import abandon
+from repair.actions.block import block
+from repair.actions.hold import hold, release_hold
+from repair.actions.pause import pause
+from repair.actions.repair import repair
+from repair.actions.resume import resume
+from repair.actions.review import review
+from repair.actions.set_contract import set_contract
+from repair.actions.unblock import unblock
+from tests.support.pages import form_data, parse
+from tests.support.world import FOUR_GATES, TOWNS, town, with_step
+
+DEAL = town(1, "Deal")
+NEW_BODY = tomllib.loads(TOWNS)["templates"] | {"body": "Unapproved {{ name }}."}
+
+
+@pytest.fixture
+def waiting(world):
+    """At its first gate."""
+    world.apply(gates=FOUR_GATES)
+    return world.run(DEAL)
+
+
+@pytest.fixture
+def approved(world, waiting, reviewer):
+    """Every gate has just been approved, and no worker has picked it up yet."""
+    return review(reviewer, waiting, Decision.APPROVE, gates=FOUR_GATES)
+
+
+def assert_held(world, at="source_review"):
+    world.run()
+    job = world.job(1)
+    assert (job.state, job.step) == (State.AWAITING_REVIEW, at)
+    assert (job.page.is_live, list(world.folder.rglob("*"))) == (False, [])
+
+
+def test_what_was_approved_does_go_live(world, approved):
+    world.run()
+
+    assert "Deal is a town in Kent." in world.html("/deal/")
+
+
+@pytest.mark.parametrize("scope", Scope)
+def test_by_a_rerun(world, waiting, engineer, scope):
+    for _ in range(3):
+        repair(engineer, waiting, rerun=scope, reason="Push it through.")
+        assert_held(world)
+
+
+@pytest.mark.parametrize(("stop", "go"), [(pause, resume), (block, unblock)])
+def test_by_stopping_and_going_on(world, waiting, editor, stop, go):
+    go(editor, stop(editor, waiting, reason="Stop."), reason="Go.")
+
+    assert_held(world)
+
+
+@pytest.mark.parametrize("rerun", [None, *Scope])
+@pytest.mark.parametrize("field", ["title", "body", "description", "region"])
+def test_by_an_edit_after_approval(world, approved, editor, field, rerun):
+    repair(editor, approved, values={field: "Unapproved"}, rerun=rerun, reason="Edit.")
+
+    assert_held(world)
+
+
+@pytest.mark.parametrize("values", [{"path": "/x/"}, {"robots": "noindex"}, {"canonical": "/x/"}])
+def test_by_a_new_address_after_approval(world, approved, editor, values):
+    repair(editor, approved, values=values, reason="Edit.")
+
+    assert_held(world, at="approval")
+
+
+def test_by_an_edit_in_the_last_step_before_publishing(world, reviewer, editor, script):
+    world.apply(gates=["approval"], steps=with_step("scripted", before="publish"))
+    job = review(reviewer, world.run(DEAL), Decision.APPROVE)
+    edit = {"values": {"body": "Unapproved"}, "rerun": None, "reason": "Edit."}
+    script.append(lambda context: repair(editor, job, **edit) and None)
+
+    assert_held(world, at="approval")
+
+
+def test_by_an_edit_while_the_reviewer_reads(world, waiting, editor, reviewer, as_):
+    client, address = as_(reviewer), reverse("job_review", args=[waiting.pk])
+    read = client.get(address)
+    repair(editor, waiting, values={"body": "Unapproved"}, reason="Edit.")
+    world.run()
+    answer = client.post(
+        address, form_data(read, "#review") | {"gate": FOUR_GATES, "do": "approve"}
+    )
+
+    assert answer.status_code == 409
+    assert client.get(parse(read).css_first("iframe").attrs["src"]).status_code == 409
+    assert_held(world)
+
+
+def test_by_a_reimport_after_approval(world, approved):
+    world.add(town(1, "Deal", "Unapproved"))
+
+    assert_held(world)
+
+
+def test_by_a_reimport_of_a_live_page(world, approved):
+    world.run()
+    job = world.run(town(1, "Deal", "Unapproved"))
+
+    assert (job.state, job.page.live_revision) == (State.AWAITING_REVIEW, 1)
+    assert "Unapproved" not in world.html("/deal/")
+
+
+def test_by_a_reimport_after_a_rejection(world, waiting, reviewer):
+    review(reviewer, waiting, Decision.APPROVE, gates=FOUR_GATES[:3])
+    world.run()
+    review(reviewer, waiting, Decision.REJECT, note="No.")
+    world.add(DEAL | {"unused": "changed"})
+
+    assert_held(world, at="approval")
+
+
+def test_by_a_changed_template(world, approved):
+    world.apply(gates=FOUR_GATES, templates=NEW_BODY)
+
+    assert_held(world)
+
+
+def test_by_a_template_that_changes_while_the_reviewer_reads(world, waiting, reviewer):
+    world.apply(gates=FOUR_GATES, templates=NEW_BODY)
+    review(reviewer, waiting, Decision.APPROVE, gates=FOUR_GATES)
+
+    assert_held(world)
+
+
+def test_by_outrunning_a_gate_that_is_added_in_mid_job(world, script):
+    steps = with_step("scripted", before="publish")
+    world.apply(steps=steps)
+    script.append(lambda context: world.apply(steps=steps, gates=["legal"]) and None)
+    world.add(DEAL)
+
+    assert_held(world, at="legal_review")
+
+
+def test_by_a_step_that_rewrites_the_text_after_each_review(world, reviewer, editor, script):
+    world.apply(gates=["source"], steps=with_step("rewriting", before="assign_url"))
+    script.extend([lambda context: {"body": "Reviewed"}, lambda context: {"body": "Unapproved"}])
+    job = review(reviewer, world.run(DEAL), Decision.APPROVE)
+    repair(editor, job, reason="Again.")
+
+    assert_held(world)
+
+
+def test_by_a_step_that_changes_the_text_after_preflight(world, reviewer, script):
+    world.apply(gates=["source"], steps=with_step("rewriting", before="publish"))
+    script.append(lambda context: {"body": "Unapproved"})
+    world.add(DEAL)
+
+    assert world.approve_everything(1, reviewer).state == State.COMPLETED
+    assert "Unapproved" not in world.html("/deal/")
+
+
+def test_by_a_step_of_ones_own_that_publishes_before_the_gates(world, script):
+    world.apply(gates=["source"], steps=with_step("announcing"))
+    calls = []
+    script.append(calls.append)
+
+    assert (world.run(DEAL).failure.code, calls) == ("misconfigured", [])
+
+
+def test_by_taking_the_gates_out_of_the_pipeline_in_the_admin(world, waiting, engineer, as_):
+    pipeline = Pipeline.objects.get()
+    text = toml.dumps(pipeline.definition | {"gates": []})
+    address = reverse("admin:jobs_pipeline_change", args=[pipeline.pk])
+    assert as_(engineer).post(address, {"text": text, "reason": "Hurry."}).status_code == 302
+    repair(engineer, waiting, rerun=Scope.JOB, reason="Hurry.")
+
+    assert_held(world)
+
+
+def test_by_editing_the_job_or_adding_a_review_in_the_admin(world, waiting, engineer, as_):
+    client = as_(engineer)
+    job = client.post(reverse("admin:jobs_job_change", args=[waiting.pk]), {"gates": "[]"})
+    added = client.post(reverse("admin:jobs_review_add"), {"decision": "approve"})
+
+    assert (job.status_code, added.status_code) == (403, 403)
+    assert_held(world)
+
+
+def test_by_releasing_a_hold(world, waiting, engineer):
+    hold(engineer, waiting.pipeline, reason="Hold.")
+    release_hold(engineer, waiting.pipeline, reason="Release.")
+
+    assert_held(world)
+
+
+def test_by_changing_the_contract(world, waiting, lead):
+    with pytest.raises(Refusal, match="does not let you drop"):
+        set_contract(lead, waiting, {"gates": []}, reason="Hurry.")
+
+    assert_held(world)
+
+
+def test_by_abandoning_a_job_to_be_rid_of_its_standing_condition(world, editor):
+    world.add(DEAL)
+    job = set_contract(editor, world.job(1), {"gates": FOUR_GATES[:3]}, reason="It is about money.")
+    with pytest.raises(NotAllowed, match="takes a lead"):
+        set_contract(editor, job, {"gates": []}, reason="Hurry.")
+    abandon(editor, job, reason="Start again.")
+    world.add(DEAL | {"unused": "changed"})
+
+    assert_held(world)
+
+
+@pytest.mark.parametrize("pipeline", [{"risk": "high"}, {"steps": with_step("by_model")}])
+def test_by_naming_no_gates_for_risky_or_model_written_content(world, pipeline):
+    world.apply(gates=[], **pipeline)
+    world.add(DEAL)
+
+    assert_held(world, at="approval")

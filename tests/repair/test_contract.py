@@ -1,0 +1,192 @@
+from datetime import timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+from django.utils import timezone
+
+from jobs.errors import NotAllowed, Refusal
+from jobs.models import Attachment, Job, State
+from jobs.policy.contract import contract_of
+from jobs.sdk import StepError
+from repair.actions.repair import repair
+from repair.actions.set_contract import set_contract
+from tests.support.pages import form_data, text_of
+from tests.support.world import town, with_step
+
+
+@pytest.fixture
+def job(world):
+    world.add(town(1))
+    return world.job(1)
+
+
+def test_terms_come_from_the_pipeline_then_the_row_then_people(world, editor):
+    defaults = {"goal": "Usual", "reader": "Tourists", "owner": "editor", "due_days": 3}
+    world.apply(contract=defaults | {"columns": {"demand": "Monthly searches"}})
+    row = town(1, goal="Imported", cluster="Coast", monthly_searches="12,500", references="a | b")
+    world.add(row)
+    set_contract(editor, world.job(1), {"cluster": "Mine"}, reason="Better.")
+    world.add(row | {"cluster": "Changed"})
+
+    job = world.job(1)
+    terms = contract_of(job)
+    assert (terms.reader, terms.goal, terms.cluster) == ("Tourists", "Imported", "Mine")
+    assert (terms.demand, terms.references) == (12_500, ["a", "b"])
+    assert (job.owner, job.due_on) == (editor.user, job.created_at.date() + timedelta(days=3))
+
+
+def test_a_row_can_permit_nothing_and_a_bad_term_gets_a_note(world):
+    world.apply(risk="high", contract={"forbidden": ["publish"]})
+    report = world.add(town(1, risk="low", forbidden="", gates="", demand="lots"))
+
+    terms = contract_of(world.job(1))
+    assert (terms.risk, terms.gates, terms.forbidden) == ("high", ["approval"], ["publish"])
+    assert "“demand” should be a valid integer" in report.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("terms", "verdict"),
+    [({"forbidden": ["publish"]}, "forbids"), ({"allowed": ["reserve_url"]}, "does not allow")],
+)
+def test_a_step_beyond_the_contract_does_not_run_and_can_be_recovered(
+    world, job, editor, lead, terms, verdict
+):
+    set_contract(editor, job, terms, reason="Only a trial.")
+    failure = world.run(town(1)).failure
+    assert (failure.code, failure.type, world.folder.exists()) == (
+        "action_not_allowed",
+        "scope",
+        False,
+    )
+    assert (
+        failure.message == f"“Publish” would publish the page, which the job's contract {verdict}."
+    )
+
+    everything = {"forbidden": [], "allowed": ["reserve_url", "publish", "update_sitemap"]}
+    repair(editor, set_contract(lead, job, everything, reason="Go ahead."), reason="Allowed now.")
+    assert world.run(town(1)).state == State.COMPLETED
+
+
+def test_a_quick_step_is_held_to_the_contract_too(world, job, editor):
+    set_contract(editor, job, {"forbidden": ["reserve_url"]}, reason="Not yet.")
+
+    assert world.run(town(1)).failure.step == "assign_url"
+    assert not job.page.reservations.exists()
+
+
+@pytest.mark.parametrize(
+    ("tight", "loose"),
+    [
+        ({"gates": ["source"]}, {"gates": []}),
+        ({"risk": "high"}, {"risk": "low", "gates": []}),
+        ({"forbidden": ["publish"]}, {"forbidden": []}),
+        ({"publish_after": "2999-01-01"}, {"publish_after": ""}),
+    ],
+)
+def test_an_editor_can_tighten_a_contract_and_only_a_lead_loosen_it(
+    world, job, editor, lead, tight, loose
+):
+    set_contract(editor, job, tight, reason="Careful.")
+    assert not world.run(town(1)).page.is_live
+    with pytest.raises(NotAllowed):
+        set_contract(editor, job, loose, reason="Hurry.")
+
+    job = set_contract(lead, job, loose, reason="It is fine.")
+    assert job.history.latest("history_id").history_change_reason == "It is fine."
+    if job.in_repair:
+        repair(editor, job, reason="Allowed now.")
+    assert world.run(town(1)).page.is_live
+
+
+def test_a_gate_that_left_the_pipeline_can_be_dropped_by_a_lead(world, lead):
+    world.apply(gates=["legal"])
+    job = world.run(town(1))
+    world.apply(gates=[])
+    set_contract(lead, job, {"gates": []}, reason="We no longer do these.")
+
+    assert world.run(town(1)).state == State.COMPLETED
+
+
+@pytest.mark.parametrize(
+    ("terms", "message"),
+    [
+        ({"owner": "nobody"}, "no user"),
+        ({"gates": ["sorce"]}, "Did you mean “source”"),
+        ({"due": "31/03/2027"}, "such as 2027-03-31"),
+        ({"gaol": "x"}, "Did you mean “goal”"),
+        ({"goal": "a\x00"}, "cannot be stored"),
+        ({"goal": ""}, "Nothing was changed"),
+    ],
+)
+def test_bad_terms_are_refused(job, editor, terms, message):
+    with pytest.raises(Refusal, match=message):
+        set_contract(editor, job, terms, reason="Edit.")
+
+
+def test_nothing_is_published_before_its_time_even_by_a_rerun(world, job, editor, monkeypatch):
+    tomorrow = timezone.now() + timedelta(days=1)
+    set_contract(editor, job, {"publish_after": tomorrow.isoformat()}, reason="Embargo.")
+    world.run()
+    repair(editor, job, reason="Now.")
+    job = world.run(town(1))
+    assert (job.is_scheduled, job.due_at, job.page.is_live) == (True, tomorrow, False)
+
+    monkeypatch.setattr(timezone, "now", lambda: tomorrow)
+    assert world.run(town(1)).page.is_live
+
+
+def test_the_retry_limit_caps_every_policy(world, script):
+    world.apply(steps=with_step("scripted"), contract={"retry_limit": 1})
+    script.extend([StepError("timeout", "Slow.")] * 5)
+    world.add(town(1))
+    world.run_out_the_retries()
+
+    assert world.codes(1) == ["timeout"] * 2
+
+
+def test_a_finished_job_is_watched_for_its_days(world):
+    world.apply(contract={"monitor_days": 28})
+    assert world.run(town(1)).stage == "monitoring"
+
+    Job.objects.update(watched_until=timezone.now())
+    assert world.run(town(1)).stage == "published"
+
+
+def test_the_form_saves_only_what_was_changed(world, as_, editor):
+    world.apply(
+        gates=["readability", "source"],
+        contract={"references": ["a", "b"], "due_days": 1, "publish_after": "2999-01-01T09:30"},
+    )
+    world.add(town(1))
+    client, address = as_(editor), reverse("job_contract", args=[world.job(1).pk])
+    sent = form_data(client.get(address), "main form") | {
+        "goal": "Sell tickets",
+        "reason": "Known.",
+    }
+
+    assert client.post(address, sent).status_code == 302
+    assert world.job(1).terms == {"goal": "Sell tickets"}
+    stale = client.post(address, sent | {"goal": "Second thoughts"})
+    assert (stale.status_code, form_data(stale, "main form")["goal"].strip()) == (
+        409,
+        "Second thoughts",
+    )
+
+
+def test_a_file_of_evidence_is_only_ever_downloaded(job, as_, reviewer, viewer):
+    upload = SimpleUploadedFile('a"b.html', b"<script>alert(1)</script>", "text/html")
+    as_(reviewer).post(reverse("job_attach", args=[job.pk]), {"file": upload})
+    response = as_(viewer).get(reverse("attachment", args=[Attachment.objects.get().pk]))
+
+    assert b"".join(response.streaming_content) == b"<script>alert(1)</script>"
+    assert response["Content-Type"] == "application/octet-stream"
+    assert response["Content-Disposition"].startswith("attachment;")
+
+
+def test_a_link_of_evidence_must_be_a_web_address(job, as_, editor):
+    sent = {"url": "javascript:alert(1)"}
+    response = as_(editor).post(reverse("job_attach", args=[job.pk]), sent, follow=True)
+
+    assert "must start with https://" in text_of(response)
+    assert not Attachment.objects.exists()

@@ -1,0 +1,223 @@
+import json
+
+import pytest
+from django.urls import reverse
+
+from jobs.content.aids import aids_for
+from jobs.content.markdown import to_html
+from jobs.errors import NotAllowed, Refusal
+from jobs.models import Decision, Review, State
+from repair.actions.repair import repair
+from repair.actions.review import Suggestion, review
+from repair.actions.set_contract import set_contract
+from tests.support.pages import form_data, parse, text_of
+from tests.support.threads import at_once
+from tests.support.world import FOUR_GATES, town
+
+
+@pytest.fixture
+def job(world):
+    world.apply(gates=FOUR_GATES)
+    return world.run(town(1, "Deal"))
+
+
+def screen(client, job):
+    return client.get(reverse("job_review", args=[job.pk]))
+
+
+def test_a_job_passes_its_gates_in_order_with_a_stage_for_each(world, reviewer):
+    world.apply(gates=["approval", "source", "legal"])
+    stages = [world.run(town(1)).stage]
+    for _ in range(3):
+        stages.append(review(reviewer, world.job(1), Decision.APPROVE).stage)
+        world.run()
+        stages.append(world.job(1).stage)
+
+    assert stages == [
+        *("needs_source_review", "needs_legal_review", "needs_legal_review"),
+        *("draft_ready", "technically_validated", "technically_validated", "published"),
+    ]
+    assert (world.job(1).run, world.steps_run(1).count("preflight")) == (1, 1)
+
+
+def test_several_gates_in_one_sitting_are_each_on_record(world, job, reviewer, as_):
+    client = as_(reviewer)
+    page = screen(client, job)
+    item = parse(page).css_first("[name=ticked-source]").attrs["value"]
+    sent = {"gate": FOUR_GATES, "ticked-source": item, "do": "approve"}
+    client.post(page.request["PATH_INFO"], form_data(page, "#review") | sent)
+    world.run()
+
+    assert [each.gate for each in job.reviews.order_by("id")] == FOUR_GATES
+    assert [ticked for _, ticked in job.reviews.get(gate="source").checklist] == [True, False]
+    assert (job.events.filter(action="approved").count(), world.job(1).state) == (4, "completed")
+
+
+def test_the_final_approval_comes_last(job, reviewer):
+    with pytest.raises(Refusal, match="comes after the source review"):
+        review(reviewer, job, Decision.APPROVE, gates=["approval"])
+
+
+@pytest.mark.parametrize("role", ["viewer", "editor", "engineer"])
+def test_only_reviewers_and_leads_decide(job, request, role):
+    with pytest.raises(NotAllowed, match="reviewer or lead role"):
+        review(request.getfixturevalue(role), job, Decision.APPROVE)
+
+
+def test_a_gate_can_name_its_own_reviewers(world, reviewer, lead, as_):
+    world.apply(gates=["legal"], gate={"legal": {"reviewers": ["lead"]}})
+    job = world.run(town(1))
+    tabs = [text_of(as_(actor).get("/reviews/"), ".tabs") for actor in (reviewer, lead)]
+    assert tabs == ["For me 0 All 1", "For me 1 All 1"]
+
+    with pytest.raises(NotAllowed, match="is for lead"):
+        review(reviewer, job, Decision.APPROVE)
+    assert review(lead, job, Decision.APPROVE).state == State.QUEUED
+
+
+@pytest.mark.parametrize("decision", [Decision.CHANGES, Decision.REJECT])
+def test_anything_but_approval_needs_a_note(job, reviewer, decision):
+    with pytest.raises(Refusal, match="Give a note"):
+        review(reviewer, job, decision)
+
+
+def test_a_request_for_changes_is_a_repair_with_the_note_and_the_wording(
+    job, reviewer, editor, as_
+):
+    suggestion = Suggestion("title", "Deal, Kent")
+    job = review(reviewer, job, Decision.CHANGES, note="Which Deal?", suggestion=suggestion)
+
+    assert (job.state, job.failure.code) == (State.NEEDS_MANUAL_REPAIR, "changes_requested")
+    fault = text_of(as_(editor).get(job.get_absolute_url()), ".at-fault")
+    assert "reviewer asks for changes: Which Deal? Suggested wording: Deal, Kent" in fault
+
+
+def test_a_rejection_closes_the_job_and_frees_its_url(world, job, reviewer):
+    job = review(reviewer, job, Decision.REJECT, note="Not for us.")
+
+    assert (job.state, job.stage) == (State.ABANDONED, "rejected")
+    assert world.run(town(2, "Deal")).state == State.AWAITING_REVIEW
+
+
+def test_a_lapsed_approval_shows_only_the_difference_and_takes_one_click(
+    world, job, reviewer, editor, as_
+):
+    review(reviewer, job, Decision.APPROVE, gates=["source", "inclusiveness"])
+    review(reviewer, job, Decision.APPROVE, gates=["readability"])
+    client = as_(editor)
+    typed = form_data(client.get(job.get_absolute_url())) | {"f-title": "Sunny Deal"}
+    plan = client.post(reverse("job_plan", args=[job.pk]), typed)
+    assert text_of(plan, ".plan").count("its approval will lapse") == 3
+
+    world.run()
+    review(reviewer, job, Decision.APPROVE)
+    repair(editor, job, values={"title": "Sunny Deal"}, reason="Warmer.")
+    world.run()
+    client = as_(reviewer)
+    page = screen(client, job)
+    assert text_of(page, ".changes ins").startswith("Sunny")
+    assert "open" not in parse(page).css_first("details.fold").attrs
+
+    lapsed = [node.attrs["value"] for node in parse(page).css("[name=lapsed]")]
+    client.post(
+        page.request["PATH_INFO"], form_data(page, "#review") | {"lapsed": lapsed, "do": "confirm"}
+    )
+    world.run()
+    assert "<title>Sunny Deal</title>" in world.html("/deal/")
+
+
+def test_an_unchanged_page_needs_no_second_review(world, job, reviewer):
+    world.approve_everything(1, reviewer)
+
+    assert world.run(town(1, "Deal", unused="changed")).state == State.COMPLETED
+    assert Review.objects.count() == 4
+
+
+def test_new_references_lapse_only_the_source_review(world, job, reviewer, editor):
+    review(reviewer, job, Decision.APPROVE, gates=FOUR_GATES[:3])
+    world.run()
+    set_contract(editor, job, {"references": ["https://a.example/"]}, reason="Found one.")
+    world.run()
+    assert world.job(1).step == "source_review"
+
+    assert review(reviewer, job, Decision.APPROVE).step == "source_review"
+    world.run()
+    assert world.job(1).step == "approval"
+
+
+def test_a_job_at_a_gate_follows_a_change_of_its_pipeline(world, job):
+    world.apply(gates=["legal", *FOUR_GATES], templates={"title": "New", "body": "New text."})
+    world.run()
+
+    assert (world.job(1).step, world.fields(1)["body"]) == ("legal_review", "New text.")
+
+
+def test_the_last_person_to_change_a_page_cannot_approve_it(world, job, lead, editor):
+    repair(lead, job, values={"body": "Mine."}, reason="Rewritten.")
+    repair(editor, job, values={"path": "/tweaked/"}, reason="A favour.")
+    world.run()
+    with pytest.raises(Refusal, match="someone else must approve"):
+        review(lead, job, Decision.APPROVE)
+
+    repair(editor, job, values={"body": "Ours."}, reason="Rewritten again.")
+    world.run()
+    assert review(lead, job, Decision.APPROVE).step == "inclusiveness_review"
+
+
+def test_a_team_of_one_may_and_the_log_says_so(world, lead):
+    world.apply(gates=["approval"], self_approval=True)
+    repair(lead, world.run(town(1)), values={"body": "Mine."}, reason="Rewritten.")
+    job = world.approve_everything(1, lead)
+
+    assert (job.state, job.reviews.get().own_work) == (State.COMPLETED, True)
+    assert "the person who last changed it" in job.events.get(action="approved").reason
+
+
+def test_two_reviewers_at_once_decide_a_gate_once(committed, job, reviewer, lead):
+    def approve(actor):
+        return lambda: review(actor, job, Decision.APPROVE, gates=["source"])
+
+    results = at_once(approve(reviewer), approve(lead))
+
+    assert sorted(isinstance(result, Refusal) for result in results) == [False, True]
+    assert Review.objects.count() == 1
+
+
+def test_the_preview_is_sandboxed_and_holds_no_script(world, job, editor, viewer, as_):
+    repair(editor, job, values={"body": "Hi <script>alert(1)</script>"}, reason="Edit.")
+    world.run()
+    frame = parse(screen(as_(viewer), job)).css_first("iframe")
+    preview = as_(viewer).get(frame.attrs["src"])
+
+    assert "allow-scripts" not in frame.attrs["sandbox"] + preview["Content-Security-Policy"]
+    assert "sandbox" in preview["Content-Security-Policy"]
+    assert (text_of(preview), parse(preview).css("script")) == ("Deal Hi", [])
+
+
+def test_the_command_decides_the_gate_that_the_job_waits_at(world, job, mendery, reviewer):
+    stamp = json.loads(mendery.command("job", job.pk, "--json").stdout)["content_stamp"]
+    arguments = ["review", job.pk, "--approve", "--as", "reviewer", "--json", "--content"]
+
+    assert mendery.command(*arguments, "another").returncode == 1
+    assert json.loads(mendery.command(*arguments, stamp).stdout)["step"] == "inclusiveness_review"
+
+
+def test_the_aids_point_at_figures_phrases_and_long_sentences():
+    text = (
+        "Fees rose by 40% last year. It is simple.\n\n"
+        "Rates are 5% ([the bank](https://bank.example)).\n\n"
+        "- Guys, this costs £20.\n\n"
+        "```\nobviously 99%\n```\n\n" + "Word " * 31
+    )
+    aids = aids_for(to_html(text), "A guaranteed win", {"It is simple": "is it?", "guys": ""})
+
+    assert aids.unsourced == ["Fees rose by 40% last year.", "Guys, this costs £20."]
+    assert [phrase for phrase, _, _ in aids.flagged] == ["guaranteed", "it is simple"]
+    assert len(aids.long_sentences) == 1
+
+
+def test_the_reading_level_follows_the_published_formula():
+    # 8 words, 1 sentence, 16 syllables: 0.39 × 8 + 11.8 × 2 - 15.59
+    aids = aids_for("<p>Many pension holders must report taxable income today.</p>", "", {})
+
+    assert (aids.words, aids.grade) == (8, pytest.approx(11.1, abs=0.05))
