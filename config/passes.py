@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from jobs.engine import dispatch, presence
 from jobs.engine.ageing import end_watches, reprioritise
+from jobs.engine.claims import lapse_idle_claims
 from jobs.engine.replanning import replan_reviews
 from jobs.engine.rescue import rescue_lost_jobs
 from jobs.publishing.reconcile import reconcile_writes
@@ -26,6 +27,7 @@ UPKEEP = [
     Pass(rebuild_changed, 2),
     Pass(replan_reviews, 2),
     Pass(reprioritise, 5),
+    Pass(lapse_idle_claims, 30),
     Pass(end_watches, 60),
 ]
 

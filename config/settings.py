@@ -26,6 +26,7 @@ def seconds(name: str, default: float) -> float:
 MENDERY_HOME = make_home()
 MENDERY_PRIVATE = MENDERY_HOME / ".private"
 MENDERY_LEASE_SECONDS = seconds("MENDERY_LEASE_SECONDS", 30)
+MENDERY_CLAIM_SECONDS = seconds("MENDERY_CLAIM_SECONDS", 3600)
 MENDERY_PLUGINS = ["jobs.steps", "jobs.connectors", *env.list("MENDERY_PLUGINS", default=[])]
 
 # Not MENDERY_SECRET_KEY: a site may name any MENDERY_SECRET_* variable as its credential.

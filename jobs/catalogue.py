@@ -126,7 +126,7 @@ refused(
 broken(
     "template_error",
     label="A template is broken",
-    advice="An engineer must correct the pipeline's template; then re-run.",
+    advice="A lead or an engineer must correct the pipeline's template; then re-run.",
 )
 broken(
     "step_missing",

@@ -16,6 +16,18 @@ class NotAllowed(Refusal):
     """The actor's roles do not cover the action."""
 
 
+class NotFound(Refusal):
+    """What was named does not exist."""
+
+
+class Conflict(Refusal):
+    """What the actor saw has changed since."""
+
+
+def nearest(name: str, known: Iterable[str], *, cutoff: float = 0.5) -> str:
+    return next(iter(get_close_matches(name, list(known), n=1, cutoff=cutoff)), "")
+
+
 def did_you_mean(name: str, known: Iterable[str], *, cutoff: float = 0.5) -> str:
-    nearest = get_close_matches(name, list(known), n=1, cutoff=cutoff)
-    return f" Did you mean “{nearest[0]}”?" if nearest else ""
+    meant = nearest(name, known, cutoff=cutoff)
+    return f" Did you mean “{meant}”?" if meant else ""

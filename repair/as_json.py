@@ -13,7 +13,7 @@ from jobs.values import Fields
 
 def listed(jobs: QuerySet[Job]) -> QuerySet[Job]:
     """With all that a list shows of a job, and none of the large values."""
-    related = jobs.select_related("page", "pipeline", "failure", "owner", "claimed_by")
+    related = jobs.select_related("page", "pipeline", "failure", "owner", "team", "claimed_by")
     return related.defer("page__source", "pipeline__definition")
 
 
@@ -42,6 +42,7 @@ def job_detail(job: Job) -> Fields:
         **job_summary(job),
         "fields": {name: value for name, value in plan.fields().items() if not is_internal(name)},
         "overrides": {name: override.value for name, override in plan.overrides.items()},
+        "team": job.team and job.team.name,
         "contract": plan.contract.model_dump(),
         "priority_reason": job.priority_reason,
         "content_stamp": plan.content_stamp(),
@@ -49,7 +50,7 @@ def job_detail(job: Job) -> Fields:
             _review(each) for each in job.reviews.select_related("reviewer").order_by("id")
         ],
         "attempts": list(_attempts(job)),
-        "events": [_event(event) for event in job.events.order_by("id")],
+        "events": [event_json(event) for event in job.events.order_by("id")],
     }
 
 
@@ -104,8 +105,11 @@ def _review(review: Review) -> Fields:
     }
 
 
-def _event(event: Event) -> Fields:
+def event_json(event: Event) -> Fields:
     return {
+        "id": event.pk,
+        "job": event.job_id,
+        "subject": event.subject or None,
         "action": event.action,
         "actor": event.actor,
         "at": event.at.isoformat(),

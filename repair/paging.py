@@ -1,6 +1,6 @@
 """Keyset paging: a deep page costs what the first does, and rows that leave shift nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -11,6 +11,7 @@ from django.db.models import Model, Q, QuerySet
 Row = TypeVar("Row", bound=Model)
 
 PAGE_SIZE = 50
+CHUNK_SIZE = 2000
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ def slice_of(
     rows: QuerySet[Row], order: Sequence[str], after: str, size: int = PAGE_SIZE
 ) -> Slice[Row]:
     """`order` must end in a unique column. A cursor that is not ours gives the first page."""
-    signer = signing.Signer(salt=",".join(order))
+    signer = _signer(order)
     with suppress(signing.BadSignature):
         rows = rows.filter(_beyond(order, signer.unsign_object(after)))
     found = list(rows.order_by(*order)[: size + 1])
@@ -32,6 +33,27 @@ def slice_of(
         return Slice(found, "")
     last = [str(getattr(found[size - 1], column.lstrip("-"))) for column in order]
     return Slice(found[:size], signer.sign_object(last))
+
+
+def is_cursor(text: str, order: Sequence[str]) -> bool:
+    try:
+        _signer(order).unsign(text)
+    except signing.BadSignature:
+        return False
+    return True
+
+
+def in_chunks(rows: QuerySet[Row], order: str = "id") -> Iterator[Row]:
+    """Not `iterator()`: a reader that stalls, such as a pager, would hold a cursor open."""
+    found = slice_of(rows, [order], "", CHUNK_SIZE)
+    yield from found.rows
+    while found.next:
+        found = slice_of(rows, [order], found.next, CHUNK_SIZE)
+        yield from found.rows
+
+
+def _signer(order: Sequence[str]) -> signing.Signer:
+    return signing.Signer(salt=",".join(order))
 
 
 def _beyond(order: Sequence[str], values: Sequence[str]) -> Q:

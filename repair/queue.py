@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 
 from jobs.accounts.actors import Actor
-from jobs.accounts.models import User
+from jobs.accounts.models import Team, User
 from jobs.accounts.roles import Ability
 from jobs.models import Job, Pipeline, State
 from jobs.pipelines.bound import current
@@ -12,7 +12,7 @@ from jobs.policy.reviewers import may_decide
 
 ORDER = ("-priority", "stuck_at", "id")
 REVIEW_ORDER = ("-priority", "id")
-UNASSIGNED = Q(claimed_by=None, owner=None)
+UNASSIGNED = Q(claimed_by=None, owner=None, team=None)
 
 
 def in_repair() -> QuerySet[Job]:
@@ -20,7 +20,8 @@ def in_repair() -> QuerySet[Job]:
 
 
 def belonging_to(user: User | None) -> Q:
-    return Q(claimed_by=user) | Q(claimed_by=None, owner=user)
+    theirs = Q(owner=user) | Q(owner=None, team__in=Team.objects.filter(members=user))
+    return Q(claimed_by=user) | Q(theirs, claimed_by=None)
 
 
 def awaiting_review() -> QuerySet[Job]:

@@ -2,17 +2,44 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
-from repair.views import audit, board, claims, contract, health, job, lists, review, sites
+from jobs.accounts.roles import Ability
+from repair.actions.claim import claim
+from repair.actions.comment import comment
+from repair.actions.hand_over import hand_over
+from repair.actions.release import release
+from repair.actions.revise import revise
+from repair.actions.take_over import take_over
+from repair.views import (
+    audit,
+    board,
+    contract,
+    health,
+    job,
+    lists,
+    pipeline,
+    review,
+    sites,
+    small_forms,
+)
 
 urlpatterns = [
     path("", lists.queue, name="queue"),
     path("jobs/", lists.all_jobs, name="jobs"),
-    path("jobs/next/", claims.next_job, name="next_job"),
+    path("jobs/next/", small_forms.next_job, name="next_job"),
     path("jobs/<int:job_id>/", job.show, name="job"),
     path("jobs/<int:job_id>/status/", job.status, name="job_status"),
     path("jobs/<int:job_id>/plan/", job.plan, name="job_plan"),
-    path("jobs/<int:job_id>/claim/", claims.claim, name="job_claim"),
-    path("jobs/<int:job_id>/release/", claims.release, name="job_release"),
+    *(
+        path(f"jobs/<int:job_id>/{name}/", view, name=f"job_{name.replace('-', '_')}")
+        for name, view in [
+            ("claim", small_forms.view_of(claim, Ability.REPAIR)),
+            ("release", small_forms.view_of(release, Ability.REPAIR)),
+            ("hand-over", small_forms.view_of(hand_over, Ability.REPAIR, "to", "reason")),
+            ("take-over", small_forms.view_of(take_over, Ability.MANAGE, "reason")),
+            ("revise", small_forms.view_of(revise, Ability.REPAIR, "reason")),
+            ("comment", small_forms.view_of(comment, Ability.CONTRIBUTE, "text")),
+        ]
+    ),
     path("jobs/<int:job_id>/contract/", contract.edit, name="job_contract"),
     path("jobs/<int:job_id>/evidence/", contract.attach, name="job_attach"),
     path("jobs/<int:job_id>/review/", review.show, name="job_review"),
@@ -26,6 +53,8 @@ urlpatterns = [
     path("sites/<slug:name>/live/", sites.file, name="site_file"),
     path("sites/<slug:name>/live/<path:path>", sites.file, name="site_file"),
     path("audit/", audit.log, name="audit"),
+    path("audit/export/", audit.export, name="audit_export"),
+    path("pipelines/<slug:name>/", pipeline.edit, name="pipeline"),
     path("accounts/login/", LoginView.as_view(), name="login"),
     path("accounts/logout/", login_not_required(LogoutView.as_view()), name="logout"),
     path("healthz", health.healthz, name="healthz"),

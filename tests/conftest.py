@@ -2,6 +2,7 @@ import pytest
 from django.db import connection
 from django.test import Client
 
+from jobs.accounts import tokens
 from jobs.accounts.actors import COMMAND_LINE, Actor
 from jobs.accounts.models import User
 from jobs.models import evidence
@@ -115,3 +116,17 @@ def as_(db):
         return client
 
     return signed_in
+
+
+@pytest.fixture
+def api(db):
+    """POST a JSON body as the given actor, or GET with `get=QUERY`."""
+
+    def call(actor, route, get=None, **body):
+        client = Client(enforce_csrf_checks=True)
+        client.defaults["HTTP_AUTHORIZATION"] = f"Bearer {tokens.issue(actor.user)[1]}"
+        if get is not None:
+            return client.get(f"/api/v1/{route}", get)
+        return client.post(f"/api/v1/{route}", body, content_type="application/json")
+
+    return call

@@ -30,8 +30,8 @@ def test_the_documented_sites_can_be_applied(world):
         assert all(apply(COMMAND_LINE, tomllib.loads(text), reason="From the docs.").values())
 
 
-@pytest.mark.parametrize("page", ["docs/reviewing.md", "docs/contracts.md"])
-def test_the_documented_pipelines_can_be_applied(world, page):
+@pytest.mark.parametrize("page", ["docs/reviewing.md", "docs/contracts.md", "docs/ownership.md"])
+def test_the_documented_pipelines_can_be_applied(world, editor, page):
     world.apply()
     [text] = blocks(page, "toml")
 

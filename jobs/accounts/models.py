@@ -47,3 +47,25 @@ class User(AbstractBaseUser):
 
     def has_module_perms(self, app_label: str) -> bool:
         return self.is_staff
+
+
+class Team(models.Model):
+    """People to whom a rule can route failures."""
+
+    name = models.SlugField(max_length=60, unique=True)
+    members = models.ManyToManyField(User, related_name="teams", blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Token(models.Model):
+    user = models.ForeignKey(User, models.PROTECT, related_name="tokens")
+    digest = models.CharField(max_length=64, unique=True)
+    start = models.CharField(max_length=10, help_text="Its first characters, to tell it by.")
+    created_at = models.DateTimeField(default=timezone.now)
+    used_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.start}… of {self.user}"

@@ -16,16 +16,16 @@ class Ability(Enum):
     """Each value completes the sentence "You may not …"."""
 
     VIEW = "open the console"
-    PROPOSE = "propose jobs or add evidence"
+    CONTRIBUTE = "propose jobs, comment or add evidence"
     REPAIR = "change jobs"
     REVIEW = "decide reviews"
-    MANAGE = "import pages, accept proposals or overrule a claim"
+    MANAGE = "import pages, edit templates, accept proposals or overrule a claim"
     OPERATE = "change how Mendery is set up"
 
 
 ROLES_WITH = {
     Ability.VIEW: tuple(Role),
-    Ability.PROPOSE: (Role.EDITOR, Role.REVIEWER, Role.LEAD, Role.ENGINEER),
+    Ability.CONTRIBUTE: (Role.EDITOR, Role.REVIEWER, Role.LEAD, Role.ENGINEER),
     Ability.REPAIR: (Role.EDITOR, Role.LEAD, Role.ENGINEER),
     Ability.REVIEW: (Role.REVIEWER, Role.LEAD),
     Ability.MANAGE: (Role.LEAD, Role.ENGINEER),

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TypedDict
 
-from jobs.content.fields import FAULT, default_label
+from jobs.content.fields import FAULT, WAIVERS, default_label
 from jobs.content.leftovers import find_leftovers
 from jobs.content.paths import is_web_address
 from jobs.sdk import Problem, Setup
-from jobs.values import Fields, as_text, is_blank
+from jobs.values import Fields, Value, as_text, digest, is_blank
 
 ALWAYS_REQUIRED = ("title", "body")
 SHOWN_TO_READERS = ("title", "description", "body")
@@ -36,7 +36,7 @@ def rules_of(setup: Setup) -> Rules:
 
 
 def checked_fields(setup: Setup) -> list[str]:
-    return [FAULT, *rules_of(setup)["labels"], *SHOWN_TO_READERS, "canonical", "robots"]
+    return [FAULT, WAIVERS, *rules_of(setup)["labels"], *SHOWN_TO_READERS, "canonical", "robots"]
 
 
 def source_fault(fields: Fields) -> list[Problem]:
@@ -47,7 +47,17 @@ def missing(name: str, label: str) -> Problem:
     return Problem("missing_field", f"“{label}” is empty, and the page needs it.", name)
 
 
+def waiver(code: str, name: str, value: Value) -> list[str]:
+    return [code, name, digest(as_text(value))]
+
+
 def problems(fields: Fields, rules: Rules) -> list[Problem]:
+    waived = fields.get(WAIVERS, [])
+    found = _all_problems(fields, rules)
+    return [p for p in found if waiver(p.code, p.field, fields.get(p.field)) not in waived]
+
+
+def _all_problems(fields: Fields, rules: Rules) -> list[Problem]:
     return [
         *source_fault(fields),
         *(missing(n, rules["labels"][n]) for n in rules["required"] if is_blank(fields.get(n))),

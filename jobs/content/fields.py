@@ -17,6 +17,8 @@ MAX_CHARACTERS = 2_000_000
 
 FAULT = "_fault"
 """In a source: the problem that the importer found with it."""
+WAIVERS = "_waivers"
+"""Among a job's fields: the checks that people have waived."""
 
 
 def field_name(heading: str) -> str:

@@ -11,6 +11,7 @@ from jobs.models import Action, Event, Job, Priority
 from jobs.models.event import Change, changes_between
 from jobs.policy.contract import adopt_terms
 from jobs.policy.priority import prioritise
+from jobs.policy.routing import route
 
 
 def reprioritise() -> int:
@@ -34,7 +35,8 @@ def _reprioritise(seen: Job) -> bool:
     if not job.is_open:
         return False
     old = job.priority
-    adopt_terms(job)  # The pipeline's defaults may have changed.
+    # The pipeline's defaults, or the rules, may have changed.
+    (route if job.in_repair else adopt_terms)(job)
     prioritise(job)
     store(job)
     if changes := priority_change(old, job.priority):

@@ -7,6 +7,14 @@ from jobs.sdk import Effect, StepError
 
 def objection(plan: Plan, step: BoundStep) -> StepError | None:
     """Why the step must not run at all."""
+    # The gates stand before `publish`. This is for a step of a team's own that publishes earlier.
+    if step.publishes and (pending := plan.pending_gates()):
+        message = f"“{step.label}” would publish the page before its {pending[0].label.lower()}."
+        return StepError("misconfigured", message)
+    return beyond_contract(plan, step)
+
+
+def beyond_contract(plan: Plan, step: BoundStep) -> StepError | None:
     job, contract = plan.job, plan.contract
     if job.pipeline.removed:
         return StepError("pipeline_removed", f"The pipeline {job.pipeline} was removed.")
@@ -15,8 +23,4 @@ def objection(plan: Plan, step: BoundStep) -> StepError | None:
             verdict = "forbids" if effect in contract.forbidden else "does not allow"
             message = f"“{step.label}” would {effect.label}, which the job's contract {verdict}."
             return StepError("action_not_allowed", message)
-    # The gates stand before `publish`. This is for a step of a team's own that publishes earlier.
-    if step.publishes and (pending := plan.pending_gates()):
-        message = f"“{step.label}” would publish the page before its {pending[0].label.lower()}."
-        return StepError("misconfigured", message)
     return None

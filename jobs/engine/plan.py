@@ -6,14 +6,16 @@ from typing import Self
 
 from django.db.models import Max, Q
 
-from jobs.content.fields import FAULT
+from jobs.content.checks import ALWAYS_REQUIRED
+from jobs.content.fields import FAULT, WAIVERS
 from jobs.engine import fingerprints
 from jobs.models import Attempt, Decision, Job, Outcome, Override, Review, Scope, State
 from jobs.models.blob import unpack
 from jobs.pipelines.bound import BoundPipeline, BoundStep
-from jobs.pipelines.gates import ADDRESSING, TEXT, Gate
+from jobs.pipelines.gates import ADDRESSING, SENSITIVE, TEXT, Gate
 from jobs.pipelines.terms import Contract
 from jobs.policy.contract import contract_of, pipeline_of
+from jobs.sdk.context import Host, StepContext
 from jobs.values import Fields, Value, as_text, digest
 
 
@@ -51,8 +53,6 @@ class Plan:
         latest = {a.step: a for a in Attempt.objects.filter(pk__in=newest).defer("input")}
         source, *outputs = unpack(job.page.source, *(a.output for a in latest.values()))
         overrides = {o.field: o for o in Override.objects.filter(page=job.page_id)}
-        if FAULT in source and _mended(source[FAULT], overrides.values(), job.page.source_digest):
-            del source[FAULT]
         by_step: dict[str, Fields] = dict(zip(latest, outputs, strict=True))
         contract = contract_of(job)
         decided = Review.objects.filter(page=job.page_id, gate__in=contract.gates).order_by("id")
@@ -64,7 +64,13 @@ class Plan:
 
     def beneath(self, before: BoundStep | None = None) -> dict[str, Value]:
         """The source under the outputs of every step, or of those before the one given."""
-        fields = dict(self.source)
+        fields, waivable = dict(self.source), self.pipeline.definition.waivable
+        if FAULT in fields and _mended(
+            fields[FAULT], self.overrides.values(), self.job.page.source_digest
+        ):
+            del fields[FAULT]
+        if waivers := [waiver for waiver in self.job.waivers if waiver[0] in waivable]:
+            fields[WAIVERS] = waivers
         for step in self.pipeline.steps:
             if step is before:
                 break
@@ -87,6 +93,31 @@ class Plan:
             settings=step.settings,
         )
 
+    def context_for(
+        self, step: BoundStep, host: Host, *, repeat_allowed: bool = False
+    ) -> StepContext:
+        inputs, page = self.inputs(step), self.job.page
+        return StepContext(
+            fields=inputs.fields,
+            beneath=inputs.beneath,
+            settings=inputs.settings,
+            page_key=page.key,
+            correlation_id=str(self.job.correlation_id),
+            idempotency_key=f"{page.uuid}-{step.name}-{fingerprints.fingerprint(inputs.whole)}",
+            site=self.pipeline.site,
+            host=host,
+            repeat_allowed=repeat_allowed,
+        )
+
+    def may_waive(self, problem: Fields) -> bool:
+        """Only the standard checks can be waived, and no page can do without a title or a text."""
+        by_checks = self.job.failure is not None and self.job.failure.step in (
+            "validate",
+            "preflight",
+        )
+        essential = problem["code"] == "missing_field" and problem["field"] in ALWAYS_REQUIRED
+        return by_checks and not essential and problem["code"] in self.pipeline.definition.waivable
+
     def is_fresh(self, step: BoundStep, *, run: int, scope: Scope | str) -> bool:
         if step.gate:
             return self.is_approved(step.gate)
@@ -104,6 +135,8 @@ class Plan:
 
     def reviewed_content(self, gate: Gate) -> Fields:
         """What a decision at this gate binds to."""
+        if gate.name == SENSITIVE:  # People's changes only: an import needs no second person.
+            return {n: self.overrides[n].value for n in gate.covers if n in self.overrides}
         fields = self.inputs(self.pipeline.step_named(gate.step_name)).fields
         content: dict[str, Value] = {name: as_text(fields.get(name)) for name in gate.covers}
         if gate.name == "source":
@@ -118,12 +151,15 @@ class Plan:
     def content_stamp(self) -> str:
         """It changes whenever anything that a reviewer reads does."""
         fields = self.reviewed_fields()
-        return digest([[fields.get(name) for name in TEXT + ADDRESSING], self.contract.references])[
-            :32
-        ]
+        names = (*TEXT, *ADDRESSING, *self.pipeline.definition.sensitive)
+        return digest([[fields.get(name) for name in names], self.contract.references])[:32]
 
     def is_approved(self, gate: Gate) -> bool:
         review = self.reviews.get(gate.name)
+        if gate.name == SENSITIVE and not self.reviewed_content(gate):
+            approved = self.job.page.reviews.filter(gate=SENSITIVE, decision=Decision.APPROVE)
+            if not approved.exists():
+                return True  # The change was taken back before it ever counted.
         if review is None or review.decision != Decision.APPROVE:
             return False
         return fingerprints.matches(review.fingerprint, self.reviewed_content(gate))

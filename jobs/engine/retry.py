@@ -14,6 +14,7 @@ from jobs.models import Action, Event, Failure, Job, State
 from jobs.models.history import sign
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import PipelineDefinition
+from jobs.policy import routing
 from jobs.policy.contract import contract_of
 from jobs.policy.priority import prioritise
 from jobs.sdk import Handling
@@ -91,6 +92,7 @@ def route(job: Job, failure: Failure, seconds: float | None, waiting_on: str = "
         return
     with recorded(job, Action.FAILED, detail=detail):
         job.fail(TABLE[failure.entry.handling][1])
+        routing.route(job)
         prioritise(job)
     escalate_if_repeated(job)
 

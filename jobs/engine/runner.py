@@ -39,6 +39,8 @@ class Worker(Protocol):
 class Runner:
     """Also the `Host` of the step that it is running."""
 
+    dry_run = False
+
     def __init__(self, job: Job, worker: Worker) -> None:
         self.job, self.lease, self.worker = job, job.lease, worker
         self.plan = Plan.load(job)
@@ -218,19 +220,9 @@ class Runner:
     # The step's view.
 
     def _context(self, call: Call, last: Failure | None) -> StepContext:
-        step, inputs, page = call.step, self.plan.inputs(call.step), self.page
         asked = last and last.code == "outcome_unknown" and last.job_id == self.job.pk
-        return StepContext(
-            fields=inputs.fields,
-            beneath=inputs.beneath,
-            settings=inputs.settings,
-            page_key=page.key,
-            correlation_id=str(self.job.correlation_id),
-            idempotency_key=f"{page.uuid}-{step.name}-{call.attempt.fingerprint}",
-            site=self.plan.pipeline.site,
-            host=self,
-            repeat_allowed=bool(last and asked and last.run < self.job.run),
-        )
+        told_to_repeat = bool(last and asked and last.run < self.job.run)
+        return self.plan.context_for(call.step, self, repeat_allowed=told_to_repeat)
 
     def _last_failure(self, step: BoundStep) -> Failure | None:
         """How the step last ended. For one that is unsafe to repeat, abandoned jobs count too,

@@ -16,7 +16,7 @@ from jobs.intake.opening import new_job, save_new
 from jobs.intake.readers import Reader
 from jobs.intake.rows import Row
 from jobs.intake.terms import terms_in
-from jobs.models import Action, Event, Job, Page, Pipeline, Site, State
+from jobs.models import Action, Event, Job, Page, Pipeline, Site
 from jobs.models.blob import pack, unpack
 from jobs.models.event import Change, changes_between
 from jobs.pipelines.bound import current
@@ -122,9 +122,7 @@ class Importer:
         reason = f"Imported from {row.origin}."
         with recorded(job, Action.SOURCE_CHANGED, self.actor, reason=reason, changes=changes):
             job.version += 1
-            # Whether to repeat a write of unknown outcome is for a person to say, not a file.
-            undecided = job.failure is not None and job.failure.code == "outcome_unknown"
-            if (job.in_repair and not undecided) or job.state == State.AWAITING_REVIEW:
+            if (job.in_repair and not job.awaits_decision) or job.waits_to_publish:
                 job.rerun()
             adopt_terms(job)
             prioritise(job)

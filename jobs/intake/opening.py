@@ -6,7 +6,7 @@ from simple_history.utils import bulk_create_with_history
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
-from jobs.models import Job, Page, Pipeline
+from jobs.models import Job, Page, Pipeline, State
 from jobs.pipelines.bound import current
 from jobs.policy.contract import adopt_terms
 from jobs.policy.priority import prioritise
@@ -22,6 +22,8 @@ def new_job(page: Page, pipeline: Pipeline, before: Job | None = None) -> Job:
         job.terms = {
             term: value for term, value in before.terms.items() if term not in NOT_INHERITED
         }
+        if before.state == State.ABANDONED:  # What was turned down at a gate must still face it.
+            job.gates = before.gates
     return job
 
 

@@ -13,6 +13,7 @@ from jobs.models.presence import Presence
 from jobs.models.reservation import Reservation
 from jobs.models.review import Decision, Review
 from jobs.models.revision import Revision, WriteIntent
+from jobs.models.rule import Rule
 from jobs.models.sitemap import SitemapChange
 from jobs.models.states import Priority, Scope, Stage, State
 
@@ -37,6 +38,7 @@ __all__ = [
     "Reservation",
     "Review",
     "Revision",
+    "Rule",
     "Scope",
     "Site",
     "SitemapChange",

@@ -43,6 +43,12 @@ class Action(models.TextChoices):
     RERUN = "rerun", "re-ran the job"
     CLAIMED = "claimed", "claimed the job"
     RELEASED = "released", "released the claim"
+    HANDED_OVER = "handed_over", "handed the job over"
+    TAKEN_OVER = "taken_over", "took the job over"
+    COMMENTED = "commented", "commented"
+    WAIVED = "waived", "waived a check"
+    URL_TAKEN = "url_taken", "asked for another page's URL"
+    REVISED = "revised", "opened the page for editing"
     PAUSED = "paused", "paused the job"
     RESUMED = "resumed", "resumed the job"
     ABANDONED = "abandoned", "abandoned the job"
@@ -53,6 +59,10 @@ class Action(models.TextChoices):
     LIMITS_SAVED = "limits_saved", "set the limits"
     HELD = "held", "put a hold"
     HOLD_RELEASED = "hold_released", "released the hold"
+    TEAM_SAVED = "team_saved", "saved the team"
+    RULE_SAVED = "rule_saved", "saved the rule"
+    TOKEN_ISSUED = "token_issued", "issued a token"
+    TOKEN_REVOKED = "token_revoked", "revoked a token"
     USER_SAVED = "user_saved", "saved the account"
 
 

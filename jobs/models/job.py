@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django_fsm import RETURN_VALUE, FSMField, transition
 
+from jobs.accounts.models import Team
 from jobs.models.history import tracked
 from jobs.models.page import Page
 from jobs.models.pipeline import Pipeline
@@ -18,7 +19,8 @@ from jobs.models.states import CLOSED, DUE, IN_REPAIR, MOVING, OPEN, Priority, S
 ENGINE_FIELDS = [
     *("state", "stage", "step", "version", "run", "scope", "stop_after", "failure"),
     *("due_at", "expedited", "waiting_on", "careful", "stuck_at", "closed_at"),
-    *("claimed_by", "claimed_at", "correlation_id", "created_at"),
+    *("claimed_by", "claimed_at", "claimed_until", "team", "routed_to"),
+    *("correlation_id", "created_at"),
     *("parked_at", "planned_under", "blocked", "watched_until", "cluster", "due_on"),
     *("priority_reason", "priority_at", "escalations"),
 ]
@@ -50,7 +52,7 @@ class Job(models.Model):
         max_length=30, blank=True, help_text="The stage of a proposal that has not run yet."
     )
     planned_under = models.BigIntegerField(
-        null=True, blank=True, help_text="The pipeline version that brought it to its gate."
+        null=True, blank=True, help_text="The pipeline version that brought it to its wait."
     )
     blocked = models.BooleanField(default=False)
     watched_until = models.DateTimeField(null=True, blank=True)
@@ -59,6 +61,9 @@ class Job(models.Model):
     gates = models.JSONField(
         default=list,
         help_text="Every gate that has applied to it. A pipeline cannot take one away.",
+    )
+    waivers = models.JSONField(
+        default=list, help_text="Each a code, a field and its value's digest."
     )
     cluster = models.CharField(max_length=300, blank=True)
     due_on = models.DateField(null=True, blank=True)
@@ -89,6 +94,16 @@ class Job(models.Model):
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="claimed_jobs"
     )
     claimed_at = models.DateTimeField(null=True, blank=True)
+    claimed_until = models.DateTimeField(null=True, blank=True)
+    team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="jobs")
+    routed_to = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        db_index=False,
+    )
 
     history = tracked(excluded_fields=ENGINE_FIELDS)
 
@@ -138,7 +153,7 @@ class Job(models.Model):
                 models.Index(
                     fields=[time], condition=Q(**{f"{time}__isnull": False}), name=f"jobs_{time}"
                 )
-                for time in ("priority_at", "watched_until")
+                for time in ("priority_at", "watched_until", "claimed_until")
             ),
         ]
 
@@ -166,8 +181,18 @@ class Job(models.Model):
         return self.state == State.RETRY_WAIT and not (self.failure_id or self.waiting_on)
 
     @property
+    def waits_to_publish(self) -> bool:
+        """It has passed its checks, so any change must send it through them again."""
+        return self.state == State.AWAITING_REVIEW or self.is_scheduled
+
+    @property
     def is_being_written(self) -> bool:
         return self.parked_at not in ("", Stage.PROPOSED)
+
+    @property
+    def awaits_decision(self) -> bool:
+        """A new run would repeat a write of unknown outcome, so a person must ask for it."""
+        return self.failure is not None and self.failure.code == "outcome_unknown"
 
     def may_run(self) -> bool:
         return not self.blocked and self.parked_at != Stage.PROPOSED
@@ -184,6 +209,7 @@ class Job(models.Model):
     @transition(state, source=State.RUNNING, target=State.RETRY_WAIT)
     def wait(self, until: datetime, dependency: str = "") -> None:
         self.due_at, self.waiting_on = until, dependency
+        self.planned_under = self.pipeline.current_id
 
     @transition(state, source=State.RUNNING, target=RETURN_VALUE(*IN_REPAIR))
     def fail(self, lane: State) -> State:
@@ -194,11 +220,12 @@ class Job(models.Model):
     def await_review(self) -> None:
         """The claim ends here: whoever has to make changes next is not known yet."""
         self.planned_under = self.pipeline.current_id
-        self.claimed_by = self.claimed_at = None
+        self.drop_claim()
+        self.stop_after = ""
 
-    @transition(state, source=State.AWAITING_REVIEW, target=State.QUEUED)
-    def leave_gate(self, *, expedited: bool = False) -> None:
-        """Go on in the same run. It is the worker that decides whether the gate is passed."""
+    @transition(state, source=[State.AWAITING_REVIEW, State.RETRY_WAIT], target=State.QUEUED)
+    def go_on(self, *, expedited: bool = False) -> None:
+        """In the same run. It is the worker that decides whether the wait is over."""
         self.due_at, self.expedited = timezone.now(), expedited
 
     @transition(state, source=State.AWAITING_REVIEW, target=State.NEEDS_MANUAL_REPAIR)
@@ -228,10 +255,14 @@ class Job(models.Model):
     def abandon(self) -> None:
         self._close()
 
+    def drop_claim(self) -> None:
+        self.claimed_by = self.claimed_at = self.claimed_until = None
+
     def _leave_lane(self) -> None:
         self.due_at, self.stuck_at, self.waiting_on = None, None, ""
 
     def _close(self) -> None:
         self._leave_lane()
-        self.closed_at, self.claimed_by, self.claimed_at = timezone.now(), None, None
+        self.drop_claim()
+        self.closed_at = timezone.now()
         self.blocked, self.parked_at, self.priority_at = False, "", None

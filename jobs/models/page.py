@@ -36,6 +36,9 @@ class Page(models.Model):
     source_digest = models.CharField(max_length=64)
     origin = models.TextField(blank=True, help_text="The file and line they came from.")
     terms = models.JSONField(default=dict, help_text="The contract terms among those fields.")
+    edited_sensitively = models.BooleanField(
+        default=False, help_text="A person has changed a field that needs a second person's yes."
+    )
 
     last_revision = models.PositiveIntegerField(default=0)
     needs_recheck = models.BooleanField(

@@ -23,6 +23,15 @@ class Reservation(models.Model):
     key = models.TextField(help_text="The case-folded path, or the digest of the text.")
     path = models.TextField(blank=True)
     status = models.CharField(max_length=12, choices=Status, default=Status.RESERVED)
+    promised_to = models.ForeignKey(
+        Page,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        db_index=False,
+        help_text="The page that gets it when this one lets go.",
+    )
     released_at = models.DateTimeField(
         null=True, blank=True, help_text="The row stays until those who wanted it are requeued."
     )

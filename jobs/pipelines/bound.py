@@ -54,6 +54,10 @@ class BoundStep:
         return step.quick and step.safe_to_repeat and not (self.dependency or self.writes_outside)
 
     @property
+    def previewable(self) -> bool:
+        return self.quick and (not self.declared.effects or self.declared.heeds_dry_run)
+
+    @property
     def slow(self) -> bool:
         return self.time_limit > DEFAULT_TIME_LIMIT
 
@@ -92,8 +96,12 @@ def bind(version_id: int) -> BoundPipeline:
     version = PipelineVersion.objects.get(pk=version_id)
     definition = PipelineDefinition.model_validate(version.definition)
     site = connector_for(definition.site, version.site_definition)
-    steps = tuple(_bind_step(name, definition, site) for name in definition.steps)
-    return BoundPipeline(version_id, definition, site, steps)
+    return redefined(BoundPipeline(version_id, definition, site, ()), definition)
+
+
+def redefined(pipeline: BoundPipeline, definition: PipelineDefinition) -> BoundPipeline:
+    steps = tuple(_bind_step(name, definition, pipeline.site) for name in definition.steps)
+    return replace(pipeline, definition=definition, steps=steps)
 
 
 @lru_cache(maxsize=512)

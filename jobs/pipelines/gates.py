@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from jobs.pipelines.schema import GateDefinition, PipelineDefinition
 
 APPROVAL = "approval"
+SENSITIVE = "sensitive_change"
+"""No pipeline lists it: a page gets it when a person edits one of the `sensitive` fields."""
 STANDARD_GATES = {
     "source": [
         "Every figure and claim is backed by a reference",
@@ -30,6 +32,8 @@ class Gate:
     name: str
     reviewers: Sequence[str]
     checklist: Sequence[str]
+    covers: tuple[str, ...]
+    """The fields whose change lapses an approval."""
 
     @property
     def step_name(self) -> str:
@@ -38,11 +42,6 @@ class Gate:
     @property
     def label(self) -> str:
         return self.step_name.replace("_", " ").capitalize()
-
-    @property
-    def covers(self) -> tuple[str, ...]:
-        """The fields whose change lapses an approval. Only the final one covers the URL."""
-        return TEXT + ADDRESSING if self.name == APPROVAL else TEXT
 
 
 def step_name_of(gate: str) -> str:
@@ -56,4 +55,5 @@ def is_gate_step(step_name: str) -> bool:
 def gate_named(name: str, pipeline: PipelineDefinition) -> Gate:
     own = pipeline.gate.get(name) or GateDefinition()
     checklist = STANDARD_GATES.get(name, []) if own.checklist is None else own.checklist
-    return Gate(name, own.reviewers, checklist)
+    covers = {APPROVAL: TEXT + ADDRESSING, SENSITIVE: tuple(pipeline.sensitive)}.get(name, TEXT)
+    return Gate(name, own.reviewers, checklist, covers)

@@ -1,6 +1,6 @@
 """The shape of sites, pipelines and dependencies, as written in TOML and as stored."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
@@ -100,6 +100,8 @@ class PipelineDefinition(Table):
     risk: Risk = "low"
     gates: list[GateName] = []
     gate: dict[GateName, GateDefinition] = {}
+    sensitive: list[FieldName] = []
+    waivable: list[Literal["missing_field", "too_long", "too_short", "leftover_template"]] = []
     self_approval: bool = False
     flagged_phrases: dict[str, Line] = {}
     contract: PipelineTerms = PipelineTerms()
@@ -136,7 +138,28 @@ class DependencyDefinition(Table):
     probe_seconds: Seconds = 15
 
 
+class TeamDefinition(Table):
+    members: list[str] = []
+
+
+class RuleDefinition(Table):
+    order: Annotated[int, Field(ge=0, le=1_000_000)] = 100
+    active: bool = True
+    pipeline: str = ""
+    site: str = ""
+    step: Annotated[str, Field(max_length=60)] = ""
+    code: str = ""
+    path: Line = ""
+    risk: Literal["", Risk] = ""
+    team: str = ""
+    person: str = ""
+    exclusive: bool = False
+    fields: list[FieldName] = []
+
+
 class ConfigFile(Table):
+    team: dict[str, dict[str, Any]] = {}
+    rule: dict[str, dict[str, Any]] = {}
     site: dict[str, dict[str, Any]] = {}
     pipeline: dict[str, dict[str, Any]] = {}
     dependency: dict[str, dict[str, Any]] = {}

@@ -6,7 +6,7 @@ from typing import get_args
 from jobs.accounts.models import User
 from jobs.models import Job
 from jobs.pipelines.bound import BoundPipeline, current, with_gates
-from jobs.pipelines.gates import APPROVAL
+from jobs.pipelines.gates import APPROVAL, SENSITIVE
 from jobs.pipelines.table import Risk
 from jobs.pipelines.terms import Contract
 from jobs.sdk import Effect
@@ -15,7 +15,7 @@ RISKS = get_args(Risk)
 
 
 def contract_of(job: Job) -> Contract:
-    """A job can only tighten what its pipeline lays down about risk, gates and actions."""
+    """A job can only tighten what its pipeline lays down about risk, gates, actions and time."""
     pipeline = current(job.pipeline).definition
     defaults = pipeline.contract
     terms = defaults.model_dump(exclude={"due_days", "columns"})
@@ -23,6 +23,7 @@ def contract_of(job: Job) -> Contract:
         terms["due"] = (job.created_at.date() + timedelta(days=defaults.due_days)).isoformat()
     terms |= job.page.terms | job.terms
     terms["risk"] = _risk_of(job)
+    terms["publish_after"] = max(defaults.publish_after, terms["publish_after"])  # Both in UTC.
     terms["gates"] = gates_of(job)
     terms["allowed"] = [effect for effect in defaults.allowed if effect in terms["allowed"]]
     terms["forbidden"] = list(dict.fromkeys([*defaults.forbidden, *terms["forbidden"]]))
@@ -33,6 +34,8 @@ def gates_of(job: Job) -> list[str]:
     """The reviews that must come before publishing, the final approval last."""
     pipeline = current(job.pipeline)
     gates = [*pipeline.definition.gates, *job.gates, *job.terms.get("gates", [])]
+    if job.page.edited_sensitively:
+        gates.insert(0, SENSITIVE)
     by_model = any(Effect.WRITE_WITH_MODEL in step.declared.effects for step in pipeline.steps)
     if by_model or _risk_of(job) == "high":
         gates.append(APPROVAL)
@@ -49,7 +52,10 @@ def adopt_terms(job: Job, owners: dict[str, User | None] | None = None) -> None:
     contract, owners = contract_of(job), {} if owners is None else owners
     if contract.owner and contract.owner not in owners:
         owners[contract.owner] = User.objects.filter(username=contract.owner).first()
-    job.owner, job.cluster, job.gates = owners.get(contract.owner), contract.cluster, contract.gates
+    # A rule's person comes before the pipeline's owner, but not before one that a person chose.
+    routed = job.routed_to_id and "owner" not in job.terms
+    job.owner = job.routed_to if routed else owners.get(contract.owner)
+    job.cluster, job.gates = contract.cluster, contract.gates
     job.due_on = date.fromisoformat(contract.due) if contract.due else None
 
 

@@ -1,26 +1,67 @@
 """Who may decide a gate, and who may not approve because the work is theirs."""
 
+from collections.abc import Iterator
+
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.models import Action, Event, Job
-from jobs.pipelines.gates import ADDRESSING, Gate
+from jobs.engine.plan import Plan
+from jobs.models import Action, Decision, Event, Job
+from jobs.pipelines.bound import current
+from jobs.pipelines.gates import ADDRESSING, SENSITIVE, TEXT, Gate
 
-CHANGE_CONTENT = (Action.CREATED, Action.PROPOSED, Action.SOURCE_CHANGED, Action.EDITED)
+CHANGE_CONTENT = (
+    *(Action.CREATED, Action.PROPOSED, Action.SOURCE_CHANGED),
+    *(Action.EDITED, Action.CONTRACT_CHANGED),
+)
+NOT_THE_TEXT = {*ADDRESSING, "references"}
 
 
 def may_decide(actor: Actor, gate: Gate) -> bool:
     return actor.can(Ability.REVIEW) and (not gate.reviewers or actor.name in gate.reviewers)
 
 
-def is_own_work(actor: Actor, job: Job) -> bool:
-    """The actor was the last person to change the page, or the last to change more than its URL.
+def is_own_work(actor: Actor, plan: Plan) -> bool:
+    """The actor was the last person to change what is under review, or the last to change its text.
 
     Without the second half, a colleague's tweak to a path would let a writer approve their text.
     """
-    by_people = Event.objects.filter(job__page=job.page_id, action__in=CHANGE_CONTENT)
-    for event in by_people.exclude(user=None).order_by("-id"):
-        if event.user == actor.user:
+    for user_id, names in _changes_by_people(plan):
+        if actor.user and user_id == actor.user.pk:
             return True
-        if {change["field"] for change in event.changes} - set(ADDRESSING) or not event.changes:
+        if names - NOT_THE_TEXT:
             return False
     return False
+
+
+def _changes_by_people(plan: Plan) -> Iterator[tuple[int | None, set[str]]]:
+    """Newest first: who changed which of the fields that make the page, or their templates."""
+    job = plan.job
+    read = {name for step in plan.pipeline.steps for name in step.reads}
+    on_page = Event.objects.filter(job__page=job.page_id, action__in=CHANGE_CONTENT)
+    on_pipeline = Event.objects.filter(automatic=False, subject=f"pipeline {job.pipeline}")
+    events = [*on_page.exclude(user=None), *on_pipeline.exclude(user=None)]
+    for event in sorted(events, key=lambda each: -each.pk):
+        names = {change["field"] for change in event.changes}
+        if event.job_id is None:
+            names = {n.removeprefix("templates.") for n in names if n.startswith("templates.")}
+        elif event.action == Action.CONTRACT_CHANGED:
+            names &= {"references"}
+        elif event.action == Action.CREATED and not names:
+            names = set(TEXT)
+        if event.action != Action.EDITED:
+            names -= set(plan.overrides)  # What lies beneath an override is not on the page.
+        if names := names & {*read, *TEXT, *NOT_THE_TEXT}:
+            yield event.user_id, names
+
+
+def made_sensitive_change(actor: Actor, job: Job) -> bool:
+    """The actor has edited a sensitive field since such edits were last approved."""
+    sensitive = set(current(job.pipeline).definition.sensitive)
+    edits = Event.objects.filter(job__page=job.page_id, action=Action.EDITED, user=actor.user)
+    if (
+        last := job.page.reviews.filter(gate=SENSITIVE, decision=Decision.APPROVE)
+        .order_by("id")
+        .last()
+    ):
+        edits = edits.filter(at__gt=last.at)
+    return any(change["field"] in sensitive for edit in edits for change in edit.changes)

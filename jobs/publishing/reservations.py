@@ -1,10 +1,10 @@
 """Which page holds a path or a text. Call these with the page locked."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 
 from django.db import IntegrityError, transaction
-from django.db.models import Case, QuerySet, Value, When
+from django.db.models import Case, Q, QuerySet, Value, When
 from django.utils import timezone
 
 from jobs.content.paths import path_key
@@ -33,9 +33,7 @@ def reserve(page: Page, path: str, text_key: str) -> list[Reservation]:
     release(page, keep=keys)
     while True:
         existing = {r.key: r for r in held().filter(site=page.site_id, key__in=keys)}
-        if blockers := [
-            existing[k] for k in keys if k in existing and existing[k].page_id != page.pk
-        ]:
+        if blockers := _of_others(page, keys, existing):
             return blockers
         try:
             with transaction.atomic():
@@ -47,6 +45,27 @@ def reserve(page: Page, path: str, text_key: str) -> list[Reservation]:
         except IntegrityError:
             continue  # Another page took one since we looked; the next look finds it.
         return []
+
+
+def in_the_way(page: Page, path: str, text_key: str) -> list[Reservation]:
+    """What `reserve` would return, with no lock and no write."""
+    keys = keys_of(path, text_key)
+    return _of_others(
+        page, keys, {r.key: r for r in held().filter(site=page.site_id, key__in=keys)}
+    )
+
+
+def _of_others(page: Page, keys: list[str], found: dict[str, Reservation]) -> list[Reservation]:
+    return [found[key] for key in keys if key in found and found[key].page_id != page.pk]
+
+
+def let_go(given_up: Iterable[Reservation]) -> None:
+    """A path that was promised goes straight to its page, so that no third can slip in."""
+    for each in given_up:
+        each.released_at = timezone.now()
+        each.save(update_fields=["released_at"])
+        if each.promised_to and each.promised_to.jobs.filter(closed_at=None).exists():
+            _new(each.promised_to, each.key, each.path).save()
 
 
 def _new(page: Page, key: str, path: str) -> Reservation:
@@ -61,14 +80,15 @@ def release(page: Page, keep: Collection[str] = ()) -> None:
         return
     if intent := WriteIntent.objects.filter(page=page).select_related("revision").first():
         spare = spare.exclude(key__in=keys_of(intent.path, intent.revision.text_key))
-    spare.update(released_at=timezone.now())
+    let_go(spare)
 
 
 def go_live(page: Page, path: str, text_key: str) -> None:
     keys, own = keys_of(path, text_key), held().filter(page=page)
     if page.live_revision is not None:
         former = own.filter(status=Status.LIVE).exclude(key__in=keys)
-        former.filter(kind=Kind.TEXT).update(released_at=timezone.now())
+        still_wanted = Q(promised_to__jobs__closed_at=None, promised_to__isnull=False)
+        let_go(former.filter(Q(kind=Kind.TEXT) | still_wanted).distinct())
         former.update(status=Status.REDIRECTING)
     # The path may have changed in its case alone, which leaves the key as it was.
     spelling = Case(When(kind=Kind.PATH, then=Value(path)), default=Value(""))

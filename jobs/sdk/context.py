@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 class Host(Protocol):
     """The engine, as the standard steps see it. Not part of the public interface."""
 
+    dry_run: bool
+    """The step is being tried for an editor who is typing, and must write nothing."""
+
     @property
     def page(self) -> "Page":
         """The page as of the last transaction."""

@@ -83,7 +83,9 @@ class Step:
     reconcile: Callable[[StepContext], Outputs | None] | None = None
     """After an unknown outcome: the outputs if the effect happened, None if it did not."""
 
-    # The standard steps use these two. They are not part of the public interface.
+    # The standard steps use these three. They are not part of the public interface.
+    heeds_dry_run: bool = False
+    """It has effects, but can be previewed all the same."""
     still_fresh: Callable[["Page", Fields], bool] | None = None
     """A further condition for freshness, given the fields in force after the step."""
     prepare: Callable[[StepContext, "Job"], object] | None = None

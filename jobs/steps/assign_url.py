@@ -5,18 +5,16 @@ from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 from jobs.content import indexing, paths
-from jobs.content.fields import is_internal
 from jobs.models import Page, Reservation
-from jobs.models.blob import unpack
 from jobs.pipelines import templates
 from jobs.pipelines.bound import current
 from jobs.publishing import reservations
+from jobs.publishing.free_paths import what_sets_apart
 from jobs.sdk import Effect, Outputs, Problem, Setup, StepContext, StepError, step
 from jobs.values import Fields, as_text
 
 TEXT_FIELDS = ("title", "body", "canonical", "robots")
 PLACE_FIELDS = ("permalink", "url", "slug", "_file")
-HINT_LENGTH = 60
 
 
 def _reads(setup: Setup) -> list[str]:
@@ -43,6 +41,7 @@ def _still_reserved(page: Page, fields: Fields) -> bool:
     effects=[Effect.RESERVE_URL],
     codes=["url_conflict", "duplicate_content", "invalid_path", "template_error"],
     quick=True,
+    heeds_dry_run=True,
     still_fresh=_still_reserved,
 )
 def assign_url(context: StepContext) -> Outputs:
@@ -56,10 +55,13 @@ def assign_url(context: StepContext) -> Outputs:
         raise StepError("invalid_path", message, field="path", partial={"path": derived}) from None
 
     text_key = indexing.text_key(context.fields, context.site, path)
-    with context.host.transaction() as job:
-        blockers = reservations.reserve(job.page, path, text_key)
+    if context.host.dry_run:
+        blockers = reservations.in_the_way(context.host.page, path, text_key)
+    else:
+        with context.host.transaction() as job:
+            blockers = reservations.reserve(job.page, path, text_key)
     if blockers:
-        conflict = StepError.of(_problems(job.page, blockers), partial={"path": derived})
+        conflict = StepError.of(_problems(context.host.page, blockers), partial={"path": derived})
         conflict.reservation_id = blockers[0].pk
         raise conflict
     return {"path": derived}
@@ -114,13 +116,4 @@ def _problems(page: Page, blockers: Sequence[Reservation]) -> list[Problem]:
 
 def _name(holder: Page, page: Page) -> str:
     """The holder's title, and something that tells it from this page: the titles often match."""
-    theirs, ours = unpack(holder.source, page.source)
-    required = current(holder.pipeline).definition.required
-    differences = (
-        as_text(theirs.get(name))
-        for name in required
-        if name not in TEXT_FIELDS and not is_internal(name) and theirs.get(name) != ours.get(name)
-    )
-    hints = (text for text in differences if 0 < len(text) <= HINT_LENGTH)
-    hint = next((text for text in hints if text not in holder.title), holder.key)
-    return f"“{holder.title}” ({hint})"
+    return f"“{holder.title}” ({what_sets_apart(holder, page) or holder.key})"

@@ -22,8 +22,8 @@ def attach(
     file: bytes | None = None,
 ) -> Attachment:
     """Add a link or a file to the evidence of the job's page. It can never be taken away."""
-    actor.require(Ability.PROPOSE)
-    url = url.strip()
+    actor.require(Ability.CONTRIBUTE)
+    url = clean_text(url.strip())
     if bool(url) == (file is not None):
         raise Refusal("Give either a link or a file.")
     if url and not (is_web_address(url) and len(url) <= 2000):

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from django.db import transaction
 
 from jobs.accounts.actors import Actor
-from jobs.accounts.roles import Ability
+from jobs.engine.claims import renew
 from jobs.engine.locks import lock_job
-from jobs.errors import Refusal
+from jobs.errors import Conflict, Refusal
 from jobs.models import Action, Event, Job
+from jobs.policy.routing import check_may_repair
 from jobs.values import clean_text
 
 REASON_LENGTH = 2000
@@ -17,11 +18,11 @@ RAISE_THE_VERSION = (
     *(Action.EDITED, Action.RERUN, Action.SOURCE_CHANGED),
     *(Action.PAUSED, Action.RESUMED, Action.ABANDONED),
     *(Action.ACCEPTED, Action.BLOCKED, Action.UNBLOCKED, Action.CONTRACT_CHANGED),
-    *(Action.APPROVED, Action.CHANGES_REQUESTED, Action.REJECTED),
+    *(Action.APPROVED, Action.CHANGES_REQUESTED, Action.REJECTED, Action.WAIVED, Action.URL_TAKEN),
 )
 
 
-class Stale(Refusal):
+class Stale(Conflict):
     """Someone changed the job after the actor loaded it."""
 
     def __init__(self, job: Job) -> None:
@@ -59,12 +60,13 @@ def check_claim(job: Job, actor: Actor) -> None:
 @contextmanager
 def changing(job: Job, actor: Actor, version: int | None) -> Iterator[Job]:
     """Lock an open job that the actor may change, as they last saw it, and raise its version."""
-    actor.require(Ability.REPAIR)
     with transaction.atomic():
         job = lock_job(job)
+        check_may_repair(actor, job)
         if version is not None and version != job.version:
             raise Stale(job)
         check_open(job)
         check_claim(job, actor)
         job.version += 1
+        renew(job)
         yield job

@@ -21,8 +21,7 @@ def import_pages(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
     actor.require(Ability.MANAGE)
-    if pipeline.removed:
-        raise Refusal(f"The pipeline {pipeline} was removed. Apply it again to bring it back.")
+    check_takes_imports(pipeline)
     reader = open_reader(path, current(pipeline).definition)
     importer = Importer(pipeline, actor, dry_run=dry_run)
     report = importer.run(reader, lambda done: on_progress(done, reader.total))
@@ -33,3 +32,8 @@ def import_pages(
         Event.log(Action.IMPORTED, actor, subject=subject, reason=reason, detail=counts)
         dispatch.wake_workers()
     return report
+
+
+def check_takes_imports(pipeline: Pipeline) -> None:
+    if pipeline.removed:
+        raise Refusal(f"The pipeline {pipeline} was removed. Apply it again to bring it back.")

@@ -2,6 +2,8 @@
 
 import unicodedata
 from collections.abc import Collection
+from copy import copy
+from dataclasses import replace
 
 from jobs.accounts.actors import Actor
 from jobs.content.fields import MAX_CHARACTERS, STANDARD_LABELS, is_internal, unix_lines
@@ -11,6 +13,7 @@ from jobs.errors import Refusal, did_you_mean
 from jobs.models import Override
 from jobs.models.event import Change
 from jobs.models.history import sign
+from jobs.policy.contract import pipeline_of
 from jobs.values import Fields, Unstorable, Value, as_text, is_blank, storable
 
 
@@ -35,6 +38,19 @@ def cleaned(plan: Plan, name: str, value: Value) -> Value:
         return _path(plan, as_text(value)) if name == "path" else value
     except (Unstorable, BadPath) as error:
         raise Refusal(f"“{label}” {error}.", field=name) from error
+
+
+def with_edits(plan: Plan, values: Fields, resets: Collection[str]) -> Plan:
+    """The plan as it would be after these edits. Nothing is stored."""
+    job = copy(plan.job)
+    job.page = copy(job.page)
+    overrides = {name: each for name, each in plan.overrides.items() if name not in resets}
+    for name, value in values.items():
+        value = cleaned(plan, name, value)
+        overrides[name] = Override(field=name, value=value, source_digest=job.page.source_digest)
+    if {*values, *resets} & set(plan.pipeline.definition.sensitive):
+        job.page.edited_sensitively = True
+    return replace(plan, job=job, pipeline=pipeline_of(job), overrides=overrides)
 
 
 def save_overrides(
@@ -66,7 +82,9 @@ def save_overrides(
         override.save()
         changes.append(Change(field=name, old=old, new=value))
     page.title = page.title_from(plan.fields())
-    page.save(update_fields=["title"])
+    if any(change["field"] in plan.pipeline.definition.sensitive for change in changes):
+        page.edited_sensitively = True
+    page.save(update_fields=["title", "edited_sensitively"])
     return changes
 
 

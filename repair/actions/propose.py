@@ -18,7 +18,7 @@ from repair.actions.terms import apply_terms
 @transaction.atomic
 def propose(actor: Actor, pipeline: Pipeline, *, title: str, terms: Fields, key: str = "") -> Job:
     """Put a new page on the board. Nothing runs until a lead accepts it and someone writes it."""
-    actor.require(Ability.PROPOSE)
+    actor.require(Ability.CONTRIBUTE)
     title = clean_text(" ".join(title.split()))
     if not 0 < len(title) <= TITLE_LENGTH:
         raise Refusal(f"Give it a title of up to {TITLE_LENGTH} characters.", field="title")

@@ -2,10 +2,9 @@ from django.db import transaction
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
+from jobs.engine.claims import pass_claim
 from jobs.engine.locks import lock_job
-from jobs.engine.moves import recorded
 from jobs.models import Action, Job
-from jobs.models.event import Change
 from repair.actions.base import check_claim
 
 
@@ -17,7 +16,5 @@ def release(actor: Actor, job: Job) -> Job:
     if not actor.can(Ability.MANAGE):
         check_claim(job, actor)
     if job.claimed_by is not None:
-        change = Change(field="claimed_by", old=job.claimed_by.username, new=None)
-        with recorded(job, Action.RELEASED, actor, changes=[change]):
-            job.claimed_by = job.claimed_at = None
+        pass_claim(job, None, Action.RELEASED, actor)
     return job

@@ -5,7 +5,8 @@ from jobs.engine import dispatch
 from jobs.engine.moves import recorded
 from jobs.engine.plan import Plan
 from jobs.errors import Refusal
-from jobs.models import Action, Job, Scope, State
+from jobs.models import Action, Job, Scope
+from jobs.policy.routing import check_may_edit
 from jobs.policy.stage import stage_of_writing
 from jobs.values import Fields
 from repair.actions.base import changing, check_may_run, checked_reason
@@ -31,11 +32,13 @@ def repair(
         if rerun == Scope.STEP and job.step not in plan.pipeline.step_names:
             raise Refusal(f"The step “{job.step}” is no longer in the pipeline. Re-run onward.")
 
+        check_may_edit(actor, job, [*(values or {}), *resets])
+        before = {"were_overridden": sorted(plan.overrides)}
         if changes := save_overrides(plan, actor, values or {}, resets, reason):
-            with recorded(job, Action.EDITED, actor, reason=reason, changes=changes):
+            with recorded(job, Action.EDITED, actor, reason=reason, changes=changes, detail=before):
                 if job.is_being_written:
                     job.parked_at = stage_of_writing(plan.fields())
-                elif job.state == State.AWAITING_REVIEW or job.is_scheduled:
+                elif job.waits_to_publish:
                     rerun = rerun or Scope.ONWARD  # Reviewers are only shown what has been checked.
         elif rerun is None:
             raise Refusal("Nothing was changed, so there is nothing to save.")

@@ -10,12 +10,13 @@ from jobs.engine import dispatch, fingerprints, records, retry
 from jobs.engine.locks import lock_job
 from jobs.engine.moves import recorded
 from jobs.engine.plan import Plan
-from jobs.errors import NotAllowed, Refusal
+from jobs.errors import Conflict, NotAllowed, Refusal
 from jobs.models import Action, Decision, Job, Outcome, Review, State
 from jobs.models.blob import pack
-from jobs.pipelines.gates import APPROVAL, TEXT, Gate
+from jobs.pipelines.gates import APPROVAL, SENSITIVE, TEXT, Gate
 from jobs.policy.priority import prioritise
-from jobs.policy.reviewers import is_own_work, may_decide
+from jobs.policy.reviewers import is_own_work, made_sensitive_change, may_decide
+from jobs.policy.routing import route
 from jobs.publishing import reservations
 from jobs.sdk import StepError
 from jobs.values import clean_text
@@ -25,7 +26,7 @@ OWN_WORK = "Approved by the person who last changed it, as the pipeline allows."
 LONGEST_SUGGESTION = 20_000
 
 
-class ContentChanged(Refusal):
+class ContentChanged(Conflict):
     """The reviewer read something other than what they would be deciding on."""
 
 
@@ -63,6 +64,10 @@ def review(
     chosen = _chosen(plan, actor, gates)
     approving = decision == Decision.APPROVE
     note = checked_reason(note, what="note") if note.strip() or not approving else ""
+    if suggestion and decision != Decision.CHANGES:
+        raise Refusal(
+            "Suggested wording goes with a request for changes. Ask for them, or clear it."
+        )
     own_work = approving and _check_may_approve(plan, actor, chosen)
 
     job.version += 1
@@ -80,7 +85,7 @@ def review(
             content=pack(content)[0],
             fingerprint=fingerprints.fingerprint(content),
             checklist=[[item, item in checked] for item in gate.checklist],
-            suggestion=_checked(suggestion) if decision == Decision.CHANGES else None,
+            suggestion=_checked(suggestion),
             own_work=own_work,
         )
         _follow(plan, actor, gate, decided, last=gate == chosen[-1])
@@ -107,7 +112,9 @@ def _check_may_approve(plan: Plan, actor: Actor, chosen: Sequence[Gate]) -> bool
     left = [gate for gate in plan.pending_gates() if gate not in chosen]
     if left and chosen[-1].name == APPROVAL:
         raise Refusal(f"The final approval comes after the {left[0].label.lower()}.")
-    own_work = is_own_work(actor, plan.job)
+    if any(gate.name == SENSITIVE for gate in chosen) and made_sensitive_change(actor, plan.job):
+        raise Refusal("You made this change, so a second person must approve it.")
+    own_work = is_own_work(actor, plan)
     if own_work and not plan.pipeline.definition.self_approval:
         raise Refusal("You were the last to change this page, so someone else must approve it.")
     return own_work
@@ -151,7 +158,7 @@ def _go_on(plan: Plan) -> None:
     if following and following.gate:
         job.step = following.name
     else:
-        job.leave_gate(expedited=True)
+        job.go_on(expedited=True)
         dispatch.run_job_soon(job)
 
 
@@ -167,4 +174,5 @@ def _send_back(plan: Plan, actor: Actor, gate: Gate, decided: Review) -> None:
     )
     job.failure, job.step = records.record_failure(call.attempt, error), gate.step_name
     job.send_back()
+    route(job)
     prioritise(job)

@@ -19,6 +19,11 @@ DECIDE_PRIORITY = ("priority", "priority_rules", "high_demand", "ageing_days", "
 def save_pipeline(actor: Actor, name: str, data: Fields, *, reason: str) -> bool:
     """Create, update or bring back a pipeline, and say whether it changed."""
     actor.require(Ability.OPERATE)
+    return store_pipeline(actor, name, data, reason)
+
+
+def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
+    """For actions that have checked the actor's right to this change, in their transaction."""
     reason = checked_reason(reason)
     definition = check_pipeline(name, data)
     site = Site.objects.select_for_update(no_key=True).filter(name=definition.site).first()

@@ -2,7 +2,7 @@ from jobs.accounts.actors import Actor
 from jobs.engine import dispatch
 from jobs.engine.moves import recorded
 from jobs.errors import Refusal
-from jobs.models import Action, Job, State
+from jobs.models import Action, Job
 from jobs.models.history import sign
 from jobs.values import Fields
 from repair.actions.base import changing, checked_reason
@@ -19,7 +19,7 @@ def set_contract(
         changes = apply_terms(actor, job, terms)
         if not changes:
             raise Refusal("Nothing was changed, so there is nothing to save.")
-        waiting = job.state == State.AWAITING_REVIEW or job.is_scheduled
+        waiting = job.waits_to_publish
         with recorded(job, Action.CONTRACT_CHANGED, actor, reason=reason, changes=changes):
             if waiting and DECIDE_WHAT_IT_WAITS_FOR & {change["field"] for change in changes}:
                 job.rerun(expedited=True)

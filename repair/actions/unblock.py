@@ -13,7 +13,7 @@ def unblock(actor: Actor, job: Job, *, reason: str, version: int | None = None) 
             raise Refusal("This job is not blocked.")
         with recorded(job, Action.UNBLOCKED, actor, reason=checked_reason(reason)):
             job.blocked = False
-            if not job.parked_at:
+            if not (job.parked_at or job.awaits_decision):
                 job.rerun(expedited=True)
                 dispatch.run_job_soon(job)
     return job

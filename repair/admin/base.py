@@ -80,7 +80,16 @@ class ActionAdmin(UndeletableAdmin[M]):
         """`save_form` has saved them."""
 
 
-def with_reason(action: Callable[..., None], label: str) -> Callable[..., HttpResponse | None]:
+class NamedAdmin(ActionAdmin[M]):
+    """Others refer to it by its name, so that is set once."""
+
+    search_fields = ["name"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: M | None = None) -> list[str]:
+        return ["name"] if obj else []
+
+
+def with_reason(action: Callable[..., object], label: str) -> Callable[..., HttpResponse | None]:
     """Make an admin action that asks for a reason, then runs ours on each selected row."""
 
     def run(
@@ -99,4 +108,4 @@ def with_reason(action: Callable[..., None], label: str) -> Callable[..., HttpRe
         return None
 
     run.__name__ = action.__name__
-    return admin.action(description=label, permissions=["change"])(run)
+    return admin.action(description=label, permissions=["view"])(run)

@@ -1,11 +1,10 @@
 from django.contrib import admin
-from django.http import HttpRequest
 
 from jobs.models import Dependency
 from jobs.pipelines.schema import DependencyDefinition
 from repair.actions.hold import hold, release_hold
 from repair.actions.save_limits import save_limits
-from repair.admin.base import ActionAdmin, ActionForm, with_reason
+from repair.admin.base import ActionForm, NamedAdmin, with_reason
 
 LIMITS = list(DependencyDefinition.model_fields)
 
@@ -18,11 +17,8 @@ class LimitsForm(ActionForm[Dependency]):
 
 
 @admin.register(Dependency)
-class DependencyAdmin(ActionAdmin[Dependency]):
+class DependencyAdmin(NamedAdmin[Dependency]):
     form = LimitsForm
     fields = ["name", *LIMITS, "reason"]
     list_display = ["name", "concurrency", "per_minute", "held_at", "hold_reason", "probe_at"]
     actions = [with_reason(hold, "Hold"), with_reason(release_hold, "Release the hold")]
-
-    def get_readonly_fields(self, request: HttpRequest, obj: Dependency | None = None) -> list[str]:
-        return ["name"] if obj else []

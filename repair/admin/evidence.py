@@ -1,4 +1,4 @@
-"""Jobs and their record, to read and to search."""
+"""Jobs and their record, to read and to search. A job moves only by the console's own actions."""
 
 import json
 
@@ -8,7 +8,12 @@ from django.utils.html import format_html
 from jobs.models import Attempt, Event, Failure, Job, Override, Page, Review
 from jobs.models.blob import unpack
 from jobs.values import Fields
-from repair.admin.base import ReadOnlyAdmin
+from repair.actions.abandon import abandon
+from repair.actions.pause import pause
+from repair.actions.repair import repair
+from repair.actions.resume import resume
+from repair.actions.take_over import take_over
+from repair.admin.base import ReadOnlyAdmin, with_reason
 
 
 def _unpacked(packed: Fields) -> str:
@@ -22,6 +27,13 @@ class JobAdmin(ReadOnlyAdmin[Job]):
     list_filter = ["state", "pipeline", "priority"]
     list_select_related = ["page", "pipeline", "failure", "claimed_by"]
     search_fields = ["=id", "page__title", "page__key", "page__path", "correlation_id"]
+    actions = [
+        with_reason(repair, "Re-run"),
+        with_reason(pause, "Pause"),
+        with_reason(resume, "Resume"),
+        with_reason(take_over, "Take over"),
+        with_reason(abandon, "Abandon"),
+    ]
 
     def view_on_site(self, job: Job) -> str:
         return job.get_absolute_url()

@@ -14,7 +14,7 @@ from repair.actions.hold import hold, release_hold
 from repair.actions.remove_pipeline import remove_pipeline
 from repair.actions.save_pipeline import save_pipeline
 from repair.actions.save_site import save_site
-from repair.admin.base import ActionAdmin, ActionForm, M, ReadOnlyAdmin, with_reason
+from repair.admin.base import ActionForm, M, NamedAdmin, ReadOnlyAdmin, with_reason
 
 
 class TomlForm(ActionForm[M]):
@@ -52,12 +52,8 @@ class PipelineForm(TomlForm[Pipeline]):
         return Pipeline.objects.get(name=name)
 
 
-class TrackedAdmin(ActionAdmin[M], SimpleHistoryAdmin):  # type: ignore[misc]
+class TrackedAdmin(NamedAdmin[M], SimpleHistoryAdmin):  # type: ignore[misc]
     fields = ["name", "text", "reason"]
-    search_fields = ["name"]
-
-    def get_readonly_fields(self, request: HttpRequest, obj: M | None = None) -> list[str]:
-        return ["name"] if obj else []
 
     def history_form_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         """The library only hides its revert button; it would still take the request."""

@@ -1,6 +1,5 @@
 """Forms for the terms of a contract: to change them, and to propose a job with them."""
 
-from datetime import UTC, date, datetime
 from typing import Any, get_args
 from uuid import uuid4
 
@@ -90,11 +89,8 @@ class TermsForm(forms.Form):
     @property
     def terms(self) -> Fields:
         given = {name: value for name, value in self.cleaned_data.items() if name in LABELS}
-        for name, value in given.items():
-            if isinstance(value, datetime):
-                given[name] = value.astimezone(UTC).isoformat()
-            elif name in ("due", "publish_after"):
-                given[name] = value.isoformat() if isinstance(value, date) else ""
+        for name in ("due", "publish_after"):
+            given[name] = given[name].isoformat() if given[name] else ""
         return given | {"priority": given["priority"] or None}
 
     def _offer(self, name: str, choices: Any) -> None:
@@ -130,24 +126,27 @@ class ContractForm(TermsForm):
     forbidden = _ticks(EFFECTS, "What is forbidden is not done, even if it is ticked above.")
     reason = forms.CharField()
     version = forms.IntegerField(widget=forms.HiddenInput)
+    # The terms as the form showed them. Only what differs from these is the person's doing.
+    shown = forms.JSONField(widget=forms.HiddenInput)
 
-    def __init__(self, job: Job, data: QueryDict | None = None) -> None:
-        self.contract = contract = contract_of(job)
-        initial = contract.model_dump() | {
-            "publish_after": contract.publish_at,
-            "version": job.version,
-        }
+    def __init__(
+        self, job: Job, data: QueryDict | None = None, typed: Fields | None = None
+    ) -> None:
+        self.current = contract_of(job).model_dump()
+        initial = {**self.current, **(typed or {}), "shown": self.current, "version": job.version}
+        initial["publish_after"] = initial["publish_after"][:19]
         super().__init__(data, initial=initial)
         self._offer("gates", [(gate, step_label(step_name_of(gate))) for gate in known_gates(job)])
         self._offer("risk", [(risk, risk.capitalize()) for risk in RISKS])
-        if contract.kind not in ("", *KINDS):
-            self._offer("kind", _choice([*KINDS, contract.kind], "Not set").choices)
+        if self.current["kind"] not in ("", *KINDS):
+            self._offer("kind", _choice([*KINDS, self.current["kind"]], "Not set").choices)
 
     @property
     def terms(self) -> Fields:
-        """Ticks come back in the form's order, which is no change."""
-        terms = dict(super().terms)
-        for name in ("gates", "allowed", "forbidden"):
-            if set(terms[name]) == set(getattr(self.contract, name)):
-                del terms[name]
+        shown = self.cleaned_data["shown"] if isinstance(self.cleaned_data["shown"], dict) else {}
+        terms = {name: value for name, value in super().terms.items() if value != shown.get(name)}
+        for name in terms.keys() & {"gates", "allowed", "forbidden"}:
+            was, ticked = shown.get(name) or [], terms[name]
+            kept = [each for each in self.current[name] if each in ticked or each not in was]
+            terms[name] = kept + [each for each in ticked if each not in [*was, *kept]]
         return terms

@@ -1,28 +1,83 @@
+"""Filters live in the address, so that a list can be shared. What cannot be read is left out."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, time
+from typing import Any, Generic, TypeVar
+
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import Model, Q, QuerySet
 
-from jobs.models import Job
+from jobs.models import Event, Job
+
+Row = TypeVar("Row", bound=Model)
 
 
-class JobFilter(forms.Form):
-    """It lives in the address, so that a list can be shared. What cannot be read is ignored."""
+def _text(length: int = 150) -> forms.CharField:
+    return forms.CharField(required=False, max_length=length)
 
-    q = forms.CharField(required=False, max_length=200)
-    pipeline = forms.CharField(required=False, max_length=60)
-    code = forms.CharField(required=False, max_length=60)
-    stage = forms.CharField(required=False, max_length=80)
 
-    def narrow(self, jobs: QuerySet[Job], *, but: str = "") -> QuerySet[Job]:
+class Filter(forms.Form, Generic[Row]):
+    lookups: dict[str, str]
+    searched: Sequence[str]
+    numbered: str
+    """The column that a number in the search is also looked for in."""
+
+    q = _text(200)
+
+    @property
+    def given(self) -> dict[str, Any]:
         self.is_valid()
-        given = {name: value for name, value in self.cleaned_data.items() if value and name != but}
-        if "pipeline" in given:
-            jobs = jobs.filter(pipeline__name=given["pipeline"])
-        if "code" in given:
-            jobs = jobs.filter(failure__code=given["code"])
-        if "stage" in given:
-            jobs = jobs.filter(stage=given["stage"])
+        return {name: value for name, value in self.cleaned_data.items() if value}
+
+    def narrow(self, rows: QuerySet[Row], *, but: str = "") -> QuerySet[Row]:
+        given = {name: value for name, value in self.given.items() if name != but}
+        rows = rows.filter(**{self.lookups[n]: value for n, value in given.items() if n != "q"})
         for word in given.get("q", "").split():
-            columns = ("page__title", "page__key", "page__path", "failure__message")
-            found = Q(*((f"{column}__icontains", word) for column in columns), _connector=Q.OR)
-            jobs = jobs.filter(found | Q(pk=int(word)) if word.isdecimal() else found)
-        return jobs
+            found = Q(
+                *((f"{column}__icontains", word) for column in self.searched), _connector=Q.OR
+            )
+            is_id = word.isdecimal() and len(word) < 18
+            rows = rows.filter(found | Q(**{self.numbered: int(word)}) if is_id else found)
+        return rows
+
+
+class JobFilter(Filter[Job]):
+    lookups = {
+        "pipeline": "pipeline__name",
+        "site": "page__site__name",
+        "team": "team__name",
+        "code": "failure__code",
+        **{name: name for name in ("state", "stage", "step", "priority")},
+    }
+    searched = ("page__title", "page__key", "page__path", "failure__message")
+    numbered = "pk"
+
+    pipeline, site, team, code = _text(), _text(), _text(), _text()
+    state, stage, step = _text(), _text(), _text()
+    priority = forms.IntegerField(required=False, min_value=1, max_value=4)
+
+
+class EventFilter(Filter[Event]):
+    lookups = {
+        "actor": "actor",
+        "action": "action",
+        "job": "job",
+        "since": "at__gte",
+        "until": "at__lte",
+    }
+    searched = ("reason", "subject", "job__page__title")
+    numbered = "job"
+
+    actor, action = _text(), _text()
+    job = forms.IntegerField(required=False, min_value=1, max_value=2**62)
+    since, until = forms.DateField(required=False), forms.DateField(required=False)
+
+    def clean_since(self) -> datetime | None:
+        return self._moment("since", time.min)
+
+    def clean_until(self) -> datetime | None:
+        return self._moment("until", time.max)
+
+    def _moment(self, name: str, of_day: time) -> datetime | None:
+        day = self.cleaned_data[name]
+        return datetime.combine(day, of_day, UTC) if day else None

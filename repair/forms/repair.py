@@ -1,7 +1,8 @@
 """The job page's form: one labelled input for each field of the page."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django import forms
@@ -13,9 +14,9 @@ from jobs.engine.plan import Plan
 from jobs.errors import Refusal
 from jobs.models import Override
 from jobs.pipelines import templates
-from jobs.pipelines.gates import step_name_of
 from jobs.values import Fields, Value, as_text, clean_text, digest
 from repair.actions.overrides import cleaned, editable_fields
+from repair.suggestions import Suggestion, suggestions_for
 
 HELP = {
     "path": "Where the page lives on the site, such as /guides/my-page/.",
@@ -42,7 +43,8 @@ class Row:
     beneath: str
     beneath_changed: bool
     resetting: bool
-    suggestion: Fields | None
+    suggestions: list[Suggestion]
+    waivable: list[str]
     theirs: str | None
     """The value that someone else saved while this person was typing theirs."""
 
@@ -77,6 +79,10 @@ class RepairForm(forms.Form):
         for name in self.names:
             self.fields[f"f-{name}"] = self._field(name)
 
+    @cached_property
+    def suggestions(self) -> list[Suggestion]:
+        return suggestions_for(self.plan)
+
     @property
     def version(self) -> int:
         """A request that names no version has seen none."""
@@ -110,10 +116,10 @@ class RepairForm(forms.Form):
             self.errors[key] = self.error_class([str(refusal)], field_id=self[key].auto_id)
         return key in self.fields
 
-    def make_read_only(self) -> None:
-        """Not disabled: text in a disabled input cannot be copied."""
-        for field in self.fields.values():
-            field.widget.attrs["readonly"] = True
+    def lock(self, *, but: Collection[str] | None) -> None:
+        """Read-only, since text in a disabled input cannot be copied. None locks nothing."""
+        for name in [] if but is None else set(self.names) - set(but):
+            self.fields[f"f-{name}"].widget.attrs["readonly"] = True
 
     def rows_at_fault(self) -> list[Row]:
         return [row for row in self.rows() if row.problems]
@@ -138,14 +144,6 @@ class RepairForm(forms.Form):
             (n for n in dict.fromkeys(names) if n in editable and self._is_plain(n)),
             key=lambda name: name in last,
         )
-
-    def _suggestion(self) -> Fields | None:
-        """The wording that came with the request for changes that the job has stopped on."""
-        job, reviews = self.plan.job, self.plan.reviews
-        asking = (
-            r for gate, r in reviews.items() if job.failure and step_name_of(gate) == job.step
-        )
-        return next((review.suggestion for review in asking), None)
 
     def _is_plain(self, name: str) -> bool:
         """Text, or a list of it. Nested front matter has no honest input."""
@@ -180,7 +178,11 @@ class RepairForm(forms.Form):
             or len(text) > LONGEST_ONE_LINER
         ):
             widget = forms.Textarea(attrs | {"rows": min(text.count("\n") + 2, 8)})
+        if any(problem["field"] == name for problem in self.problems):
+            widget.attrs["aria-describedby"] = f"id_f-{name}_problems"
         own_help = definition.fields[name].help if name in definition.fields else ""
+        if name in definition.sensitive:
+            own_help = f"{own_help} A change here needs a second person's approval.".strip()
         return forms.CharField(
             label=definition.label_of(name),
             help_text=own_help or ("One on each line." if is_list else HELP.get(name, "")),
@@ -190,7 +192,6 @@ class RepairForm(forms.Form):
 
     def rows(self) -> Iterator[Row]:
         beneath, limits = self.plan.beneath(), self.plan.pipeline.definition.limits
-        suggested = self._suggestion()
         for name in self.names:
             override, value = self.plan.overrides.get(name), self.current.get(name)
             limit = limits[name].max if name in limits else None
@@ -209,7 +210,14 @@ class RepairForm(forms.Form):
                 beneath=as_text(beneath.get(name)),
                 beneath_changed=bool(override and override.outdated_by(beneath.get(name))),
                 resetting=name in self.resets,
-                suggestion=suggested if suggested and suggested["field"] == name else None,
+                suggestions=[each for each in self.suggestions if each.field == name],
+                waivable=list(
+                    {
+                        p["code"]: None
+                        for p in self.problems
+                        if p["field"] == name and self.plan.may_waive(p)
+                    }
+                ),
                 theirs=as_text(value) if clashes else None,
             )
 

@@ -13,10 +13,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from jobs.accounts.actors import COMMAND_LINE, Actor
-from jobs.accounts.models import User
-from jobs.errors import Refusal, did_you_mean
-from jobs.models import Job, Pipeline
+from jobs.errors import Refusal
 from jobs.values import Value, clean_text
+from repair.lookups import user_named
 
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -81,24 +80,4 @@ def add_reason(parser: ArgumentParser) -> None:
 
 
 def actor_named(name: str | None) -> Actor:
-    if name is None:
-        return COMMAND_LINE
-    user = User.objects.filter(username=clean_text(name)).first()
-    if user is None:
-        raise Refusal(f"There is no user “{name}”. Add one with: mendery user add")
-    if not user.is_active:
-        raise Refusal(f"The account {name} is deactivated.")
-    return Actor.of(user)
-
-
-def job_numbered(number: int) -> Job:
-    if job := Job.objects.filter(pk=number).first():
-        return job
-    raise Refusal(f"There is no job {number}.")
-
-
-def pipeline_named(name: str) -> Pipeline:
-    if pipeline := Pipeline.objects.filter(name=clean_text(name)).first():
-        return pipeline
-    nearest = did_you_mean(name, Pipeline.objects.values_list("name", flat=True))
-    raise Refusal(f"There is no pipeline “{name}”.{nearest or ' Load one with: mendery apply'}")
+    return COMMAND_LINE if name is None else Actor.of(user_named(name))

@@ -1,21 +1,37 @@
+import json
 from argparse import ArgumentParser
 from collections.abc import Callable
 from typing import Any
 
 from jobs.models import Job
-from repair.management.base import MenderyCommand, actor_named, add_actor, add_reason, job_numbered
+from repair.as_json import job_summary
+from repair.lookups import job_numbered
+from repair.management.base import MenderyCommand, actor_named, add_actor, add_json
+
+TERMS: dict[str, Any] = {"type": json.loads, "metavar": "JSON", "help": 'such as {"goal": "..."}'}
+REASON = {"reason": {"metavar": "TEXT", "help": "goes on the record"}}
 
 
 class JobCommand(MenderyCommand):
-    """An action that takes a job and a reason, and nothing else."""
+    """An action on one job. Each of its keyword arguments is a required option of that name."""
 
     action: Callable[..., Job]
+    keywords: dict[str, dict[str, Any]] = REASON
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("id", type=int, metavar="ID")
-        add_reason(parser)
+        for name, settings in self.keywords.items():
+            parser.add_argument(f"--{name}", required=True, **settings)
         add_actor(parser, required=True)
+        add_json(parser)
 
-    def handle(self, *, actor: str, reason: str, **options: Any) -> None:
-        job = self.action(actor_named(actor), job_numbered(options["id"]), reason=reason)
-        self.say(f"{job} is {job.state}.")
+    def handle(self, *, actor: str, **options: Any) -> None:
+        given = {name: options[name] for name in self.keywords}
+        job = self.action(actor_named(actor), job_numbered(options["id"]), **given)
+        self.report(job, as_json=options["json"])
+
+    def report(self, job: Job, *, as_json: bool) -> None:
+        if as_json:
+            self.say_json(job_summary(job))
+        else:
+            self.say(f"{job} is {job.state}.")

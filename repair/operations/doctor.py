@@ -12,9 +12,12 @@ from django.core import checks
 from django.db import Error, connection
 from django.utils import timezone
 
+from jobs.accounts.models import User
+from jobs.accounts.roles import Ability
 from jobs.engine import leases, presence
 from jobs.models import Dependency, Lease, Pipeline, Presence, Site, WriteIntent
 from jobs.pipelines.bound import connector_for, current
+from jobs.pipelines.gates import APPROVAL, SENSITIVE
 from jobs.sdk import StepError
 from jobs.sdk.registry import STEPS
 from repair.operations.promises import PROMISES
@@ -80,6 +83,15 @@ def _pipelines() -> Iterator[Finding]:
         subject = f"Pipeline {pipeline}"
         if missing := [name for name in current(pipeline).step_names if name not in STEPS]:
             yield Finding("fault", subject, f"Steps are not installed: {', '.join(missing)}.")
+        definition = current(pipeline).definition
+        for name, gate in sorted(definition.gate.items()):
+            if name not in [*definition.gates, APPROVAL, SENSITIVE]:
+                yield Finding("warning", subject, f"The gate {name} is not in its “gates”.")
+            named = User.objects.filter(username__in=gate.reviewers)
+            if gate.reviewers and not any(Ability.REVIEW in user.abilities for user in named):
+                yield Finding(
+                    "fault", subject, f"No reviewer that the gate {name} names can decide it."
+                )
         if pipeline.held_at:
             yield Finding("warning", subject, f"It is on hold. {pipeline.hold_reason}")
     for held in Dependency.objects.exclude(held_at=None).order_by("name"):

@@ -20,13 +20,16 @@ class Piece(NamedTuple):
     text: str
 
 
-def difference(old: Value, new: Value) -> list[Piece]:
+def difference(old: Value, new: Value, *, longest: int = MOST_SHOWN) -> list[Piece]:
+    """`longest` is where a removed or added passage is cut off."""
     pieces: list[Piece] = []
     for kind, text in _by_lines(as_text(old), as_text(new)):
         if pieces and pieces[-1].kind == kind:
             text = pieces.pop().text + text
         pieces.append(Piece(kind, text))
-    return [_shortened(piece, i == 0, i == len(pieces) - 1) for i, piece in enumerate(pieces)]
+    return [
+        _shortened(piece, i == 0, i == len(pieces) - 1, longest) for i, piece in enumerate(pieces)
+    ]
 
 
 def _by_lines(old: str, new: str) -> Iterator[Piece]:
@@ -58,9 +61,9 @@ def _compare(old: list[str], new: list[str]) -> Iterator[tuple[bool, str, str]]:
         yield tag == "equal", "".join(old[a:b]), "".join(new[c:d])
 
 
-def _shortened(piece: Piece, first: bool, last: bool) -> Piece:
+def _shortened(piece: Piece, first: bool, last: bool, longest: int) -> Piece:
     if piece.kind != "same":
-        return Piece(piece.kind, cut_at_word(piece.text, MOST_SHOWN))
+        return Piece(piece.kind, cut_at_word(piece.text, longest))
     if len(piece.text) <= 3 * CONTEXT_CHARACTERS:
         return piece
     head = "" if first else piece.text[:CONTEXT_CHARACTERS].rpartition(" ")[0]

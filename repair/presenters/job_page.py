@@ -1,20 +1,28 @@
 """Gathers what the job page and its fragments show."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
+from django.template.loader import render_to_string
+
 from jobs.accounts.actors import Actor
-from jobs.accounts.roles import Ability
+from jobs.accounts.models import User
+from jobs.accounts.roles import ROLES_WITH, Ability
 from jobs.engine.plan import Plan
+from jobs.engine.preview import preview
 from jobs.errors import Refusal
-from jobs.models import Action, Dependency, Lease, Outcome, Override, Scope, State, WriteIntent
+from jobs.models import Action, Dependency, Lease, Outcome, Scope, State, WriteIntent
 from jobs.pipelines.bound import step_label
 from jobs.policy.reviewers import may_decide
-from repair.actions.overrides import cleaned
+from jobs.policy.routing import binding_rule, check_may_repair
+from jobs.sdk import Problem
+from repair.actions.base import check_claim, check_open
+from repair.actions.overrides import cleaned, with_edits
+from repair.actions.take_url import check_is_lesser, wanted_path
 from repair.forms.repair import RepairForm
 from repair.presenters.buttons import buttons_for
 from repair.presenters.status import is_it_safe, strip_of
+from repair.suggestions import template_fix
 
 STOPPED = (State.PAUSED, State.ABANDONED)
 STOPS = (Action.PAUSED, Action.BLOCKED, Action.ABANDONED, Action.REJECTED)
@@ -42,17 +50,53 @@ def status_context(plan: Plan, actor: Actor) -> dict[str, Any]:
 
 def plan_context(form: RepairForm, actor: Actor) -> dict[str, Any]:
     """What each button would do with the values in the form. Nothing is stored."""
-    kept = {name: each for name, each in form.plan.overrides.items() if name not in form.resets}
-    plan = replace(form.plan, overrides=kept)
+    values, refused = {}, []
     for name, value in form.values.items():
-        if name not in form.resets:
-            with suppress(Refusal):  # Saving will say what is wrong with it.
-                kept[name] = Override(field=name, value=cleaned(plan, name, value))
+        try:
+            values[name] = cleaned(form.plan, name, value)
+        except Refusal as refusal:
+            refused.append(Problem("invalid_field", str(refusal), name))
+    plan = with_edits(form.plan, values, form.resets)
+    result = preview(plan) if plan.job.is_open else None
     approved = [gate for gate in plan.pipeline.gates if form.plan.is_approved(gate)]
     return {
         "job": plan.job,
         "buttons": buttons_for(plan, actor, edited=bool(form.values or form.resets)),
         "onward": plan.rerun(Scope.ONWARD),
+        "preview": result,
+        "still_failing": refused
+        + [p for p in result.problems if p.field not in {r.field for r in refused}]
+        if result
+        else [],
+        "edited": bool(form.values or form.resets),
+        "reader_html": result
+        and render_to_string("console/job/reader.html", {"page": result.content}),
         "approved": approved,
         "lapsing": [gate for gate in approved if not plan.is_approved(gate)],
+    }
+
+
+def ownership_context(plan: Plan, actor: Actor) -> dict[str, Any]:
+    """What the actor may do with the job. The actions' own checks decide, so the two agree."""
+    job, why_not, holder = plan.job, "", None
+    try:
+        check_open(job)
+        check_may_repair(actor, job)
+        check_claim(job, actor)
+    except Refusal as refusal:
+        why_not = str(refusal)
+    if wanted := wanted_path(job):
+        with suppress(Refusal):
+            check_is_lesser(actor, job, wanted.page.jobs.latest("id"))
+            holder = wanted.page
+    rule = binding_rule(actor, job)
+    repairers = User.objects.filter(is_active=True, groups__name__in=ROLES_WITH[Ability.REPAIR])
+    return {
+        "may_edit": not why_not,
+        "why_not": why_not,
+        "editable": rule.fields if rule and rule.fields else None,
+        "may_release": job.claimed_by == actor.user or actor.can(Ability.MANAGE),
+        "colleagues": repairers.exclude(username=actor.name).distinct().order_by("username"),
+        "lesser_holder": holder,
+        "template_fix": template_fix(plan),
     }

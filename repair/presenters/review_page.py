@@ -5,12 +5,13 @@ from typing import Any
 
 from jobs.accounts.actors import Actor
 from jobs.content.aids import aids_for
+from jobs.content.fields import MAX_CHARACTERS
 from jobs.content.rendering import render
 from jobs.engine.plan import Plan
 from jobs.models import Decision, Outcome, Review, State
 from jobs.models.blob import unpack
 from jobs.models.event import changes_between
-from jobs.pipelines.gates import APPROVAL, Gate
+from jobs.pipelines.gates import APPROVAL, SENSITIVE, Gate
 from jobs.policy.reviewers import is_own_work, may_decide
 from jobs.sdk import Content
 from jobs.values import as_text
@@ -48,10 +49,18 @@ def gate_views(plan: Plan, actor: Actor) -> list[GateView]:
     views = []
     for gate in plan.pipeline.gates:
         last = plan.reviews.get(gate.name)
-        then = unpack(last.content)[0] if last else plan.reviewed_content(gate)
+        now = plan.reviewed_content(gate)
+        then = unpack(last.content)[0] if last else now
+        if gate.name == SENSITIVE:  # Against what was last approved, or else against the source.
+            beneath = {name: plan.beneath().get(name) for name in gate.covers}
+            approved = last is not None and last.decision == Decision.APPROVE
+            then, now = {**beneath, **(then if approved else {})}, {**beneath, **now}
         changes = [
-            (plan.pipeline.definition.label_of(c["field"]), difference(c["old"], c["new"]))
-            for c in changes_between(then, plan.reviewed_content(gate))
+            (
+                plan.pipeline.definition.label_of(c["field"]),
+                difference(c["old"], c["new"], longest=MAX_CHARACTERS),
+            )
+            for c in changes_between(then, now)
         ]
         decidable = gate in mine and plan.job.state == State.AWAITING_REVIEW
         views.append(GateView(gate, gate not in pending, last, decidable, changes))
@@ -62,7 +71,7 @@ def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
     job, definition, content = plan.job, plan.pipeline.definition, content_under_review(plan)
     views = gate_views(plan, actor)
     mine = [view for view in views if view.mine]
-    own_work = is_own_work(actor, job)
+    own_work = is_own_work(actor, plan)
     may_approve = not own_work or definition.self_approval
     # Those that this very person approved, before an edit: they need to see only the difference.
     lapsed = [

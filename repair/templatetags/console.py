@@ -73,6 +73,13 @@ def live_link(page: Page) -> str:
     return reverse("site_file", args=[site.name, *filter(None, [page.path[1:]])])
 
 
+@register.inclusion_tag("console/parts/choice.html", takes_context=True)
+def choice(context: template.Context, name: str, label: str, choices: Any) -> dict[str, Any]:
+    """A filter's drop-down, set to what the address says."""
+    chosen = context["request"].GET.get(name)
+    return {"name": name, "label": label, "choices": choices, "chosen": chosen}
+
+
 @register.filter
 def latest_job_link(page_id: int) -> str:
     job = Job.objects.filter(page=page_id).order_by("id").last()

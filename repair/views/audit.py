@@ -1,10 +1,14 @@
-from django.http import HttpRequest, HttpResponse
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from jobs.accounts.actors import Actor
+from jobs.accounts.actors import COMMAND_LINE, SYSTEM, Actor
+from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
-from jobs.models import Event
+from jobs.models import Action, Event
+from repair.export import audit_csv
+from repair.forms.filters import EventFilter
 from repair.paging import slice_of
 from repair.views.guards import requires
 
@@ -12,9 +16,28 @@ from repair.views.guards import requires
 @require_safe
 @requires(Ability.VIEW)
 def log(request: HttpRequest, actor: Actor) -> HttpResponse:
-    everything = request.GET.get("show") == "all"
+    people = User.objects.order_by("username").values_list("username", flat=True)
+    context = {
+        "slice": slice_of(_events(request), ["-id"], request.GET.get("after", "")),
+        "everything": request.GET.get("show") == "all",
+        "filter": EventFilter(request.GET),
+        "actors": [(name, name) for name in [*people, COMMAND_LINE.name, SYSTEM.name]],
+        "actions": sorted(Action.choices, key=lambda choice: choice[1]),
+    }
+    return render(request, "console/audit.html", context)
+
+
+@require_safe
+@requires(Ability.VIEW)
+def export(request: HttpRequest, actor: Actor) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": 'attachment; filename="audit.csv"'}
+    return StreamingHttpResponse(
+        audit_csv(_events(request)), "text/csv; charset=utf-8", headers=headers
+    )
+
+
+def _events(request: HttpRequest) -> QuerySet[Event]:
     events = Event.objects.select_related("job__page", "job__pipeline").defer("job__page__source")
-    if not everything:
+    if request.GET.get("show") != "all":
         events = events.filter(automatic=False)
-    found = slice_of(events, ["-id"], request.GET.get("after", ""))
-    return render(request, "console/audit.html", {"slice": found, "everything": everything})
+    return EventFilter(request.GET).narrow(events)

@@ -27,7 +27,7 @@ def show(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@requires(Ability.PROPOSE)
+@requires(Ability.CONTRIBUTE)
 def propose(request: HttpRequest, actor: Actor) -> HttpResponse:
     form, refusal = ProposalForm(request.POST or None), None
     if form.is_valid():

@@ -5,10 +5,8 @@ from http import HTTPStatus
 from django.shortcuts import get_object_or_404
 
 from jobs.engine.plan import Plan
-from jobs.errors import Refusal
+from jobs.errors import Conflict, NotAllowed, Refusal
 from jobs.models import Job
-from repair.actions.base import Stale
-from repair.actions.review import ContentChanged
 
 
 def plan_of(job_id: int) -> Plan:
@@ -17,6 +15,6 @@ def plan_of(job_id: int) -> Plan:
 
 
 def status_after(refusal: Refusal | None) -> HTTPStatus:
-    if isinstance(refusal, Stale | ContentChanged):
-        return HTTPStatus.CONFLICT
+    if isinstance(refusal, Conflict | NotAllowed):
+        return HTTPStatus.CONFLICT if isinstance(refusal, Conflict) else HTTPStatus.FORBIDDEN
     return HTTPStatus.OK if refusal is None else HTTPStatus.UNPROCESSABLE_ENTITY

@@ -30,10 +30,9 @@ def edit(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
             set_contract(actor, job, form.terms, reason=data["reason"], version=data["version"])
             return redirect(job)
         except Refusal as refused:
-            # They have now been told what changed, so their next save stands.
-            refusal, sent = refused, request.POST.copy()
-            sent["version"] = str(job.version)
-            form = ContractForm(job, sent)
+            # Their changes, on top of the contract as it now stands.
+            refusal, typed = refused, {**form.terms, "reason": data["reason"]}
+            form = ContractForm(job, typed=typed)
     elif form.is_bound:
         refusal = Refusal("Correct the fields that are marked.")
     context = {"job": job, "form": form, "refusal": refusal}
@@ -41,7 +40,7 @@ def edit(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
 
 
 @require_POST
-@requires(Ability.PROPOSE)
+@requires(Ability.CONTRIBUTE)
 def attach(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
     job, upload = get_object_or_404(Job, pk=job_id), request.FILES.get("file")
     try:

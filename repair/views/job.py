@@ -7,7 +7,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.errors import NotAllowed, Refusal
+from jobs.errors import Refusal
 from jobs.models import Action, Scope, State
 from repair.actions.abandon import abandon
 from repair.actions.accept import accept
@@ -16,16 +16,26 @@ from repair.actions.block import block
 from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.resume import resume
+from repair.actions.take_url import take_url
 from repair.actions.unblock import unblock
+from repair.actions.undo import undo
+from repair.actions.waive import waive
 from repair.forms.repair import RepairForm
 from repair.presenters.contract import in_words
-from repair.presenters.job_page import plan_context, status_context
+from repair.presenters.job_page import ownership_context, plan_context, status_context
 from repair.presenters.timeline import timeline_of
 from repair.views.common import plan_of, status_after
 from repair.views.guards import requires
 
 # Buttons that decide something about the job, and save none of its fields.
-DECISIONS = {action.__name__: action for action in (abandon, accept, block, pause, unblock)}
+DECISIONS = {
+    action.__name__: action for action in (abandon, accept, block, pause, take_url, unblock)
+}
+SAID = {
+    "save": "Saved.",
+    "undo": "The edit is undone.",
+    "take_url": "The other page is being moved. This job runs again as soon as the URL is free.",
+}
 BUTTON_OF: dict[str, str] = {
     Action.EDITED: "save",
     Action.RESUMED: Scope.ONWARD,
@@ -42,17 +52,16 @@ BUTTON_OF: dict[str, str] = {
 def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
     form = RepairForm(plan_of(job_id), request.POST)
     if request.method != "POST":
-        return _page(request, actor, form)
+        return render_page(request, actor, form)
+    actor.require(Ability.REPAIR)
     try:
         _submit(actor, form)
-    except NotAllowed:
-        raise
     except Refusal as refusal:
         form = RepairForm(plan_of(job_id), request.POST)
         if not _is_double_click(refusal, actor, form):
-            return _page(request, actor, form, refusal)
-    if form.button == "save":
-        messages.success(request, "Saved.")
+            return render_page(request, actor, form, refusal)
+    if said := SAID.get(form.button.partition(":")[0]):
+        messages.success(request, said)
     return redirect(form.plan.job)
 
 
@@ -79,11 +88,16 @@ def _is_double_click(refusal: Refusal, actor: Actor, form: RepairForm) -> bool:
 
 
 def _submit(actor: Actor, form: RepairForm) -> None:
-    actor.require(Ability.REPAIR)
     job, reason, version = form.plan.job, form.initial["reason"], form.version
     button, unedited = form.button, not (form.values or form.resets)
+    verb, _, rest = button.partition(":")
     if button in DECISIONS:
         DECISIONS[button](actor, job, reason=reason, version=version)
+    elif verb == "waive":
+        code, _, field = rest.partition(":")
+        waive(actor, job, code=code, field=field, reason=reason, version=version)
+    elif verb == "undo" and rest.isdecimal():
+        undo(actor, job, event=int(rest), reason=reason, version=version)
     elif button == Scope.ONWARD and job.state == State.PAUSED and unedited:
         resume(actor, job, reason=reason, version=version)
     elif button in ("save", *Scope):
@@ -98,7 +112,7 @@ def _submit(actor: Actor, form: RepairForm) -> None:
         raise Refusal("Choose one of the buttons.")
 
 
-def _page(
+def render_page(
     request: HttpRequest, actor: Actor, form: RepairForm, refusal: Refusal | None = None
 ) -> HttpResponse:
     job = form.plan.job
@@ -109,11 +123,9 @@ def _page(
         "attachments": job.page.attachments.defer("file").order_by("id"),
         "timeline": timeline_of(job),
         "other_jobs": job.page.jobs.exclude(pk=job.pk).order_by("-id")[:10],
-        "may_edit": context["may_repair"] and job.is_open and job.claimed_by in (None, actor.user),
-        "may_release": job.claimed_by == actor.user or actor.can(Ability.MANAGE),
+        **ownership_context(form.plan, actor),
         "refused": refusal is not None,
         "refusal": None if refusal is None or form.refuse(refusal) else refusal,
     }
-    if not context["may_edit"]:
-        form.make_read_only()
+    form.lock(but=context["editable"] if context["may_edit"] else [])
     return render(request, "console/job/page.html", context, status=status_after(refusal))

@@ -9,14 +9,18 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from jobs.accounts.actors import Actor
+from jobs.accounts.models import Team
 from jobs.accounts.roles import Ability
-from jobs.models import Job, Pipeline, State
+from jobs.models import Job, Pipeline, Priority, Site, State
 from jobs.models.states import IN_REPAIR, MOVING
+from jobs.pipelines.bound import step_label
 from jobs.sdk.codes import look_up
+from jobs.sdk.registry import STEPS
 from repair import queue as repair_queue
 from repair.as_json import listed
 from repair.forms.filters import JobFilter
 from repair.paging import slice_of
+from repair.presenters.status import STATUSES
 from repair.views.guards import requires
 
 Tabs = Mapping[str, tuple[str, Q]]
@@ -75,8 +79,16 @@ def _listing(
     )
     return {
         "filter": job_filter,
-        "filtered": any(job_filter.cleaned_data.values()),
+        "filtered": bool(job_filter.given),
         "pipelines": Pipeline.objects.order_by("label").values_list("name", "label"),
+        "more_filters": [
+            ("site", "Site", Site.objects.order_by("name").values_list("name", "name")),
+            ("team", "Team", Team.objects.order_by("name").values_list("name", "name")),
+            ("step", "Step", [(name, step_label(name)) for name in STEPS]),
+            ("state", "Status", [(state, status.words) for state, status in STATUSES.items()]),
+            ("priority", "Priority", [(str(value), label) for value, label in Priority.choices]),
+        ],
+        "narrowed": job_filter.given.keys() & {"site", "team", "step", "state", "priority"},
         "tab": tab,
         "tabs": [(name, label, counts[name]) for name, (label, _) in tabs.items()],
         "slice": slice_of(listed(jobs.filter(tabs[tab][1])), order, request.GET.get("after", "")),

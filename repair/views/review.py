@@ -45,6 +45,10 @@ def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
     context = review_context(plan, actor) | {
         "refusal": refusal,
         "sent": request.POST,
+        "chosen": request.POST.getlist("gate"),
+        "ticked": [
+            item for key, items in request.POST.lists() if "ticked-" in key for item in items
+        ],
         "next_review": waiting.order_by(*queue.REVIEW_ORDER).first(),
     }
     return render(request, "console/review/page.html", context, status=status_after(refusal))
@@ -78,6 +82,8 @@ def _decide(actor: Actor, job: Job, sent: QueryDict) -> Decision:
         gates=gates,
         seen=sent.get("content", ""),
         ticked={gate: sent.getlist(f"ticked-{gate}") for gate in gates},
-        suggestion=Suggestion(sent.get("field", "body"), wording, passage) if wording else None,
+        suggestion=Suggestion(sent.get("field", "body"), wording, passage)
+        if wording or passage
+        else None,
     )
     return decision

@@ -28,9 +28,14 @@ function reword(input, button) {
     button.textContent = "That passage is not there word for word";
     return;
   }
-  input.value = passage ? input.value.replace(passage, () => wording) : wording;
+  input.value = passage ? input.value.replaceAll(passage, () => wording) : wording;
   input.dispatchEvent(new Event("input", { bubbles: true }));
   input.focus();
+  const { reason } = input.form.elements;
+  if (!reason.value) {
+    reason.value = button.dataset.reason;
+    reason.dispatchEvent(new Event("input", { bubbles: true }));
+  }
 }
 
 function enhance(root) {
@@ -41,6 +46,8 @@ function enhance(root) {
   root.querySelectorAll("[data-counts]").forEach(count);
   root.querySelector('.errorlist')?.parentElement.querySelector("input, textarea, select").focus();
 }
+
+const isRefusal = (xhr) => xhr.responseText.includes('id="main"');
 
 function showTrouble(message) {
   trouble.textContent = message;
@@ -66,22 +73,25 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const { elt: sender, parameters } = detail.requestConfig;
-  if (sender.dataset.draft && detail.xhr.status === 200) {
-    forgetDraft(sender, { onlyReason: ["pause", "accept", "block", "unblock"].includes(parameters.do) });
+  // Our own refusals come back as the same screen. Any other would swap the form for nothing.
+  if (detail.xhr.status === 403 && !isRefusal(detail.xhr)) detail.shouldSwap = false;
+  if (sender.dataset.draft && detail.xhr.status === 200 && parameters.do !== "try") {
+    forgetDraft(sender, { onlyReason: !["onward", "step", "job", "save", "approve", "confirm", "changes", "reject", undefined].includes(parameters.do) });
   }
 });
 
 // A button that is replaced between the press and the release of the mouse gets no click.
 document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
-  if (detail.target.matches(":active")) detail.shouldSwap = false;
+  const same = detail.target.innerHTML.trim() === detail.fragment.innerHTML?.trim();
+  if (same || detail.target.matches(":active")) detail.shouldSwap = false;
 });
 
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   const { status } = detail.xhr;
   if (!trouble || "quiet" in detail.requestConfig.elt.dataset) return;
   if (status === 0) showTrouble("Mendery cannot be reached. What you typed is safe; try again in a moment.");
-  else if (status === 403) showTrouble("That was not allowed. What you typed is safe; reload the page to see why.");
-  else if (status >= 400 && ![409, 422].includes(status)) showTrouble("Something went wrong on the server. What you typed is safe; try again.");
+  else if (status === 403 && !isRefusal(detail.xhr)) showTrouble("That was not allowed. What you typed is safe; reload the page to see why.");
+  else if (status >= 400 && ![403, 409, 422].includes(status)) showTrouble("Something went wrong on the server. What you typed is safe; try again.");
   else trouble.hidden = true;
 });
 

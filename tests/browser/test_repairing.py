@@ -70,21 +70,59 @@ def test_typed_text_survives_a_lost_connection_a_reload_and_a_lapsed_sign_in(wor
     assert world.job(2).events.latest("id").reason == "Two towns share the name."
 
 
-def test_a_job_can_be_found_claimed_and_fixed_by_keyboard(world, visit, editor):
+def tab_to(page, target):
+    for _ in range(40):
+        page.keyboard.press("Tab")
+        if target.evaluate("node => node === document.activeElement"):
+            return
+    raise AssertionError(f"The Tab key never reached {target}.")
+
+
+def test_an_editor_fixes_a_job_by_keyboard_and_knows_first_that_it_will_pass(
+    world, mendery, visit, editor
+):
     world.run(town(1, region=""), town(2, region=""))
+    mendery.up()
     page = visit(editor)
     for key in ["j", "j", "Enter"]:
         page.keyboard.press(key)
-    expect(page.get_by_role("heading", name="Town 2")).to_be_visible()
+    expect(page.get_by_text("As it is, it would stop:")).to_be_visible()
     page.wait_for_load_state()
     page.keyboard.press("c")
     expect(page.get_by_text("You have it")).to_be_visible()
-    page.get_by_role("textbox", name="Region").press_sequentially("Jackson county")
-    page.get_by_label("Reason").press_sequentially("Known.")
+
+    tab_to(page, page.get_by_role("textbox", name="Region"))
+    page.keyboard.type("Jackson county")
+    expect(page.get_by_text("The checks pass.")).to_be_visible()
+    expect(page.locator("#snippet")).to_contain_text("Town 2 is a town in Jackson county.")
+    assert world.fields(2)["region"] == ""
+    tab_to(page, page.get_by_label("Reason"))
+    page.keyboard.type("Known.")
     page.keyboard.press("Control+Enter")
 
-    expect(page.get_by_text("Waiting for a worker")).to_be_visible()
-    assert world.fields(2)["region"] == "Jackson county"
+    expect(page.get_by_role("link", name="Open the live page")).to_be_visible()
+    assert "in Jackson county." in world.html("/town-2/")
+
+
+def test_a_suggestion_a_comment_and_an_undo(world, visit, editor):
+    page = visit(editor, world.conflict().get_absolute_url())
+    page.get_by_role("button", name="Use this free URL").click()
+    expect(page.get_by_text("The checks pass.")).to_be_visible()
+    page.get_by_text("Preview", exact=True).click()
+    expect(page.frame_locator("#reader iframe").get_by_text("a town in Surrey")).to_be_visible()
+
+    page.get_by_role("textbox", name="Comment").fill("Is this the bigger one?")
+    page.get_by_role("button", name="Comment").click()
+    expect(page.locator(".timeline")).to_contain_text("Is this the bigger one?")
+    page.get_by_text("Other ways").click()
+    page.get_by_role("button", name="Save only").click()
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    assert world.fields(2)["path"] == "/ashford-surrey/"
+
+    page.get_by_label("Reason").fill("Too soon.")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("The edit is undone.")).to_be_visible()
+    expect(page.get_by_label("URL path", exact=True)).to_have_value("/ashford/")
 
 
 def test_a_long_step_shows_its_progress_and_can_be_paused(world, mendery, visit, editor):

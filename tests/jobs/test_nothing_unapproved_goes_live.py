@@ -10,13 +10,16 @@ from jobs.models import Decision, Pipeline, Scope, State
 from jobs.pipelines import toml
 from repair.actions.abandon import abandon
 from repair.actions.block import block
+from repair.actions.edit_pipeline import Edit, edit_pipeline
 from repair.actions.hold import hold, release_hold
 from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.resume import resume
 from repair.actions.review import review
 from repair.actions.set_contract import set_contract
+from repair.actions.take_url import take_url
 from repair.actions.unblock import unblock
+from repair.actions.waive import waive
 from tests.support.pages import form_data, parse
 from tests.support.world import FOUR_GATES, TOWNS, town, with_step
 
@@ -223,3 +226,42 @@ def test_by_naming_no_gates_for_risky_or_model_written_content(world, pipeline):
     world.add(DEAL)
 
     assert_held(world, at="approval")
+
+
+def test_by_a_reimport_once_the_gate_that_rejected_it_has_gone(world, waiting, reviewer):
+    review(reviewer, waiting, Decision.REJECT, note="No.")
+    world.apply(gates=[])
+    world.add(DEAL | {"unused": "changed"})
+
+    assert_held(world)
+
+
+def test_by_a_waiver(world, editor):
+    world.apply(gates=FOUR_GATES, limits={"title": {"max": 2}}, waivable=["too_long"])
+    waive(editor, world.run(DEAL), code="too_long", field="title", reason="Fine.")
+
+    assert_held(world)
+
+
+def test_by_a_leads_edit_of_the_template(world, approved, lead):
+    edit_pipeline(lead, approved.pipeline, Edit(templates=NEW_BODY), reason="Better.")
+
+    assert_held(world)
+    with pytest.raises(Refusal, match="someone else must approve"):
+        review(lead, approved, Decision.APPROVE)
+
+
+def test_by_being_moved_out_of_another_pages_way(world, approved, editor):
+    world.run()
+    take_url(editor, world.run(town(2, "Deal", "Essex")), reason="Bigger.")
+    world.run()
+
+    assert (world.job(1).step, world.sitemap()) == ("approval", ["/deal/"])
+
+
+def test_by_the_api(world, approved, lead, api):
+    api(lead, "jobs", pipeline="towns", key="1", fields={"name": "Deal", "region": "Unapproved"})
+    assert_held(world)
+
+    api(lead, f"jobs/{approved.pk}/repair", rerun="job", reason="Push it through.")
+    assert_held(world)

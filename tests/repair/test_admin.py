@@ -2,14 +2,15 @@ import pytest
 from django.contrib import admin
 from django.urls import reverse
 
-from jobs.accounts.models import User
-from jobs.models import Decision, Dependency, Event, Pipeline, Site
+from jobs.accounts import tokens
+from jobs.accounts.models import Team, User
+from jobs.models import Decision, Dependency, Event, Pipeline, Rule, Site
 from repair.actions.repair import repair
 from repair.actions.review import review
 from tests.support.pages import form_data, text_of
 from tests.support.world import town
 
-EDITABLE = {Site, Pipeline, Dependency, User}
+EDITABLE = {Site, Pipeline, Dependency, User, Team, Rule}
 MODELS = list(admin.site._registry)
 
 
@@ -20,6 +21,8 @@ def client(world, as_, engineer, reviewer):
     world.add(town(3), pipeline="gated")
     world.run()
     review(reviewer, world.job(3), Decision.APPROVE)
+    world.configure(team={"seo": {}}, rule={"first": {"team": "seo"}})
+    tokens.issue(engineer.user)
     return as_(engineer)
 
 
@@ -122,3 +125,13 @@ def test_a_hold_asks_for_its_reason(client, model):
 
     client.post(url, form_data(asking, "#content form") | {"reason": "Migration."})
     assert model.objects.earliest("pk").hold_reason == "Migration."
+
+
+def test_a_rule_is_edited_through_its_action(client):
+    edit(
+        client, Rule.objects.get(), code="url_conflict", editable="path, title", reason="Narrower."
+    )
+
+    rule = Rule.objects.get()
+    assert (rule.code, rule.fields, rule.team.name) == ("url_conflict", ["path", "title"], "seo")
+    assert rule.history.latest("history_id").history_change_reason == "Narrower."

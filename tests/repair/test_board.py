@@ -82,3 +82,12 @@ def test_the_board_has_every_stage_and_a_pipelines_own_with_exact_counts(world, 
     assert text_of(board, "[data-stage=needs_legal_review] h3") == "Needs legal review 6"
     see_all = parse(board).css_first(".column > a").attrs["href"]
     assert len(parse(client.get(see_all)).css(".row")) == 6
+
+
+def test_unblocking_is_no_decision_to_repeat_a_write(world, cms, editor):
+    world.use_webhook(cms, idempotent=False)
+    cms.faults, cms.tells_status = ["lose reply"], False
+    unblock(editor, block(editor, world.run(town(1)), reason="Wait."), reason="Go on.")
+    world.run()
+
+    assert (world.job(1).state, len(cms.publish_requests)) == (State.PAUSED, 1)

@@ -190,3 +190,26 @@ def test_a_link_of_evidence_must_be_a_web_address(job, as_, editor):
 
     assert "must start with https://" in text_of(response)
     assert not Attachment.objects.exists()
+
+
+def test_a_stale_form_never_undoes_what_a_colleague_has_added(world, job, as_, editor, lead):
+    client, address = as_(lead), reverse("job_contract", args=[job.pk])
+    sent = form_data(client.get(address), "main form") | {"notes": "Mine", "reason": "A note."}
+    set_contract(editor, job, {"risk": "high", "publish_after": "2999-01-01"}, reason="Careful.")
+    again = form_data(client.post(address, sent), "main form")
+
+    assert client.post(address, again).status_code == 302
+    terms = contract_of(world.job(1))
+    assert (terms.notes, terms.gates, terms.publish_at.year) == ("Mine", ["approval"], 2999)
+
+
+def test_a_scheduled_job_obeys_its_pipelines_time_and_follows_changes(world, lead):
+    world.apply(contract={"publish_after": "2999-01-01"})
+    job = world.run(town(1))
+    with pytest.raises(Refusal, match="does not let you publish earlier"):
+        set_contract(lead, job, {"publish_after": ""}, reason="Hurry.")
+    assert world.run(town(1, region="")).failure.code == "missing_field"
+
+    assert world.run(town(1)).is_scheduled
+    world.apply()
+    assert world.run(town(1)).page.is_live

@@ -85,3 +85,9 @@ def test_a_broken_promise_is_found_in_live_data(world, damage, finding):
 
     damage(world)
     assert [fault for fault in faults() if finding in fault] != []
+
+
+def test_a_gate_that_nobody_can_decide_is_a_fault(world, editor):
+    world.apply(gates=["legal"], gate={"legal": {"reviewers": ["editor", "nobody"]}})
+
+    assert faults() == ["Pipeline towns: No reviewer that the gate legal names can decide it."]

@@ -89,7 +89,7 @@ def test_a_request_for_changes_is_a_repair_with_the_note_and_the_wording(
 
     assert (job.state, job.failure.code) == (State.NEEDS_MANUAL_REPAIR, "changes_requested")
     fault = text_of(as_(editor).get(job.get_absolute_url()), ".at-fault")
-    assert "reviewer asks for changes: Which Deal? Suggested wording: Deal, Kent" in fault
+    assert "reviewer asks for changes: Which Deal? Suggested: Deal, Kent" in fault
 
 
 def test_a_rejection_closes_the_job_and_frees_its_url(world, job, reviewer):
@@ -154,7 +154,7 @@ def test_a_job_at_a_gate_follows_a_change_of_its_pipeline(world, job):
 
 def test_the_last_person_to_change_a_page_cannot_approve_it(world, job, lead, editor):
     repair(lead, job, values={"body": "Mine."}, reason="Rewritten.")
-    repair(editor, job, values={"path": "/tweaked/"}, reason="A favour.")
+    repair(editor, job, values={"path": "/tweaked/", "brief": "x"}, reason="A favour.")
     world.run()
     with pytest.raises(Refusal, match="someone else must approve"):
         review(lead, job, Decision.APPROVE)
@@ -221,3 +221,23 @@ def test_the_reading_level_follows_the_published_formula():
     aids = aids_for("<p>Many pension holders must report taxable income today.</p>", "", {})
 
     assert (aids.words, aids.grade) == (8, pytest.approx(11.1, abs=0.05))
+
+
+def test_a_refused_decision_keeps_its_ticks_and_its_wording(job, reviewer, as_):
+    client = as_(reviewer)
+    page = screen(client, job)
+    sent = {"gate": ["readability"], "passage": "in Kent", "do": "changes"}
+    refused = client.post(page.request["PATH_INFO"], form_data(page, "#review") | sent)
+    again = form_data(refused, "#review") | {"note": "Cut this.", "do": "changes"}
+    client.post(page.request["PATH_INFO"], again)
+
+    decided = job.reviews.get()
+    assert (decided.gate, decided.suggestion["passage"]) == ("readability", "in Kent")
+
+
+def test_the_difference_under_review_is_never_cut_short(world, job, reviewer, editor, as_):
+    review(reviewer, job, Decision.APPROVE)
+    repair(editor, job, values={"body": "More words. " * 500 + "Sting."}, reason="Longer.")
+    world.run()
+
+    assert "Sting" in text_of(screen(as_(reviewer), job), ".changes")

@@ -25,7 +25,8 @@ def routes(patterns=None, prefix="/"):
             yield address
 
 
-GUARDED = sorted(set(routes()) - PUBLIC)
+API = sorted(address for address in routes() if address.startswith("/api/"))
+GUARDED = sorted(set(routes()) - PUBLIC - set(API))
 
 
 @pytest.fixture
@@ -45,6 +46,14 @@ def test_a_stranger_is_sent_to_sign_in(guarded, method):
         response = getattr(Client(), method)(address)
         assert response.status_code == 302, address
         assert response.url.startswith("/accounts/login/?next="), address
+
+
+def test_the_api_takes_a_token_and_nothing_else(guarded, as_, engineer):
+    assert "/api/v1/jobs/1/repair" in API
+    for address in set(API) - {"/api/v1/", "/api/v1/openapi.json"}:
+        for client in (Client(), as_(engineer)):
+            statuses = {client.get(address).status_code, client.post(address).status_code}
+            assert statuses in ({401}, {401, 405}), address
 
 
 def test_an_account_with_no_role_can_open_nothing(guarded, as_):

@@ -65,6 +65,9 @@ class World:
         apply(COMMAND_LINE, document | {"dependency": dependency or {}}, reason="Set up.")
         return Pipeline.objects.get(name=name)
 
+    def configure(self, **tables):
+        apply(COMMAND_LINE, tables, reason="Set up.")
+
     def table(self, rows):
         path = self.home / "rows.csv"
         with path.open("w", newline="") as file:

@@ -4,7 +4,8 @@ from typing import Any
 
 from jobs.pipelines import toml
 from repair.actions.apply import apply
-from repair.management.base import MenderyCommand, actor_named, add_actor, pipeline_named
+from repair.lookups import pipeline_named
+from repair.management.base import MenderyCommand, actor_named, add_actor
 
 
 class Command(MenderyCommand):

@@ -1,17 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from jobs.errors import Refusal, did_you_mean
-from jobs.models import Dependency
 from jobs.values import clean_text
 from repair.actions.hold import hold, release_hold
-from repair.management.base import (
-    MenderyCommand,
-    actor_named,
-    add_actor,
-    add_reason,
-    pipeline_named,
-)
+from repair.lookups import dependency_named, pipeline_named
+from repair.management.base import MenderyCommand, actor_named, add_actor, add_reason
 
 
 class Command(MenderyCommand):
@@ -25,14 +18,7 @@ class Command(MenderyCommand):
         add_actor(parser, required=False)
 
     def handle(self, *, kind: str, name: str, release: bool, **options: Any) -> None:
-        target = pipeline_named(name) if kind == "pipeline" else _dependency_named(name)
+        target = pipeline_named(name) if kind == "pipeline" else dependency_named(name)
         action = release_hold if release else hold
         action(actor_named(options["actor"]), target, reason=options["reason"])
         self.say(f"The {kind} {name} is {'released' if release else 'on hold'}.")
-
-
-def _dependency_named(name: str) -> Dependency:
-    if dependency := Dependency.objects.filter(name=name).first():
-        return dependency
-    known = Dependency.objects.values_list("name", flat=True)
-    raise Refusal(f"There is no dependency “{name}”.{did_you_mean(name, known)}")

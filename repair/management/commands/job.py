@@ -4,7 +4,8 @@ from typing import Any
 from jobs.content.markdown import cut_at_word
 from jobs.values import Value, as_text
 from repair.as_json import job_detail
-from repair.management.base import MenderyCommand, add_json, job_numbered
+from repair.lookups import job_numbered
+from repair.management.base import MenderyCommand, add_json
 
 
 class Command(MenderyCommand):

@@ -1,16 +1,13 @@
 import json
 from argparse import ArgumentParser
-from collections.abc import Iterator
 from typing import Any
-
-from django.db.models import QuerySet
 
 from jobs.models import Job, State
 from jobs.values import clean_text
 from repair.as_json import job_summary, listed
-from repair.management.base import MenderyCommand, add_json, pipeline_named
-
-CHUNK = 2000
+from repair.lookups import pipeline_named
+from repair.management.base import MenderyCommand, add_json
+from repair.paging import in_chunks
 
 
 class Command(MenderyCommand):
@@ -33,20 +30,12 @@ class Command(MenderyCommand):
 
         if options["json"]:
             self.stdout.write("[", ending="")
-            for index, job in enumerate(_in_chunks(jobs)):
+            for index, job in enumerate(in_chunks(jobs)):
                 self.stdout.write(
                     (",\n" if index else "") + json.dumps(job_summary(job)), ending=""
                 )
             self.stdout.write("]")
             return
-        for job in _in_chunks(jobs):
+        for job in in_chunks(jobs):
             problem = f"  [{job.failure.code}] {job.failure.summary}" if job.failure else ""
             self.say(f"{job.pk:>7}  {job.state:<19}  {job.page.title}{problem}")
-
-
-def _in_chunks(jobs: QuerySet[Job]) -> Iterator[Job]:
-    """Not `iterator()`: a reader that stalls, such as a pager, would hold a cursor open."""
-    last = 0
-    while chunk := list(jobs.filter(pk__gt=last).order_by("id")[:CHUNK]):
-        yield from chunk
-        last = chunk[-1].pk

@@ -3,15 +3,9 @@ from typing import Any
 
 from jobs.models import Scope
 from repair.actions.repair import repair
-from repair.as_json import job_summary
-from repair.management.base import (
-    MenderyCommand,
-    actor_named,
-    add_actor,
-    add_json,
-    add_reason,
-    job_numbered,
-)
+from repair.lookups import job_numbered
+from repair.management.base import actor_named, add_actor, add_json, add_reason
+from repair.management.job_command import JobCommand
 
 
 def assignment(text: str) -> tuple[str, str]:
@@ -21,7 +15,7 @@ def assignment(text: str) -> tuple[str, str]:
     return name, value
 
 
-class Command(MenderyCommand):
+class Command(JobCommand):
     help = "Correct a job's fields and re-run it."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -35,16 +29,13 @@ class Command(MenderyCommand):
         add_actor(parser, required=True)
         add_json(parser)
 
-    def handle(self, **options: Any) -> None:
+    def handle(self, *, actor: str, **options: Any) -> None:
         job = repair(
-            actor_named(options["actor"]),
+            actor_named(actor),
             job_numbered(options["id"]),
             values=dict(options["set"] or []),
             resets=options["reset"] or [],
             rerun=None if options["no_rerun"] else Scope(options["rerun"] or Scope.ONWARD),
             reason=options["reason"],
         )
-        if options["json"]:
-            self.say_json(job_summary(job))
-        else:
-            self.say(f"{job} is {job.state}.")
+        self.report(job, as_json=options["json"])

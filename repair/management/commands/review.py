@@ -3,11 +3,12 @@ from typing import Any
 
 from jobs.models import Decision
 from repair.actions.review import review
-from repair.as_json import job_summary
-from repair.management.base import MenderyCommand, actor_named, add_actor, add_json, job_numbered
+from repair.lookups import job_numbered
+from repair.management.base import actor_named, add_actor, add_json
+from repair.management.job_command import JobCommand
 
 
-class Command(MenderyCommand):
+class Command(JobCommand):
     help = "Decide the gate that a job waits at."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -25,12 +26,14 @@ class Command(MenderyCommand):
         add_actor(parser, required=True)
         add_json(parser)
 
-    def handle(self, *, decision: Decision, note: str, **options: Any) -> None:
-        actor, job = actor_named(options["actor"]), job_numbered(options["id"])
+    def handle(self, *, actor: str, **options: Any) -> None:
+        reviewer, job = actor_named(actor), job_numbered(options["id"])
         job = review(
-            actor, job, decision, note=note, gates=options["gate"], seen=options["content"]
+            reviewer,
+            job,
+            options["decision"],
+            note=options["note"],
+            gates=options["gate"],
+            seen=options["content"],
         )
-        if options["json"]:
-            self.say_json(job_summary(job))
-        else:
-            self.say(f"{job} is {job.state}.")
+        self.report(job, as_json=options["json"])

@@ -1,0 +1,81 @@
+"""Runs a job's quick steps on proposed values, in memory. Nothing is stored and nothing is sent."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+
+from jobs.content.rendering import render
+from jobs.engine import limits, records
+from jobs.engine.plan import Plan
+from jobs.models import Job, Page
+from jobs.pipelines.bound import BoundStep
+from jobs.sdk import Content, Problem
+from jobs.values import Value, as_text
+
+
+@dataclass
+class Preview:
+    fields: dict[str, Value]
+    content: Content
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    unchecked: list[BoundStep] = field(default_factory=list)
+    """Steps before publishing that must run, but cannot be tried here."""
+    tried: list[str] = field(default_factory=list)
+
+    @property
+    def passes(self) -> bool:
+        return not self.problems
+
+
+@dataclass
+class _DryHost:
+    page: Page
+    dry_run: bool = True
+
+    def transaction(self) -> AbstractContextManager[Job]:
+        raise RuntimeError("A step that can be previewed must not write.")
+
+    def on_record(self, work: Callable[[Job], None]) -> None:
+        """Nothing is recorded."""
+
+    def check_lease(self) -> None:
+        """There is no lease."""
+
+    def report(self, fraction: float | None, note: str) -> None:
+        """Nobody is watching."""
+
+
+def preview(plan: Plan) -> Preview:
+    """It goes on past a failure where it can, so that an editor sees every problem at once."""
+    plan = replace(plan, latest=dict(plan.latest), outputs=dict(plan.outputs))
+    job, problems, warnings, unchecked = plan.job, list[Problem](), list[str](), list[BoundStep]()
+    tried = []
+    for step in plan.pipeline.steps:
+        if step.gate or plan.is_fresh(step, run=job.run + 1, scope="onward"):
+            continue
+        if refusal := limits.beyond_contract(plan, step):
+            problems += refusal.problems
+        if step.publishes:
+            break
+        if not step.previewable:
+            unchecked.append(step)
+            continue
+        call = records.new_call(plan, step, worker="preview")
+        context = plan.context_for(step, _DryHost(job.page))
+        call.execute(context, unsettled=False)
+        plan.note(call.attempt, call.output)
+        tried.append(step.name)
+        warnings += context.warnings
+        if call.error:
+            problems += call.error.problems
+            if step.name == "draft":
+                break  # With no text, every later check would fail for that one reason.
+
+    fields, pipeline = plan.fields(), plan.pipeline
+    content = render(
+        fields, as_text(fields.get("path")), pipeline.site, pipeline.definition.language
+    )
+    first = {(p.code, p.field, p.line): p for p in reversed(problems)}
+    distinct = [p for p in problems if first[p.code, p.field, p.line] is p]
+    return Preview(fields, content, distinct, warnings, unchecked, tried)

@@ -1,0 +1,27 @@
+from django.db import transaction
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.engine.claims import pass_claim
+from jobs.engine.locks import lock_job
+from jobs.errors import NotAllowed, Refusal
+from jobs.models import Action, Job
+from jobs.policy.routing import check_may_repair
+from repair.actions.base import check_claim, check_open, checked_reason
+from repair.lookups import user_named
+
+
+@transaction.atomic
+def hand_over(actor: Actor, job: Job, *, to: str, reason: str) -> Job:
+    job = lock_job(job)
+    check_may_repair(actor, job)
+    check_open(job)
+    if not actor.can(Ability.MANAGE):
+        check_claim(job, actor)
+    colleague = user_named(to)
+    try:
+        check_may_repair(Actor.of(colleague), job)
+    except NotAllowed as refusal:
+        raise Refusal(f"It cannot go to {to}. {refusal}") from refusal
+    pass_claim(job, colleague, Action.HANDED_OVER, actor, checked_reason(reason))
+    return job

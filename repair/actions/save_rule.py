@@ -1,0 +1,63 @@
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.models import Team
+from jobs.accounts.roles import Ability
+from jobs.errors import Refusal, did_you_mean
+from jobs.models import Action, Event, Pipeline, Rule, Site
+from jobs.models.event import changes_between
+from jobs.models.history import sign
+from jobs.pipelines.explain import parse
+from jobs.pipelines.schema import RuleDefinition
+from jobs.pipelines.validation import check_name
+from jobs.sdk.codes import CATALOGUE
+from jobs.values import Fields
+from repair import queue
+from repair.actions.base import checked_reason
+from repair.lookups import user_named
+
+
+@transaction.atomic
+def save_rule(actor: Actor, name: str, data: Fields, *, reason: str) -> bool:
+    """Create or update a rule, and say whether it changed. The repair queue is routed again."""
+    actor.require(Ability.OPERATE)
+    reason = checked_reason(reason)
+    check_name(name, "rule")
+    wanted = parse(RuleDefinition, data, f"rule.{name}")
+    _check_names(name, wanted)
+
+    rule = Rule.objects.filter(name=name).first() or Rule(name=name)
+    changes = changes_between(_stored(rule) if rule.pk else {}, wanted.model_dump())
+    if not changes:
+        return False
+    for key, value in wanted.model_dump(exclude={"team", "person"}).items():
+        setattr(rule, key, value)
+    rule.team = Team.objects.filter(name=wanted.team).first()
+    rule.person = user_named(wanted.person) if wanted.person else None
+    sign(rule, actor, reason)
+    rule.save()
+    queue.in_repair().update(priority_at=timezone.now())
+    Event.log(Action.RULE_SAVED, actor, subject=f"rule {name}", reason=reason, changes=changes)
+    return True
+
+
+def _stored(rule: Rule) -> Fields:
+    columns = {key: getattr(rule, key) for key in RuleDefinition.model_fields}
+    return columns | {"team": str(rule.team or ""), "person": str(rule.person or "")}
+
+
+def _check_names(name: str, rule: RuleDefinition) -> None:
+    """A misspelt condition would match nothing, and so protect nothing."""
+    for key, known in [
+        ("pipeline", Pipeline.objects.values_list("name", flat=True)),
+        ("site", Site.objects.values_list("name", flat=True)),
+        ("team", Team.objects.values_list("name", flat=True)),
+        ("code", CATALOGUE),
+    ]:
+        if (given := getattr(rule, key)) and given not in known:
+            raise Refusal(
+                f"The rule {name} names the unknown {key} “{given}”.{did_you_mean(given, known)}"
+            )
+    if rule.exclusive and not (rule.team or rule.person):
+        raise Refusal(f"The rule {name} is exclusive, so it needs a team or a person.")

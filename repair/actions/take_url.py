@@ -1,0 +1,67 @@
+from django.db import transaction
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.engine.locks import lock_page
+from jobs.engine.moves import recorded
+from jobs.errors import NotAllowed, Refusal
+from jobs.models import Action, Job, Reservation, State
+from jobs.policy.contract import contract_of
+from jobs.policy.routing import check_may_edit, check_may_repair
+from jobs.publishing import reservations
+from jobs.publishing.free_paths import free_path
+from repair.actions.base import changing, checked_reason
+from repair.actions.repair import repair
+from repair.actions.revise import revise
+
+
+def wanted_path(job: Job) -> Reservation | None:
+    """The reservation that the job has stopped on, if it is another page's path."""
+    if job.failure is None or job.failure.code != "url_conflict":
+        return None
+    held = reservations.held().filter(pk=job.failure.reservation_id or 0)
+    return held.select_related("page").first()
+
+
+def check_is_lesser(actor: Actor, job: Job, holder: Job) -> None:
+    ours, theirs = (contract_of(each).demand or 0 for each in (job, holder))
+    if theirs > ours and not actor.can(Ability.MANAGE):
+        raise NotAllowed(
+            "The page that has this URL is in greater demand. Only a lead can move it."
+        )
+    if holder.state == State.ABANDONED:
+        raise Refusal(
+            "The other page's last job was abandoned, and moving it would publish that work."
+        )
+
+
+@transaction.atomic
+def take_url(actor: Actor, job: Job, *, reason: str, version: int | None = None) -> Job:
+    """Move the page that holds this job's URL to a free one, through its own checks and gates.
+
+    This job gets the path, and runs again, once the other page has let go of it.
+    """
+    check_may_repair(actor, job)
+    seen = wanted_path(job)
+    for page_id in sorted({job.page_id, seen.page_id if seen else job.page_id}):
+        lock_page(page_id)
+    with changing(job, actor, version) as job:
+        reason, wanted = checked_reason(reason), wanted_path(job)
+        check_may_edit(actor, job, ["path"])
+        if wanted is None or wanted != seen:
+            raise Refusal("No other page holds this job's URL now. Re-run it.")
+        holder = wanted.page.jobs.latest("id")
+        check_is_lesser(actor, job, holder)
+        wanted.promised_to = job.page
+        wanted.save(update_fields=["promised_to"])
+
+        if wanted.status == Reservation.Status.REDIRECTING:
+            reservations.let_go([wanted])
+        else:
+            path = free_path(wanted.page, wanted.path, job.page)
+            why = f"Its URL goes to “{job.page.title}” (job {job.pk}). {reason}"
+            holder = holder if holder.is_open else revise(actor, holder, reason=why)
+            repair(actor, holder, values={"path": path}, reason=why)
+        with recorded(job, Action.URL_TAKEN, actor, reason=reason, detail={"url": wanted.path}):
+            pass
+    return job

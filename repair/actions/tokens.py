@@ -1,0 +1,29 @@
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.accounts import tokens
+from jobs.accounts.actors import Actor
+from jobs.accounts.models import Token, User
+from jobs.accounts.roles import Ability
+from jobs.errors import Refusal
+from jobs.models import Action, Event
+from repair.actions.base import checked_reason
+
+
+@transaction.atomic
+def issue_token(actor: Actor, user: User) -> str:
+    actor.require(Ability.OPERATE)
+    token, text = tokens.issue(user)
+    Event.log(Action.TOKEN_ISSUED, actor, subject=f"token {token}")
+    return text
+
+
+@transaction.atomic
+def revoke_token(actor: Actor, token: Token, *, reason: str) -> None:
+    """Anyone may revoke their own."""
+    if token.user != actor.user:
+        actor.require(Ability.OPERATE)
+    reason = checked_reason(reason)
+    if not Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        raise Refusal(f"The token {token} is revoked already.")
+    Event.log(Action.TOKEN_REVOKED, actor, subject=f"token {token}", reason=reason)

@@ -1,0 +1,32 @@
+from django.db import transaction
+
+from jobs.accounts.actors import Actor
+from jobs.engine.locks import lock_job
+from jobs.engine.plan import Plan
+from jobs.errors import Refusal
+from jobs.models import Action, Event, Job
+from jobs.policy.routing import check_may_repair
+from repair.actions.repair import repair
+
+
+@transaction.atomic
+def undo(actor: Actor, job: Job, *, event: int, reason: str, version: int | None = None) -> Job:
+    """Put the fields of one edit back as they were, by a new edit. It may be an earlier job's."""
+    job = lock_job(job)
+    check_may_repair(actor, job)
+    edit = Event.objects.filter(pk=event, action=Action.EDITED, job__page=job.page).first()
+    if edit is None:
+        raise Refusal("This page has no such edit.")
+    plan, values, resets = Plan.load(job), {}, []
+    for change in edit.changes:
+        name = change["field"]
+        if plan.fields().get(name) != change["new"]:
+            label = plan.pipeline.definition.label_of(name)
+            raise Refusal(f"“{label}” has changed again since. Undo the later edit first.")
+        if name in edit.detail["were_overridden"]:
+            values[name] = change["old"]
+        else:
+            resets.append(name)
+    return repair(
+        actor, job, values=values, resets=resets, rerun=None, reason=reason, version=version
+    )

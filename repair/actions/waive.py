@@ -1,0 +1,36 @@
+from jobs.accounts.actors import Actor
+from jobs.content import checks
+from jobs.engine import dispatch
+from jobs.engine.moves import recorded
+from jobs.engine.plan import Plan
+from jobs.errors import Refusal
+from jobs.models import Action, Job
+from jobs.models.event import Change
+from jobs.models.history import sign
+from jobs.policy.routing import check_may_edit
+from repair.actions.base import changing, check_may_run, checked_reason
+
+
+def waive(
+    actor: Actor, job: Job, *, code: str, field: str, reason: str, version: int | None = None
+) -> Job:
+    """Let this job past one check on one field, for as long as the value stays as it is."""
+    with changing(job, actor, version) as job:
+        reason, plan = checked_reason(reason), Plan.load(job)
+        check_may_run(job)
+        check_may_edit(actor, job, [field])
+        problems = job.failure.problems if job.failure else []
+        problem = next((p for p in problems if (p["code"], p["field"]) == (code, field)), None)
+        if problem is None:
+            raise Refusal("The job has not stopped on that check.")
+        if not plan.may_waive(problem):
+            raise Refusal("The pipeline does not allow this check to be waived.")
+
+        change = Change(field=f"waived_{code}", old=None, new=problem["message"])
+        with recorded(job, Action.WAIVED, actor, reason=reason, changes=[change]):
+            job.waivers = [*job.waivers, checks.waiver(code, field, plan.fields().get(field))]
+            job.rerun(expedited=True)
+            sign(job, actor, reason)
+            job.save()
+        dispatch.run_job_soon(job)
+    return job

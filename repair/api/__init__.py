@@ -1,0 +1,1 @@
+"""The JSON API. Each route calls the same action as the console and the commands."""

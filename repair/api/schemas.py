@@ -1,0 +1,108 @@
+"""What the API answers with. docs/commands.md says what the keys mean."""
+
+from typing import Any
+
+from ninja import Schema
+from pydantic import ConfigDict
+
+
+class Open(Schema):
+    """Later releases may add keys."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class PageOut(Open):
+    path: str | None
+    url: str | None
+    visibility: str
+
+
+class FailureOut(Open):
+    code: str
+    type: str
+    step: str
+    message: str
+    fields: list[str]
+    retryable: bool
+    attempts: int
+    first_at: str
+    last_at: str
+    dependency: str | None
+    correlation_id: str
+
+
+class JobSummary(Open):
+    id: int
+    pipeline: str
+    key: str
+    title: str
+    state: str
+    stage: str
+    step: str | None
+    priority: str
+    owner: str | None
+    claimed_by: str | None
+    version: int
+    page: PageOut
+    failure: FailureOut | None
+
+
+class ChangeOut(Open):
+    field: str
+    old: Any
+    new: Any
+
+
+class EventOut(Open):
+    id: int
+    action: str
+    actor: str
+    at: str
+    reason: str
+    changes: list[ChangeOut]
+
+
+class AttemptOut(Open):
+    step: str
+    run: int
+    outcome: str
+    input: dict[str, Any]
+    output: dict[str, Any]
+    failure: FailureOut | None
+
+
+class JobOut(JobSummary):
+    fields: dict[str, Any]
+    overrides: dict[str, Any]
+    attempts: list[AttemptOut]
+    events: list[EventOut]
+
+
+class JobList(Open):
+    items: list[JobSummary]
+    next: str | None
+
+
+class EventList(Open):
+    items: list[EventOut]
+    next: str | None
+
+
+class ProblemOut(Open):
+    code: str
+    message: str
+    field: str
+
+
+class CheckOut(Open):
+    passes: bool
+    problems: list[ProblemOut]
+    warnings: list[str]
+    unchecked: list[str]
+    steps: list[str]
+    url: str | None
+
+
+class Done(Open):
+    message: str

@@ -1,0 +1,41 @@
+from collections.abc import Callable
+from functools import wraps
+from http import HTTPStatus
+from typing import Any
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, re_path
+from django.views.decorators.csrf import csrf_exempt
+
+from repair.api import acting, reading, set_up  # noqa: F401  (they add their routes)
+from repair.api.base import api, error_reply
+
+
+def _with_json_errors(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Each route checks its token, so it needs no session. A wrong method gets JSON too."""
+
+    @login_not_required
+    @wraps(view)
+    def answer(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        response = view(request, **kwargs)
+        if response.status_code != HTTPStatus.METHOD_NOT_ALLOWED:
+            return response
+        refusal = error_reply(response.status_code, f"Use {response['Allow']}.")
+        refusal["Allow"] = response["Allow"]
+        return refusal
+
+    return answer
+
+
+@csrf_exempt
+def _no_such_route(request: HttpRequest) -> HttpResponse:
+    return error_reply(404, "There is no such route. They are listed in /api/v1/openapi.json.")
+
+
+# Ninja's own root would answer with the console's HTML page.
+_patterns, app_name, _ = api.urls
+urlpatterns = [p for p in _patterns if isinstance(p, URLPattern) and p.name != "api-root"]
+urlpatterns += [re_path("", _no_such_route, name="api-root")]
+for _pattern in urlpatterns:
+    _pattern.callback = _with_json_errors(_pattern.callback)

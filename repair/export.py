@@ -1,0 +1,38 @@
+"""The audit log as CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+
+from django.db.models import QuerySet
+
+from jobs.models import Event
+from jobs.values import Value, as_text
+from repair.paging import in_chunks
+
+COLUMNS = ["event", "at", "actor", "action", "job", "subject", "reason", "field", "old", "new"]
+# Spreadsheets skip leading space, and some read the full-width signs as their ASCII twins.
+FORMULA = re.compile(r"[\s\x00-\x1f]*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r']")
+
+
+def as_cell(value: Value) -> str:
+    """A leading apostrophe keeps it text. Text that has one gets a second, so none is ambiguous."""
+    text = as_text(value)
+    return f"'{text}" if FORMULA.match(text) else text
+
+
+def audit_csv(events: QuerySet[Event]) -> Iterator[str]:
+    """One line for each changed field, newest first."""
+    yield "\ufeff" + _line(COLUMNS)  # Without the mark, Excel reads UTF-8 as Windows-1252.
+    for event in in_chunks(events, "-id"):
+        subject = event.job.page.title if event.job else event.subject
+        start = [event.pk, event.at.isoformat(), event.actor, event.action, event.job_id, subject]
+        for change in event.changes or [{}]:
+            yield _line([*start, event.reason, *map(change.get, ("field", "old", "new"))])
+
+
+def _line(values: Iterable[Value]) -> str:
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(map(as_cell, values))
+    return line.getvalue()

@@ -1,0 +1,35 @@
+"""Finds what a command or a request names, or says that there is none."""
+
+from jobs.accounts.models import User
+from jobs.errors import NotFound, Refusal, did_you_mean
+from jobs.models import Dependency, Job, Pipeline
+from jobs.values import clean_text
+
+
+def user_named(name: str) -> User:
+    user = User.objects.filter(username=clean_text(name)).first()
+    if user is None:
+        raise Refusal(f"There is no user “{name}”.")
+    if not user.is_active:
+        raise Refusal(f"The account {name} is deactivated.")
+    return user
+
+
+def job_numbered(number: int) -> Job:
+    if job := Job.objects.filter(pk=number).first():
+        return job
+    raise NotFound(f"There is no job {number}.")
+
+
+def pipeline_named(name: str) -> Pipeline:
+    if pipeline := Pipeline.objects.filter(name=clean_text(name)).first():
+        return pipeline
+    nearest = did_you_mean(name, Pipeline.objects.values_list("name", flat=True))
+    raise NotFound(f"There is no pipeline “{name}”.{nearest or ' Load one with: mendery apply'}")
+
+
+def dependency_named(name: str) -> Dependency:
+    if dependency := Dependency.objects.filter(name=clean_text(name)).first():
+        return dependency
+    known = Dependency.objects.values_list("name", flat=True)
+    raise NotFound(f"There is no dependency “{name}”.{did_you_mean(name, known)}")

@@ -1,0 +1,73 @@
+"""Fixes that can be worked out with no model. A person applies them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from jobs.content.fields import is_internal
+from jobs.content.markdown import cut_at_word
+from jobs.engine.plan import Plan
+from jobs.errors import nearest
+from jobs.pipelines import templates
+from jobs.pipelines.gates import step_name_of
+from jobs.publishing.free_paths import free_path
+from jobs.values import Fields, as_text
+from repair.actions.take_url import wanted_path
+
+PLAIN_CALL = re.compile(r"\{\{-?\s*(\w+)\s*-?\}\}")
+LONGEST_QUOTED_VALUE = 200
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    field: str
+    label: str
+    wording: str
+    passage: str = ""
+    """What the wording replaces. Without one, it replaces the whole value."""
+
+
+def suggestions_for(plan: Plan) -> list[Suggestion]:
+    failure, fields = plan.job.failure, plan.fields()
+    found = [*_reviewers_wording(plan), *_free_url(plan)]
+    for problem in failure.problems if failure else []:
+        name, text = problem["field"], as_text(fields.get(problem["field"]))
+        limit = plan.pipeline.definition.limits.get(name)
+        if problem["code"] == "too_long" and name != "body" and limit and limit.max:
+            found.append(Suggestion(name, "Cut it at a word", cut_at_word(text, limit.max)))
+        elif problem["code"] == "leftover_template":
+            found += _values_for_calls(name, problem["message"], fields)
+    return list(dict.fromkeys(found))
+
+
+def template_fix(plan: Plan) -> Suggestion | None:
+    """For a template that uses a field which the page lacks: the nearest that it has."""
+    failure = plan.job.failure
+    source = failure and plan.pipeline.definition.templates.get(failure.field)
+    if not (failure and source and failure.code == "template_error"):
+        return None
+    known = [name for name in plan.fields() if not is_internal(name)]
+    for variable in templates.variables(source):
+        if f"“{variable}”" in failure.message and (meant := nearest(variable, known)):
+            return Suggestion(failure.field, f"Use “{meant}” in the template", meant, variable)
+    return None
+
+
+def _reviewers_wording(plan: Plan) -> Iterator[Suggestion]:
+    for gate, review in plan.reviews.items():
+        if plan.job.failure and step_name_of(gate) == plan.job.step and review.suggestion:
+            yield Suggestion(label="Use this wording", **review.suggestion)
+
+
+def _free_url(plan: Plan) -> Iterator[Suggestion]:
+    wanted = wanted_path(plan.job)
+    if wanted and (path := free_path(plan.job.page, wanted.path, wanted.page)):
+        yield Suggestion("path", "Use this free URL", path)
+
+
+def _values_for_calls(name: str, message: str, fields: Fields) -> Iterator[Suggestion]:
+    known = [each for each in fields if not is_internal(each) and each != name]
+    for call in PLAIN_CALL.finditer(message):
+        meant = nearest(call[1], known, cutoff=0.7)
+        if meant and 0 < len(value := as_text(fields[meant])) <= LONGEST_QUOTED_VALUE:
+            yield Suggestion(name, f"Put in the value of “{meant}”", value, call[0])

@@ -1,0 +1,42 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.errors import Conflict, Refusal
+from jobs.models import Job, Pipeline
+from repair.actions.edit_pipeline import edit_pipeline, effect_of
+from repair.forms.pipeline import PipelineForm
+from repair.views.common import status_after
+from repair.views.guards import requires
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@requires(Ability.MANAGE)
+def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    """Fix the cause instead of the job: try a change on the failed jobs, then save it."""
+    pipeline, effect, refusal = get_object_or_404(Pipeline, name=name), None, None
+    came_from = request.GET.get("job", "")
+    job = Job.objects.filter(pk=int(came_from)).first() if came_from.isdecimal() else None
+    form = PipelineForm(pipeline, request.POST or None)
+    form.suggest(*(request.GET.get(key, "") for key in ("template", "wrong", "meant")))
+    try:
+        if form.is_bound and not form.is_valid():
+            raise Refusal("Correct the fields that are marked.")
+        if request.POST.get("do") == "save":
+            reason, version = form.cleaned_data["reason"], form.cleaned_data["version"] or 0
+            edit_pipeline(actor, pipeline, form.edit, reason=reason, version=version)
+            messages.success(request, "The new version is saved. Jobs use it when they next run.")
+            return redirect(job or "queue")
+        if form.is_bound:
+            effect = effect_of(actor, pipeline, form.edit)
+    except Refusal as refused:
+        refusal = refused
+        if isinstance(refused, Conflict):  # They have now been told, so their next save stands.
+            sent: QueryDict = request.POST.copy()
+            sent["version"] = str(pipeline.versions.latest("number").number)
+            form = PipelineForm(pipeline, sent)
+    context = {"pipeline": pipeline, "form": form, "effect": effect, "refusal": refusal}
+    return render(request, "console/pipeline.html", context, status=status_after(refusal))

@@ -1,0 +1,56 @@
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+from jobs.models import Decision
+from repair.actions.claim import claim
+from repair.actions.propose import propose
+from repair.actions.repair import repair
+from repair.actions.review import review
+from tests.support.world import FOUR_GATES, town
+
+# axe cannot enter a sandboxed frame, which holds the team's own content in any case.
+OPTIONS = {
+    "resultTypes": ["violations"],
+    "iframes": False,
+    "rules": {"target-size": {"enabled": True}},
+}
+UNFOLD = "document.querySelectorAll('details:not(.menu)').forEach(each => each.open = true)"
+OVERFLOWS = "document.documentElement.scrollWidth > innerWidth"
+
+
+@pytest.fixture
+def screens(world, editor, reviewer, lead):
+    stuck = claim(lead, world.conflict())
+    repair(lead, stuck, values={"title": "Ashford, Surrey"}, rerun=None, reason="Clearer.")
+    articles = world.apply("articles", gates=FOUR_GATES, contract={"goal": "Help.", "due_days": 0})
+    world.add(town(3, "Guys Hill", "40% of Kent"), pipeline="articles")
+    world.run()
+    review(reviewer, world.job(3), Decision.APPROVE)
+    repair(editor, world.job(3), values={"title": "Changed"}, reason="Edit.")
+    world.run()
+    proposal = propose(
+        editor, articles, title="Tides", terms={"references": ["https://a.example/"]}
+    )
+    jobs = [stuck, world.job(1), world.job(3), proposal]
+    return [
+        *("/", "/?q=nothing", "/reviews/", "/board/", "/board/propose/", "/jobs/", "/audit/"),
+        *("/sites/", "/sites/atlas/", "/pipelines/towns/", "/accounts/login/", "/admin/", "/none/"),
+        *(job.get_absolute_url() for job in jobs),
+        *(f"/jobs/{world.job(3).pk}/{part}/" for part in ("review", "contract")),
+    ]
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
+def test_axe_finds_no_violation_on_any_screen(screens, visit, lead, scheme, width):
+    page, found = visit(lead), []
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 900})
+    for address in screens:
+        page.goto(address)
+        page.evaluate(UNFOLD)
+        for violation in Axe().run(page, options=OPTIONS).response["violations"]:
+            found += [(address, violation["id"], node["html"][:150]) for node in violation["nodes"]]
+        if page.evaluate(OVERFLOWS):
+            found.append((address, "wider than the window"))
+
+    assert found == [], "\n".join(map(str, found))

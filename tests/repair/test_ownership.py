@@ -1,0 +1,158 @@
+import pytest
+from django.utils import timezone
+
+from jobs.errors import NotAllowed, Refusal
+from jobs.models import Decision, Job, State
+from repair.actions.abandon import abandon
+from repair.actions.claim import claim
+from repair.actions.claim_next import claim_next
+from repair.actions.hand_over import hand_over
+from repair.actions.pause import pause
+from repair.actions.repair import repair
+from repair.actions.review import review
+from repair.actions.set_contract import set_contract
+from repair.actions.take_over import take_over
+from tests.support.pages import parse, text_of
+from tests.support.world import town
+
+
+@pytest.fixture
+def rules(world, editor, colleague):
+    world.apply()
+    return lambda **rules: world.configure(team={"seo": {"members": ["editor"]}}, rule=rules)
+
+
+@pytest.mark.parametrize(
+    ("key", "matching", "other"),
+    [
+        ("step", "assign_url", "validate"),
+        ("code", "url_conflict", "too_long"),
+        ("path", "/ash*", "/money/*"),
+        ("risk", "low", "high"),
+        ("pipeline", "towns", "villages"),
+        ("site", "atlas", "other"),
+    ],
+)
+def test_the_first_rule_that_matches_gets_the_failure(world, rules, key, matching, other):
+    world.configure(site={"other": world.site | {"folder": "other"}})
+    world.apply("villages")
+    rules(
+        a={"order": 3, "person": "colleague"},
+        b={"order": 2, key: matching, "team": "seo"},
+        c={"order": 1, key: other, "person": "colleague"},
+    )
+    job = world.conflict()
+
+    assert (job.team.name, job.owner) == ("seo", None)
+
+
+def test_a_new_rule_routes_the_queue_and_next_job_follows_it(world, rules, editor, colleague, as_):
+    world.run(town(3, region=""))
+    world.conflict()
+    rules(urls={"code": "url_conflict", "team": "seo"})
+    world.run()
+
+    assert text_of(as_(editor).get("/"), ".tabs") == "Mine 1 Unassigned 1 All 2"
+    assert (claim_next(editor), claim_next(colleague)) == (world.job(2), world.job(3))
+
+
+def test_an_exclusive_rule_keeps_other_editors_out_but_not_leads(
+    world, rules, editor, colleague, lead
+):
+    rules(urls={"code": "url_conflict", "team": "seo", "exclusive": True})
+    job = repair(editor, world.conflict(), reason="Ours.")
+
+    for action in (claim, lambda *given: pause(*given, reason="Mine.")):
+        with pytest.raises(NotAllowed, match="for the team seo, or a lead"):
+            action(colleague, job)
+    assert claim(lead, job).claimed_by == lead.user
+
+
+def test_a_rule_says_which_fields_editors_may_change(world, rules, editor, lead, as_):
+    rules(urls={"fields": ["path"]})
+    job = world.conflict()
+    inputs = parse(as_(editor).get(job.get_absolute_url())).css("[data-field]:not([readonly])")
+    assert [node.attrs["data-field"] for node in inputs] == ["path"]
+
+    with pytest.raises(NotAllowed, match="may change only path"):
+        repair(editor, job, values={"path": "/new/", "title": "New"}, reason="Fix.")
+    repair(editor, job, values={"path": "/new/"}, reason="Fix.")
+    assert repair(lead, job, values={"title": "New"}, reason="Fix.").page.title == "New"
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ({"team": "seoo"}, "Did you mean “seo”"),
+        ({"code": "url_conflct"}, "“url_conflict”"),
+        ({"exclusive": True}, "needs a team"),
+    ],
+)
+def test_a_rule_that_could_protect_nothing_is_refused(rules, rule, message):
+    with pytest.raises(Refusal, match=message):
+        rules(bad=rule)
+
+
+def test_a_job_is_handed_over_and_taken_over_on_the_record(world, editor, colleague, viewer, lead):
+    job = claim(editor, world.conflict())
+    with pytest.raises(Refusal, match="cannot go to viewer"):
+        hand_over(editor, job, to="viewer", reason="Yours.")
+    hand_over(editor, job, to="colleague", reason="I am off.")
+    take_over(lead, job, reason="It is urgent.")
+
+    moves = job.events.filter(action__endswith="_over").order_by("id")
+    assert [(e.actor, e.changes[0]["old"], e.changes[0]["new"]) for e in moves] == [
+        ("editor", "editor", "colleague"),
+        ("lead", "colleague", "lead"),
+    ]
+
+
+def test_a_claim_lapses_only_when_it_is_left_idle(world, editor):
+    job = claim(editor, world.conflict())
+    Job.objects.filter(pk=job.pk).update(claimed_until=timezone.now())
+    repair(editor, job, values={"title": "At work"}, rerun=None, reason="Edit.")
+    world.run()
+    assert world.job(2).claimed_by == editor.user
+
+    Job.objects.filter(pk=job.pk).update(claimed_until=timezone.now())
+    world.run()
+    assert (world.job(2).claimed_by, job.events.latest("id").reason) == (
+        None,
+        "editor had left it idle.",
+    )
+
+
+@pytest.fixture
+def sensitive_change(world, lead):
+    world.apply(sensitive=["region"], self_approval=True)
+    repair(lead, world.run(town(1, "Deal", "")), values={"region": "Kent"}, reason="Known.")
+    world.run()
+    return world.job(1)
+
+
+def test_a_sensitive_change_needs_a_second_person_even_in_a_team_of_one(
+    world, sensitive_change, lead, reviewer, as_
+):
+    job = sensitive_change
+    with pytest.raises(Refusal, match="a second person must approve"):
+        review(lead, job, Decision.APPROVE)
+    with pytest.raises(Refusal, match="does not let you drop"):
+        set_contract(lead, job, {"gates": []}, reason="Hurry.")
+    assert text_of(as_(reviewer).get(f"/jobs/{job.pk}/review/"), ".changes") == "Region Kent"
+
+    assert world.approve_everything(1, reviewer).state == State.COMPLETED
+    assert world.run(town(1, "Deal-on-Sea", "")).state == State.COMPLETED
+
+
+def test_a_sensitive_change_outlives_an_abandoned_job_and_so_does_its_gate(
+    world, sensitive_change, lead
+):
+    abandon(lead, sensitive_change, reason="Start again.")
+
+    assert world.run(town(1, "Deal", "", unused="x")).stage == "needs_sensitive_change_review"
+
+
+def test_a_sensitive_change_that_is_taken_back_needs_nobody(world, sensitive_change, lead):
+    repair(lead, sensitive_change, resets=["region"], reason="The sheet is being fixed.")
+
+    assert world.run(town(1, "Deal", "Essex")).state == State.COMPLETED

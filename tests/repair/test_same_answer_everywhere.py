@@ -1,0 +1,291 @@
+"""Every action, as every role, through every door that offers it."""
+
+import pkgutil
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.db import transaction
+from django.urls import reverse
+
+from jobs.accounts import tokens
+from jobs.accounts.roles import Role
+from jobs.engine.plan import Plan
+from jobs.models import Event
+from jobs.pipelines import toml
+from repair import actions
+from repair.actions.block import block
+from repair.actions.claim import claim
+from repair.actions.pause import pause
+from repair.actions.propose import propose
+from repair.actions.repair import repair
+from tests.support.pages import form_data
+from tests.support.world import town
+
+EDITORS = {"editor", "lead", "engineer"}
+LEADS = {"lead", "engineer"}
+ENGINEERS = {"engineer"}
+REVIEWERS = {"reviewer", "lead"}
+CONTRIBUTORS = EDITORS | REVIEWERS
+WHY = {"reason": "Because."}
+
+
+@dataclass
+class Case:
+    """`{}` in an address is the job's id. A door that is None does not offer the action."""
+
+    allowed: set
+    event: str
+    api: str | None
+    body: dict = field(default_factory=lambda: WHY)
+    command: str | None = None
+    console: tuple | None = None
+    admin: tuple | None = None
+    job: str = "stuck"
+
+
+def button(name, roles, event, job="stuck", *, command=None, admin=False):
+    form = ("/jobs/{}/", {"do": name} | WHY)
+    in_admin = ("job", name) if admin else None
+    api = f"jobs/{{}}/{name.replace('_', '-')}"
+    return Case(roles, event, api, WHY, f"{command or name} {{}} --reason=x", form, in_admin, job)
+
+
+def small_form(name, roles, event, body, command, job="stuck", admin=None):
+    return Case(
+        roles, event, f"jobs/{{}}/{name}", body, command, (f"/jobs/{{}}/{name}/", body), admin, job
+    )
+
+
+WAIVER = {"code": "too_long", "field": "title"} | WHY
+CASES = {
+    "repair": Case(
+        EDITORS,
+        "rerun",
+        "jobs/{}/repair",
+        WHY,
+        "repair {} --reason=x",
+        ("/jobs/{}/", WHY),
+        ("job", "repair"),
+    ),
+    "pause": button("pause", EDITORS, "paused", admin=True),
+    "abandon": button("abandon", EDITORS, "abandoned", admin=True),
+    "block": button("block", EDITORS, "blocked"),
+    "unblock": button("unblock", EDITORS, "unblocked", "blocked"),
+    "accept": button("accept", LEADS, "accepted", "proposed"),
+    "take_url": button("take_url", EDITORS, "url_taken", command="takeurl"),
+    "resume": Case(
+        EDITORS,
+        "resumed",
+        "jobs/{}/resume",
+        WHY,
+        "resume {} --reason=x",
+        ("/jobs/{}/", WHY),
+        ("job", "resume"),
+        "paused",
+    ),
+    "claim": small_form("claim", EDITORS, "claimed", {}, "claim {}"),
+    "release": small_form("release", LEADS, "released", {}, "release {}", "claimed"),
+    "take_over": small_form(
+        "take-over",
+        LEADS,
+        "taken_over",
+        WHY,
+        "takeover {} --reason=x",
+        "claimed",
+        ("job", "take_over"),
+    ),
+    "hand_over": small_form(
+        "hand-over",
+        EDITORS,
+        "handed_over",
+        {"to": "colleague"} | WHY,
+        "handover {} --to=colleague --reason=x",
+    ),
+    "revise": small_form("revise", EDITORS, "revised", WHY, "revise {} --reason=x", "live"),
+    "claim_next": Case(EDITORS, "claimed", "jobs/next", {}, None, ("/jobs/next/", {})),
+    "comment": Case(
+        CONTRIBUTORS,
+        "commented",
+        "jobs/{}/comments",
+        {"text": "x"},
+        "comment {} --text=x",
+        ("/jobs/{}/comment/", {"text": "x"}),
+    ),
+    "attach": small_form("evidence", CONTRIBUTORS, "attached", {"url": "https://a.example/"}, None),
+    "waive": Case(
+        EDITORS,
+        "waived",
+        "jobs/{}/waive",
+        WAIVER,
+        "waive {} --code=too_long --field=title --reason=x",
+        ("/jobs/{}/", {"do": "waive:too_long:title"} | WHY),
+        job="too long",
+    ),
+    "undo": Case(
+        EDITORS,
+        "edited",
+        "jobs/{}/undo",
+        {"event": "EDIT"} | WHY,
+        "undo {} --event=EDIT --reason=x",
+        ("/jobs/{}/", {"do": "undo:EDIT"} | WHY),
+        job="edited",
+    ),
+    "set_contract": Case(
+        EDITORS,
+        "contract_changed",
+        "jobs/{}/contract",
+        {"terms": {"goal": "x"}} | WHY,
+        'contract {} --terms={"goal":"x"} --reason=x',
+        ("/jobs/{}/contract/", {"goal": "x"} | WHY),
+    ),
+    "review": Case(
+        REVIEWERS,
+        "approved",
+        "jobs/{}/review",
+        {"decision": "approve", "content_stamp": "STAMP"},
+        "review {} --approve",
+        ("/jobs/{}/review/", {"do": "approve", "gate": "source"}),
+        job="at a gate",
+    ),
+    "propose": Case(
+        CONTRIBUTORS,
+        "proposed",
+        "proposals",
+        {"pipeline": "towns", "title": "x"},
+        "propose x --pipeline=towns",
+        ("/board/propose/", {"title": "x", "pipeline": "PIPELINE"}),
+    ),
+    "submit": Case(LEADS, "created", "jobs", {"pipeline": "towns", "key": "9", "fields": {}}),
+    "import_pages": Case(LEADS, "imported", None, command="import HOME/new.csv --pipeline=towns"),
+    "edit_pipeline": Case(
+        LEADS,
+        "pipeline_saved",
+        "pipelines/towns/edit",
+        {"required": ["name"]} | WHY,
+        console=("/pipelines/towns/", {"do": "save", "required": "name"} | WHY),
+    ),
+    "apply": Case(
+        ENGINEERS,
+        "team_saved",
+        "apply",
+        {"document": {"team": {"x": {}}}} | WHY,
+        "apply HOME/team.toml",
+    ),
+    "hold": Case(
+        ENGINEERS,
+        "held",
+        "holds/pipelines/towns",
+        WHY,
+        "hold pipeline towns --reason=x",
+        admin=("pipeline", "hold"),
+    ),
+    "remove_pipeline": Case(
+        ENGINEERS,
+        "pipeline_removed",
+        "pipelines/towns/remove",
+        admin=("pipeline", "remove_pipeline"),
+    ),
+    "save_user": Case(ENGINEERS, "user_saved", "users/new", {"roles": ["viewer"]} | WHY),
+    "tokens": Case(
+        ENGINEERS, "token_revoked", "tokens/TOKEN/revoke", admin=("token", "revoke_token")
+    ),
+}
+# These have no door of their own: `apply` and the admin's forms call them.
+THROUGH_APPLY = {"save_limits", "save_pipeline", "save_rule", "save_site", "save_team"}
+HELPERS = {"base", "overrides", "terms"}
+
+
+def prepare(world, kind, colleague):
+    gates = ["source"] * (kind == "at a gate")
+    world.apply(
+        gates=gates,
+        limits={"title": {"max": 2 if kind == "too long" else 60}},
+        waivable=["too_long"],
+    )
+    stuck = world.conflict()
+    prepared = {
+        "live": lambda: world.job(1),
+        "at a gate": lambda: world.job(1),
+        "blocked": lambda: block(colleague, stuck, **WHY),
+        "paused": lambda: pause(colleague, stuck, **WHY),
+        "claimed": lambda: claim(colleague, stuck),
+        "edited": lambda: repair(colleague, stuck, values={"title": "x"}, rerun=None, **WHY),
+        "proposed": lambda: propose(colleague, stuck.pipeline, title="x", terms={}),
+    }
+    return prepared.get(kind, lambda: stuck)()
+
+
+def fill_in(known, value):
+    if isinstance(value, dict):
+        return {key: fill_in(known, item) for key, item in value.items()}
+    for mark, real in known.items() if isinstance(value, str) else ():
+        value = value.replace(mark, str(real))
+    return value
+
+
+def test_the_table_has_every_action():
+    modules = {module.name for module in pkgutil.iter_modules(actions.__path__)}
+
+    assert modules == set(CASES) | THROUGH_APPLY | HELPERS
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_role_gets_the_same_answer_at_every_door(world, request, as_, api, colleague, name):
+    case = CASES[name]
+    actors = {str(role): request.getfixturevalue(role) for role in Role}
+    job, token = prepare(world, case.job, colleague), tokens.issue(colleague.user)[0]
+    world.table([town(9)]).rename(world.home / "new.csv")
+    (world.home / "team.toml").write_text(toml.dumps({"team": {"x": {}}}))
+    known = {
+        "{}": job.pk,
+        "EDIT": job.events.latest("id").pk,
+        "STAMP": Plan.load(job).content_stamp(),
+        "PIPELINE": job.pipeline_id,
+        "HOME": world.home,
+        "TOKEN": token.start,
+    }
+
+    filled = partial(fill_in, known)
+
+    def through_the_api(actor):
+        assert api(actor, filled(case.api), **filled(case.body)).status_code in (200, 201, 403, 422)
+
+    def through_a_command(actor):
+        with suppress(CommandError):
+            call_command(*filled(case.command).split(), f"--as={actor.name}", stdout=StringIO())
+
+    def through_the_console(actor):
+        address, typed = map(filled, case.console)
+        # Whatever the screen hides from this role, send the form that a lead would get.
+        shown = as_(actors["lead"]).get(address)
+        form = form_data(shown, "main form[data-draft]") if shown.status_code == 200 else {}
+        assert as_(actor).post(address, form | typed).status_code in (302, 403, 422)
+
+    def through_the_admin(actor):
+        model, action = case.admin
+        row = {"job": job.pk, "pipeline": job.pipeline_id, "token": token.pk}[model]
+        address = reverse(f"admin:{'accounts' if model == 'token' else 'jobs'}_{model}_changelist")
+        as_(actor).post(address, {"action": action, "_selected_action": row} | WHY)
+
+    def who_succeeds(door):
+        for role, actor in actors.items():
+            with transaction.atomic():
+                door(actor)
+                if Event.objects.filter(action=case.event, actor=actor.name).exists():
+                    yield role
+                transaction.set_rollback(True)
+            world.forget_pipelines()
+
+    doors = [
+        (case.api, through_the_api),
+        (case.command, through_a_command),
+        (case.console, through_the_console),
+    ]
+    for offered, door in doors:
+        assert not offered or set(who_succeeds(door)) == case.allowed, door.__name__
+    # The admin's door opens to engineers only, and gives them the same answer as the others.
+    assert not case.admin or set(who_succeeds(through_the_admin)) == case.allowed & ENGINEERS
