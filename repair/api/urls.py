@@ -34,7 +34,7 @@ def _no_such_route(request: HttpRequest) -> HttpResponse:
 
 
 # Ninja's own root would answer with the console's HTML page.
-_patterns, app_name, _ = api.urls
+_patterns, _, app_name = api.urls
 urlpatterns = [p for p in _patterns if isinstance(p, URLPattern) and p.name != "api-root"]
 urlpatterns += [re_path("", _no_such_route, name="api-root")]
 for _pattern in urlpatterns:

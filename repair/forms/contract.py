@@ -101,7 +101,9 @@ class TermsForm(forms.Form):
 
 class ProposalForm(TermsForm):
     title = forms.CharField(label="Working title", max_length=TITLE_LENGTH)
-    pipeline = forms.ModelChoiceField(Pipeline.objects.filter(removed=False).order_by("label"))
+    pipeline = forms.ModelChoiceField(
+        Pipeline.objects.filter(removed=False).order_by("label"), empty_label="Choose one"
+    )
     # Chosen when the form is shown, so that sending it twice proposes one job.
     key = forms.SlugField(
         widget=forms.HiddenInput, max_length=40, initial=lambda: f"proposal-{uuid4().hex[:12]}"

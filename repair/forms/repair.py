@@ -49,6 +49,11 @@ class Row:
     """The value that someone else saved while this person was typing theirs."""
 
     @property
+    def is_written_here(self) -> bool:
+        """A person's own writing, which a reset could only erase."""
+        return self.name in ("brief", "body")
+
+    @property
     def is_short(self) -> bool:
         """Two such fit side by side."""
         plain = not (self.problems or self.override or self.name in ("title", "path"))
@@ -70,7 +75,9 @@ class RepairForm(forms.Form):
         self.plan, self.posted = plan, posted or QueryDict()
         self.current = plan.fields()
         failure = plan.job.failure
-        self.problems: list[Fields] = failure.problems if failure else []
+        # A broken template names its field, but no value for that field would mend it.
+        found: list[Fields] = failure.problems if failure else []
+        self.problems = [problem for problem in found if problem["code"] != "template_error"]
         self.derived = {n for step in plan.pipeline.steps for n in step.writes} - set(self.current)
         self.names = self._names()
         self.typed = {name: text for name in self.names if (text := self._typed(name)) is not None}

@@ -77,7 +77,7 @@ def is_it_safe(job: Job) -> str:
     if failure.code == "changes_requested":
         return "Yes. Nothing is published until it has been approved."
     if job.state == State.FAILED_PERMANENT:
-        return "Yes, but it will stop again until an engineer has acted."
+        return "Yes, but it will stop again until its cause is mended."
     if failure.retryable:
         return "Yes. Nothing is published twice."
     return "Yes, but it will stop again unless something changes."

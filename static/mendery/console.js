@@ -65,10 +65,13 @@ document.addEventListener("click", (event) => {
   if (question && !(button.form.reportValidity() && confirm(question))) event.preventDefault();
 });
 
-// Signing in from another tab replaces the token that this page was rendered with.
 document.addEventListener("htmx:configRequest", ({ detail }) => {
+  // Signing in from another tab replaces the token that this page was rendered with.
   const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/);
   if (token && detail.verb === "post") detail.parameters.csrfmiddlewaretoken = token[1];
+  // htmx leaves out a button that stands outside its form, as Undo does.
+  const pressed = detail.triggeringEvent?.submitter;
+  if (pressed?.name) detail.parameters[pressed.name] = pressed.value;
 });
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {

@@ -86,7 +86,7 @@ def test_an_editor_fixes_a_job_by_keyboard_and_knows_first_that_it_will_pass(
     page = visit(editor)
     for key in ["j", "j", "Enter"]:
         page.keyboard.press(key)
-    expect(page.get_by_text("As it is, it would stop:")).to_be_visible()
+    expect(page.get_by_text("As it is, it would stop again.")).to_be_visible()
     page.wait_for_load_state()
     page.keyboard.press("c")
     expect(page.get_by_text("You have it")).to_be_visible()

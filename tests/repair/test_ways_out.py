@@ -125,7 +125,7 @@ def test_a_lead_mends_a_mistyped_variable_sees_the_effect_and_saves(world, lead,
     world.apply(templates={"title": "{{ name }}", "body": "Regoin: {{ regoin }}"})
     job = world.run(town(1, "Deal", ""), town(2, "Dover"), town(3, "Dover", "Essex"))
     client = as_(lead)
-    link = parse(client.get(job.get_absolute_url())).css_first(".other-ways a")
+    link = parse(client.get(job.get_absolute_url())).css_first("#template-fix a")
     assert link.text().startswith("Use “region” in the template")
 
     sent = form_data(client.get(link.attrs["href"]), "main form")
