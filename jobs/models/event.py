@@ -48,6 +48,7 @@ class Action(models.TextChoices):
     COMMENTED = "commented", "commented"
     WAIVED = "waived", "waived a check"
     URL_TAKEN = "url_taken", "asked for another page's URL"
+    REDIRECT_ENDED = "redirect_ended", "gave away the page's old address"
     REVISED = "revised", "opened the page for editing"
     PAUSED = "paused", "paused the job"
     RESUMED = "resumed", "resumed the job"

@@ -1,47 +1,54 @@
 """Whose job a failure is, and who may change which of its fields."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.engine.plan import Plan
 from jobs.errors import NotAllowed
-from jobs.models import Job, Rule
+from jobs.models import Failure, Job, Rule, State
+from jobs.pipelines.bound import current
 from jobs.policy.contract import adopt_terms, contract_of
 from jobs.values import as_text
 
 
-def rule_for(job: Job) -> Rule | None:
-    """A job that has been re-run or paused still goes by its last failure."""
+def rule_for(job: Job, failures: Sequence[Failure | None]) -> Rule | None:
+    """The first rule that matches the job with the first of these failures that has one."""
     rules = list(Rule.objects.filter(active=True).select_related("team", "person"))
-    if not rules:
-        return None
-    failure = job.failure or job.failures.order_by("id").last()
-    facts = {
-        "pipeline": job.pipeline.name,
-        "site": job.page.site.name,
-        "step": failure and failure.step,
-        "code": failure and failure.code,
-        "risk": contract_of(job).risk,
-    }
-    for rule in rules:
-        if all(getattr(rule, name) in ("", fact) for name, fact in facts.items()) and (
-            not rule.path or fnmatchcase(_path_of(job), rule.path)
-        ):
-            return rule
+    for failure in failures if rules else []:
+        facts: dict[str, list[str | None]] = {
+            "pipeline": [job.pipeline.name],
+            "site": [job.page.site.name],
+            "step": [failure.step if failure else None],
+            "code": [failure.code if failure else None],
+            # Editors may raise a job's risk, which must not free it from its pipeline's rule.
+            "risk": [contract_of(job).risk, current(job.pipeline).definition.risk],
+        }
+        for rule in rules:
+            if all(getattr(rule, name) in ["", *values] for name, values in facts.items()) and (
+                not rule.path or fnmatchcase(_path_of(job), rule.path)
+            ):
+                return rule
     return None
 
 
 def route(job: Job) -> None:
     """Give a job in repair to its rule's team or person."""
-    rule = rule_for(job)
+    rule = rule_for(job, [job.failure])
     job.team, job.routed_to = (rule.team, rule.person) if rule else (None, None)
     adopt_terms(job)
 
 
 def binding_rule(actor: Actor, job: Job) -> Rule | None:
-    return None if actor.can(Ability.MANAGE) else rule_for(job)
+    """Until the page is next completed, neither a re-run, a failure that has no rule nor a new
+    job frees it from the rule of an earlier failure."""
+    if actor.can(Ability.MANAGE):
+        return None
+    done = job.page.jobs.filter(state=State.COMPLETED).order_by("id").last()
+    failures = Failure.objects.filter(job__page=job.page_id, job__gt=done.pk if done else 0)
+    causes = {failure.cause: failure for failure in failures.order_by("-id")}
+    return rule_for(job, [*causes.values()] or [None])
 
 
 def check_may_repair(actor: Actor, job: Job) -> None:

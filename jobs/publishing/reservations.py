@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from datetime import timedelta
 
 from django.db import IntegrityError, transaction
-from django.db.models import Case, Q, QuerySet, Value, When
+from django.db.models import Case, QuerySet, Value, When
 from django.utils import timezone
 
 from jobs.content.paths import path_key
@@ -64,8 +64,14 @@ def let_go(given_up: Iterable[Reservation]) -> None:
     for each in given_up:
         each.released_at = timezone.now()
         each.save(update_fields=["released_at"])
-        if each.promised_to and each.promised_to.jobs.filter(closed_at=None).exists():
+        if each.promised_to and _is_waited_for(each):
             _new(each.promised_to, each.key, each.path).save()
+
+
+def _is_waited_for(promised: Reservation) -> bool:
+    """Its page may have been given another path, or abandoned, since the promise."""
+    jobs = Job.objects.filter(page=promised.promised_to_id or 0, closed_at=None)
+    return jobs.filter(failure__reservation_id=promised.pk).exists()
 
 
 def _new(page: Page, key: str, path: str) -> Reservation:
@@ -87,8 +93,7 @@ def go_live(page: Page, path: str, text_key: str) -> None:
     keys, own = keys_of(path, text_key), held().filter(page=page)
     if page.live_revision is not None:
         former = own.filter(status=Status.LIVE).exclude(key__in=keys)
-        still_wanted = Q(promised_to__jobs__closed_at=None, promised_to__isnull=False)
-        let_go(former.filter(Q(kind=Kind.TEXT) | still_wanted).distinct())
+        let_go([r for r in former if r.kind == Kind.TEXT or _is_waited_for(r)])
         former.update(status=Status.REDIRECTING)
     # The path may have changed in its case alone, which leaves the key as it was.
     spelling = Case(When(kind=Kind.PATH, then=Value(path)), default=Value(""))

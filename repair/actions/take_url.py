@@ -5,12 +5,12 @@ from jobs.accounts.roles import Ability
 from jobs.engine.locks import lock_page
 from jobs.engine.moves import recorded
 from jobs.errors import NotAllowed, Refusal
-from jobs.models import Action, Job, Reservation, State
+from jobs.models import Action, Event, Job, Reservation, State
 from jobs.policy.contract import contract_of
 from jobs.policy.routing import check_may_edit, check_may_repair
 from jobs.publishing import reservations
 from jobs.publishing.free_paths import free_path
-from repair.actions.base import changing, checked_reason
+from repair.actions.base import REASON_LENGTH, changing, checked_reason
 from repair.actions.repair import repair
 from repair.actions.revise import revise
 
@@ -23,12 +23,16 @@ def wanted_path(job: Job) -> Reservation | None:
     return held.select_related("page").first()
 
 
-def check_is_lesser(actor: Actor, job: Job, holder: Job) -> None:
+def check_may_move(actor: Actor, job: Job, holder: Job) -> None:
     ours, theirs = (contract_of(each).demand or 0 for each in (job, holder))
     if theirs > ours and not actor.can(Ability.MANAGE):
         raise NotAllowed(
             "The page that has this URL is in greater demand. Only a lead can move it."
         )
+    check_may_repair(actor, holder)
+    check_may_edit(actor, holder, ["path"])
+    if holder.state == State.PAUSED or holder.awaits_decision:
+        raise Refusal(f"Someone has stopped the other page's job, {holder.pk}. Settle that first.")
     if holder.state == State.ABANDONED:
         raise Refusal(
             "The other page's last job was abandoned, and moving it would publish that work."
@@ -51,15 +55,18 @@ def take_url(actor: Actor, job: Job, *, reason: str, version: int | None = None)
         if wanted is None or wanted != seen:
             raise Refusal("No other page holds this job's URL now. Re-run it.")
         holder = wanted.page.jobs.latest("id")
-        check_is_lesser(actor, job, holder)
+        check_may_move(actor, job, holder)
+        why = f"Its URL goes to “{job.page.title}” (job {job.pk}). {reason}"[:REASON_LENGTH]
         wanted.promised_to = job.page
         wanted.save(update_fields=["promised_to"])
 
         if wanted.status == Reservation.Status.REDIRECTING:
             reservations.let_go([wanted])
+            Event.log(
+                Action.REDIRECT_ENDED, actor, job=holder, reason=why, detail={"url": wanted.path}
+            )
         else:
             path = free_path(wanted.page, wanted.path, job.page)
-            why = f"Its URL goes to “{job.page.title}” (job {job.pk}). {reason}"
             holder = holder if holder.is_open else revise(actor, holder, reason=why)
             repair(actor, holder, values={"path": path}, reason=why)
         with recorded(job, Action.URL_TAKEN, actor, reason=reason, detail={"url": wanted.path}):

@@ -23,7 +23,10 @@ def undo(actor: Actor, job: Job, *, event: int, reason: str, version: int | None
         if plan.fields().get(name) != change["new"]:
             label = plan.pipeline.definition.label_of(name)
             raise Refusal(f"“{label}” has changed again since. Undo the later edit first.")
-        if name in edit.detail["were_overridden"]:
+        # Dropping an override uncovers the old value, but not the path that a live page had.
+        if name in edit.detail["were_overridden"] or (
+            name == "path" and job.page.is_live and change["old"]
+        ):
             values[name] = change["old"]
         else:
             resets.append(name)

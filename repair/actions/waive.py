@@ -3,6 +3,7 @@ from jobs.content import checks
 from jobs.engine import dispatch
 from jobs.engine.moves import recorded
 from jobs.engine.plan import Plan
+from jobs.engine.preview import preview
 from jobs.errors import Refusal
 from jobs.models import Action, Job
 from jobs.models.event import Change
@@ -23,6 +24,8 @@ def waive(
         problem = next((p for p in problems if (p["code"], p["field"]) == (code, field)), None)
         if problem is None:
             raise Refusal("The job has not stopped on that check.")
+        if problem["message"] not in [each.message for each in preview(plan).problems]:
+            raise Refusal("That field has changed since the job stopped. Re-run it first.")
         if not plan.may_waive(problem):
             raise Refusal("The pipeline does not allow this check to be waived.")
 

@@ -25,9 +25,6 @@ class TomlForm(ActionForm[M]):
         help_text="TOML: the keys of this one table in a pipeline file.",
     )
 
-    class Media:
-        css = {"all": ["mendery/admin.css"]}
-
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         stored = self.instance.pk and self.instance.definition  # type: ignore[attr-defined]

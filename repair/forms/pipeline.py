@@ -7,8 +7,9 @@ from django import forms
 from django.http import QueryDict
 
 from jobs.content.fields import field_name, unix_lines
-from jobs.models import Pipeline
-from jobs.pipelines.bound import current
+from jobs.models import PipelineVersion
+from jobs.pipelines.bound import bind
+from jobs.values import as_text
 from repair.actions.edit_pipeline import Edit
 
 USUAL_TEMPLATES = ("title", "path", "description", "body")
@@ -17,9 +18,9 @@ LIQUID_MARKUP = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
 
 
 class PipelineForm(forms.Form):
-    def __init__(self, pipeline: Pipeline, data: QueryDict | None = None) -> None:
+    def __init__(self, version: PipelineVersion, data: QueryDict | None = None) -> None:
         super().__init__(data, label_suffix="")
-        self.definition = definition = current(pipeline).definition
+        self.definition = definition = bind(version.pk).definition
         self.templated = list(dict.fromkeys([*USUAL_TEMPLATES, *sorted(definition.templates)]))
         self.limited = list(dict.fromkeys([*USUAL_LIMITS, *sorted(definition.limits)]))
         for name in self.templated:
@@ -38,8 +39,7 @@ class PipelineForm(forms.Form):
                 value = getattr(definition.limits.get(name), end, None)
                 label = f"{definition.label_of(name)}: {words} (characters)"
                 self._add(f"{end}-{name}", value, forms.IntegerField, label=label, min_value=1)
-        number = pipeline.versions.latest("number").number
-        self._add("version", number, forms.IntegerField, widget=forms.HiddenInput)
+        self._add("version", version.number, forms.IntegerField, widget=forms.HiddenInput)
         self._add("reason", "", forms.CharField)
 
     def suggest(self, template: str, wrong: str, meant: str) -> None:
@@ -50,6 +50,14 @@ class PipelineForm(forms.Form):
             self.initial[f"template-{template}"] = LIQUID_MARKUP.sub(
                 lambda m: variable.sub(meant, m[0]), text
             )
+
+    @property
+    def typed(self) -> dict[str, str]:
+        """The inputs that the person has changed."""
+        sent = {name: unix_lines(self.data.get(name, "")) for name in self.fields}
+        return {
+            n: text for n, text in sent.items() if text.strip() != as_text(self.initial[n]).strip()
+        }
 
     @property
     def edit(self) -> Edit:

@@ -18,7 +18,7 @@ from jobs.policy.routing import binding_rule, check_may_repair
 from jobs.sdk import Problem
 from repair.actions.base import check_claim, check_open
 from repair.actions.overrides import cleaned, with_edits
-from repair.actions.take_url import check_is_lesser, wanted_path
+from repair.actions.take_url import check_may_move, wanted_path
 from repair.forms.repair import RepairForm
 from repair.presenters.buttons import buttons_for
 from repair.presenters.status import is_it_safe, strip_of
@@ -50,30 +50,28 @@ def status_context(plan: Plan, actor: Actor) -> dict[str, Any]:
 
 def plan_context(form: RepairForm, actor: Actor) -> dict[str, Any]:
     """What each button would do with the values in the form. Nothing is stored."""
-    values, refused = {}, []
+    values, problems = {}, []
     for name, value in form.values.items():
         try:
             values[name] = cleaned(form.plan, name, value)
         except Refusal as refusal:
-            refused.append(Problem("invalid_field", str(refusal), name))
-    plan = with_edits(form.plan, values, form.resets)
-    result = preview(plan) if plan.job.is_open else None
+            problems.append(Problem("invalid_field", str(refusal), name))
+    plan, edited = with_edits(form.plan, values, form.resets), bool(form.values or form.resets)
     approved = [gate for gate in plan.pipeline.gates if form.plan.is_approved(gate)]
-    return {
+    context: dict[str, Any] = {
         "job": plan.job,
-        "buttons": buttons_for(plan, actor, edited=bool(form.values or form.resets)),
+        "edited": edited,
+        "buttons": buttons_for(plan, actor, edited=edited),
         "onward": plan.rerun(Scope.ONWARD),
-        "preview": result,
-        "still_failing": refused
-        + [p for p in result.problems if p.field not in {r.field for r in refused}]
-        if result
-        else [],
-        "edited": bool(form.values or form.resets),
-        "reader_html": result
-        and render_to_string("console/job/reader.html", {"page": result.content}),
         "approved": approved,
         "lapsing": [gate for gate in approved if not plan.is_approved(gate)],
     }
+    if plan.job.is_open:
+        result, refused = preview(plan), {problem.field for problem in problems}
+        problems += [problem for problem in result.problems if problem.field not in refused]
+        reader_html = render_to_string("console/job/reader.html", {"page": result.content})
+        context |= {"preview": result, "still_failing": problems, "reader_html": reader_html}
+    return context
 
 
 def ownership_context(plan: Plan, actor: Actor) -> dict[str, Any]:
@@ -87,7 +85,7 @@ def ownership_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         why_not = str(refusal)
     if wanted := wanted_path(job):
         with suppress(Refusal):
-            check_is_lesser(actor, job, wanted.page.jobs.latest("id"))
+            check_may_move(actor, job, wanted.page.jobs.latest("id"))
             holder = wanted.page
     rule = binding_rule(actor, job)
     repairers = User.objects.filter(is_active=True, groups__name__in=ROLES_WITH[Ability.REPAIR])

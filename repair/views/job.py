@@ -34,7 +34,7 @@ DECISIONS = {
 SAID = {
     "save": "Saved.",
     "undo": "The edit is undone.",
-    "take_url": "The other page is being moved. This job runs again as soon as the URL is free.",
+    "take_url": "This job runs again as soon as the other page has let go of the URL.",
 }
 BUTTON_OF: dict[str, str] = {
     Action.EDITED: "save",

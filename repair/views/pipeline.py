@@ -1,5 +1,5 @@
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods
 
@@ -20,7 +20,9 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     pipeline, effect, refusal = get_object_or_404(Pipeline, name=name), None, None
     came_from = request.GET.get("job", "")
     job = Job.objects.filter(pk=int(came_from)).first() if came_from.isdecimal() else None
-    form = PipelineForm(pipeline, request.POST or None)
+    number = request.POST.get("version", "")
+    loaded = pipeline.versions.filter(number=int(number)).first() if number.isdecimal() else None
+    form = PipelineForm(loaded or pipeline.versions.latest("number"), request.POST or None)
     form.suggest(*(request.GET.get(key, "") for key in ("template", "wrong", "meant")))
     try:
         if form.is_bound and not form.is_valid():
@@ -34,9 +36,8 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
             effect = effect_of(actor, pipeline, form.edit)
     except Refusal as refused:
         refusal = refused
-        if isinstance(refused, Conflict):  # They have now been told, so their next save stands.
-            sent: QueryDict = request.POST.copy()
-            sent["version"] = str(pipeline.versions.latest("number").number)
-            form = PipelineForm(pipeline, sent)
+        if isinstance(refused, Conflict):  # Their changes, on top of the latest version.
+            typed, form = form.typed, PipelineForm(pipeline.versions.latest("number"))
+            form.initial.update(typed)
     context = {"pipeline": pipeline, "form": form, "effect": effect, "refusal": refusal}
     return render(request, "console/pipeline.html", context, status=status_after(refusal))

@@ -2,6 +2,7 @@
 import { forgetDraft, isTyping, restoreDraft } from "./drafts.js";
 import "./keys.js";
 
+const SAVES_NO_FIELD = /^(pause|accept|block|unblock|take_url|waive:|undo:)/;
 const trouble = document.getElementById("trouble");
 
 function count(counter) {
@@ -79,7 +80,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   // Our own refusals come back as the same screen. Any other would swap the form for nothing.
   if (detail.xhr.status === 403 && !isRefusal(detail.xhr)) detail.shouldSwap = false;
   if (sender.dataset.draft && detail.xhr.status === 200 && parameters.do !== "try") {
-    forgetDraft(sender, { onlyReason: !["onward", "step", "job", "save", "approve", "confirm", "changes", "reject", undefined].includes(parameters.do) });
+    forgetDraft(sender, { onlyReason: SAVES_NO_FIELD.test(parameters.do) });
   }
 });
 

@@ -12,6 +12,7 @@ from tests.support.world import FOUR_GATES, town
 OPTIONS = {
     "resultTypes": ["violations"],
     "iframes": False,
+    "preload": False,  # It would copy style sheets inline, which our policy forbids.
     "rules": {"target-size": {"enabled": True}},
 }
 UNFOLD = "document.querySelectorAll('details:not(.menu)').forEach(each => each.open = true)"
@@ -34,14 +35,17 @@ def screens(world, editor, reviewer, lead):
     jobs = [stuck, world.job(1), world.job(3), proposal]
     return [
         *("/", "/?q=nothing", "/reviews/", "/board/", "/board/propose/", "/jobs/", "/audit/"),
-        *("/sites/", "/sites/atlas/", "/pipelines/towns/", "/accounts/login/", "/admin/", "/none/"),
+        *("/sites/", "/sites/atlas/", "/pipelines/towns/", "/accounts/login/", "/none/"),
+        *("/admin/", "/admin/jobs/pipeline/", f"/admin/jobs/pipeline/{articles.pk}/change/"),
+        *("/admin/jobs/job/", f"/admin/jobs/job/{stuck.pk}/change/", "/admin/jobs/rule/add/"),
         *(job.get_absolute_url() for job in jobs),
         *(f"/jobs/{world.job(3).pk}/{part}/" for part in ("review", "contract")),
     ]
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
-def test_axe_finds_no_violation_on_any_screen(screens, visit, lead, scheme, width):
+def test_axe_finds_no_violation_on_any_screen(screens, visit, lead, engineer, scheme, width):
+    lead.user.groups.add(*engineer.user.groups.all())
     page, found = visit(lead), []
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 900})

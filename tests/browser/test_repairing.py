@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from repair.actions.claim import claim
 from tests.browser.conftest import sign_in
 from tests.support.world import town, with_step
 
@@ -142,3 +143,14 @@ def test_a_long_step_shows_its_progress_and_can_be_paused(world, mendery, visit,
 
     expect(page.get_by_role("button", name="Resume from Preflight")).to_be_visible()
     assert world.job(1).page.visibility == "draft"
+
+
+def test_typed_text_survives_a_claim_that_comes_too_late(world, visit, editor, colleague):
+    job = world.conflict()
+    page = visit(editor, job.get_absolute_url())
+    type_a_fix(page, "/kept/")
+    claim(colleague, job)
+    page.get_by_role("button", name="Claim").click()
+
+    expect(page.get_by_role("alert")).to_contain_text("colleague has claimed this job")
+    expect(page.get_by_label("URL path", exact=True)).to_have_value("/kept/")

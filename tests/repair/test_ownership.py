@@ -10,6 +10,7 @@ from repair.actions.hand_over import hand_over
 from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.review import review
+from repair.actions.revise import revise
 from repair.actions.set_contract import set_contract
 from repair.actions.take_over import take_over
 from tests.support.pages import parse, text_of
@@ -156,3 +157,20 @@ def test_a_sensitive_change_that_is_taken_back_needs_nobody(world, sensitive_cha
     repair(lead, sensitive_change, resets=["region"], reason="The sheet is being fixed.")
 
     assert world.run(town(1, "Deal", "Essex")).state == State.COMPLETED
+
+
+@pytest.mark.parametrize("dodge", ["another failure", "a new job", "a higher risk"])
+def test_an_editor_cannot_get_out_from_under_a_rule(world, rules, editor, dodge):
+    rules(gaps={"code": "missing_field", "risk": "low", "fields": ["region"]})
+    world.run(town(1))
+    job = world.run(town(1, region=""))
+    if dodge == "another failure":
+        repair(editor, job, values={"region": "{{ x }}"}, reason="Sly.")
+    elif dodge == "a new job":
+        job = revise(editor, abandon(editor, job, reason="Sly."), reason="Sly.")
+    else:
+        set_contract(editor, job, {"risk": "medium"}, reason="Sly.")
+    world.run()
+
+    with pytest.raises(NotAllowed, match="may change only region"):
+        repair(editor, job, values={"body": "Mine"}, reason="Now.")

@@ -15,6 +15,7 @@ from repair.actions.abandon import abandon
 from repair.actions.comment import comment
 from repair.actions.edit_pipeline import Edit, edit_pipeline, effect_of
 from repair.actions.overrides import with_edits
+from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.resume import resume
 from repair.actions.revise import revise
@@ -190,7 +191,8 @@ def test_undoing_goes_back_one_edit_at_a_time_and_is_itself_a_change(world, edit
 
 
 def test_an_override_on_a_live_page_can_be_undone_in_a_new_job(world, editor):
-    old = repair(editor, world.conflict(), values={"path": "/new/", "title": "Mine"}, reason="Fix.")
+    first = revise(editor, world.run(town(1, "Ashford")), reason="Edit.")
+    old = repair(editor, first, values={"path": "/oops/", "title": "Mine"}, reason="Fix.")
     world.run()
     job = revise(editor, old, reason="The title was wrong.")
     with pytest.raises(Refusal, match="open job already"):
@@ -199,7 +201,8 @@ def test_an_override_on_a_live_page_can_be_undone_in_a_new_job(world, editor):
     resume(editor, job, reason="Go.")
     world.run()
 
-    assert "<title>Ashford</title>" in world.html("/new/")
+    assert "<title>Ashford</title>" in world.html("/ashford/")
+    assert (world.sitemap(), world.breaches()) == (["/ashford/"], [])
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\uff1d1", "'quoted"])
@@ -229,3 +232,66 @@ def test_the_audit_log_can_be_filtered(world, editor, as_, query, lines):
     repair(editor, world.conflict(), values={"region": "Sussex"}, reason="It moved.")
 
     assert len(parse(as_(editor).get(f"/audit/?{query}")).css(".logged")) == lines
+
+
+def test_taking_a_url_never_sends_a_colleagues_unfinished_edit(world, editor, lead):
+    job = world.conflict()
+    repair(
+        lead,
+        revise(lead, world.job(1), reason="Edit."),
+        values={"body": "Half"},
+        rerun=None,
+        reason="Edit.",
+    )
+
+    with pytest.raises(Refusal, match="has stopped the other page's job"):
+        take_url(editor, job, reason="Mine.")
+
+
+def test_a_url_that_is_no_longer_waited_for_redirects_as_usual(world, editor):
+    job = take_url(editor, world.conflict(), reason="Mine.")
+    pause(editor, repair(editor, job, values={"path": "/other/"}, reason="Or not."), reason="Wait.")
+    world.run()
+
+    assert "/ashford-kent/" in world.html("/ashford/")
+    assert not job.page.reservations.exists()
+
+
+def test_an_old_address_is_given_away_only_by_someone_who_may_change_its_page(world, editor, lead):
+    moving = revise(lead, world.run(town(1, "Ashford")), reason="Move.")
+    repair(lead, moving, values={"path": "/money/ashford/"}, reason="Move.")
+    world.run()
+    job = world.run(town(2, "Ashford", "Surrey"))
+    world.configure(rule={"money": {"path": "/money/*", "person": "lead", "exclusive": True}})
+    with pytest.raises(NotAllowed):
+        take_url(editor, job, reason="Mine.")
+
+    take_url(lead, job, reason="Theirs.")
+    world.run()
+    assert "in Surrey." in world.html("/ashford/")
+    assert world.job(1).events.latest("id").action == "redirect_ended"
+
+
+def test_a_waiver_is_for_the_value_that_its_record_describes(world, editor):
+    world.apply(limits={"title": {"max": 3}}, waivable=["too_long"])
+    job = repair(editor, world.run(town(1)), values={"title": "x" * 900}, rerun=None, reason="Sly.")
+
+    with pytest.raises(Refusal, match="has changed since"):
+        waive(editor, job, code="too_long", field="title", reason="Only just over.")
+
+
+def test_saving_templates_after_a_conflict_keeps_the_colleagues_change(world, lead, as_):
+    pipeline, client = world.apply(), as_(lead)
+    sent = form_data(client.get("/pipelines/towns/"), "main form")
+    edit_pipeline(lead, pipeline, Edit(required=["name"]), reason="Theirs.")
+    refused = client.post(
+        "/pipelines/towns/", sent | {"template-title": "Mine", "reason": "x", "do": "save"}
+    )
+    client.post("/pipelines/towns/", form_data(refused, "main form") | {"do": "save"})
+
+    saved = pipeline.versions.get(number=3).definition
+    assert (refused.status_code, saved["templates"]["title"], saved["required"]) == (
+        409,
+        "Mine",
+        ["name"],
+    )
