@@ -1,4 +1,5 @@
 import pytest
+from django.db import connection
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import PASSWORD
@@ -17,6 +18,7 @@ def browser(mendery, monkeypatch):
         chromium = playwright.chromium.launch(executable_path=need("chromium"), args=QUIET)
         yield chromium
         chromium.close()
+        connection.close()  # Inside the loop, Django has opened one of its own.
 
 
 def sign_in(page, actor):

@@ -21,6 +21,7 @@ def repair_in_the_console(console, job):
     assert max(answer.elapsed.total_seconds() for answer in (page, saved, queue)) < 2
 
 
+@pytest.mark.database("postgresql")  # The set-up that these brokers go with.
 @pytest.mark.parametrize("broker", ["redis", "rabbitmq"], indirect=True)
 def test_a_broker_that_is_silent_then_down_then_back_empty(world, mendery, broker, cms, editor):
     world.run(town(1, region=""), town(2, region=""))

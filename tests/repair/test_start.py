@@ -61,7 +61,7 @@ def test_a_port_in_use_gets_a_clear_message(mendery):
     assert result.stderr.startswith(f"Port {port} is already in use.")
 
 
-def test_the_demo_holds_a_mix_of_real_failures_and_a_live_site(world):
+def test_the_demo_holds_a_mix_of_real_failures_and_a_live_site(committed, world):
     passwords = demo.add_accounts()
     demo.load(drain)
 
