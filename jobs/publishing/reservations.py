@@ -32,7 +32,7 @@ def reserve(page: Page, path: str, text_key: str) -> list[Reservation]:
     keys = keys_of(path, text_key)
     release(page, keep=keys)
     while True:
-        existing = {r.key: r for r in held().filter(site=page.site_id, key__in=keys)}
+        existing = _holders(page, keys)
         if blockers := _of_others(page, keys, existing):
             return blockers
         try:
@@ -50,9 +50,11 @@ def reserve(page: Page, path: str, text_key: str) -> list[Reservation]:
 def in_the_way(page: Page, path: str, text_key: str) -> list[Reservation]:
     """What `reserve` would return, with no lock and no write."""
     keys = keys_of(path, text_key)
-    return _of_others(
-        page, keys, {r.key: r for r in held().filter(site=page.site_id, key__in=keys)}
-    )
+    return _of_others(page, keys, _holders(page, keys))
+
+
+def _holders(page: Page, keys: list[str]) -> dict[str, Reservation]:
+    return {each.key: each for each in held().filter(site=page.site_id, key__in=keys)}
 
 
 def _of_others(page: Page, keys: list[str], found: dict[str, Reservation]) -> list[Reservation]:
