@@ -11,6 +11,7 @@ from jobs.engine.rescue import rescue_lost_jobs
 from jobs.publishing.reconcile import reconcile_writes
 from jobs.publishing.reservations import requeue_those_waiting
 from jobs.publishing.sitemaps import rebuild_changed
+from repair.batches.running import advance_batches, forget_previews
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Pass:
 
 UPKEEP = [
     Pass(rescue_lost_jobs, 1),
+    Pass(advance_batches, 0.2),
     Pass(requeue_those_waiting, 2),
     Pass(reconcile_writes, 2),
     Pass(rebuild_changed, 2),
@@ -29,6 +31,7 @@ UPKEEP = [
     Pass(reprioritise, 5),
     Pass(lapse_idle_claims, 30),
     Pass(end_watches, 60),
+    Pass(forget_previews, 10),
 ]
 
 # `drain` runs the jobs itself, so it has no use for these.

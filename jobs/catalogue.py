@@ -19,60 +19,85 @@ unknown = _codes(FailureType.UNKNOWN, Handling.GUARDED)
 
 TRY_AGAIN = "Nothing on the page needs to change. Re-run it; if it fails again, tell an engineer."
 
-invalid("missing_field", label="A required field is empty", advice="Fill it in and re-run.")
-invalid("too_long", label="A field is too long", advice="Shorten it to the limit and re-run.")
-invalid("too_short", label="A field is too short", advice="Add to it and re-run.")
+invalid(
+    "missing_field",
+    label="A required field is empty",
+    symptom="has|have no {field}",
+    advice="Fill it in and re-run.",
+)
+invalid(
+    "too_long",
+    label="A field is too long",
+    symptom="has|have too long a {field}",
+    advice="Shorten it to the limit and re-run.",
+)
+invalid(
+    "too_short",
+    label="A field is too short",
+    symptom="has|have too short a {field}",
+    advice="Add to it and re-run.",
+)
 invalid(
     "leftover_template",
     label="Template syntax is left in the text",
+    symptom="has|have template syntax left in the {field}",
     advice="Readers would see it as it is. Replace each call with the text it stood for, "
     "or put it in `backticks` if it is meant as code.",
 )
 invalid(
     "invalid_path",
     label="The URL path cannot be used",
+    symptom="has|have a URL path that cannot be used",
     advice="Give it a path such as /guides/my-page/ and re-run.",
 )
 invalid(
     "invalid_field",
     label="A field has a value that cannot be used",
+    symptom="has|have a {field} that cannot be used",
     advice="Correct it and re-run.",
 )
 invalid(
     "unreadable_source",
     label="The source could not be read",
+    symptom="has|have a source that cannot be read",
     advice="Correct the file and import it again, or correct the fields here and re-run.",
 )
 invalid(
     "content_refused",
     label="The site refused the page",
+    symptom="was|were refused by the site",
     advice="Correct what the site objects to and re-run.",
 )
 invalid(
     "changes_requested",
     label="A reviewer asked for changes",
+    symptom="was|were sent back by a reviewer",
     advice="Make the changes and re-run. The page goes back to its reviewers, who see the "
     "difference.",
 )
 conflict(
     "duplicate_key",
     label="Two rows have the same key",
+    symptom="repeats|repeat another row's key",
     advice="If this is a page of its own, give it another key. If not, abandon it.",
 )
 conflict(
     "url_conflict",
     label="The URL is taken",
+    symptom="wants|want a URL that is taken",
     advice="Give this page another path and re-run. The other page is not touched.",
 )
 conflict(
     "duplicate_content",
     label="Another page has the same text",
+    symptom="has|have the same text as another",
     advice="If this is a different page, change its text so that readers can tell, and give it "
     "a path of its own. If it is a copy, abandon it.",
 )
 conflict(
     "cms_conflict",
     label="The site already has something there",
+    symptom="conflicts|conflict with something on the site",
     advice="Mendery does not overwrite what others put on the site. Choose another path, or have "
     "it removed there and re-run.",
 )
@@ -90,7 +115,12 @@ conflict(
 
 brief("connection_lost", label="A connection was dropped", advice=TRY_AGAIN)
 brief("lock_contention", label="Something else held a lock", advice=TRY_AGAIN)
-outage("dependency_unavailable", label="A service is unavailable", advice=TRY_AGAIN)
+outage(
+    "dependency_unavailable",
+    label="A service is unavailable",
+    symptom="needs|need a service that was unavailable",
+    advice=TRY_AGAIN,
+)
 outage(
     "disk_full",
     label="The disk is full",
@@ -111,6 +141,7 @@ register_code(
 refused(
     "auth_failed",
     label="Credentials were refused",
+    symptom="was|were refused for our credentials",
     advice="No edit helps. An engineer must correct the credentials; then re-run.",
 )
 refused(
@@ -126,6 +157,7 @@ refused(
 broken(
     "template_error",
     label="A template is broken",
+    symptom="has|have a broken {field} template",
     advice="A lead or an engineer must correct the pipeline's template; then re-run.",
 )
 broken(

@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+from jobs.errors import Refusal
+
 Value: TypeAlias = Any
 """Text, a number, a boolean, None, or lists and string-keyed dicts of these."""
 Fields: TypeAlias = Mapping[str, Value]
@@ -53,6 +55,14 @@ def storable(value: Value) -> Value:
     if len(canonical(copy).encode()) > MAX_BYTES:
         raise Unstorable(f"is larger than {MAX_BYTES // 1_000_000} MB")
     return copy
+
+
+def stored_as(value: Value, what: str) -> Value:
+    """`storable`, for what a person or a script has sent."""
+    try:
+        return storable(value)
+    except Unstorable as error:
+        raise Refusal(f"{what} {error}.") from error
 
 
 def _copy(value: Value, depth: int) -> Value:

@@ -1,4 +1,4 @@
-"""Jobs as scripts see them. The keys are part of the public interface."""
+"""Jobs and batches as scripts see them. The keys are part of the public interface."""
 
 from collections.abc import Iterator
 
@@ -6,9 +6,11 @@ from django.db.models import QuerySet
 
 from jobs.content.fields import is_internal
 from jobs.engine.plan import Plan
-from jobs.models import Attempt, Event, Failure, Job, Priority, Review
+from jobs.models import Attempt, Batch, BatchItem, Event, Failure, Job, Priority, Review
 from jobs.models.blob import unpack
 from jobs.values import Fields
+from repair.batches.report import Tally, heading_of
+from repair.causes import Cause
 
 
 def listed(jobs: QuerySet[Job]) -> QuerySet[Job]:
@@ -109,6 +111,7 @@ def event_json(event: Event) -> Fields:
     return {
         "id": event.pk,
         "job": event.job_id,
+        "batch": event.batch_id,
         "subject": event.subject or None,
         "action": event.action,
         "actor": event.actor,
@@ -117,4 +120,49 @@ def event_json(event: Event) -> Fields:
         "changes": event.changes,
         "from_state": event.from_state or None,
         "to_state": event.to_state or None,
+    }
+
+
+def cause_json(cause: Cause) -> Fields:
+    return {
+        "pipeline": cause.pipeline.name,
+        "cause": cause.key,
+        "step": cause.step,
+        "code": cause.code,
+        "field": cause.field or None,
+        "count": cause.count,
+        "sentence": cause.sentence,
+        "first_at": cause.first_at.isoformat(),
+        "last_at": cause.last_at.isoformat(),
+        "trend": cause.trend,
+    }
+
+
+def batch_json(batch: Batch) -> Fields:
+    times = {name: getattr(batch, name) for name in ("created_at", "started_at", "ended_at")}
+    return {
+        "id": batch.pk,
+        "action": batch.action,
+        "arguments": batch.arguments,
+        "author": batch.author.username,
+        "reason": batch.reason,
+        "state": batch.state,
+        "halted_because": batch.halted_because or None,
+        "per_day": batch.per_day,
+        "total": batch.total,
+        "counts": Tally.of(batch).counts,
+        **{name: moment and moment.isoformat() for name, moment in times.items()},
+    }
+
+
+def item_json(item: BatchItem) -> Fields:
+    return {
+        "job": item.job_id,
+        "key": item.job.page.key,
+        "title": item.job.page.title,
+        "status": heading_of(item.result, item.forecast),
+        "why": item.why or None,
+        "note": item.note or None,
+        "path": item.path or None,
+        "changes": item.changes or [],
     }

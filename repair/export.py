@@ -1,4 +1,4 @@
-"""The audit log as CSV."""
+"""The audit log and a batch's report as CSV."""
 
 import csv
 import io
@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from django.db.models import QuerySet
 
-from jobs.models import Event
+from jobs.models import Batch, Event
 from jobs.values import Value, as_text
+from repair.batches.report import heading_of
 from repair.paging import in_chunks
 
 COLUMNS = ["event", "at", "actor", "action", "job", "subject", "reason", "field", "old", "new"]
@@ -24,12 +25,23 @@ def as_cell(value: Value) -> str:
 
 def audit_csv(events: QuerySet[Event]) -> Iterator[str]:
     """One line for each changed field, newest first."""
-    yield "\ufeff" + _line(COLUMNS)  # Without the mark, Excel reads UTF-8 as Windows-1252.
+    yield _header(COLUMNS)
     for event in in_chunks(events, "-id"):
         subject = event.job.page.title if event.job else event.subject
         start = [event.pk, event.at.isoformat(), event.actor, event.action, event.job_id, subject]
         for change in event.changes or [{}]:
             yield _line([*start, event.reason, *map(change.get, ("field", "old", "new"))])
+
+
+def batch_csv(batch: Batch) -> Iterator[str]:
+    yield _header(["job", "key", "title", "status", "why", "note", "path"])
+    for item in in_chunks(batch.items.select_related("job__page").defer("job__page__source")):
+        page, status = item.job.page, heading_of(item.result, item.forecast)
+        yield _line([item.job_id, page.key, page.title, status, item.why, item.note, item.path])
+
+
+def _header(columns: Iterable[str]) -> str:
+    return "\ufeff" + _line(columns)  # Without the mark, Excel reads UTF-8 as Windows-1252.
 
 
 def _line(values: Iterable[Value]) -> str:

@@ -2,7 +2,7 @@
 
 from jobs.accounts.models import User
 from jobs.errors import NotFound, Refusal, did_you_mean
-from jobs.models import Dependency, Job, Pipeline
+from jobs.models import Batch, Dependency, Job, Pipeline
 from jobs.values import clean_text
 
 
@@ -33,3 +33,9 @@ def dependency_named(name: str) -> Dependency:
         return dependency
     known = Dependency.objects.values_list("name", flat=True)
     raise NotFound(f"There is no dependency “{name}”.{did_you_mean(name, known)}")
+
+
+def batch_numbered(number: int) -> Batch:
+    if batch := Batch.objects.filter(pk=number).first():
+        return batch
+    raise NotFound(f"There is no batch {number}.")

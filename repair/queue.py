@@ -1,4 +1,7 @@
-"""Which jobs wait for a repair or a review, whose they are, and which comes first."""
+"""The lists of jobs: which are on each, whose they are, and which comes first."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
@@ -6,6 +9,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.models import Team, User
 from jobs.accounts.roles import Ability
 from jobs.models import Job, Pipeline, State
+from jobs.models.states import IN_REPAIR, MOVING
 from jobs.pipelines.bound import current
 from jobs.pipelines.gates import gate_named
 from jobs.policy.reviewers import may_decide
@@ -37,3 +41,46 @@ def reviewable_by(actor: Actor) -> Q:
             if not may_decide(actor, gate):
                 reviewable &= ~Q(pipeline=pipeline, step=gate.step_name)
     return reviewable
+
+
+@dataclass(frozen=True)
+class JobList:
+    jobs: QuerySet[Job]
+    tabs: Mapping[str, tuple[str, Q]]
+    order: Sequence[str]
+    first_tab: str = "all"
+
+
+def repair_list(actor: Actor) -> JobList:
+    tabs = {
+        "mine": ("Mine", belonging_to(actor.user)),
+        "unassigned": ("Unassigned", UNASSIGNED),
+        "all": ("All", Q()),
+    }
+    return JobList(in_repair(), tabs, ORDER)
+
+
+def review_list(actor: Actor) -> JobList:
+    tabs = {"mine": ("For me", reviewable_by(actor)), "all": ("All", Q())}
+    first = "mine" if actor.can(Ability.REVIEW) else "all"
+    return JobList(awaiting_review(), tabs, REVIEW_ORDER, first)
+
+
+def whole_list(actor: Actor) -> JobList:
+    tabs = {
+        "all": ("All", Q()),
+        "moving": ("Under way", Q(state__in=MOVING)),
+        "stuck": ("In repair", Q(state__in=IN_REPAIR)),
+        "review": ("In review", Q(state=State.AWAITING_REVIEW)),
+        "paused": ("Paused", Q(state=State.PAUSED)),
+        "done": ("Done", Q(state=State.COMPLETED)),
+        "abandoned": ("Abandoned", Q(state=State.ABANDONED)),
+    }
+    return JobList(Job.objects.all(), tabs, ["-id"])
+
+
+LISTS: dict[str, Callable[[Actor], JobList]] = {
+    "queue": repair_list,
+    "reviews": review_list,
+    "jobs": whole_list,
+}

@@ -11,6 +11,7 @@ from repair.actions.revise import revise
 from repair.actions.take_over import take_over
 from repair.views import (
     audit,
+    batches,
     board,
     contract,
     health,
@@ -24,6 +25,13 @@ from repair.views import (
 
 urlpatterns = [
     path("", lists.queue, name="queue"),
+    path("causes/", lists.causes, name="causes"),
+    path("batches/", batches.index, name="batches"),
+    path("batches/new/", batches.new, name="new_batch"),
+    path("batches/<int:batch_id>/", batches.show, name="batch"),
+    path("batches/<int:batch_id>/progress/", batches.progress, name="batch_progress"),
+    path("batches/<int:batch_id>/report/", batches.report, name="batch_report"),
+    path("batches/<int:batch_id>/sample/<int:item_id>/", batches.sample, name="batch_sample"),
     path("jobs/", lists.all_jobs, name="jobs"),
     path("jobs/next/", small_forms.next_job, name="next_job"),
     path("jobs/<int:job_id>/", job.show, name="job"),

@@ -13,10 +13,17 @@ class Actor:
     name: str
     abilities: frozenset[Ability]
     user: User | None = None
+    batch: int | None = None
+    """The id of the batch through which they act."""
 
     @classmethod
-    def of(cls, user: User) -> Self:
-        return cls(user.username, user.abilities, user)
+    def of(cls, user: User, *, batch: int | None = None) -> Self:
+        return cls(user.username, user.abilities, user, batch)
+
+    @property
+    def is_waiting(self) -> bool:
+        """They watch for the result, so their job goes ahead of any backlog."""
+        return self.batch is None
 
     def can(self, ability: Ability) -> bool:
         return ability in self.abilities

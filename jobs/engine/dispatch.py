@@ -23,8 +23,9 @@ _senders = threading.BoundedSemaphore(4)
 
 
 def run_job_soon(job: Job) -> None:
-    """Send after the commit, so that the worker finds the job due."""
-    transaction.on_commit(lambda: send([(RUN_JOB, (job.pk,))]))
+    """Send after the commit, so that the worker finds the job due. The rest wait their turn."""
+    if job.expedited:
+        transaction.on_commit(lambda: send([(RUN_JOB, (job.pk,))]))
 
 
 def wake_workers() -> int:

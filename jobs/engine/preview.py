@@ -22,6 +22,8 @@ class Preview:
     unchecked: list[BoundStep] = field(default_factory=list)
     """Steps before publishing that must run, but cannot be tried here."""
     tried: list[str] = field(default_factory=list)
+    missing_output: BoundStep | None = None
+    """An unchecked step that comes before any problem, and whose output might prevent them."""
 
     @property
     def passes(self) -> bool:
@@ -50,7 +52,7 @@ def preview(plan: Plan) -> Preview:
     """It goes on past a failure where it can, so that an editor sees every problem at once."""
     plan = replace(plan, latest=dict(plan.latest), outputs=dict(plan.outputs))
     job, problems, warnings, unchecked = plan.job, list[Problem](), list[str](), list[BoundStep]()
-    tried = []
+    tried, missing_output = [], None
     for step in plan.pipeline.steps:
         if step.gate or plan.is_fresh(step, run=job.run + 1, scope="onward"):
             continue
@@ -60,6 +62,8 @@ def preview(plan: Plan) -> Preview:
             break
         if not step.previewable:
             unchecked.append(step)
+            if step.writes and not (problems or missing_output):
+                missing_output = step
             continue
         call = records.new_call(plan, step, worker="preview")
         context = plan.context_for(step, _DryHost(job.page))
@@ -78,4 +82,4 @@ def preview(plan: Plan) -> Preview:
     )
     first = {(p.code, p.field, p.line): p for p in reversed(problems)}
     distinct = [p for p in problems if first[p.code, p.field, p.line] is p]
-    return Preview(fields, content, distinct, warnings, unchecked, tried)
+    return Preview(fields, content, distinct, warnings, unchecked, tried, missing_output)

@@ -16,7 +16,7 @@ from jobs.intake.opening import new_job, save_new
 from jobs.intake.readers import Reader
 from jobs.intake.rows import Row
 from jobs.intake.terms import terms_in
-from jobs.models import Action, Event, Job, Page, Pipeline, Site
+from jobs.models import Action, Event, Job, Page, Pipeline, Site, State
 from jobs.models.blob import pack, unpack
 from jobs.models.event import Change, changes_between
 from jobs.pipelines.bound import current
@@ -42,8 +42,10 @@ class Report:
 class Importer:
     """Each chunk of rows commits by itself, so an interrupted import can simply be run again."""
 
-    def __init__(self, pipeline: Pipeline, actor: Actor, *, dry_run: bool = False) -> None:
-        self.pipeline, self.actor, self.dry_run = pipeline, actor, dry_run
+    def __init__(
+        self, pipeline: Pipeline, actor: Actor, *, dry_run: bool = False, hold: bool = False
+    ) -> None:
+        self.pipeline, self.actor, self.dry_run, self.hold = pipeline, actor, dry_run, hold
         self.bound = current(pipeline)
         self.report = Report()
         self.row_notes = 0
@@ -122,12 +124,16 @@ class Importer:
         reason = f"Imported from {row.origin}."
         with recorded(job, Action.SOURCE_CHANGED, self.actor, reason=reason, changes=changes):
             job.version += 1
-            if (job.in_repair and not job.awaits_decision) or job.waits_to_publish:
+            if self.hold and job.state != State.PAUSED and not job.awaits_decision:
+                job.pause(for_launch=True)
+            elif (job.in_repair and not job.awaits_decision) or job.waits_to_publish:
                 job.rerun()
             adopt_terms(job)
             prioritise(job)
 
     def _open(self, jobs: Sequence[Job], changes: Sequence[Change] = ()) -> None:
+        for job in jobs if self.hold else ():
+            job.pause(for_launch=True)
         jobs = save_new(jobs, self.actor, "Imported.")
         Event.objects.bulk_create(
             Event.build(

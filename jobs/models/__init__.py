@@ -1,5 +1,6 @@
 from jobs.models.attachment import Attachment
 from jobs.models.attempt import Attempt, Outcome
+from jobs.models.batch import Batch, BatchItem, BatchState, Forecast, Result
 from jobs.models.blob import Blob
 from jobs.models.dependency import Dependency
 from jobs.models.event import Action, Event
@@ -21,11 +22,15 @@ __all__ = [
     "Action",
     "Attachment",
     "Attempt",
+    "Batch",
+    "BatchItem",
+    "BatchState",
     "Blob",
     "Decision",
     "Dependency",
     "Event",
     "Failure",
+    "Forecast",
     "Job",
     "Lease",
     "Outcome",
@@ -36,6 +41,7 @@ __all__ = [
     "Presence",
     "Priority",
     "Reservation",
+    "Result",
     "Review",
     "Revision",
     "Rule",

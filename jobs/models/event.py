@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
+from jobs.models.batch import Batch
 from jobs.models.job import Job
 from jobs.values import Fields, Value, clean_text
 
@@ -53,6 +54,12 @@ class Action(models.TextChoices):
     PAUSED = "paused", "paused the job"
     RESUMED = "resumed", "resumed the job"
     ABANDONED = "abandoned", "abandoned the job"
+    BATCH_STARTED = "batch_started", "started the batch"
+    BATCH_PAUSED = "batch_paused", "paused the batch"
+    BATCH_STOPPED = "batch_stopped", "stopped the batch"
+    BATCH_RESUMED = "batch_resumed", "resumed the batch"
+    BATCH_CANCELLED = "batch_cancelled", "cancelled the batch"
+    BATCH_FINISHED = "batch_finished", "finished the batch"
     IMPORTED = "imported", "imported pages"
     SITE_SAVED = "site_saved", "saved the site"
     PIPELINE_SAVED = "pipeline_saved", "saved the pipeline"
@@ -92,6 +99,9 @@ class Event(models.Model):
     )
     automatic = models.BooleanField(help_text="Part of a job's routine, not a person's decision.")
     job = models.ForeignKey(Job, models.PROTECT, null=True, blank=True, related_name="events")
+    batch = models.ForeignKey(
+        Batch, models.PROTECT, null=True, blank=True, related_name="events", db_index=False
+    )
     subject = models.TextField(blank=True, help_text="What it is about, if not a job.")
     from_state = models.CharField(max_length=50, blank=True)
     to_state = models.CharField(max_length=50, blank=True)
@@ -101,7 +111,10 @@ class Event(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["-id"], condition=Q(automatic=False), name="events_by_people")
+            models.Index(fields=["-id"], condition=Q(automatic=False), name="events_by_people"),
+            models.Index(
+                fields=["batch", "job"], condition=Q(batch__isnull=False), name="events_by_batch"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -118,6 +131,7 @@ class Event(models.Model):
         **columns: Any,
     ) -> Self:
         columns.setdefault("automatic", actor is SYSTEM)
+        columns.setdefault("batch_id", actor.batch)
         return cls(
             action=action,
             actor=actor.name,

@@ -21,7 +21,7 @@ ENGINE_FIELDS = [
     *("due_at", "expedited", "waiting_on", "careful", "stuck_at", "closed_at"),
     *("claimed_by", "claimed_at", "claimed_until", "team", "routed_to"),
     *("correlation_id", "created_at"),
-    *("parked_at", "planned_under", "blocked", "watched_until", "cluster", "due_on"),
+    *("parked_at", "planned_under", "blocked", "held", "watched_until", "cluster", "due_on"),
     *("priority_reason", "priority_at", "escalations"),
 ]
 
@@ -55,6 +55,7 @@ class Job(models.Model):
         null=True, blank=True, help_text="The pipeline version that brought it to its wait."
     )
     blocked = models.BooleanField(default=False)
+    held = models.BooleanField(default=False, help_text="Imported on hold, for a launch.")
     watched_until = models.DateTimeField(null=True, blank=True)
 
     terms = models.JSONField(default=dict, help_text="The contract terms that people have set.")
@@ -131,8 +132,8 @@ class Job(models.Model):
                 condition=Q(stuck_at=None) | Q(failure__isnull=False),
             ),
             models.CheckConstraint(
-                name="a_blocked_or_proposed_job_is_paused",
-                condition=Q(state=State.PAUSED) | Q(blocked=False, parked_at=""),
+                name="a_blocked_held_or_proposed_job_is_paused",
+                condition=Q(state=State.PAUSED) | Q(blocked=False, held=False, parked_at=""),
             ),
         ]
         indexes = [
@@ -148,6 +149,7 @@ class Job(models.Model):
             ),
             models.Index(fields=["state"], name="jobs_by_state"),
             models.Index(fields=["stage"], name="jobs_by_stage"),
+            models.Index(fields=["pipeline"], condition=Q(held=True), name="jobs_held"),
             models.Index(fields=["cluster"], name="jobs_by_cluster"),
             *(
                 models.Index(
@@ -237,13 +239,14 @@ class Job(models.Model):
         """Begin a new run, with a fresh retry budget."""
         self._leave_lane()
         self.run += not self.parked_at  # A proposal's first run is still to come.
-        self.parked_at = ""
+        self.parked_at, self.held = "", False
         self.scope, self.stop_after = scope, self.step if scope == Scope.STEP else ""
         self.due_at, self.expedited, self.failure = timezone.now(), expedited, None
 
     @transition(state, source=[s for s in OPEN if s != State.PAUSED], target=State.PAUSED)
-    def pause(self) -> None:
+    def pause(self, *, for_launch: bool = False) -> None:
         self._leave_lane()
+        self.held = for_launch
 
     @transition(state, source=State.RUNNING, target=State.COMPLETED)
     def complete(self, watch_days: int = 0) -> None:
@@ -265,4 +268,4 @@ class Job(models.Model):
         self._leave_lane()
         self.drop_claim()
         self.closed_at = timezone.now()
-        self.blocked, self.parked_at, self.priority_at = False, "", None
+        self.blocked, self.held, self.parked_at, self.priority_at = False, False, "", None

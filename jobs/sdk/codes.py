@@ -35,6 +35,8 @@ class FailureCode:
     handling: Handling
     label: str
     advice: str
+    symptom: str = ""
+    """Follows "1 page" or "2 pages", as in "has|have no {field}"."""
 
     @property
     def failure_class(self) -> str:
@@ -51,9 +53,15 @@ CATALOGUE: dict[str, FailureCode] = {}
 
 
 def register_code(
-    code: str, failure_type: FailureType, handling: Handling, label: str, advice: str
+    code: str,
+    failure_type: FailureType,
+    handling: Handling,
+    label: str,
+    advice: str,
+    *,
+    symptom: str = "",
 ) -> None:
-    CATALOGUE[code] = FailureCode(code, failure_type, handling, label, advice)
+    CATALOGUE[code] = FailureCode(code, failure_type, handling, label, advice, symptom)
 
 
 def look_up(code: str) -> FailureCode:

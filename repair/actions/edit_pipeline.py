@@ -13,7 +13,7 @@ from jobs.errors import Conflict, Refusal
 from jobs.models import Job, Pipeline, Site
 from jobs.pipelines import bound
 from jobs.pipelines.validation import check_pipeline
-from jobs.values import Fields, Unstorable, as_text, storable
+from jobs.values import Fields, as_text, stored_as
 from repair import queue
 from repair.actions.save_pipeline import store_pipeline
 
@@ -29,10 +29,8 @@ class Edit:
     limits: Mapping[str, Mapping[str, int]] | None = None
 
     def applied_to(self, pipeline: Pipeline) -> Fields:
-        try:
-            parts = storable({key: part for key, part in vars(self).items() if part is not None})
-        except Unstorable as error:
-            raise Refusal(f"The edit {error}.") from error
+        given = {key: part for key, part in vars(self).items() if part is not None}
+        parts = stored_as(given, "The edit")
         kept = {key: part for key, part in parts.items() if part or key in pipeline.definition}
         return {**pipeline.definition, **kept}
 

@@ -18,16 +18,19 @@ def import_pages(
     path: Path,
     *,
     dry_run: bool = False,
+    hold: bool = False,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
+    """With `hold`, the jobs of new and changed rows wait until someone releases them."""
     actor.require(Ability.MANAGE)
     check_takes_imports(pipeline)
     reader = open_reader(path, current(pipeline).definition)
-    importer = Importer(pipeline, actor, dry_run=dry_run)
+    importer = Importer(pipeline, actor, dry_run=dry_run, hold=hold)
     report = importer.run(reader, lambda done: on_progress(done, reader.total))
     if not dry_run and (report.created or report.updated):
         counts = {name: count for name, count in asdict(report).items() if name != "notes"}
         reason = f"{report.created:,} new and {report.updated:,} changed, from {path.name}."
+        reason += " They are on hold." * hold
         subject = f"pipeline {pipeline}"
         Event.log(Action.IMPORTED, actor, subject=subject, reason=reason, detail=counts)
         dispatch.wake_workers()

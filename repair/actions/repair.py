@@ -45,6 +45,6 @@ def repair(
         if rerun is not None:
             detail = {"scope": rerun}
             with recorded(job, Action.RERUN, actor, reason=reason, detail=detail):
-                job.rerun(rerun, expedited=True)
+                job.rerun(rerun, expedited=actor.is_waiting)
             dispatch.run_job_soon(job)
     return job

@@ -12,6 +12,6 @@ def resume(actor: Actor, job: Job, *, reason: str, version: int | None = None) -
             raise Refusal("This job is not paused.")
         check_may_run(job)
         with recorded(job, Action.RESUMED, actor, reason=checked_reason(reason)):
-            job.rerun(expedited=True)
+            job.rerun(expedited=actor.is_waiting)
         dispatch.run_job_soon(job)
     return job

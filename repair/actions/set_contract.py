@@ -22,7 +22,7 @@ def set_contract(
         waiting = job.waits_to_publish
         with recorded(job, Action.CONTRACT_CHANGED, actor, reason=reason, changes=changes):
             if waiting and DECIDE_WHAT_IT_WAITS_FOR & {change["field"] for change in changes}:
-                job.rerun(expedited=True)
+                job.rerun(expedited=actor.is_waiting)
                 dispatch.run_job_soon(job)
             sign(job, actor, reason)
             job.save()

@@ -13,7 +13,7 @@ from jobs.intake.keys import LONGEST_KEY
 from jobs.intake.rows import Row
 from jobs.models import Job, Pipeline
 from jobs.pipelines.bound import current
-from jobs.values import Fields, Unstorable, storable
+from jobs.values import Fields, stored_as
 from repair.actions.import_pages import check_takes_imports
 
 
@@ -36,10 +36,7 @@ def submit(actor: Actor, pipeline: Pipeline, *, key: str, fields: Fields) -> tup
     """
     actor.require(Ability.MANAGE)
     check_takes_imports(pipeline)
-    try:
-        key, fields = storable([key.strip(), fields])
-    except Unstorable as error:
-        raise Refusal(f"The page {error}.") from error
+    key, fields = stored_as([key.strip(), fields], "The page")
     if not 0 < len(key) <= LONGEST_KEY:
         raise Refusal(f"The key must have 1 to {LONGEST_KEY} characters.", field="key")
     named = {field_name(name): value for name, value in fields.items()}

@@ -12,7 +12,7 @@ from jobs.pipelines.gates import STANDARD_GATES
 from jobs.pipelines.terms import Contract
 from jobs.policy.contract import RISKS, adopt_terms, contract_of
 from jobs.policy.priority import prioritise
-from jobs.values import Fields, Unstorable, storable
+from jobs.values import Fields, stored_as
 
 
 def known_gates(job: Job) -> list[str]:
@@ -45,10 +45,7 @@ def apply_terms(actor: Actor, job: Job, terms: Fields) -> list[Change]:
 
 
 def _checked(job: Job, terms: Fields) -> Fields:
-    try:
-        given = parse(Contract, storable(terms))
-    except Unstorable as error:
-        raise Refusal(f"The contract {error}.") from error
+    given = parse(Contract, stored_as(terms, "The contract"))
     new_owner = given.owner not in ("", contract_of(job).owner)
     if new_owner and not User.objects.filter(username=given.owner, is_active=True).exists():
         raise Refusal(f"There is no user “{given.owner}”.", field="owner")

@@ -14,6 +14,6 @@ def unblock(actor: Actor, job: Job, *, reason: str, version: int | None = None) 
         with recorded(job, Action.UNBLOCKED, actor, reason=checked_reason(reason)):
             job.blocked = False
             if not (job.parked_at or job.awaits_decision):
-                job.rerun(expedited=True)
+                job.rerun(expedited=actor.is_waiting)
                 dispatch.run_job_soon(job)
     return job

@@ -32,7 +32,7 @@ def waive(
         change = Change(field=f"waived_{code}", old=None, new=problem["message"])
         with recorded(job, Action.WAIVED, actor, reason=reason, changes=[change]):
             job.waivers = [*job.waivers, checks.waiver(code, field, plan.fields().get(field))]
-            job.rerun(expedited=True)
+            job.rerun(expedited=actor.is_waiting)
             sign(job, actor, reason)
             job.save()
         dispatch.run_job_soon(job)

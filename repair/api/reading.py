@@ -1,8 +1,10 @@
 """Routes that change nothing."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Annotated, Any
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, JsonResponse
 from ninja import Query, Schema
 from pydantic import Field
@@ -12,13 +14,14 @@ from jobs.engine.plan import Plan
 from jobs.engine.preview import preview
 from jobs.errors import Refusal
 from jobs.models import Event, Job, Scope, State
+from jobs.values import Fields
 from repair import as_json
 from repair.actions.overrides import with_edits
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.schemas import CheckOut, EventList, JobList, JobOut
 from repair.forms.filters import EventFilter, Filter, JobFilter
 from repair.lookups import job_numbered
-from repair.paging import PAGE_SIZE, is_cursor, slice_of
+from repair.paging import PAGE_SIZE, Row, is_cursor, slice_of
 
 
 class Paging(Schema):
@@ -33,6 +36,8 @@ class JobQuery(Paging):
     site: str = ""
     stage: str = ""
     step: str = ""
+    cause: str = ""
+    held: bool = False
     q: str = ""
 
 
@@ -40,6 +45,7 @@ class EventQuery(Paging):
     actor: str = ""
     action: str = ""
     job: int | None = None
+    batch: int | None = None
     since: str = ""
     until: str = ""
     q: str = ""
@@ -53,11 +59,8 @@ class Proposed(Body):
 @api.get("jobs", response=replies(JobList), tags=["jobs"])
 def list_jobs(request: HttpRequest, query: Query[JobQuery]) -> JsonResponse:
     """Oldest first. Pass `next` as `after` until it is null."""
-    jobs = _checked(JobFilter(query.model_dump(mode="json")), query).narrow(Job.objects.all())
-    found = slice_of(as_json.listed(jobs), ["id"], query.after, query.limit)
-    return JsonResponse(
-        {"items": list(map(as_json.job_summary, found.rows)), "next": found.next or None}
-    )
+    jobs = narrowed(JobFilter, query, Job.objects.all())
+    return paged(as_json.listed(jobs), query, as_json.job_summary)
 
 
 @api.get("jobs/{int:job_id}", response=replies(JobOut), tags=["jobs"])
@@ -86,17 +89,17 @@ def check(request: HttpRequest, job_id: int, body: Proposed) -> JsonResponse:
 @api.get("events", response=replies(EventList), tags=["audit"])
 def list_events(request: HttpRequest, query: Query[EventQuery]) -> JsonResponse:
     """The whole audit log, oldest first."""
-    events = _checked(EventFilter(query.model_dump()), query).narrow(Event.objects.all())
-    found = slice_of(events, ["id"], query.after, query.limit)
-    return JsonResponse(
-        {"items": list(map(as_json.event_json, found.rows)), "next": found.next or None}
-    )
+    return paged(narrowed(EventFilter, query, Event.objects.all()), query, as_json.event_json)
 
 
-def _checked(given: Filter[Any], paging: Paging) -> Filter[Any]:
-    """The console ignores what it cannot read. A script must be told."""
-    for name, errors in given.errors.items():
-        raise Refusal(f"{name}: {errors[0]}", field=name)
+def narrowed(kind: type[Filter[Row]], query: Schema, rows: QuerySet[Row]) -> QuerySet[Row]:
+    given = kind(query.model_dump(mode="json"))
+    given.check()
+    return given.narrow(rows)
+
+
+def paged(rows: QuerySet[Row], paging: Paging, as_item: Callable[[Row], Fields]) -> JsonResponse:
     if paging.after and not is_cursor(paging.after, ["id"]):
         raise Refusal("after: This is not a cursor that a list gave.", field="after")
-    return given
+    found = slice_of(rows, ["id"], paging.after, paging.limit)
+    return JsonResponse({"items": list(map(as_item, found.rows)), "next": found.next or None})

@@ -104,5 +104,49 @@ class CheckOut(Open):
     url: str | None
 
 
+class CauseOut(Open):
+    pipeline: str
+    cause: str
+    count: int
+    sentence: str
+    first_at: str
+    last_at: str
+    trend: str
+
+
+class CauseList(Open):
+    items: list[CauseOut]
+
+
+class BatchOut(Open):
+    id: int
+    action: str
+    arguments: dict[str, Any]
+    author: str
+    reason: str
+    state: str
+    halted_because: str | None
+    total: int
+    counts: dict[str, int]
+
+
+class BatchList(Open):
+    items: list[BatchOut]
+    next: str | None
+
+
+class ItemOut(Open):
+    job: int
+    status: str
+    why: str | None
+    note: str | None
+    changes: list[ChangeOut]
+
+
+class ItemList(Open):
+    items: list[ItemOut]
+    next: str | None
+
+
 class Done(Open):
     message: str

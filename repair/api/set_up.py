@@ -7,8 +7,8 @@ from django.http import HttpRequest
 
 from jobs.accounts.models import Token, User
 from jobs.accounts.roles import Role
-from jobs.errors import NotFound, Refusal
-from jobs.values import Unstorable, clean_text, storable
+from jobs.errors import NotFound
+from jobs.values import clean_text, stored_as
 from repair.actions.apply import apply
 from repair.actions.edit_pipeline import Edit, edit_pipeline, effect_of
 from repair.actions.hold import hold, release_hold
@@ -53,10 +53,7 @@ def _post(path: str) -> Callable[[Any], Any]:
 @_post("apply")
 def apply_document(request: HttpRequest, body: Configuration) -> Reply:
     """What `mendery apply` does, with the file's tables as JSON."""
-    try:
-        saved = apply(actor_of(request), storable(body.document), reason=body.reason)
-    except Unstorable as error:
-        raise Refusal(f"The document {error}.") from error
+    saved = apply(actor_of(request), stored_as(body.document, "The document"), reason=body.reason)
     changed = [f"{kind} {name}" for (kind, name), differs in saved.items() if differs]
     return {"message": f"Saved: {', '.join(changed)}." if changed else "Nothing changed."}
 

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from django import forms
 from django.db.models import Model, Q, QuerySet
 
+from jobs.errors import Refusal
 from jobs.models import Event, Job
 
 Row = TypeVar("Row", bound=Model)
@@ -29,10 +30,19 @@ class Filter(forms.Form, Generic[Row]):
         self.is_valid()
         return {name: value for name, value in self.cleaned_data.items() if value}
 
+    def check(self) -> None:
+        """For scripts and batches, which must not act on more than was asked for."""
+        for name, errors in self.errors.items():
+            raise Refusal(f"{name}: {errors[0]}", field=name)
+
+    def condition(self, name: str, value: Any) -> Q:
+        return Q(**{self.lookups[name]: value})
+
     def narrow(self, rows: QuerySet[Row], *, but: str = "") -> QuerySet[Row]:
         given = {name: value for name, value in self.given.items() if name != but}
-        rows = rows.filter(**{self.lookups[n]: value for n, value in given.items() if n != "q"})
-        for word in given.get("q", "").split():
+        words = given.pop("q", "").split()
+        rows = rows.filter(*(self.condition(name, value) for name, value in given.items()))
+        for word in words:
             found = Q(
                 *((f"{column}__icontains", word) for column in self.searched), _connector=Q.OR
             )
@@ -47,14 +57,24 @@ class JobFilter(Filter[Job]):
         "site": "page__site__name",
         "team": "team__name",
         "code": "failure__code",
-        **{name: name for name in ("state", "stage", "step", "priority")},
+        **{name: name for name in ("state", "stage", "step", "priority", "held")},
     }
     searched = ("page__title", "page__key", "page__path", "failure__message")
     numbered = "pk"
+    kept = ("code", "stage", "cause", "held")
+    """Links set these, and the search form passes them on."""
 
     pipeline, site, team, code = _text(), _text(), _text(), _text()
     state, stage, step = _text(), _text(), _text()
     priority = forms.IntegerField(required=False, min_value=1, max_value=4)
+    held = forms.BooleanField(required=False)
+    cause = forms.RegexField(r"^[^:]*:[^:]*:[^:]*$", required=False, max_length=300)
+
+    def condition(self, name: str, value: Any) -> Q:
+        if name != "cause":
+            return super().condition(name, value)
+        step, code, field = value.split(":")
+        return Q(failure__step=step, failure__code=code, failure__field=field)
 
 
 class EventFilter(Filter[Event]):
@@ -62,6 +82,7 @@ class EventFilter(Filter[Event]):
         "actor": "actor",
         "action": "action",
         "job": "job",
+        "batch": "batch",
         "since": "at__gte",
         "until": "at__lte",
     }
@@ -70,6 +91,7 @@ class EventFilter(Filter[Event]):
 
     actor, action = _text(), _text()
     job = forms.IntegerField(required=False, min_value=1, max_value=2**62)
+    batch = forms.IntegerField(required=False, min_value=1, max_value=2**62)
     since, until = forms.DateField(required=False), forms.DateField(required=False)
 
     def clean_since(self) -> datetime | None:

@@ -30,6 +30,8 @@ STATUSES = {
 def status_of(job: Job) -> Status:
     if job.blocked:
         return Status("Blocked", "bad")
+    if job.held:
+        return Status("On hold", "quiet")
     if job.parked_at:
         return Status("Being written" if job.is_being_written else "Proposed", "quiet")
     if job.is_scheduled:

@@ -1,5 +1,6 @@
 """Small pieces that many screens use."""
 
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -12,7 +13,8 @@ from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
 from jobs.content.paths import is_web_address
 from jobs.engine import presence
-from jobs.models import Action, Dependency, Event, Job, Page, Pipeline, Presence
+from jobs.models import Action, BatchItem, Dependency, Event, Job, Page, Pipeline, Presence
+from jobs.models.event import Change
 from jobs.pipelines.bound import connector_for, current, step_label
 from jobs.values import as_text
 from repair.presenters.board import stage_label
@@ -93,8 +95,27 @@ def changes(event: Event) -> dict[str, Any]:
             return LABELS[name]
         return current(event.job.pipeline).definition.label_of(name) if event.job else name
 
-    shown = (change for change in event.changes if change["field"] != "claimed_by")
+    return _differences((c for c in event.changes if c["field"] != "claimed_by"), label_of)
+
+
+@register.inclusion_tag("console/parts/changes.html")
+def item_changes(item: BatchItem) -> dict[str, Any]:
+    return _differences(item.changes or [], current(item.job.pipeline).definition.label_of)
+
+
+def _differences(shown: Iterable[Change], label_of: Callable[[str], str]) -> dict[str, Any]:
     return {"changes": [(label_of(c["field"]), difference(c["old"], c["new"])) for c in shown]}
+
+
+@register.inclusion_tag("console/parts/bars.html")
+def bars(counts: Sequence[int]) -> dict[str, Any]:
+    """A small bar chart, 24 units high. Any count above zero shows."""
+    heights = [max(round(24 * count / max(*counts, 1)), 3 if count else 1) for count in counts]
+    return {
+        "bars": [
+            (6 * i, 24 - h, h, n) for i, (h, n) in enumerate(zip(heights, counts, strict=True))
+        ]
+    }
 
 
 @register.inclusion_tag("console/parts/banners.html")

@@ -10,6 +10,7 @@ from jobs.models import Action, Event
 from repair.export import audit_csv
 from repair.forms.filters import EventFilter
 from repair.paging import slice_of
+from repair.views.common import csv_download
 from repair.views.guards import requires
 
 
@@ -30,10 +31,7 @@ def log(request: HttpRequest, actor: Actor) -> HttpResponse:
 @require_safe
 @requires(Ability.VIEW)
 def export(request: HttpRequest, actor: Actor) -> StreamingHttpResponse:
-    headers = {"Content-Disposition": 'attachment; filename="audit.csv"'}
-    return StreamingHttpResponse(
-        audit_csv(_events(request)), "text/csv; charset=utf-8", headers=headers
-    )
+    return csv_download(audit_csv(_events(request)), "audit.csv")
 
 
 def _events(request: HttpRequest) -> QuerySet[Event]:

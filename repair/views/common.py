@@ -1,7 +1,9 @@
-"""What the views of one job share."""
+"""What views share."""
 
+from collections.abc import Iterable
 from http import HTTPStatus
 
+from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 
 from jobs.engine.plan import Plan
@@ -18,3 +20,8 @@ def status_after(refusal: Refusal | None) -> HTTPStatus:
     if isinstance(refusal, Conflict | NotAllowed):
         return HTTPStatus.CONFLICT if isinstance(refusal, Conflict) else HTTPStatus.FORBIDDEN
     return HTTPStatus.OK if refusal is None else HTTPStatus.UNPROCESSABLE_ENTITY
+
+
+def csv_download(lines: Iterable[str], name: str) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return StreamingHttpResponse(lines, "text/csv; charset=utf-8", headers=headers)

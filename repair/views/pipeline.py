@@ -12,6 +12,11 @@ from repair.forms.pipeline import PipelineForm
 from repair.views.common import status_after
 from repair.views.guards import requires
 
+SAVED = (
+    "The new version is saved. Jobs use it when they next run. "
+    "To bring live pages up to date, roll it out under Batches."
+)
+
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @requires(Ability.MANAGE)
@@ -30,7 +35,7 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         if request.POST.get("do") == "save":
             reason, version = form.cleaned_data["reason"], form.cleaned_data["version"] or 0
             edit_pipeline(actor, pipeline, form.edit, reason=reason, version=version)
-            messages.success(request, "The new version is saved. Jobs use it when they next run.")
+            messages.success(request, SAVED)
             return redirect(job or "queue")
         if form.is_bound:
             effect = effect_of(actor, pipeline, form.edit)

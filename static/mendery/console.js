@@ -39,7 +39,14 @@ function reword(input, button) {
   }
 }
 
+function countSelected() {
+  const button = document.querySelector("#selection button");
+  const { length } = document.querySelectorAll("[form=selection]:checked");
+  if (button) button.textContent = length ? `Act on the ${length} selected …` : button.dataset.all;
+}
+
 function enhance(root) {
+  countSelected();
   for (const time of root.querySelectorAll("time")) {
     time.title = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "long" });
   }
@@ -56,6 +63,9 @@ function showTrouble(message) {
 }
 
 document.addEventListener("input", () => document.querySelectorAll("[data-counts]").forEach(count));
+
+document.addEventListener("change", countSelected);
+addEventListener("pageshow", countSelected);
 
 document.addEventListener("click", (event) => {
   const button = event.target.closest("button");
@@ -103,8 +113,8 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
 document.addEventListener("htmx:load", ({ detail: { elt } }) => {
   if (elt === document.body) return;
   enhance(elt);
-  if (elt.id === "status" && !("moving" in elt.dataset) && !isTyping()) {
-    htmx.ajax("GET", location.pathname, { target: "#main", select: "#main", swap: "outerHTML" });
+  if (elt.id === "status" && !("moving" in elt.dataset) && !isTyping() && !document.querySelector(".menu[open]")) {
+    htmx.ajax("GET", location.pathname + location.search, { target: "#main", select: "#main", swap: "outerHTML" });
   }
 });
 

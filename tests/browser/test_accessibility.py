@@ -6,6 +6,7 @@ from repair.actions.claim import claim
 from repair.actions.propose import propose
 from repair.actions.repair import repair
 from repair.actions.review import review
+from tests.support.batches import previewed, started
 from tests.support.world import FOUR_GATES, town
 
 # axe cannot enter a sandboxed frame, which holds the team's own content in any case.
@@ -32,12 +33,18 @@ def screens(world, editor, reviewer, lead):
     proposal = propose(
         editor, articles, title="Tides", terms={"references": ["https://a.example/"]}
     )
+    world.add(town(5, "Deal"), town(6, "Deal", "Fife"), hold=True)
+    launch = previewed(lead, "resume", {"list": "jobs", "tab": "paused"})
+    sample = launch.items.filter(forecast="passes").get()
+    begun = started(lead, "edit", field="title", value="New")
     jobs = [stuck, world.job(1), world.job(3), proposal]
     return [
         *("/", "/?q=nothing", "/reviews/", "/board/", "/board/propose/", "/jobs/", "/audit/"),
         *("/sites/", "/sites/atlas/", "/pipelines/towns/", "/accounts/login/", "/none/"),
         *("/admin/", "/admin/jobs/pipeline/", f"/admin/jobs/pipeline/{articles.pk}/change/"),
         *("/admin/jobs/job/", f"/admin/jobs/job/{stuck.pk}/change/", "/admin/jobs/rule/add/"),
+        *("/causes/", "/batches/", "/batches/new/", f"/batches/{begun.pk}/"),
+        *(f"/batches/{launch.pk}/{end}" for end in ("", "?show=contests", f"sample/{sample.pk}/")),
         *(job.get_absolute_url() for job in jobs),
         *(f"/jobs/{world.job(3).pk}/{part}/" for part in ("review", "contract")),
     ]

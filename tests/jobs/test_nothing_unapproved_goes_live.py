@@ -20,6 +20,7 @@ from repair.actions.set_contract import set_contract
 from repair.actions.take_url import take_url
 from repair.actions.unblock import unblock
 from repair.actions.waive import waive
+from tests.support.batches import EVERY_JOB, counts, started
 from tests.support.pages import form_data, parse
 from tests.support.world import FOUR_GATES, TOWNS, town, with_step
 
@@ -265,3 +266,24 @@ def test_by_the_api(world, approved, lead, api):
 
     api(lead, f"jobs/{approved.pk}/repair", rerun="job", reason="Push it through.")
     assert_held(world)
+
+
+def test_by_a_batch(world, waiting, lead):
+    edit = {"field": "body", "value": "Unapproved"}
+    turns = [("rerun", {"scope": "job"}), ("pause", {}), ("resume", {}), ("edit", edit)]
+    for action, arguments in turns:
+        batch = started(lead, action, EVERY_JOB, **arguments)
+        world.run()
+        assert counts(batch) == {"succeeded": 1}
+
+    assert_held(world)
+
+
+def test_by_a_roll_out(world, approved, lead):
+    world.run()
+    world.apply(gates=FOUR_GATES, templates=NEW_BODY)
+    started(lead, "roll_out", EVERY_JOB)
+    world.run()
+
+    assert world.job(1).state == State.AWAITING_REVIEW
+    assert "Unapproved" not in world.html("/deal/")

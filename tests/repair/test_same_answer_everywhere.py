@@ -14,7 +14,7 @@ from django.urls import reverse
 from jobs.accounts import tokens
 from jobs.accounts.roles import Role
 from jobs.engine.plan import Plan
-from jobs.models import Event
+from jobs.models import Batch, Event
 from jobs.pipelines import toml
 from repair import actions
 from repair.actions.block import block
@@ -22,6 +22,7 @@ from repair.actions.claim import claim
 from repair.actions.pause import pause
 from repair.actions.propose import propose
 from repair.actions.repair import repair
+from tests.support.batches import started
 from tests.support.pages import form_data
 from tests.support.world import town
 
@@ -35,7 +36,10 @@ WHY = {"reason": "Because."}
 
 @dataclass
 class Case:
-    """`{}` in an address is the job's id. A door that is None does not offer the action."""
+    """`{}` in an address is the job's id. A door that is None does not offer the action.
+
+    A preview has no event: its batch shows that it was allowed.
+    """
 
     allowed: set
     event: str
@@ -159,6 +163,23 @@ CASES = {
         "propose x --pipeline=towns",
         ("/board/propose/", {"title": "x", "pipeline": "PIPELINE"}),
     ),
+    "preview_batch": Case(
+        EDITORS,
+        "",
+        "batches",
+        {"action": "pause", "selection": {}} | WHY,
+        "batch preview pause --reason=x",
+        ("/batches/new/", {"action": "pause"} | WHY),
+    ),
+    "steer_batch": Case(
+        LEADS,
+        "batch_paused",
+        "batches/BATCH/pause",
+        WHY,
+        "batch pause BATCH --reason=x",
+        ("/batches/BATCH/", {"do": "pause"} | WHY),
+        job="in a batch",
+    ),
     "submit": Case(LEADS, "created", "jobs", {"pipeline": "towns", "key": "9", "fields": {}}),
     "import_pages": Case(LEADS, "imported", None, command="import HOME/new.csv --pipeline=towns"),
     "edit_pipeline": Case(
@@ -214,6 +235,7 @@ def prepare(world, kind, colleague):
         "paused": lambda: pause(colleague, stuck, **WHY),
         "claimed": lambda: claim(colleague, stuck),
         "edited": lambda: repair(colleague, stuck, values={"title": "x"}, rerun=None, **WHY),
+        "in a batch": lambda: started(colleague, "pause").items.get().job,
         "proposed": lambda: propose(colleague, stuck.pipeline, title="x", terms={}),
     }
     return prepared.get(kind, lambda: stuck)()
@@ -245,6 +267,7 @@ def test_each_role_gets_the_same_answer_at_every_door(world, request, as_, api, 
         "EDIT": job.events.latest("id").pk,
         "STAMP": Plan.load(job).content_stamp(),
         "PIPELINE": job.pipeline_id,
+        "BATCH": Batch.objects.values_list("id", flat=True).first(),
         "HOME": world.home,
         "TOKEN": token.start,
     }
@@ -275,7 +298,8 @@ def test_each_role_gets_the_same_answer_at_every_door(world, request, as_, api, 
         for role, actor in actors.items():
             with transaction.atomic():
                 door(actor)
-                if Event.objects.filter(action=case.event, actor=actor.name).exists():
+                logged = Event.objects.filter(action=case.event, actor=actor.name)
+                if (logged if case.event else Batch.objects.filter(author=actor.user)).exists():
                     yield role
                 transaction.set_rollback(True)
             world.forget_pipelines()

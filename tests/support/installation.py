@@ -77,7 +77,7 @@ class Installation:
             if process.popen.poll() is None:
                 process.kill()
             if output := process.log.read_text().strip():
-                print(f"--- {process.log.name}\n{output[-3000:]}")
+                print(f"--- {process.log.name}\n{output[-3000:]}", file=sys.stderr)
 
     def spawn(self, *arguments):
         log = self.home / f"{len(self.processes)}-{arguments[0]}.log"

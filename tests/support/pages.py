@@ -36,6 +36,8 @@ def form_data(response, selector="#repair"):
             ] or ""
         elif kind == "checkbox" and "checked" in node.attrs:
             data.setdefault(name, []).append(node.attrs.get("value") or "on")
-        elif kind not in ("checkbox", "submit", "file"):
+        elif kind == "radio" and "checked" in node.attrs:
+            data[name] = node.attrs["value"]
+        elif kind not in ("checkbox", "radio", "submit", "file"):
             data[name] = node.attrs.get("value") or ""
     return data

@@ -15,13 +15,16 @@ class Command(MenderyCommand):
         parser.add_argument("path", type=Path, metavar="PATH")
         parser.add_argument("--pipeline", required=True, metavar="NAME")
         parser.add_argument("--dry-run", action="store_true", help="count, but change nothing")
+        parser.add_argument("--hold", action="store_true", help="run nothing until it is released")
         add_actor(parser, required=False)
         add_json(parser)
 
-    def handle(self, *, path: Path, dry_run: bool, **options: Any) -> None:
+    def handle(self, *, path: Path, dry_run: bool, hold: bool, **options: Any) -> None:
         actor, pipeline = actor_named(options["actor"]), pipeline_named(options["pipeline"])
         with self.progress("Importing") as advance:
-            report = import_pages(actor, pipeline, path, dry_run=dry_run, on_progress=advance)
+            report = import_pages(
+                actor, pipeline, path, dry_run=dry_run, hold=hold, on_progress=advance
+            )
         if options["json"]:
             self.say_json(asdict(report))
             return
@@ -32,3 +35,5 @@ class Command(MenderyCommand):
             f"{report.unchanged:,} unchanged, {report.skipped:,} skipped."
             + (" This was a dry run: nothing was changed." if dry_run else "")
         )
+        if hold and not dry_run and (report.created or report.updated):
+            self.say("They are on hold. Review and release them under Batches in the console.")

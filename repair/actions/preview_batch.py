@@ -1,0 +1,65 @@
+from django.db import transaction
+from django.db.models import Max, QuerySet
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.errors import Refusal
+from jobs.models import Action, Batch, BatchState, Event, Job, PipelineVersion
+from jobs.values import Fields
+from repair.actions.base import checked_reason
+from repair.batches import forecast
+from repair.batches.selection import Selection, freeze, latest_of_their_pages
+from repair.batches.verbs import Assign, Undo, Verb, verb_named
+from repair.lookups import batch_numbered, user_named
+
+FIRST_LOOK_SECONDS = 0.3  # The scheduler checks the rest.
+
+
+def preview_batch(
+    actor: Actor, action: str, *, arguments: Fields, selection: Fields, reason: str
+) -> Batch:
+    """Freeze the jobs that are selected now. No job changes until the batch is started."""
+    actor.require(Ability.REPAIR)
+    if actor.user is None:
+        raise Refusal("A batch acts in a person's name.")
+    verb, reason = verb_named(action, arguments), checked_reason(reason)
+    jobs = _jobs(actor, verb, Selection.of(selection))
+    with transaction.atomic():
+        batch = Batch.objects.create(
+            author=actor.user,
+            action=verb.name,
+            arguments=verb.model_dump(mode="json", exclude_unset=True),
+            selection=selection,
+            reason=reason,
+            newest_version=PipelineVersion.objects.aggregate(newest=Max("id"))["newest"] or 0,
+        )
+        batch.total = freeze(batch, jobs)
+        if not batch.total:
+            raise Refusal("No job is selected, so there is nothing to do.")
+        batch.save(update_fields=["total"])
+    forecast.check_some(batch, FIRST_LOOK_SECONDS)
+    return batch
+
+
+def preview_undo(actor: Actor, batch: Batch, *, reason: str) -> Batch:
+    """A new batch that puts back what this one edited, where nobody has edited it since."""
+    return preview_batch(
+        actor, Undo.name, arguments={"batch": batch.pk}, selection={}, reason=reason
+    )
+
+
+def _jobs(actor: Actor, verb: Verb, chosen: Selection) -> QuerySet[Job]:
+    if isinstance(verb, Assign) and verb.to:
+        user_named(verb.to)
+    if isinstance(verb, Undo):
+        return _edited_by(batch_numbered(verb.batch))
+    return chosen.matching(actor)
+
+
+def _edited_by(batch: Batch) -> QuerySet[Job]:
+    if batch.state == BatchState.RUNNING:
+        raise Refusal(f"{batch} is still running. Pause or cancel it first.")
+    edits = Event.objects.filter(batch=batch, action=Action.EDITED)
+    if not edits.exists():
+        raise Refusal(f"{batch} made no edits.")
+    return latest_of_their_pages(Job.objects.filter(page__in=edits.values("job__page")))

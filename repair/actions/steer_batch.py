@@ -1,0 +1,103 @@
+"""Starting, pausing, resuming and cancelling a batch, and choosing who gets a URL."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+from django_fsm import can_proceed
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.content.fields import field_name, is_internal
+from jobs.errors import Conflict, NotAllowed, Refusal, did_you_mean
+from jobs.models import Action, Batch, Result
+from repair.actions.base import checked_reason
+from repair.batches import contests, forecast
+from repair.batches.running import log
+from repair.batches.turns import lock_batch
+
+MOST_PER_DAY = 10_000_000
+
+
+def start_batch(
+    actor: Actor, batch: Batch, *, per_day: int | None = None, leave_failing: bool = False
+) -> Batch:
+    with _steering(actor, batch, Batch.start) as batch:
+        if per_day is not None and not 1 <= per_day <= MOST_PER_DAY:
+            raise Refusal(f"Give from 1 to {MOST_PER_DAY:,} jobs a day.", field="per_day")
+        if not batch.items.filter(result=Result.WAITING).exists():
+            raise Refusal("Every job would be skipped, so there is nothing to start.")
+        batch.per_day, batch.leave_failing = per_day, leave_failing
+        batch.start()
+        log(Action.BATCH_STARTED, actor, batch, batch.reason)
+    return batch
+
+
+def pause_batch(actor: Actor, batch: Batch, *, reason: str) -> Batch:
+    """The jobs that it has started run on. It starts no other."""
+    with _steering(actor, batch, Batch.pause, leads_too=True) as batch:
+        reason = checked_reason(reason)
+        batch.pause(f"{actor.name} paused it: {reason}")
+        log(Action.BATCH_PAUSED, actor, batch, reason)
+    return batch
+
+
+def resume_batch(actor: Actor, batch: Batch, *, reason: str) -> Batch:
+    with _steering(actor, batch, Batch.resume, leads_too=True) as batch:
+        batch.resume()
+        log(Action.BATCH_RESUMED, actor, batch, checked_reason(reason))
+    return batch
+
+
+def cancel_batch(actor: Actor, batch: Batch, *, reason: str = "") -> Batch:
+    """What it has done stays done. A preview is discarded, and needs no reason."""
+    with _steering(actor, batch, Batch.cancel, leads_too=True) as batch:
+        if batch.started_at is None:
+            batch.cancel(f"{actor.name} discarded the preview.")
+        else:
+            reason = checked_reason(reason)
+            batch.cancel(f"{actor.name} cancelled it: {reason}")
+            log(Action.BATCH_CANCELLED, actor, batch, reason)
+    return batch
+
+
+def prefer(actor: Actor, batch: Batch, *, field: str, highest: bool = True) -> Batch:
+    """Of jobs that want the same URL, the one with the highest or lowest value gets it."""
+    with _steering(actor, batch, Batch.start) as batch:
+        if forecast.unchecked(batch).exists():
+            raise Refusal("Wait until the preview has checked every job.")
+        name, known = field_name(field), columns_of(batch)
+        if field and known and name not in known:
+            raise Refusal(f"These pages have no column “{field}”.{did_you_mean(name, known)}")
+        batch.preferred = name and "-" * highest + name
+        contests.award_again(batch)
+    return batch
+
+
+def columns_of(batch: Batch) -> list[str]:
+    sources = contests.losers(batch).values_list("job__page__source", "rival__job__page__source")
+    names = {name for pair in sources[:100] for source in pair for name in source}
+    return sorted(name for name in names if not is_internal(name))
+
+
+def may_steer(actor: Actor, batch: Batch, *, leads_too: bool) -> bool:
+    """Only its author starts a batch, since the preview was made with their rights."""
+    own = actor.user == batch.author and actor.can(Ability.REPAIR)
+    return own or (leads_too and actor.can(Ability.MANAGE))
+
+
+@contextmanager
+def _steering(
+    actor: Actor, batch: Batch, move: Callable[..., None], *, leads_too: bool = False
+) -> Iterator[Batch]:
+    actor.require(Ability.REPAIR)
+    with transaction.atomic():
+        batch = lock_batch(batch.pk)
+        if not may_steer(actor, batch, leads_too=leads_too):
+            others = ", or a lead," if leads_too else ""
+            raise NotAllowed(f"Only {batch.author}{others} may do that to this batch.")
+        if not can_proceed(getattr(batch, move.__name__)):
+            state = "only a preview" if batch.state == "preview" else batch.state
+            raise Conflict(f"This batch is {state}, so nothing was changed.")
+        yield batch
+        batch.save()

@@ -1,0 +1,108 @@
+"""Causes and batches. docs/batches.md gives each action's arguments."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest, JsonResponse
+from ninja import Query, Schema
+
+from jobs.errors import Refusal, did_you_mean
+from jobs.models import Batch
+from repair import as_json
+from repair.actions.preview_batch import preview_batch, preview_undo
+from repair.actions.steer_batch import cancel_batch, pause_batch, prefer, resume_batch, start_batch
+from repair.api.acting import Reasoned
+from repair.api.base import Body, actor_of, api, replies
+from repair.api.reading import Paging, narrowed, paged
+from repair.api.schemas import BatchList, BatchOut, CauseList, ItemList
+from repair.batches.report import HEADINGS, items_under
+from repair.causes import causes_of
+from repair.forms.filters import JobFilter
+from repair.lookups import batch_numbered
+from repair.queue import in_repair
+
+
+class CauseQuery(Schema):
+    pipeline: str = ""
+    site: str = ""
+
+
+class ItemQuery(Paging):
+    status: str = ""
+
+
+class NewBatch(Reasoned):
+    action: str
+    arguments: dict[str, Any] = {}
+    selection: dict[str, Any]
+
+
+class Start(Body):
+    per_day: int | None = None
+    leave_failing: bool = False
+
+
+class Preference(Body):
+    field: str
+    highest: bool = True
+
+
+class Cancellation(Body):
+    reason: str = ""
+
+
+@api.get("causes", response=replies(CauseList), tags=["batches"])
+def list_causes(request: HttpRequest, query: Query[CauseQuery]) -> JsonResponse:
+    causes = causes_of(narrowed(JobFilter, query, in_repair()))
+    return JsonResponse({"items": list(map(as_json.cause_json, causes))})
+
+
+@api.get("batches", response=replies(BatchList), tags=["batches"])
+def list_batches(request: HttpRequest, query: Query[Paging]) -> JsonResponse:
+    return paged(Batch.objects.select_related("author"), query, as_json.batch_json)
+
+
+@api.post("batches", response=replies(BatchOut, 201), tags=["batches"])
+def create_batch(request: HttpRequest, body: NewBatch) -> JsonResponse:
+    """Freeze the selection and begin its preview, which is done when `counts.unchecked` is 0."""
+    batch = preview_batch(actor_of(request), **dict(body))
+    return JsonResponse(as_json.batch_json(batch), status=201)
+
+
+@api.get("batches/{int:batch_id}", response=replies(BatchOut), tags=["batches"])
+def get_batch(request: HttpRequest, batch_id: int) -> JsonResponse:
+    return JsonResponse(as_json.batch_json(batch_numbered(batch_id)))
+
+
+@api.get("batches/{int:batch_id}/items", response=replies(ItemList), tags=["batches"])
+def list_items(request: HttpRequest, batch_id: int, query: Query[ItemQuery]) -> JsonResponse:
+    batch = batch_numbered(batch_id)
+    if query.status not in ("", *HEADINGS):
+        nearest = did_you_mean(query.status, HEADINGS, cutoff=0)
+        raise Refusal(f"status: There is no such status.{nearest}", field="status")
+    items = items_under(batch, query.status) if query.status else batch.items.all()
+    return paged(items.select_related("job__page"), query, as_json.item_json)
+
+
+def _route(name: str, action: Callable[..., Batch], schema: Any) -> None:
+    def view(request: HttpRequest, batch_id: int, body: schema) -> JsonResponse:
+        batch = action(actor_of(request), batch_numbered(batch_id), **dict(body))
+        return JsonResponse(as_json.batch_json(batch))
+
+    api.post(
+        f"batches/{{int:batch_id}}/{name}",
+        response=replies(BatchOut),
+        tags=["batches"],
+        summary=name.capitalize(),
+        description=action.__doc__,
+        operation_id=action.__name__,
+        url_name=action.__name__,
+    )(view)
+
+
+_route("start", start_batch, Start)
+_route("prefer", prefer, Preference)
+_route("pause", pause_batch, Reasoned)
+_route("resume", resume_batch, Reasoned)
+_route("cancel", cancel_batch, Cancellation)
+_route("undo", preview_undo, Reasoned)

@@ -1,0 +1,130 @@
+"""The preview: what each job's turn would change, and whether the job would then pass."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import islice
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from jobs.accounts.actors import Actor
+from jobs.content import indexing
+from jobs.content.fields import is_internal
+from jobs.content.paths import path_key
+from jobs.engine.plan import Plan
+from jobs.engine.preview import Preview, preview
+from jobs.errors import Refusal
+from jobs.models import Batch, BatchItem, Forecast, Job, Result
+from jobs.models.event import Change, changes_between
+from jobs.sdk.codes import look_up
+from jobs.values import Fields, digest
+from repair.batches import contests
+from repair.batches.turns import Turn, actor_of, lock_batch, or_why_not, take_turn
+from repair.batches.verbs import RollOut, Verb, verb_of
+from repair.presenters.diffs import difference
+
+CHUNK = 50
+MOST_CHANGES = 4
+LONGEST_PASSAGE = 200
+WRITTEN = ["forecast", "result", "why", "note", "changes", "path", "path_key", "text_key", "rival"]
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    turn: Turn
+    before: Fields
+    plan: Plan | None
+    preview: Preview | None
+    """Both are None if the turn started no run."""
+
+
+def unchecked(batch: Batch) -> QuerySet[BatchItem]:
+    return batch.items.filter(result=Result.WAITING, forecast=Forecast.UNCHECKED)
+
+
+def check_some(batch: Batch, seconds: float) -> int:
+    """Forecast the next items, in their order, and say how many."""
+    deadline, verb, actor, checked = time.monotonic() + seconds, verb_of(batch), actor_of(batch), []
+    for item in (
+        unchecked(batch).select_related("job__page", "job__pipeline").order_by("id")[:CHUNK]
+    ):
+        why_not = or_why_not(item, partial(_forecast, batch, verb, actor, item))
+        if why_not:
+            item.forecast, item.result, item.why = Forecast.SKIPPED, Result.SKIPPED, why_not
+            item.changes, item.note = None, ""
+        checked.append(item)
+        if time.monotonic() > deadline:
+            break
+    if not checked:
+        return 0
+    with transaction.atomic():
+        lock_batch(batch.pk)
+        # Another process may have checked the same ones meanwhile.
+        still = unchecked(batch).filter(pk__in=[item.pk for item in checked])
+        ours = set(still.values_list("id", flat=True))
+        checked = [item for item in checked if item.pk in ours]
+        contests.award(batch, checked)
+        for item in checked:
+            item.save(update_fields=WRITTEN)
+    return len(checked)
+
+
+def rehearse(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> Rehearsal:
+    """Take the job's turn, take it back, and run its quick steps in memory."""
+    before = Plan.load(item.job).fields() if verb.runs else {}
+    with transaction.atomic():
+        turn = take_turn(batch, verb, actor, item)
+        plan = Plan.load(turn.job) if turn.started else None
+        transaction.set_rollback(True)
+    return Rehearsal(turn, before, plan, preview(plan) if plan else None)
+
+
+def _forecast(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> None:
+    tried = rehearse(batch, verb, actor, item)
+    plan, result = tried.plan, tried.preview
+    item.forecast, item.changes = Forecast.PASSES, list(islice(_changes(tried), MOST_CHANGES))
+    if plan is None or result is None:
+        return
+    if isinstance(verb, RollOut) and _is_live_already(plan.job, result):
+        raise Refusal("The page would not change.")
+    item.path = result.content.path
+    if result.problems and (untried := result.missing_output):
+        item.why = f"Its step “{untried.label}” cannot be tried ahead."
+    elif result.problems:
+        first = result.problems[0]
+        item.forecast, item.why, item.note = (
+            Forecast.FAILS,
+            look_up(first.code).label,
+            first.message,
+        )
+    elif item.path:
+        site = f"{plan.job.page.site_id}:"
+        text_key = indexing.text_key(result.fields, plan.pipeline.site, item.path)
+        item.path_key = site + path_key(item.path)
+        item.text_key = site + text_key if text_key else None
+        if any(not plan.is_approved(gate) for gate in plan.pipeline.gates):
+            item.note = "It goes live only once its reviews approve it."
+
+
+def _is_live_already(job: Job, result: Preview) -> bool:
+    live = job.page.revisions.filter(number=job.page.live_revision or 0)
+    same = live.filter(digest=digest(asdict(result.content))).exists()
+    return same and result.passes and not result.unchecked
+
+
+def _changes(tried: Rehearsal) -> Iterator[Change]:
+    """Those that the action makes, and then those that follow from them."""
+    made = {change["field"]: change for event in tried.turn.events for change in event.changes}
+    after = tried.preview.fields if tried.preview else tried.before
+    for change in changes_between(tried.before, after):
+        if not is_internal(change["field"]) and change["old"] is not None:
+            made.setdefault(change["field"], change)
+    for name, change in made.items():
+        pieces = difference(change["old"], change["new"], longest=LONGEST_PASSAGE)[:30]
+        old, new = (
+            "".join(piece.text for piece in pieces if piece.kind != other)
+            for other in ("added", "removed")
+        )
+        yield Change(field=name, old=old, new=new)

@@ -1,0 +1,53 @@
+"""How fast a batch may go, and when it stops itself."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from jobs.models import Batch, BatchItem, Forecast, Result
+
+TRIAL = 5
+WIDEST = 100
+JUDGED = 50
+FEWEST_SURPRISES = 2
+MOST_SURPRISE_RATE = 0.2
+DAY = timedelta(days=1)
+
+SUCCESS, FORESEEN, SURPRISE, NEITHER = "+", "=", "!", "."
+
+
+def note_result(batch: Batch, item: BatchItem) -> None:
+    failure = FORESEEN if item.forecast == Forecast.FAILS else SURPRISE
+    mark = {Result.SUCCEEDED: SUCCESS, Result.FAILED: failure}.get(Result(item.result), NEITHER)
+    batch.results = (batch.results + mark)[-WIDEST:]
+
+
+def has_room(batch: Batch) -> bool:
+    """The first few must all end. After that, as many may run at once as have lately succeeded."""
+    running = batch.items.filter(result=Result.RUNNING).count()
+    if len(batch.results) < TRIAL:
+        return running + len(batch.results) < TRIAL
+    return running < max(TRIAL, batch.results.count(SUCCESS))
+
+
+def next_allowance(batch: Batch) -> datetime | None:
+    """When it may go on, if it has taken its number of jobs in the last 24 hours."""
+    if batch.per_day is None:
+        return None
+    today = batch.items.filter(applied_at__gt=timezone.now() - DAY).order_by("-applied_at")
+    oldest = today.values_list("applied_at", flat=True)[batch.per_day - 1 : batch.per_day].first()
+    return oldest and oldest + DAY
+
+
+def reason_to_stop(batch: Batch) -> str:
+    judged = batch.results[-JUDGED:]
+    surprises = judged.count(SURPRISE)
+    if surprises >= FEWEST_SURPRISES and surprises >= MOST_SURPRISE_RATE * len(judged):
+        return (
+            f"{surprises} of the last {len(judged)} jobs failed, "
+            "although the preview expected them to pass."
+        )
+    failed = surprises + judged.count(FORESEEN)
+    if not batch.resumed and len(batch.results) == TRIAL and 2 * failed > TRIAL:
+        return f"{failed} of the first {TRIAL} jobs failed."
+    return ""

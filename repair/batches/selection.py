@@ -1,0 +1,83 @@
+"""Which jobs a batch is for, and freezing them."""
+
+from typing import Annotated, Literal, Self
+
+from django.core.exceptions import EmptyResultSet
+from django.db import connection
+from django.db.models import Count, Exists, OuterRef, QuerySet
+from pydantic import Field
+
+from jobs.accounts.actors import Actor
+from jobs.errors import Refusal, did_you_mean
+from jobs.models import Batch, BatchItem, Job, Pipeline
+from jobs.pipelines.explain import parse
+from jobs.pipelines.table import Table
+from jobs.values import Fields, stored_as
+from repair.forms.filters import JobFilter
+from repair.queue import LISTS
+
+MOST_NAMED = 10_000
+JobIds = Annotated[list[Annotated[int, Field(ge=1, le=2**62)]], Field(max_length=MOST_NAMED)]
+
+
+class Selection(Table):
+    """The jobs named, or else all that a list shows under a tab and filters."""
+
+    jobs: JobIds | None = None
+    list: Literal["queue", "jobs"] = "queue"
+    tab: str = "all"
+    filter: dict[str, str | int | bool] = {}
+
+    @classmethod
+    def of(cls, data: Fields) -> Self:
+        return parse(cls, stored_as(data, "The selection"), "selection")
+
+    def matching(self, actor: Actor) -> QuerySet[Job]:
+        if self.jobs is not None:
+            if self.filter:
+                raise Refusal("Either name the jobs or give a filter, not both.")
+            named = Job.objects.filter(pk__in=self.jobs)
+            if missing := set(self.jobs) - set(named.values_list("id", flat=True)):
+                raise Refusal(f"There is no job {min(missing)}.")
+            return named
+        shown, job_filter = LISTS[self.list](actor), JobFilter(self.filter)
+        for what, names, known in [
+            ("tab", [self.tab], shown.tabs),
+            ("filter", self.filter, job_filter.fields),
+        ]:
+            for name in set(names) - set(known):
+                raise Refusal(f"There is no {what} “{name}”.{did_you_mean(name, known)}")
+        job_filter.check()
+        if unread := sorted(set(self.filter) - set(job_filter.given)):
+            raise Refusal(f"The filter “{unread[0]}” is empty, and would match every job.")
+        jobs = job_filter.narrow(shown.jobs).filter(shown.tabs[self.tab][1])
+        return jobs if self.list == "queue" else latest_of_their_pages(jobs)
+
+
+def latest_of_their_pages(jobs: QuerySet[Job]) -> QuerySet[Job]:
+    """An earlier job is history, and would only bring its page in twice."""
+    return jobs.exclude(Exists(Job.objects.filter(page=OuterRef("page"), pk__gt=OuterRef("pk"))))
+
+
+def freeze(batch: Batch, jobs: QuerySet[Job]) -> int:
+    """Copy the jobs' ids and versions inside the database, which the ORM has no words for."""
+    seen = jobs.order_by("-priority", "id").values_list("id", "version", "run", "state")
+    try:
+        select, parameters = seen.query.sql_with_params()
+    except EmptyResultSet:
+        return 0
+    columns = "job_id, seen_version, seen_run, seen_state"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"INSERT INTO {BatchItem._meta.db_table} (batch_id, {columns}) "
+            f"SELECT %s, seen.* FROM ({select}) seen",
+            [batch.pk, *parameters],
+        )
+        return int(cursor.rowcount)
+
+
+def launches() -> list[tuple[Pipeline, int]]:
+    """Each pipeline that has jobs on hold, and how many."""
+    counts = dict(Job.objects.filter(held=True).values_list("pipeline").annotate(Count("id")))
+    pipelines = Pipeline.objects.filter(pk__in=counts).defer("definition").order_by("label")
+    return [(pipeline, counts[pipeline.pk]) for pipeline in pipelines]

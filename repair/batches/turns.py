@@ -1,0 +1,73 @@
+"""One job's turn in a batch: the same for the preview and for the real thing."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from django.db import InterfaceError, OperationalError
+
+from jobs.accounts.actors import Actor
+from jobs.engine.locks import lock_job
+from jobs.errors import Refusal
+from jobs.models import Batch, BatchItem, Event, Job
+from jobs.models.states import MOVING
+from repair.batches.verbs import RollOut, Verb
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+CHANGED = "This job has changed since the preview."
+
+
+@dataclass(frozen=True)
+class Turn:
+    job: Job
+    events: list[Event]
+    started: bool
+    """It began a run, whose end is the result."""
+
+
+def lock_batch(batch_id: int) -> Batch:
+    """Before any site, page or job."""
+    return Batch.objects.select_for_update(no_key=True).get(pk=batch_id)
+
+
+def actor_of(batch: Batch) -> Actor:
+    """With the roles that they have now."""
+    return Actor.of(batch.author, batch=batch.pk)
+
+
+def take_turn(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> Turn:
+    """Call it in a transaction. A `Refusal` says why the job is skipped."""
+    before = lock_job(item.job)
+    if _has_changed(before, item):
+        raise Refusal(CHANGED)
+    if isinstance(verb, RollOut) and (before.pipeline.current_id or 0) > batch.newest_version:
+        raise Refusal("Its pipeline has changed since the preview.")
+    job = verb.apply(actor, before, batch.reason)
+    started = job.is_moving and (job.pk, job.run) != (before.pk, before.run)
+    if started and before.awaits_decision:
+        raise Refusal("A person must look whether its last write arrived before it runs again.")
+    return Turn(job, list(batch.events.filter(job=job).order_by("id")), started)
+
+
+def or_why_not(item: BatchItem, work: Callable[[], T]) -> T | str:
+    """One job that cannot be handled must not keep the rest waiting for ever."""
+    try:
+        return work()
+    except Refusal as refusal:
+        return str(refusal)
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        logger.exception("%s could not be handled.", item)
+        return "Mendery met an unexpected error, which is in the scheduler's log."
+
+
+def _has_changed(job: Job, item: BatchItem) -> bool:
+    """A job that was under way, and still is, has not changed by moving."""
+    same_lane = job.state == item.seen_state or (job.is_moving and item.seen_state in MOVING)
+    if not same_lane or (job.version, job.run) != (item.seen_version, item.seen_run):
+        return True
+    return not job.is_open and job.page.jobs.filter(pk__gt=job.pk).exists()

@@ -1,0 +1,235 @@
+"""What a batch can do to each job. A verb's fields are its arguments; a refusal is a skip."""
+
+from abc import abstractmethod
+from typing import Annotated, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from jobs.accounts.actors import Actor
+from jobs.content.fields import default_label, is_internal, unix_lines
+from jobs.engine.plan import Plan
+from jobs.errors import Refusal, did_you_mean
+from jobs.models import Action, Batch, Event, Job, Scope, State
+from jobs.pipelines import templates
+from jobs.pipelines.explain import parse
+from jobs.pipelines.schema import Template
+from jobs.pipelines.table import FieldName, Line, PriorityName, Table
+from jobs.sdk import StepError
+from jobs.values import Fields, Value, as_text, stored_as
+from repair.actions.abandon import abandon
+from repair.actions.overrides import cleaned
+from repair.actions.pause import pause
+from repair.actions.repair import repair
+from repair.actions.resume import resume
+from repair.actions.revise import revise
+from repair.actions.set_contract import set_contract
+from repair.actions.undo import undo
+from repair.actions.waive import waive
+
+ScopeName = Annotated[Scope, Field(strict=False)]
+LONGEST_QUOTED = 200
+
+
+class Verb(Table):
+    name: ClassVar[str]
+    label: ClassVar[str]
+    runs: ClassVar[bool] = True
+    """It starts jobs, so the preview tries their checks and the batch watches how they end."""
+
+    @abstractmethod
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        """Act on a locked job. Return the job that was changed, which may be a new one."""
+
+    def __str__(self) -> str:
+        return self.label
+
+
+class Rerun(Verb):
+    name, label = "rerun", "Re-run"
+    scope: ScopeName = Scope.ONWARD
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        if job.is_moving:
+            raise Refusal("This job is under way already.")
+        if job.state == State.PAUSED and job.may_run():
+            raise Refusal("This job is paused. Resume it instead.")
+        return repair(actor, job, rerun=self.scope, reason=reason)
+
+    def __str__(self) -> str:
+        ways = {Scope.STEP: " as far as the step that failed", Scope.JOB: " from the start"}
+        return self.label + ways.get(self.scope, "")
+
+
+class Edit(Verb):
+    name, label = "edit", "Edit a field"
+    field: FieldName
+    value: str | None = None
+    template: Template | None = None
+    find: Annotated[str, Field(min_length=1)] | None = None
+    replace: str = ""
+    reset: bool = False
+    rerun: ScopeName | None = Scope.ONWARD
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        ways = [self.value, self.template, self.find, self.reset or None]
+        if sum(way is not None for way in ways) != 1:
+            raise ValueError("must have exactly one of value, template, find and reset")
+        if self.replace and self.find is None:
+            raise ValueError("has a replace, but nothing to find")
+        return self
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        plan = Plan.load(job)
+        if self.reset and self.field not in plan.overrides:
+            raise Refusal("Nobody has edited this field.")
+        values = {} if self.reset else {self.field: self._value(plan)}
+        resets = [self.field] if self.reset else []
+        rerun = None if job.state == State.PAUSED else self.rerun
+        job = _opened(actor, job, reason)
+        return repair(actor, job, values=values, resets=resets, rerun=rerun, reason=reason)
+
+    def _value(self, plan: Plan) -> Value:
+        fields = {name: value for name, value in plan.fields().items() if not is_internal(name)}
+        old, new = fields.get(self.field), self.value
+        if self.template is not None:
+            try:
+                new = templates.render(self.field, self.template, fields)
+            except StepError as error:
+                raise Refusal(str(error)) from error
+        elif self.find is not None:
+            return self._replaced(plan, old, unix_lines(self.find))
+        if cleaned(plan, self.field, new) == old:
+            raise Refusal("The field has that value already.")
+        return new
+
+    def _replaced(self, plan: Plan, old: Value, find: str) -> Value:
+        """A list stays a list."""
+        if not any(find in as_text(part) for part in (old if isinstance(old, list) else [old])):
+            cleaned(plan, self.field, "/")  # A field that does not exist is the better reason.
+            raise Refusal("The field does not hold the text to find.")
+        if isinstance(old, list):
+            return [p.replace(find, self.replace) if isinstance(p, str) else p for p in old]
+        return as_text(old).replace(find, self.replace)
+
+    def __str__(self) -> str:
+        label = default_label(self.field)
+        if self.reset:
+            return f"Reset {label}"
+        if self.find is not None:
+            return f"Replace {_quoted(self.find)} with {_quoted(self.replace)} in {label}"
+        return f"Set {label} to {_quoted(self.template or self.value or '')}"
+
+
+class Waive(Verb):
+    name, label = "waive", "Waive the check that each failed"
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        if not (job.failure and job.in_repair):
+            raise Refusal("This job has not stopped on a check.")
+        return waive(actor, job, code=job.failure.code, field=job.failure.field, reason=reason)
+
+
+class Resume(Verb):
+    name, label = "resume", "Resume or release"
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        if job.is_being_written:
+            raise Refusal("Someone is still writing this page.")
+        return resume(actor, job, reason=reason)
+
+
+class RollOut(Verb):
+    name, label = "roll_out", "Roll out the current version of the pipeline"
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        if job.is_open:
+            raise Refusal("The page has an open job, which uses the current version by itself.")
+        return repair(actor, _opened(actor, job, reason), reason=reason)
+
+
+class Undo(Verb):
+    name, label = "undo", "Undo a batch's edits"
+    batch: int
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        edits = Event.objects.filter(batch=self.batch, action=Action.EDITED, job__page=job.page_id)
+        edit = edits.first()
+        if edit is None:
+            raise Refusal("That batch did not edit this page.")
+        paused = job.state == State.PAUSED
+        job = undo(actor, _opened(actor, job, reason), event=edit.pk, reason=reason)
+        if paused or (job.is_moving and not job.failure_id):
+            return job
+        return repair(actor, job, reason=reason)
+
+    def __str__(self) -> str:
+        return f"Undo the edits of batch {self.batch}"
+
+
+class Assign(Verb):
+    name, label, runs = "assign", "Assign", False
+    to: Line
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        return set_contract(actor, job, {"owner": self.to}, reason=reason)
+
+    def __str__(self) -> str:
+        return f"Assign to {self.to or 'nobody'}"
+
+
+class Prioritise(Verb):
+    name, label, runs = "prioritise", "Set the priority", False
+    priority: PriorityName
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        return set_contract(actor, job, {"priority": self.priority}, reason=reason)
+
+    def __str__(self) -> str:
+        return f"{self.label} to {self.priority}"
+
+
+class Pause(Verb):
+    name, label, runs = "pause", "Pause", False
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        return pause(actor, job, reason=reason)
+
+
+class Abandon(Verb):
+    name, label, runs = "abandon", "Abandon", False
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        return abandon(actor, job, reason=reason)
+
+
+OFFERED: list[type[Verb]] = [
+    *(Rerun, Edit, Waive, Resume, RollOut),
+    *(Assign, Prioritise, Pause, Abandon),
+]
+VERBS: dict[str, type[Verb]] = {verb.name: verb for verb in OFFERED} | {Undo.name: Undo}
+
+
+def verb_named(name: str, arguments: Fields) -> Verb:
+    if name not in VERBS:
+        raise Refusal(f"A batch cannot “{name}”.{did_you_mean(name, VERBS, cutoff=0)}")
+    return parse(VERBS[name], stored_as(arguments, "An argument"), name)
+
+
+def verb_of(batch: Batch) -> Verb:
+    return verb_named(batch.action, batch.arguments)
+
+
+def _opened(actor: Actor, job: Job, reason: str) -> Job:
+    """A live page whose job is done gets a new one."""
+    if job.is_open:
+        return job
+    if job.state == State.ABANDONED:
+        raise Refusal("This job was abandoned, and a new one would publish its work.")
+    if not job.page.is_live:
+        raise Refusal("This job is done, and its page is not live.")
+    return revise(actor, job, reason=reason)
+
+
+def _quoted(text: str) -> str:
+    return f"“{text[:LONGEST_QUOTED]}{'…' * (len(text) > LONGEST_QUOTED)}”"

@@ -1,0 +1,128 @@
+"""The form that says what a batch is to do. The stylesheet shows the inputs that go with it."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Min, QuerySet
+from django.http import QueryDict
+
+from jobs.accounts.models import User
+from jobs.accounts.roles import ROLES_WITH, Ability
+from jobs.content.fields import is_internal, unix_lines
+from jobs.engine.plan import Plan
+from jobs.models import Batch, Job, Priority, Scope
+from jobs.values import Fields, Value, is_blank
+from repair.actions.overrides import editable_fields
+from repair.batches.verbs import OFFERED
+from repair.forms.filters import JobFilter
+
+WAYS = [
+    ("template", "A template"),
+    ("value", "One value for all"),
+    ("find", "Find and replace"),
+    ("reset", "Drop people's edits"),
+]
+SCOPES = [
+    (Scope.ONWARD, "From the step that failed"),
+    (Scope.STEP, "Only as far as that step"),
+    (Scope.JOB, "Every step afresh"),
+]
+
+
+def selection_in(query: QueryDict) -> Fields:
+    """Ticked rows, or with none everything that the list showed."""
+    if ticked := query.getlist("job"):
+        return {
+            "jobs": [int(text) if text.isdecimal() and len(text) < 19 else text for text in ticked]
+        }
+    filters = {name: query[name] for name in JobFilter.base_fields if query.get(name, "").strip()}
+    return {"list": query.get("list", "queue"), "tab": query.get("tab", "all"), "filter": filters}
+
+
+def _text(label: str, rows: int) -> forms.CharField:
+    widget = forms.Textarea({"rows": rows, "class": "code", "spellcheck": "false"})
+    return forms.CharField(label=label, required=False, strip=False, widget=widget)
+
+
+class BatchForm(forms.Form):
+    action = forms.ChoiceField(
+        label="What to do",
+        choices=[(verb.name, verb.label) for verb in OFFERED],
+        widget=forms.RadioSelect,
+    )
+    field = forms.ChoiceField(label="Field", required=False)
+    way = forms.ChoiceField(label="Change it by", choices=WAYS, widget=forms.RadioSelect)
+    text = _text("New value", 3)
+    find, replace = _text("Find, word for word", 1), _text("Replace with", 1)
+    scope = forms.ChoiceField(label="Re-run", choices=SCOPES)
+    to = forms.ChoiceField(label="To", required=False)
+    priority = forms.ChoiceField(choices=[(each.name.lower(), each.label) for each in Priority])
+    reason = forms.CharField(required=False, help_text="It goes on each job's record.")
+
+    def __init__(self, jobs: QuerySet[Job], data: QueryDict | None = None) -> None:
+        super().__init__(data, label_suffix="")
+        firsts = jobs.values("pipeline").annotate(first=Min("id")).values("first")
+        samples = Job.objects.filter(pk__in=firsts).select_related("page", "pipeline", "failure")
+        self.plans = [Plan.load(job) for job in samples.order_by("id")]
+        labels = {
+            name: plan.pipeline.definition.label_of(name)
+            for plan in self.plans
+            for name in editable_fields(plan)
+        }
+        editors = User.objects.filter(is_active=True, groups__name__in=ROLES_WITH[Ability.REPAIR])
+        names = editors.order_by("username").values_list("username", flat=True).distinct()
+        self._offer("field", list(labels.items()))
+        self._offer("to", [*((name, name) for name in names), ("", "Nobody")])
+        self.fields["reason"].widget.attrs.update(required=True, maxlength=2000, autocomplete="off")
+        self.initial = {"way": "template", "priority": "high"} | self._likely_fix()
+
+    @property
+    def variables(self) -> list[str]:
+        fields = (item for plan in self.plans for item in plan.fields().items())
+        names = (name for name, value in fields if not (is_internal(name) or is_blank(value)))
+        return list(dict.fromkeys(names))
+
+    @property
+    def arguments(self) -> Fields:
+        data, way = self.cleaned_data, self.cleaned_data["way"]
+        find, replace, text = (unix_lines(data[name]) for name in ("find", "replace", "text"))
+        ways: dict[str, Fields] = {
+            "find": {"find": find, "replace": replace},
+            "reset": {"reset": True},
+        }
+        of_action: dict[str, Fields] = {
+            "edit": {"field": data["field"], **ways.get(way, {way: text})},
+            "rerun": {"scope": data["scope"]},
+            "assign": {"to": data["to"]},
+            "prioritise": {"priority": data["priority"]},
+        }
+        return of_action.get(data["action"], {})
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        needed = {"template": "text", "find": "find"}.get(data.get("way", ""))
+        if data.get("action") == "edit" and needed and data.get(needed) == "":
+            self.add_error(needed, "Fill this in.")
+        return data
+
+    def start_from(self, batch: Batch) -> None:
+        given: dict[str, Value] = dict(batch.arguments)
+        way = next((way for way, _ in WAYS if given.get(way) not in (None, False)), "template")
+        text = given.get("template") or given.get("value")
+        self.initial.update(given, action=batch.action, way=way, text=text, reason=batch.reason)
+
+    def _likely_fix(self) -> dict[str, str]:
+        failure = self.plans[0].job.failure if self.plans else None
+        if failure and failure.field and failure.code != "template_error":
+            return {"action": "edit", "field": failure.field}
+        return {"action": "rerun"}
+
+    def _offer(self, name: str, choices: list[tuple[str, str]]) -> None:
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = choices
+
+
+class StartForm(forms.Form):
+    per_day = forms.IntegerField(required=False)
+    leave_failing = forms.BooleanField(required=False)

@@ -1,0 +1,23 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from repair.as_json import cause_json
+from repair.causes import causes_of
+from repair.management.base import MenderyCommand, add_json
+from repair.queue import in_repair
+
+
+class Command(MenderyCommand):
+    help = "List the repair queue by cause."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_json(parser)
+
+    def handle(self, **options: Any) -> None:
+        causes = causes_of(in_repair())
+        if options["json"]:
+            self.say_json(list(map(cause_json, causes)))
+            return
+        for cause in causes:
+            self.say(f"{cause.sentence} ({cause.trend})")
+            self.say(f"    --pipeline {cause.pipeline} --cause {cause.key}")

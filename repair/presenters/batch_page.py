@@ -1,0 +1,122 @@
+"""Gathers what a batch's page shows."""
+
+import random
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, QuerySet
+
+from jobs.accounts.actors import Actor
+from jobs.models import Action, Batch, BatchItem, BatchState, Forecast, Result
+from jobs.values import as_text
+from repair.actions.steer_batch import columns_of, may_steer
+from repair.batches import contests, pace
+from repair.batches.report import Tally, items_under
+from repair.batches.verbs import verb_of
+from repair.paging import slice_of
+from repair.presenters.status import Status
+
+SAMPLE = 6
+MOST_REASONS = 20
+CONTESTS = "contests"
+CONTESTS_PER_PAGE, MOST_RIVALS = 20, 10
+STATUSES = {
+    BatchState.PREVIEW: Status("Preview", "quiet"),
+    BatchState.RUNNING: Status("Running", "busy"),
+    BatchState.PAUSED: Status("Paused", "warn"),
+    BatchState.STOPPED: Status("Stopped itself", "bad"),
+    BatchState.FINISHED: Status("Finished", "good"),
+    BatchState.CANCELLED: Status("Cancelled", "quiet"),
+}
+TONES = {
+    **dict.fromkeys(["succeeded", "would_pass"], "good"),
+    **dict.fromkeys(["failed_as_expected", "would_fail", "interrupted"], "warn"),
+    **{"failed": "bad", "running": "busy"},
+}
+
+
+@dataclass(frozen=True)
+class Figure:
+    heading: str
+    count: int
+    words: str
+
+    @property
+    def tone(self) -> str:
+        return TONES.get(self.heading, "quiet")
+
+
+def progress_context(batch: Batch) -> dict[str, Any]:
+    tally, running = Tally.of(batch), batch.state == BatchState.RUNNING
+    counts = tally.counts
+    next_at = pace.next_allowance(batch) if running and tally.waiting else None
+    checking = counts["unchecked"] and (running or batch.state == BatchState.PREVIEW)
+    return {
+        "batch": batch,
+        "verb": verb_of(batch),
+        "status": STATUSES[BatchState(batch.state)],
+        "tally": tally,
+        "figures": [Figure(name, n, tally.words[name]) for name, n in counts.items() if n],
+        "checked": batch.total - counts["unchecked"],
+        "next_at": next_at,
+        "trial": running and verb_of(batch).runs and len(batch.results) < pace.TRIAL,
+        "moving": checking or counts["running"] or (running and not next_at),
+    }
+
+
+def page_context(batch: Batch, actor: Actor, query: dict[str, str]) -> dict[str, Any]:
+    context, is_preview = progress_context(batch), batch.state == BatchState.PREVIEW
+    headings = [figure.heading for figure in context["figures"]]
+    contested = contests.losers(batch).values("rival").distinct().count() if is_preview else 0
+    shown = query.get("show", "")
+    shown = shown if shown in [*headings, *[CONTESTS] * bool(contested)] else [*headings, ""][0]
+    context |= {
+        "shown": shown,
+        "contested": contested,
+        "is_author": may_steer(actor, batch, leads_too=False),
+        "may_steer": may_steer(actor, batch, leads_too=True),
+        "made_edits": batch.events.filter(action=Action.EDITED).exists(),
+        "sample": sample_of(batch) if is_preview else [],
+    }
+    if shown == CONTESTS:
+        return context | _contests(batch, query.get("after", ""))
+    items = items_under(batch, shown) if shown else batch.items.none()
+    reasons = items.exclude(why="").values_list("why").annotate(count=Count("id"))
+    if why := query.get("why"):
+        items = items.filter(why=why)
+    return context | {
+        "reasons": reasons.order_by("-count", "why")[:MOST_REASONS],
+        "slice": slice_of(with_pages(items), ["id"], query.get("after", "")),
+    }
+
+
+def with_pages(items: QuerySet[BatchItem]) -> QuerySet[BatchItem]:
+    related = items.select_related("job__page", "job__pipeline", "last_event")
+    return related.defer("job__page__source", "job__pipeline__definition")
+
+
+def sample_of(batch: Batch) -> list[BatchItem]:
+    """Pages that would go live, from anywhere in the set."""
+    passing = batch.items.filter(result=Result.WAITING, forecast=Forecast.PASSES)
+    first, last = (
+        passing.order_by(order).values_list("id", flat=True).first() for order in ("id", "-id")
+    )
+    if first is None or last is None:
+        return []
+    starts = sorted(random.sample(range(first, last + 1), min(SAMPLE, last - first + 1)))
+    found = (with_pages(passing).filter(pk__gte=start).order_by("id").first() for start in starts)
+    return [item for item in dict.fromkeys(found) if item and item.path]
+
+
+def _contests(batch: Batch, after: str) -> dict[str, Any]:
+    winners = batch.items.filter(pk__in=contests.losers(batch).values("rival"))
+    page = slice_of(winners.select_related("job__page"), ["id"], after, CONTESTS_PER_PAGE)
+    field, groups = batch.preferred.removeprefix("-"), []
+    for winner in page.rows:
+        losers = contests.losers(batch).filter(rival=winner).select_related("job__page")
+        rivals = [winner, *losers.order_by("id")[:MOST_RIVALS]]
+        values = (as_text(contests.column_of(each.job.page, field)) for each in rivals)
+        groups.append(
+            (winner.path, list(zip(rivals, values, strict=True)), losers.count() - MOST_RIVALS)
+        )
+    return {"slice": page, "groups": groups, "columns": columns_of(batch), "preferred": field}

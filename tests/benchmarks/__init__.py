@@ -1,0 +1,1 @@
+"""Measurements, outside the test suite: python -m tests.benchmarks NAME [--json]"""

@@ -1,0 +1,44 @@
+from playwright.sync_api import expect
+
+from tests.support.batches import BY_REGION
+from tests.support.world import town
+
+REGIONS = ["Kent", "Surrey", "Devon", "Devon", "Fife", "Essex", "Avon", "Powys"]
+
+
+def test_one_batch_clears_a_cause_in_six_clicks_and_leaves_the_copy(world, mendery, visit, editor):
+    world.run(*(town(key, "Ashford", region) for key, region in enumerate(REGIONS)))
+    mendery.up()
+    page = visit(editor)
+
+    page.get_by_role("link", name="Causes").click()
+    page.get_by_role("link", name="Fix together: 7 pages want a URL that is taken").click()
+    page.get_by_label("New value").click()
+    page.keyboard.type(BY_REGION["template"])
+    page.get_by_label("Reason").click()
+    page.keyboard.type("Towns share names.")
+    page.get_by_role("button", name="Preview on 7 jobs").click()
+    expect(page.get_by_role("heading", name="6 would pass, 1 would still fail.")).to_be_visible()
+    expect(page.locator(".item ins").first).to_contain_text("surrey")
+    page.get_by_role("button", name="Start on 7 jobs").click()
+
+    expect(page.get_by_role("heading", name="6 succeeded, 1 failed as expected.")).to_be_visible()
+    page.get_by_role("link", name="under their causes").click()
+    expect(page.locator(".row-link")).to_have_text(["1 page has the same text as another"])
+    mendery.settle()
+    assert len(world.sitemap()) == 7
+
+
+def test_rows_are_selected_with_the_keyboard(world, visit, editor):
+    world.run(*(town(key, region="") for key in range(3)))
+    page = visit(editor)
+    expect(page.get_by_role("button", name="Act on all 3")).to_be_visible()
+
+    for key in "jxjjx":
+        page.keyboard.press(key)
+    page.get_by_role("button", name="Act on the 2 selected").click()
+
+    expect(page.get_by_role("heading", name="Act on 2 jobs")).to_be_visible()
+    page.get_by_label("Assign", exact=True).check()
+    expect(page.get_by_label("To", exact=True)).to_be_visible()
+    expect(page.get_by_label("New value")).to_be_hidden()

@@ -1,0 +1,144 @@
+"""Causes and batches, through the console, the API and the commands."""
+
+import csv
+import json
+from datetime import timedelta
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+from django.utils import timezone
+
+from jobs.models import Batch, Job
+from repair.causes import causes_of
+from repair.queue import in_repair
+from tests.support.batches import BY_REGION, counts, fresh, previewed, started
+from tests.support.pages import form_data, parse, text_of
+from tests.support.world import town
+
+CONFLICTS = "pipeline=towns&cause=assign_url:url_conflict:path"
+
+
+@pytest.fixture
+def stuck(world):
+    regions = ["Kent", "Surrey", "Devon", ""]
+    world.run(*(town(key, "Ashford", region) for key, region in enumerate(regions, 1)))
+
+
+def command(*arguments):
+    call_command(*arguments, stdout=(output := StringIO()))
+    return output.getvalue()
+
+
+def test_causes_are_counted_and_lead_to_their_jobs(stuck, as_, viewer):
+    client = as_(viewer)
+    page = client.get("/causes/")
+
+    links = parse(page).css(".row-link")
+    assert [link.text() for link in links] == [
+        "2 pages want a URL that is taken",
+        "1 page has no “Region”",
+    ]
+    assert len(parse(client.get(links[0].attrs["href"])).css(".row")) == 2
+    assert "Fix together" not in page.text
+    assert "Region" not in text_of(client.get("/causes/", {"q": "used"}), ".rows")
+
+
+@pytest.mark.parametrize(
+    ("hours_ago", "trend"),
+    [((0, 0), "rising"), ((0, 3), "steady"), ((3, 30), "quiet")],
+)
+def test_a_cause_shows_whether_jobs_are_still_arriving(world, stuck, hours_ago, trend):
+    for key, hours in zip((2, 3), hours_ago, strict=True):
+        moment = timezone.now() - timedelta(hours=hours)
+        Job.objects.filter(pk=world.job(key).pk).update(stuck_at=moment)
+    cause = causes_of(in_repair())[0]
+
+    assert (cause.trend, sum(cause.arrivals)) == (trend, sum(hours < 24 for hours in hours_ago))
+    assert cause.first_at == world.job(2).failure.first_at
+    assert cause.last_at == world.job(3).failure.last_at
+
+
+def test_a_refused_form_keeps_its_text_and_a_changed_batch_replaces_its_preview(stuck, as_, editor):
+    client, address = as_(editor), f"/batches/new/?{CONFLICTS}"
+    form = form_data(client.get(address), "form.batch")
+    form |= {"action": "edit", "way": "template", "reason": "Why."}
+    assert form["field"] == "path"
+
+    refused = client.post(address, form | {"text": "/{{ region"})
+    assert "is not valid Liquid" in text_of(refused, "#refusal")
+    assert form_data(refused, "form.batch")["text"] == "/{{ region"
+
+    client.post(address, form | {"text": "/one/"})
+    first = Batch.objects.get()
+    again = f"/batches/new/?instead_of={first.pk}"
+    assert form_data(client.get(again), "form.batch")["text"] == "/one/"
+    client.post(again, form | {"text": "/{{ region }}/"})
+    assert (fresh(first).state, Batch.objects.latest("id").total) == ("cancelled", 2)
+
+
+def test_ticked_rows_win_over_the_lists_filter(world, stuck, as_, editor):
+    page = as_(editor).get(f"/batches/new/?{CONFLICTS}&job={world.job(4).pk}")
+
+    assert text_of(page, "h1") == "Act on 1 job"
+
+
+def test_a_filter_that_cannot_be_read_selects_nothing(stuck, as_, editor):
+    page = as_(editor).get("/batches/new/?cause=nonsense", follow=True)
+
+    assert page.redirect_chain == [("/", 302)]
+
+
+def test_the_report_has_a_line_for_every_job_and_no_formula(world, as_, editor):
+    world.run(town(1, "=A"), town(2, "=A", "Fife"), town(3, region=""))
+    batch = started(editor, "edit", **BY_REGION)
+    world.run()
+
+    lines = as_(editor).get(f"/batches/{batch.pk}/report/").getvalue().decode("utf-8-sig")
+    rows = [(row["title"], row["status"]) for row in csv.DictReader(StringIO(lines))]
+    assert rows == [("'=A", "succeeded"), ("Town 3", "skipped")]
+
+
+def test_a_batch_through_the_api(world, stuck, api, editor):
+    cause = api(editor, "causes", get={}).json()["items"][0]
+    selection = {"filter": {name: cause[name] for name in ("pipeline", "cause")}}
+    made = api(
+        editor, "batches", action="edit", arguments=BY_REGION, selection=selection, reason="x"
+    )
+    route = f"batches/{made.json()['id']}"
+    world.run()
+    [item, _] = api(editor, f"{route}/items", get={"status": "would_pass"}).json()["items"]
+    assert (made.status_code, item["path"]) == (201, "/surrey/ashford/")
+
+    api(editor, f"{route}/start")
+    assert api(editor, f"{route}/start").status_code == 409
+    world.run()
+    assert api(editor, route, get={}).json()["counts"]["succeeded"] == 2
+    assert api(editor, f"{route}/undo", reason="x").json()["total"] == 2
+
+
+def test_a_batch_through_the_commands(world, stuck, editor):
+    [options] = [line for line in command("causes").splitlines() if "url_conflict" in line]
+    edit = ["--field=path", f"--template={BY_REGION['template']}", "--reason=x", "--as=editor"]
+    assert "2 would pass" in command("batch", "preview", "edit", *options.split(), *edit)
+
+    number = str(Batch.objects.get().pk)
+    command("batch", "start", number, "--as=editor")
+    world.run()
+    shown = json.loads(command("batch", "show", number, "--json"))
+    assert (shown["state"], shown["counts"]["succeeded"]) == ("finished", 2)
+
+
+def test_every_tab_of_a_batch_opens_at_every_stage(world, stuck, as_, editor):
+    client, batch = as_(editor), previewed(editor, "edit", **BY_REGION)
+    address = batch.get_absolute_url()
+    for button in ({}, {"do": "start"}, {"do": "pause"}, {"do": "resume"}, None):
+        if button is None:
+            world.run()
+        elif button:
+            assert client.post(address, button | {"reason": "x"}).status_code == 302
+        for heading, count in counts(batch).items():
+            assert len(parse(client.get(address, {"show": heading})).css(".row")) == count
+
+    assert text_of(client.get(address), "#headline") == "2 succeeded, 1 skipped."
+    assert "in batch" in text_of(client.get(world.job(2).get_absolute_url()), ".timeline")

@@ -1,0 +1,303 @@
+"""What a batch previews, and what it does to each job."""
+
+import pytest
+
+from jobs.errors import Refusal
+from jobs.models import Attempt, Batch, Event, Job, Override, Priority, State
+from repair.actions.abandon import abandon
+from repair.actions.claim import claim
+from repair.actions.preview_batch import preview_undo
+from repair.actions.repair import repair
+from repair.actions.revise import revise
+from repair.actions.steer_batch import start_batch
+from repair.batches.turns import CHANGED
+from repair.causes import causes_of
+from repair.queue import in_repair
+from tests.support.batches import (
+    BY_REGION,
+    EVERY_JOB,
+    checked,
+    counts,
+    fresh,
+    previewed,
+    reasons,
+    started,
+)
+from tests.support.world import town
+
+WHY = {"reason": "Because."}
+
+
+@pytest.fixture
+def namesakes(world):
+    """1 is live. 2 to 5 want its URL; 4 reads as 3 does, and 5 has 2's region as well."""
+    regions = ["Kent", "Surrey", "Devon", "Devon", "SURREY"]
+    world.run(*(town(key, "Ashford", region) for key, region in enumerate(regions, 1)))
+
+
+def test_a_preview_says_what_would_happen_and_changes_nothing(world, namesakes, editor):
+    before = [list(model.objects.values()) for model in (Job, Event, Attempt, Override)]
+
+    batch = previewed(editor, "edit", **BY_REGION)
+
+    assert counts(batch) == {"would_pass": 2, "would_fail": 2}
+    assert reasons(batch) == {"4": "Another page has the same text", "5": "The URL is taken"}
+    change = {"field": "path", "old": "/ashford/", "new": "/surrey/ashford/"}
+    assert batch.items.get(job=world.job(2)).changes == [change]
+    assert [list(model.objects.values()) for model in (Job, Event, Attempt, Override)] == before
+
+
+def test_it_does_as_its_preview_said_and_leaves_each_failure_under_its_cause(
+    world, namesakes, editor
+):
+    batch = started(editor, "edit", **BY_REGION)
+    world.run()
+
+    assert (fresh(batch).state, counts(batch)) == (
+        "finished",
+        {"succeeded": 2, "failed_as_expected": 2},
+    )
+    assert world.sitemap() == ["/ashford/", "/devon/ashford/", "/surrey/ashford/"]
+    assert sorted(cause.sentence for cause in causes_of(in_repair())) == [
+        "1 page has the same text as another",
+        "1 page wants a URL that is taken",
+    ]
+    assert batch.events.latest("id").reason == "2 succeeded, 2 failed as expected."
+    assert world.breaches() == []
+
+
+def test_each_job_gets_its_own_event_and_waits_its_turn(world, namesakes, editor):
+    batch = started(editor, "edit", **BY_REGION)
+    world.run()
+
+    edits = Event.objects.filter(action="edited", batch=batch)
+    assert sorted(edits.values_list("job__page__key", flat=True)) == ["2", "3", "4", "5"]
+    assert {(e.actor, e.reason, e.changes[0]["old"]) for e in edits} == {
+        ("editor", "All at once.", "/ashford/")
+    }
+    assert not Job.objects.filter(expedited=True).exists()
+
+
+def test_those_expected_to_fail_can_be_left_out(world, namesakes, editor):
+    batch = start_batch(editor, previewed(editor, "edit", **BY_REGION), leave_failing=True)
+    world.run()
+
+    assert counts(batch) == {"succeeded": 2, "skipped": 2}
+    assert (world.job(5).run, world.job(5).page.overrides.count()) == (1, 0)
+
+
+def test_the_set_is_frozen_and_a_job_that_changed_since_is_skipped(
+    world, namesakes, editor, colleague
+):
+    batch = previewed(editor, "abandon")
+    repair(colleague, world.job(2), values={"title": "Mine"}, rerun=None, **WHY)
+    world.run(town(3, "Ashford", "Essex"), town(6, "Ashford", "Fife"))
+    start_batch(editor, batch)
+    world.run()
+
+    assert reasons(batch) == {"2": CHANGED, "3": CHANGED}
+    abandoned = Job.objects.filter(state=State.ABANDONED)
+    assert sorted(abandoned.values_list("page__key", flat=True)) == ["4", "5"]
+
+
+def test_a_batch_is_refused_whatever_a_single_action_would_be(world, namesakes, editor, colleague):
+    world.apply("other", required=["name", "county"])
+    world.add(town(7), pipeline="other")
+    world.configure(rule={"own": {"pipeline": "other", "person": "colleague", "exclusive": True}})
+    world.run()
+    claim(colleague, world.job(2))
+
+    batch = previewed(editor, "edit", **BY_REGION)
+    world.configure(rule={"late": {"pipeline": "towns", "fields": ["title"]}})
+    start_batch(editor, batch)
+    world.run()
+
+    assert counts(batch) == {"skipped": 5}
+    assert reasons(batch)["2"].startswith("colleague has claimed this job.")
+    assert reasons(batch)["3"] == "On this job editors may change only title. Ask a lead."
+    assert reasons(batch)["7"] == "This job is for colleague, or a lead."
+    assert not Override.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "title"),
+    [
+        ({"value": "{{ name }}"}, "{{ name }}"),
+        ({"template": "{{ title }}, {{ region | upcase }}"}, "Ashford, SURREY"),
+        ({"find": "ford", "replace": r"\1.*"}, r"Ash\1.*"),
+    ],
+)
+def test_the_three_ways_to_edit(world, editor, arguments, title):
+    job = world.conflict()
+    started(editor, "edit", {"jobs": [job.pk]}, field="title", **arguments)
+    world.run()
+
+    assert world.fields(2)["title"] == title
+
+
+@pytest.mark.parametrize(
+    ("arguments", "why"),
+    [
+        ({"field": "title", "value": "Ashford"}, "The field has that value already."),
+        ({"field": "title", "find": "Deal"}, "The field does not hold the text to find."),
+        ({"field": "title", "reset": True}, "Nobody has edited this field."),
+        ({"field": "titel", "find": "x"}, "This page has no field “titel”. Did you mean “title”?"),
+        ({"field": "path", "value": "/a b/"}, "“URL path” holds a space, which a path may not."),
+        (
+            {"field": "path", "template": "/{{ county }}/"},
+            "The path template uses “county”, which this page does not have.",
+        ),
+    ],
+)
+def test_an_edit_that_cannot_apply_is_skipped_with_its_reason(world, editor, arguments, why):
+    world.conflict()
+    batch = previewed(editor, "edit", **arguments)
+
+    assert reasons(batch) == {"2": why}
+    with pytest.raises(Refusal, match="nothing to start"):
+        start_batch(editor, batch)
+
+
+@pytest.mark.parametrize(
+    ("action", "arguments", "selection", "message"),
+    [
+        ("delete", {}, {}, "A batch cannot “delete”"),
+        ("edit", {"field": "path"}, {}, "exactly one of"),
+        ("edit", {"field": "path", "template": "{{ a"}, {}, "is not valid Liquid"),
+        ("edit", {"field": "path", "value": "\x00"}, {}, "cannot be stored"),
+        ("assign", {"to": "nobody"}, {}, "There is no user “nobody”"),
+        ("pause", {}, {"filter": {"pipelin": "towns"}}, "Did you mean “pipeline”"),
+        ("pause", {}, {"filter": {"priority": "9"}}, "priority: "),
+        ("pause", {}, {"filter": {"code": ""}}, "would match every job"),
+        ("pause", {}, {"tab": "mien"}, "Did you mean “mine”"),
+        ("pause", {}, {"jobs": [987654]}, "There is no job 987654"),
+        ("pause", {}, {"jobs": []}, "No job is selected"),
+    ],
+)
+def test_a_request_that_cannot_be_read_freezes_nothing(
+    world, editor, action, arguments, selection, message
+):
+    world.conflict()
+
+    with pytest.raises(Refusal, match=message):
+        previewed(editor, action, selection, **arguments)
+    assert not Batch.objects.exists()
+
+
+def test_assigning_prioritising_pausing_and_resuming(world, namesakes, editor, colleague):
+    stuck = {"jobs": list(in_repair().values_list("id", flat=True))}
+    for action, arguments in [("assign", {"to": "colleague"}), ("prioritise", {"priority": "low"})]:
+        started(editor, action, stuck, **arguments)
+        world.run()
+    started(editor, "pause", stuck)
+    world.run()
+    assert set(
+        Job.objects.filter(pk__in=stuck["jobs"]).values_list("owner", "priority", "state")
+    ) == {(colleague.user.pk, Priority.LOW, State.PAUSED)}
+
+    assert set(reasons(previewed(editor, "rerun", stuck)).values()) == {
+        "This job is paused. Resume it instead."
+    }
+    edit = started(editor, "edit", stuck, **BY_REGION)
+    world.run()
+    assert (counts(edit), world.job(2).state) == ({"succeeded": 4}, State.PAUSED)
+    resumed = started(editor, "resume", stuck)
+    world.run()
+    assert counts(resumed) == {"succeeded": 2, "failed_as_expected": 2}
+
+
+def test_waiving_takes_only_the_checks_that_the_pipeline_allows(world, editor):
+    world.apply(limits={"title": {"max": 4}}, waivable=["too_long"])
+    world.run(town(1), town(2, "Rye", ""))
+    batch = started(editor, "waive")
+    world.run()
+
+    assert world.job(1).state == State.COMPLETED
+    assert reasons(batch) == {"2": "The pipeline does not allow this check to be waived."}
+
+
+def test_a_write_of_unknown_outcome_is_not_repeated_in_bulk(world, cms, editor):
+    world.use_webhook(cms, idempotent=False)
+    cms.tells_status, cms.faults = False, ["lose reply"]
+    world.add(town(1))
+    world.run_out_the_retries()
+    assert world.job(1).failure.code == "outcome_unknown"
+
+    for batch in (previewed(editor, "rerun"), previewed(editor, "edit", **BY_REGION)):
+        assert reasons(batch)["1"].startswith("A person must look")
+
+
+def test_find_and_replace_reaches_live_pages_through_new_jobs(world, editor):
+    world.run(town(1), town(2, region="Fife"), town(3))
+    abandon(editor, revise(editor, world.job(3), **WHY), **WHY)
+
+    batch = started(editor, "edit", EVERY_JOB, field="body", find="Kent", replace="Wessex")
+    world.run()
+
+    assert counts(batch) == {"succeeded": 1, "skipped": 2}
+    assert "Wessex" in world.html("/town-1/")
+    assert reasons(batch)["3"] == "This job was abandoned, and a new one would publish its work."
+
+
+def test_a_roll_out_touches_only_the_live_pages_that_would_change(world, editor):
+    world.run(town(1), town(2, region="Fife"), town(3))
+    revise(editor, world.job(3), **WHY)
+    body = "{{ name }} is a town in {{ region | replace: 'Kent', 'east Kent' }}."
+    world.apply(templates={"title": "{{ name }}", "path": "/new/{{ id }}/", "body": body})
+
+    batch = previewed(editor, "roll_out", EVERY_JOB)
+    change, _description = batch.items.get(job=world.job(1)).changes
+    assert (change["field"], change["new"]) == ("body", "Town 1 is a town in east Kent.")
+    start_batch(editor, batch)
+    world.run()
+
+    assert "east Kent" in world.html("/town-1/")
+    assert reasons(batch)["2"] == "The page would not change."
+    assert reasons(batch)["3"].startswith("The page has an open job")
+    assert world.job(2).page.jobs.count() == 1
+
+
+def test_a_roll_out_sends_no_version_but_the_one_previewed(world, editor):
+    world.run(town(1))
+    world.apply(templates={"title": "{{ name }}", "body": "Second."})
+    batch = previewed(editor, "roll_out", EVERY_JOB)
+    world.apply(templates={"title": "{{ name }}", "body": "Third."})
+    start_batch(editor, batch)
+    world.run()
+
+    assert reasons(batch) == {"1": "Its pipeline has changed since the preview."}
+
+
+def test_a_batchs_edits_are_undone_together_but_not_over_a_later_edit(world, editor, colleague):
+    world.run(town(1), town(2), town(3), town(4, region=""))
+    repair(editor, world.job(4), values={"title": "Mine"}, rerun=None, **WHY)
+    batch = started(editor, "edit", EVERY_JOB, field="title", template="Bad {{ id }}")
+    world.run()
+    repair(colleague, revise(colleague, world.job(2), **WHY), values={"title": "Good"}, **WHY)
+    revise(colleague, world.job(3), **WHY)
+    world.run()
+    assert "Bad 1" in world.html("/town-1/")
+
+    undo = start_batch(colleague, checked(preview_undo(colleague, fresh(batch), **WHY)))
+    world.run()
+
+    assert [world.fields(key)["title"] for key in "1234"] == ["Town 1", "Good", "Town 3", "Mine"]
+    assert "Bad" not in world.html("/town-1/")
+    assert reasons(undo)["2"] == "“Title” has changed again since. Undo the later edit first."
+    assert world.job(3).state == State.PAUSED
+
+
+def test_a_job_that_breaks_the_batchs_own_code_is_skipped_and_the_rest_go_on(
+    world, namesakes, editor, monkeypatch
+):
+    batch, odd = started(editor, "abandon"), world.job(3)
+
+    def abandon_or_break(actor, job, **options):
+        abandoned = abandon(actor, job, **options)
+        return abandoned if job != odd else 1 / 0
+
+    monkeypatch.setattr("repair.batches.verbs.abandon", abandon_or_break)
+    world.run()
+
+    assert counts(batch) == {"succeeded": 3, "skipped": 1}
+    assert world.job(3).in_repair

@@ -1,0 +1,75 @@
+"""Importing on hold, choosing who gets a URL, and releasing."""
+
+import pytest
+
+from jobs.errors import Refusal
+from jobs.models import Attempt, Job, State
+from repair.actions.steer_batch import prefer, start_batch
+from tests.support.batches import counts, previewed, reasons
+from tests.support.pages import parse, text_of
+from tests.support.world import town
+
+HELD = {"list": "jobs", "filter": {"held": True}}
+
+
+@pytest.fixture
+def launch(world, editor):
+    people = {"Kent": "9", "Surrey": "1,200", "Devon": "", "Fife": "30.5"}
+    rows = [town(region, "Ashford", region, people=count) for region, count in people.items()]
+    world.add(*rows, town("Rye", "Rye"), hold=True)
+    world.run()
+    return previewed(editor, "resume", HELD)
+
+
+def test_an_import_on_hold_runs_nothing(world, launch, as_, editor):
+    assert set(Job.objects.values_list("state", "held")) == {(State.PAUSED, True)}
+    assert not Attempt.objects.exists()
+    assert "5 pages of Towns are on hold" in text_of(as_(editor).get("/"))
+
+
+def test_a_changed_row_on_hold_changes_no_live_page_and_requeues_nothing(world):
+    world.run(town(1), town(2, region=""))
+    world.add(town(1, region="Fife"), town(2), hold=True)
+    world.run()
+
+    assert (world.job(1).held, world.job(2).held) == (True, True)
+    assert "Kent" in world.html("/town-1/")
+
+
+@pytest.mark.parametrize(
+    ("choice", "winner"),
+    [
+        ({"field": ""}, "Kent"),
+        ({"field": "People"}, "Surrey"),
+        ({"field": "people", "highest": False}, "Kent"),
+        ({"field": "region", "highest": False}, "Devon"),
+    ],
+)
+def test_a_column_decides_who_gets_a_url(world, launch, editor, choice, winner):
+    prefer(editor, launch, field="region")
+    prefer(editor, launch, **choice)
+    assert set(reasons(launch)) == {"Kent", "Surrey", "Devon", "Fife"} - {winner}
+
+    start_batch(editor, launch)
+    world.run()
+
+    assert f"in {winner}." in world.html("/ashford/")
+    assert counts(launch) == {"succeeded": 2, "failed_as_expected": 3}
+    assert not Job.objects.filter(held=True).exists()
+
+
+def test_an_unknown_column_is_refused(launch, editor):
+    with pytest.raises(Refusal, match="Did you mean “people”"):
+        prefer(editor, launch, field="peple")
+
+
+def test_the_preview_shows_the_groups_and_rendered_pages(world, launch, as_, editor):
+    client, address = as_(editor), launch.get_absolute_url()
+    client.post(f"{address}?show=contests", {"do": "prefer", "field": "people"})
+    groups = client.get(address, {"show": "contests"})
+
+    assert text_of(groups, ".contest li:first-child").endswith("people: 1,200")
+    sample = client.get(parse(groups).css_first(".contest a").attrs["href"])
+    assert "Ashford is a town in Surrey." in parse(sample).css_first("iframe").attrs["srcdoc"]
+    assert parse(groups).css("[aria-label=Sample] a")
+    assert not Attempt.objects.exists()
