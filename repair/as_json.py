@@ -159,7 +159,7 @@ def item_json(item: BatchItem) -> Fields:
     return {
         "job": item.job_id,
         "key": item.job.page.key,
-        "title": item.job.page.title,
+        "title": item.name,
         "status": heading_of(item.result, item.forecast),
         "why": item.why or None,
         "note": item.note or None,

@@ -54,6 +54,8 @@ class Cause:
         *_, before, now = self.arrivals
         if not now:
             return "quiet"
+        if now == self.count:
+            return "new"
         if abs(now - before) <= STEADY_WITHIN * before:
             return "steady"
         return "rising" if now > before else "falling"

@@ -37,7 +37,7 @@ def batch_csv(batch: Batch) -> Iterator[str]:
     yield _header(["job", "key", "title", "status", "why", "note", "path"])
     for item in in_chunks(batch.items.select_related("job__page").defer("job__page__source")):
         page, status = item.job.page, heading_of(item.result, item.forecast)
-        yield _line([item.job_id, page.key, page.title, status, item.why, item.note, item.path])
+        yield _line([item.job_id, page.key, item.name, status, item.why, item.note, item.path])
 
 
 def _header(columns: Iterable[str]) -> str:

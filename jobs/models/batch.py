@@ -121,6 +121,7 @@ class BatchItem(models.Model):
     result = models.CharField(max_length=12, choices=Result, db_default=Result.WAITING)
     why = models.TextField(db_default="", help_text="What it has in common with other items.")
     note = models.TextField(db_default="", help_text="The same, of this job alone.")
+    title = models.TextField(db_default="", help_text="As drafted: its page may not have one yet.")
     changes = models.JSONField(null=True, blank=True, help_text="With long values cut down.")
 
     # What it wants, if its own checks pass. Another item may want the same.
@@ -165,3 +166,7 @@ class BatchItem(models.Model):
 
     def __str__(self) -> str:
         return f"Job {self.job_id} in batch {self.batch_id}"
+
+    @property
+    def name(self) -> str:
+        return self.title or self.job.page.title

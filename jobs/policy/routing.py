@@ -1,6 +1,6 @@
 """Whose job a failure is, and who may change which of its fields."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 from jobs.accounts.actors import Actor
@@ -13,9 +13,12 @@ from jobs.policy.contract import adopt_terms, contract_of
 from jobs.values import as_text
 
 
-def rule_for(job: Job, failures: Sequence[Failure | None]) -> Rule | None:
+def active_rules() -> list[Rule]:
+    return list(Rule.objects.filter(active=True).prefetch_related("team", "person"))
+
+
+def rule_for(job: Job, failures: Sequence[Failure | None], rules: Sequence[Rule]) -> Rule | None:
     """The first rule that matches the job with the first of these failures that has one."""
-    rules = list(Rule.objects.filter(active=True).select_related("team", "person"))
     for failure in failures if rules else []:
         facts: dict[str, list[str | None]] = {
             "pipeline": [job.pipeline.name],
@@ -35,7 +38,7 @@ def rule_for(job: Job, failures: Sequence[Failure | None]) -> Rule | None:
 
 def route(job: Job) -> None:
     """Give a job in repair to its rule's team or person."""
-    rule = rule_for(job, [job.failure])
+    rule = rule_for(job, [job.failure], active_rules())
     job.team, job.routed_to = (rule.team, rule.person) if rule else (None, None)
     adopt_terms(job)
 
@@ -43,12 +46,13 @@ def route(job: Job) -> None:
 def binding_rule(actor: Actor, job: Job) -> Rule | None:
     """Until the page is next completed, neither a re-run, a failure that has no rule nor a new
     job frees it from the rule of an earlier failure."""
-    if actor.can(Ability.MANAGE):
+    rules = [] if actor.can(Ability.MANAGE) else active_rules()
+    if not rules:
         return None
     done = job.page.jobs.filter(state=State.COMPLETED).order_by("id").last()
     failures = Failure.objects.filter(job__page=job.page_id, job__gt=done.pk if done else 0)
     causes = {failure.cause: failure for failure in failures.order_by("-id")}
-    return rule_for(job, [*causes.values()] or [None])
+    return rule_for(job, [*causes.values()] or [None], rules)
 
 
 def check_may_repair(actor: Actor, job: Job) -> None:
@@ -62,8 +66,8 @@ def check_may_repair(actor: Actor, job: Job) -> None:
         raise NotAllowed(f"This job is for {whose}, or a lead.")
 
 
-def check_may_edit(actor: Actor, job: Job, fields: Iterable[str]) -> None:
-    rule = binding_rule(actor, job)
+def check_may_edit(actor: Actor, job: Job, fields: Collection[str]) -> None:
+    rule = binding_rule(actor, job) if fields else None
     for name in fields:
         if rule and rule.fields and name not in rule.fields:
             allowed = ", ".join(rule.fields)

@@ -6,6 +6,7 @@ from jobs.engine.moves import recorded
 from jobs.engine.plan import Plan
 from jobs.errors import Refusal
 from jobs.models import Action, Job, Scope
+from jobs.policy.contract import pipeline_of
 from jobs.policy.routing import check_may_edit
 from jobs.policy.stage import stage_of_writing
 from jobs.values import Fields
@@ -28,19 +29,12 @@ def repair(
         reason = checked_reason(reason)
         if rerun is not None:
             check_may_run(job)
-        plan = Plan.load(job)
-        if rerun == Scope.STEP and job.step not in plan.pipeline.step_names:
+        if rerun == Scope.STEP and job.step not in pipeline_of(job).step_names:
             raise Refusal(f"The step “{job.step}” is no longer in the pipeline. Re-run onward.")
-
-        check_may_edit(actor, job, [*(values or {}), *resets])
-        before = {"were_overridden": sorted(plan.overrides)}
-        if changes := save_overrides(plan, actor, values or {}, resets, reason):
-            with recorded(job, Action.EDITED, actor, reason=reason, changes=changes, detail=before):
-                if job.is_being_written:
-                    job.parked_at = stage_of_writing(plan.fields())
-                elif job.waits_to_publish:
-                    rerun = rerun or Scope.ONWARD  # Reviewers are only shown what has been checked.
-        elif rerun is None:
+        edited = bool(values or resets) and _edit(actor, job, values or {}, resets, reason)
+        if edited and job.waits_to_publish:
+            rerun = rerun or Scope.ONWARD  # Reviewers are only shown what has been checked.
+        if not edited and rerun is None:
             raise Refusal("Nothing was changed, so there is nothing to save.")
         if rerun is not None:
             detail = {"scope": rerun}
@@ -48,3 +42,14 @@ def repair(
                 job.rerun(rerun, expedited=actor.is_waiting)
             dispatch.run_job_soon(job)
     return job
+
+
+def _edit(actor: Actor, job: Job, values: Fields, resets: Collection[str], reason: str) -> bool:
+    check_may_edit(actor, job, [*values, *resets])
+    plan = Plan.load(job)
+    before = {"were_overridden": sorted(plan.overrides)}
+    if changes := save_overrides(plan, actor, values, resets, reason):
+        with recorded(job, Action.EDITED, actor, reason=reason, changes=changes, detail=before):
+            if job.is_being_written:
+                job.parked_at = stage_of_writing(plan.fields())
+    return bool(changes)

@@ -34,14 +34,14 @@ def award(batch: Batch, items: Sequence[BatchItem]) -> None:
     for prize in PRIZES:
         keys = {getattr(item, prize) for item in contenders}
         earlier = batch.items.filter(forecast=Forecast.PASSES, **{f"{prize}__in": keys})
-        holders |= {getattr(item, prize): item for item in earlier.select_related("job__page")}
+        holders |= {getattr(item, prize): item for item in earlier}
     for item in contenders:
         wanted = {getattr(item, prize): words for prize, words in PRIZES.items()}
         wanted.pop(None, None)
         if lost := next((key for key in wanted if key in holders), None):
             (code, note), rival = wanted[lost], holders[lost]
             item.forecast, item.rival = Forecast.FAILS, rival
-            item.why, item.note = look_up(code).label, note.format(rival.job.page.title)
+            item.why, item.note = look_up(code).label, note.format(rival.title)
         else:
             item.forecast, item.rival, item.why = Forecast.PASSES, None, ""
             holders |= dict.fromkeys(wanted, item)
@@ -58,7 +58,7 @@ def award_again(batch: Batch) -> None:
     ranked = iter(_ranked(in_chunks(involved.select_related("job__page")), batch.preferred))
     involved.update(forecast=Forecast.FAILS)
     while ids := list(islice(ranked, CHUNK)):
-        found = batch.items.select_related("job__page").in_bulk(ids)
+        found = batch.items.in_bulk(ids)
         items = [found[pk] for pk in ids]
         for item in items:
             item.note = ""

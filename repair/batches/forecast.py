@@ -19,7 +19,7 @@ from jobs.errors import Refusal
 from jobs.models import Batch, BatchItem, Forecast, Job, Result
 from jobs.models.event import Change, changes_between
 from jobs.sdk.codes import look_up
-from jobs.values import Fields, digest
+from jobs.values import digest
 from repair.batches import contests
 from repair.batches.turns import Turn, actor_of, lock_batch, or_why_not, take_turn
 from repair.batches.verbs import RollOut, Verb, verb_of
@@ -28,13 +28,23 @@ from repair.presenters.diffs import difference
 CHUNK = 50
 MOST_CHANGES = 4
 LONGEST_PASSAGE = 200
-WRITTEN = ["forecast", "result", "why", "note", "changes", "path", "path_key", "text_key", "rival"]
+WRITTEN = [
+    "forecast",
+    "result",
+    "why",
+    "note",
+    "title",
+    "changes",
+    "path",
+    "path_key",
+    "text_key",
+    "rival",
+]
 
 
 @dataclass(frozen=True)
 class Rehearsal:
     turn: Turn
-    before: Fields
     plan: Plan | None
     preview: Preview | None
     """Both are None if the turn started no run."""
@@ -47,9 +57,7 @@ def unchecked(batch: Batch) -> QuerySet[BatchItem]:
 def check_some(batch: Batch, seconds: float) -> int:
     """Forecast the next items, in their order, and say how many."""
     deadline, verb, actor, checked = time.monotonic() + seconds, verb_of(batch), actor_of(batch), []
-    for item in (
-        unchecked(batch).select_related("job__page", "job__pipeline").order_by("id")[:CHUNK]
-    ):
+    for item in unchecked(batch).select_related("job__page").order_by("id")[:CHUNK]:
         why_not = or_why_not(item, partial(_forecast, batch, verb, actor, item))
         if why_not:
             item.forecast, item.result, item.why = Forecast.SKIPPED, Result.SKIPPED, why_not
@@ -73,12 +81,11 @@ def check_some(batch: Batch, seconds: float) -> int:
 
 def rehearse(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> Rehearsal:
     """Take the job's turn, take it back, and run its quick steps in memory."""
-    before = Plan.load(item.job).fields() if verb.runs else {}
     with transaction.atomic():
         turn = take_turn(batch, verb, actor, item)
         plan = Plan.load(turn.job) if turn.started else None
         transaction.set_rollback(True)
-    return Rehearsal(turn, before, plan, preview(plan) if plan else None)
+    return Rehearsal(turn, plan, preview(plan) if plan else None)
 
 
 def _forecast(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> None:
@@ -89,7 +96,7 @@ def _forecast(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> None:
         return
     if isinstance(verb, RollOut) and _is_live_already(plan.job, result):
         raise Refusal("The page would not change.")
-    item.path = result.content.path
+    item.path, item.title = result.content.path, plan.job.page.title_from(result.fields)
     if result.problems and (untried := result.missing_output):
         item.why = f"Its step “{untried.label}” cannot be tried ahead."
     elif result.problems:
@@ -117,10 +124,10 @@ def _is_live_already(job: Job, result: Preview) -> bool:
 def _changes(tried: Rehearsal) -> Iterator[Change]:
     """Those that the action makes, and then those that follow from them."""
     made = {change["field"]: change for event in tried.turn.events for change in event.changes}
-    after = tried.preview.fields if tried.preview else tried.before
-    for change in changes_between(tried.before, after):
-        if not is_internal(change["field"]) and change["old"] is not None:
-            made.setdefault(change["field"], change)
+    if tried.plan and tried.preview:
+        for change in changes_between(tried.plan.fields(), tried.preview.fields):
+            if not is_internal(change["field"]) and change["old"] is not None:
+                made.setdefault(change["field"], change)
     for name, change in made.items():
         pieces = difference(change["old"], change["new"], longest=LONGEST_PASSAGE)[:30]
         old, new = (

@@ -85,7 +85,7 @@ def _apply_next(batch_id: int, verb: Verb, actor: Actor) -> bool:
     batch = lock_batch(batch_id)
     if batch.state != BatchState.RUNNING or pace.next_allowance(batch):
         return False
-    item = _next_item(batch) if not verb.runs or pace.has_room(batch) else None
+    item = _next_item(batch, verb)
     if item is None:
         return False
     if item.forecast == Forecast.FAILS and batch.leave_failing:
@@ -101,11 +101,15 @@ def _apply_next(batch_id: int, verb: Verb, actor: Actor) -> bool:
     return True
 
 
-def _next_item(batch: Batch) -> BatchItem | None:
+def _next_item(batch: Batch, verb: Verb) -> BatchItem | None:
     """Those that are expected to fail go last, or one might take a URL that was promised."""
     waiting = batch.items.filter(result=Result.WAITING).select_related("job").order_by("id")
+    if verb.runs and not pace.has_room(batch):
+        return None
     if item := waiting.filter(forecast=Forecast.PASSES).first():
         return item
+    if not verb.runs:  # It has no run to predict.
+        return waiting.filter(forecast=Forecast.UNCHECKED).first()
     ahead = batch.items.filter(result=Result.RUNNING, forecast=Forecast.PASSES)
     if forecast.unchecked(batch).exists() or ahead.exists():
         return None

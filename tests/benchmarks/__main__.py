@@ -10,6 +10,7 @@ import django
 parser = argparse.ArgumentParser(prog="python -m tests.benchmarks")
 parser.add_argument("name", choices=["batch"])
 parser.add_argument("--jobs", type=int, default=100_000)
+parser.add_argument("--action", choices=["rerun", "pause", "prioritise"], default="rerun")
 parser.add_argument("--database", choices=["postgresql", "sqlite"], default="postgresql")
 parser.add_argument("--json", action="store_true")
 options = parser.parse_args()
@@ -31,7 +32,7 @@ with ExitStack() as stack:
     broker = stack.enter_context(Redis() if team else Files())
     call_command("migrate", verbosity=0)
     mendery = stack.enter_context(Installation(settings.MENDERY_HOME, broker.url))
-    figures = import_module(f"tests.benchmarks.{options.name}").measure(mendery, options.jobs)
+    figures = import_module(f"tests.benchmarks.{options.name}").measure(mendery, options)
 
 if options.json:
     json.dump(figures, sys.stdout, indent=2)

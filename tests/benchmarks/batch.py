@@ -1,4 +1,4 @@
-"""One re-run batch over a whole queue, with real processes, while an editor uses the console."""
+"""One batch over a whole queue, with real processes, while an editor uses the console."""
 
 import statistics
 import subprocess
@@ -70,13 +70,15 @@ def timed(request, *arguments, **options):
     return time.perf_counter() - start, response
 
 
-def measure(mendery, number):
+def measure(mendery, options):
+    number = options.jobs
     pipeline = World(mendery.home).apply(steps=["validate"], required=[], templates={})
     seed(pipeline, number)
     editor = signed_in(mendery.web(), "editor", add_account("editor", ["editor"], "Benchmark."))
     processes = {"scheduler": mendery.spawn("scheduler"), "worker": mendery.worker(1)}
 
-    form = form_data(editor.get("/batches/new/"), "form.batch") | {"reason": "It is back."}
+    form = form_data(editor.get("/batches/new/"), "form.batch")
+    form |= {"action": options.action, "reason": "It is back."}
     frozen, response = timed(editor.post, "/batches/new/", data=form)
     address, batch = response.headers["Location"], Batch.objects.get()
     accepted, _ = timed(editor.post, address, data=form | {"do": "start"})
@@ -92,6 +94,7 @@ def measure(mendery, number):
             memory[tenth] = {name: megabytes(process) for name, process in processes.items()}
             print(f"{ended:,} done: {memory[tenth]} MB", file=sys.stderr)
     return {
+        "action": batch.action,
         "jobs": batch.total,
         "seconds_to_freeze": round(frozen, 2),
         "seconds_to_start": round(accepted, 2),

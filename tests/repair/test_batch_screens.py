@@ -46,7 +46,7 @@ def test_causes_are_counted_and_lead_to_their_jobs(stuck, as_, viewer):
 
 @pytest.mark.parametrize(
     ("hours_ago", "trend"),
-    [((0, 0), "rising"), ((0, 3), "steady"), ((3, 30), "quiet")],
+    [((0, 0), "new"), ((0, 9), "rising"), ((0, 3), "steady"), ((3, 30), "quiet")],
 )
 def test_a_cause_shows_whether_jobs_are_still_arriving(world, stuck, hours_ago, trend):
     for key, hours in zip((2, 3), hours_ago, strict=True):

@@ -13,7 +13,9 @@ from repair.actions.apply import apply
 from repair.actions.claim import claim
 from repair.actions.import_pages import import_pages
 from repair.actions.pause import pause
+from repair.actions.preview_batch import preview_batch
 from repair.actions.repair import repair
+from repair.actions.steer_batch import start_batch
 from repair.operations.accounts import add_account
 from repair.operations.demo import editorial
 
@@ -45,7 +47,22 @@ def load(run_jobs: Callable[[], None]) -> None:
     editorial.fill_the_board(
         _actor(Role.EDITOR), _actor(Role.REVIEWER), _actor(Role.LEAD), run_jobs
     )
+    _work_in_bulk()
     run_jobs()
+
+
+def _work_in_bulk() -> None:
+    """A batch that has run, and a launch that waits for someone to review it."""
+    lead = _actor(Role.LEAD)
+    batch = preview_batch(
+        lead,
+        "assign",
+        arguments={"to": ACCOUNTS[Role.EDITOR]},
+        selection={"filter": {"pipeline": "demo-guides", "code": "missing_field"}},
+        reason="The editor has the seed packets to fill these in from.",
+    )
+    start_batch(lead, batch)
+    import_pages(lead, Pipeline.objects.get(name="demo-pests"), HERE / "pests.csv", hold=True)
 
 
 def _work_the_queue() -> None:
