@@ -12,7 +12,7 @@ from config.passes import UPKEEP
 from jobs.engine import holds
 from jobs.engine.shift import Shift
 from jobs.errors import Refusal
-from jobs.models import Dependency, Job, Lease, SitemapChange
+from jobs.models import Dependency, Job, Lease, SitemapChange, SiteStatus
 
 SLICE_SECONDS = 2
 IDLE_SECONDS = 0.1
@@ -38,7 +38,9 @@ def drain(timeout: float = math.inf, on_progress: Callable[[int], None] | None =
             if did or left:
                 busy_at = time.monotonic()
             elif time.monotonic() - busy_at > SITEMAP_PATIENCE_SECONDS:
-                raise Refusal("Every job has run, but a sitemap cannot be written.")
+                errors = SiteStatus.objects.values_list("sitemap_error", flat=True)
+                why = " ".join(filter(None, errors))
+                raise Refusal(f"Every job has run, but a sitemap cannot be written. {why}".strip())
             if not (more or did):
                 time.sleep(IDLE_SECONDS)
 

@@ -8,9 +8,13 @@ from jobs.engine.ageing import end_watches, reprioritise
 from jobs.engine.claims import lapse_idle_claims
 from jobs.engine.replanning import replan_reviews
 from jobs.engine.rescue import rescue_lost_jobs
+from jobs.publishing.canonicals import reopen_broken_canonicals, requeue_those_awaiting
+from jobs.publishing.hiding import hide_pages
+from jobs.publishing.inventory import read_inventories
 from jobs.publishing.reconcile import reconcile_writes
 from jobs.publishing.reservations import requeue_those_waiting
 from jobs.publishing.sitemaps import rebuild_changed
+from repair.actions.adopt import adopt_marked_posts
 from repair.batches.running import advance_batches, forget_previews
 
 
@@ -26,6 +30,11 @@ UPKEEP = [
     Pass(advance_batches, 0.2),
     Pass(requeue_those_waiting, 2),
     Pass(reconcile_writes, 2),
+    Pass(hide_pages, 0.5),
+    Pass(requeue_those_awaiting, 2),
+    Pass(reopen_broken_canonicals, 30),
+    Pass(read_inventories, 1),
+    Pass(adopt_marked_posts, 1),
     Pass(rebuild_changed, 2),
     Pass(replan_reviews, 2),
     Pass(reprioritise, 5),

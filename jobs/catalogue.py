@@ -57,6 +57,26 @@ invalid(
     advice="Correct it and re-run.",
 )
 invalid(
+    "thin_content",
+    label="The page has too little text",
+    symptom="has|have too little text",
+    advice="Add to it, or set Robots to “noindex” to publish it unlisted.",
+)
+invalid(
+    "invalid_canonical",
+    label="The canonical URL cannot be used",
+    symptom="has|have a canonical URL that cannot be used",
+    advice="Name a page that is live and indexable, or empty the field. If that page is on its "
+    "way, this job runs again by itself once it is live.",
+)
+invalid(
+    "cannot_unlist",
+    label="The site cannot hide a page from search engines",
+    symptom="asks|ask for a noindex or a canonical that the site cannot express",
+    advice="To publish it as an ordinary page, set Robots to “index, follow” and empty the "
+    "canonical URL. Otherwise abandon the job, and withdraw the page if it is live.",
+)
+invalid(
     "unreadable_source",
     label="The source could not be read",
     symptom="has|have a source that cannot be read",
@@ -98,13 +118,19 @@ conflict(
     "cms_conflict",
     label="The site already has something there",
     symptom="conflicts|conflict with something on the site",
-    advice="Mendery does not overwrite what others put on the site. Choose another path, or have "
-    "it removed there and re-run.",
+    advice="Mendery never overwrites what others put on the site unless someone chooses to. "
+    "Compare the two and choose, or give this page another path.",
 )
 conflict(
     "live_page_differs",
     label="The live page is not what was published",
     advice="Re-run the job to publish it again.",
+)
+conflict(
+    "live_page_faulty",
+    label="Visitors do not get the page as it was published",
+    symptom="is|are not shown as published",
+    advice="The site has the page, so look at its cache, plugins and settings. Then re-run.",
 )
 conflict(
     "outcome_unknown",
@@ -133,6 +159,13 @@ register_code(
     "The site is slow to show a page",
     TRY_AGAIN,
 )
+register_code(
+    "revision_outdated",
+    FailureType.CONFLICT,
+    Handling.BRIEF,
+    "Something changed between the checks and publishing",
+    TRY_AGAIN,
+)
 register_code("timeout", FailureType.TIMEOUT, Handling.BACKOFF, "It took too long", TRY_AGAIN)
 register_code(
     "rate_limited", FailureType.RATE_LIMIT, Handling.BACKOFF, "A rate limit was hit", TRY_AGAIN
@@ -159,6 +192,16 @@ broken(
     label="A template is broken",
     symptom="has|have a broken {field} template",
     advice="A lead or an engineer must correct the pipeline's template; then re-run.",
+)
+broken(
+    "broken_layout",
+    label="The site's layout spoils the page",
+    advice="No edit helps. An engineer must correct the site's layout; then re-run.",
+)
+broken(
+    "unsupported_page_type",
+    label="The site has no such type of page",
+    advice="An engineer must correct the pipeline or its source; then re-run.",
 )
 broken(
     "step_missing",

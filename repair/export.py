@@ -1,4 +1,4 @@
-"""The audit log and a batch's report as CSV."""
+"""What Mendery exports as CSV."""
 
 import csv
 import io
@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from django.db.models import QuerySet
 
-from jobs.models import Batch, Event
+from jobs.models import Batch, Event, Site
+from jobs.publishing.redirects import old_to_new
 from jobs.values import Value, as_text
 from repair.batches.report import heading_of
 from repair.paging import in_chunks
@@ -38,6 +39,12 @@ def batch_csv(batch: Batch) -> Iterator[str]:
     for item in in_chunks(batch.items.select_related("job__page").defer("job__page__source")):
         page, status = item.job.page, heading_of(item.result, item.forecast)
         yield _line([item.job_id, page.key, item.name, status, item.why, item.note, item.path])
+
+
+def redirects_csv(site: Site) -> Iterator[str]:
+    """With no byte order mark: this one is for servers and plugins."""
+    yield _line(["old", "new"])
+    yield from map(_line, old_to_new(site))
 
 
 def _header(columns: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 from jobs.accounts.models import User
 from jobs.errors import NotFound, Refusal, did_you_mean
-from jobs.models import Batch, Dependency, Job, Pipeline
+from jobs.models import Batch, Dependency, Job, Pipeline, Site
 from jobs.values import clean_text
 
 
@@ -39,3 +39,10 @@ def batch_numbered(number: int) -> Batch:
     if batch := Batch.objects.filter(pk=number).first():
         return batch
     raise NotFound(f"There is no batch {number}.")
+
+
+def site_named(name: str) -> Site:
+    if site := Site.objects.filter(name=clean_text(name)).first():
+        return site
+    known = Site.objects.values_list("name", flat=True)
+    raise NotFound(f"There is no site “{name}”.{did_you_mean(name, known)}")

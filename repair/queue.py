@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import Team, User
 from jobs.accounts.roles import Ability
-from jobs.models import Job, Pipeline, State
+from jobs.models import Job, Pipeline, State, Visibility
+from jobs.models.page import LIVE
 from jobs.models.states import IN_REPAIR, MOVING
 from jobs.pipelines.bound import current
 from jobs.pipelines.gates import gate_named
@@ -41,6 +42,11 @@ def reviewable_by(actor: Actor) -> Q:
             if not may_decide(actor, gate):
                 reviewable &= ~Q(pipeline=pipeline, step=gate.step_name)
     return reviewable
+
+
+def latest_of_their_pages(jobs: QuerySet[Job]) -> QuerySet[Job]:
+    """An earlier job is history, and would only bring its page in twice."""
+    return jobs.exclude(Exists(Job.objects.filter(page=OuterRef("page"), pk__gt=OuterRef("pk"))))
 
 
 @dataclass(frozen=True)
@@ -79,8 +85,25 @@ def whole_list(actor: Actor) -> JobList:
     return JobList(Job.objects.all(), tabs, ["-id"])
 
 
+def page_list(actor: Actor) -> JobList:
+    """Each page as its latest job, so that it is searched and selected like the other lists."""
+    tabs = {
+        "all": ("All", Q()),
+        "published": ("Published", Q(page__visibility=Visibility.PUBLISHED)),
+        "unlisted": ("Unlisted", Q(page__visibility=Visibility.UNLISTED)),
+        "withdrawn": ("Withdrawn", Q(page__visibility=Visibility.WITHDRAWN)),
+        "unpublished": (
+            "Never live",
+            Q(page__visibility__in=[Visibility.DRAFT, Visibility.STAGED]),
+        ),
+        "outdated": ("Change waiting", Q(page__visibility__in=LIVE, closed_at=None)),
+    }
+    return JobList(latest_of_their_pages(Job.objects.all()), tabs, ["-page_id"])
+
+
 LISTS: dict[str, Callable[[Actor], JobList]] = {
     "queue": repair_list,
     "reviews": review_list,
     "jobs": whole_list,
+    "pages": page_list,
 }

@@ -8,8 +8,10 @@ from jobs.content.fields import is_internal
 from jobs.content.markdown import cut_at_word
 from jobs.engine.plan import Plan
 from jobs.errors import nearest
+from jobs.models import Page
 from jobs.pipelines import templates
 from jobs.pipelines.gates import step_name_of
+from jobs.publishing.canonicals import better_target
 from jobs.publishing.free_paths import free_path
 from jobs.values import Fields, as_text
 from repair.actions.take_url import wanted_path
@@ -35,6 +37,10 @@ def suggestions_for(plan: Plan) -> list[Suggestion]:
         limit = plan.pipeline.definition.limits.get(name)
         if problem["code"] == "too_long" and name != "body" and limit and limit.max:
             found.append(Suggestion(name, "Cut it at a word", cut_at_word(text, limit.max)))
+        elif problem["code"] == "invalid_canonical" and problem["page"]:
+            url = better_target(Page.objects.get(pk=problem["page"]))
+            if url not in ("", plan.job.page.url):
+                found.append(Suggestion(name, "Use this target", url))
         elif problem["code"] == "leftover_template":
             found += _values_for_calls(name, problem["message"], fields)
     return list(dict.fromkeys(found))
@@ -60,8 +66,12 @@ def _reviewers_wording(plan: Plan) -> Iterator[Suggestion]:
 
 
 def _free_url(plan: Plan) -> Iterator[Suggestion]:
-    wanted = wanted_path(plan.job)
-    if wanted and (path := free_path(plan.job.page, wanted.path, wanted.page)):
+    job, path = plan.job, ""
+    if wanted := wanted_path(job):
+        path = free_path(job.page, wanted.path, wanted.page)
+    elif job.failure and job.failure.cause[1:] == ("cms_conflict", "path"):
+        path = free_path(job.page, as_text(plan.fields().get("path")), None)
+    if path:
         yield Suggestion("path", "Use this free URL", path)
 
 

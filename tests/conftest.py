@@ -11,6 +11,7 @@ from tests.support import plugin
 from tests.support.cms import CMS, SECRET
 from tests.support.installation import Installation
 from tests.support.servers import BROKERS, PostgreSQL
+from tests.support.wordpress import PASSWORD_ENV, WordPress
 from tests.support.world import World
 
 PASSWORD = "correct horse battery"
@@ -18,6 +19,7 @@ PASSWORD = "correct horse battery"
 
 def pytest_addoption(parser):
     parser.addoption("--soak", action="store_true", help="run the soak at its full length")
+    parser.addoption("--posts", help="a folder of Markdown for the WordPress crash test")
     parser.addoption("--soak-seed", type=int, default=1)
 
 
@@ -72,6 +74,21 @@ def cms(monkeypatch):
     monkeypatch.setenv("MENDERY_SECRET_CMS", SECRET)
     with CMS() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def wordpress_server():
+    with WordPress() as server:
+        yield server
+
+
+@pytest.fixture
+def wordpress(wordpress_server, world, monkeypatch):
+    """An empty site, which is the world's."""
+    wordpress_server.reset()
+    monkeypatch.setenv(PASSWORD_ENV, wordpress_server.passwords["editor"])
+    world.site = wordpress_server.site()
+    return wordpress_server
 
 
 @pytest.fixture

@@ -26,11 +26,13 @@ def test_the_readmes_pipeline_publishes_a_page_with_the_documented_retry_policy(
 
 
 def test_the_documented_sites_can_be_applied(world):
-    for text in blocks("docs/sites.md", "toml"):
+    for text in [*blocks("docs/sites.md", "toml"), *blocks("docs/wordpress.md", "toml")]:
         assert all(apply(COMMAND_LINE, tomllib.loads(text), reason="From the docs.").values())
 
 
-@pytest.mark.parametrize("page", ["docs/reviewing.md", "docs/contracts.md", "docs/ownership.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/reviewing.md", "docs/contracts.md", "docs/ownership.md", "docs/pages.md"]
+)
 def test_the_documented_pipelines_can_be_applied(world, editor, page):
     world.apply()
     [text] = blocks(page, "toml")

@@ -1,8 +1,8 @@
 """A site behind any program that can take a signed request. docs/sites.md gives the protocol."""
 
 import json
+from base64 import b64encode
 from collections.abc import Callable, Collection
-from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Annotated
 from uuid import UUID, uuid4
@@ -15,8 +15,10 @@ from jobs.sdk import (
     Connector,
     Document,
     Holding,
+    Image,
     Receipt,
     SecretName,
+    Shown,
     SiteOptions,
     StepError,
     connector,
@@ -27,6 +29,11 @@ from jobs.values import Fields, clean_text
 
 NOT_SUPPORTED = (400, 404, 405, 422, 501)
 LONGEST_REPLY_VALUE = 2000
+WHERE = ("path", "url")
+WHOLE = (
+    *(*WHERE, "title", "description", "canonical", "robots", "language", "html"),
+    *("date", "author", "categories", "tags", "post_type", "image", "aliases"),
+)
 
 
 def _endpoint(url: str) -> str:
@@ -40,6 +47,7 @@ class WebhookOptions(SiteOptions):
     secret_env: SecretName
     timeout: Annotated[float, Field(gt=0, le=300)] = 20
     idempotent: bool = True
+    read_back: bool = False
 
 
 @connector
@@ -58,14 +66,14 @@ class WebhookSite(Connector):
 
     def publish(self, document: Document, guard: Callable[[], None]) -> Receipt:
         # Only what is fixed for the revision, so that a repeated key comes with the same body.
-        data = {
-            "page": document.page_id,
-            "key": document.page_key,
-            "revision": document.revision,
-            **asdict(document.content),
-        }
+        content = document.content
+        data = {"page": document.page_id, "key": document.page_key, "revision": document.revision}
+        data |= {name: getattr(content, name) for name in (WHERE if content.withdrawn else WHOLE)}
+        if not content.withdrawn:
+            data["images"] = [_embedded(path, document.read_image(path)) for path in content.images]
+        kind = "page.withdraw" if content.withdrawn else "page.publish"
         guard()
-        reply = self._send("page.publish", data, document.idempotency_key, document.correlation_id)
+        reply = self._send(kind, data, document.idempotency_key, document.correlation_id)
         body = reply.json()
         if body is None and reply.body.strip():
             message = f"{self.name} answered with something other than JSON, such as a web page."
@@ -74,6 +82,12 @@ class WebhookSite(Connector):
 
     def look_up(self, document: Document) -> Holding | None:
         return self._status(document.page_id, document.correlation_id)
+
+    def read_back(self, url: str, document: Document) -> Shown | None:
+        """Only on the site's own host, whatever address a reply has named."""
+        if not (self.options.read_back and url.startswith(f"{self.base_url}/")):
+            return None
+        return http.visit(self.name, url, timeout=self.options.timeout)
 
     def check(self) -> None:
         self._status(str(UUID(int=0)), str(uuid4()))
@@ -119,6 +133,10 @@ class WebhookSite(Connector):
             timeout=self.options.timeout,
             also_accept=also_accept,
         )
+
+
+def _embedded(path: str, image: Image) -> dict[str, str]:
+    return {"path": path, "type": image.media_type, "data": b64encode(image.data).decode()}
 
 
 def _receipt(body: Fields) -> Receipt:

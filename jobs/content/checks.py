@@ -5,12 +5,17 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TypedDict
 
+from jobs.content import indexing
 from jobs.content.fields import FAULT, WAIVERS, default_label
 from jobs.content.leftovers import find_leftovers
 from jobs.content.paths import is_web_address
 from jobs.sdk import Problem, Setup
 from jobs.values import Fields, Value, as_text, digest, is_blank
 
+CODES = (
+    *("missing_field", "too_long", "too_short"),
+    *("leftover_template", "invalid_field", "thin_content"),
+)
 ALWAYS_REQUIRED = ("title", "body")
 SHOWN_TO_READERS = ("title", "description", "body")
 ADVISED_MAX = {"title": 60, "description": 160}
@@ -25,6 +30,7 @@ class Rules(TypedDict):
     required: list[str]
     limits: dict[str, dict[str, int]]
     labels: dict[str, str]
+    least_words: int
 
 
 def rules_of(setup: Setup) -> Rules:
@@ -32,11 +38,13 @@ def rules_of(setup: Setup) -> Rules:
     required = list(dict.fromkeys([*pipeline.required, *ALWAYS_REQUIRED]))
     limits = {name: limit.model_dump(exclude_none=True) for name, limit in pipeline.limits.items()}
     labels = {name: pipeline.label_of(name) for name in [*required, *limits]}
-    return Rules(required=required, limits=limits, labels=labels)
+    least = pipeline.eligibility.min_words if pipeline.eligibility.thin == "hold" else 0
+    return Rules(required=required, limits=limits, labels=labels, least_words=least)
 
 
 def checked_fields(setup: Setup) -> list[str]:
-    return [FAULT, WAIVERS, *rules_of(setup)["labels"], *SHOWN_TO_READERS, "canonical", "robots"]
+    searching = ("canonical", "robots", "noindex")
+    return [FAULT, WAIVERS, *rules_of(setup)["labels"], *SHOWN_TO_READERS, *searching]
 
 
 def source_fault(fields: Fields) -> list[Problem]:
@@ -62,6 +70,7 @@ def _all_problems(fields: Fields, rules: Rules) -> list[Problem]:
         *source_fault(fields),
         *(missing(n, rules["labels"][n]) for n in rules["required"] if is_blank(fields.get(n))),
         *_lengths(fields, rules),
+        *_thinness(fields, rules["least_words"]),
         *_leftovers(fields),
         *_indexing(fields),
     ]
@@ -88,6 +97,13 @@ def _lengths(fields: Fields, rules: Rules) -> Iterator[Problem]:
             yield Problem("too_long", f"{has}; the limit is {limit['max']:,}.", name)
         elif 0 < length < limit.get("min", 0):
             yield Problem("too_short", f"{has}; it needs at least {limit['min']:,}.", name)
+
+
+def _thinness(fields: Fields, least: int) -> Iterator[Problem]:
+    hidden = "noindex" in indexing.robots_asked(fields.get("robots"), fields.get("noindex"))
+    if least and not hidden and 0 < (words := indexing.words_in(fields)) < least:
+        message = f"The page has {words:,} of the {least:,} words that it needs to be indexed."
+        yield Problem("thin_content", message, "body")
 
 
 def _leftovers(fields: Fields) -> Iterator[Problem]:

@@ -19,6 +19,14 @@ FAULT = "_fault"
 """In a source: the problem that the importer found with it."""
 WAIVERS = "_waivers"
 """Among a job's fields: the checks that people have waived."""
+LINK_TARGETS, CLUSTER = "_link_targets", "_cluster"
+"""Among a job's fields: those terms of its contract."""
+IMAGES = "_images"
+"""In a source: for each file imported with it, its path on the site and how the text names it."""
+VISIBILITY = "_visibility"
+"""An override: a person has unlisted or withdrawn the page."""
+DUPLICATE = "_duplicate"
+"""From `assign_url`: another page has this text, so this one goes out unlisted."""
 
 
 def field_name(heading: str) -> str:
@@ -32,7 +40,7 @@ def is_internal(name: str) -> bool:
 
 
 def default_label(name: str) -> str:
-    return STANDARD_LABELS.get(name) or name.replace("_", " ").capitalize()
+    return STANDARD_LABELS.get(name) or name.replace("_", " ").strip().capitalize()
 
 
 def unix_lines(text: str) -> str:

@@ -1,9 +1,15 @@
 """What search engines are told about a page, and what counts as the same text."""
 
+from contextlib import suppress
+
+from jobs.content.fields import DUPLICATE, VISIBILITY
+from jobs.content.paths import BadPath, clean_path
+from jobs.content.style import Style
 from jobs.sdk import Connector
 from jobs.values import Fields, Value, as_text, digest
 
 DEFAULT_ROBOTS = "index, follow"
+FIELDS = ("body", "canonical", "robots", VISIBILITY, DUPLICATE)
 
 
 def robots_rules(value: Value) -> str:
@@ -11,15 +17,42 @@ def robots_rules(value: Value) -> str:
     return ", ".join("noindex, nofollow" if r == "none" else r for r in rules) or DEFAULT_ROBOTS
 
 
+def robots_asked(robots: Value, noindex: Value) -> str:
+    return robots_rules(robots or "noindex" * (as_text(noindex).lower() in ("true", "yes", "1")))
+
+
+def with_noindex(robots: str) -> str:
+    others = [rule for rule in robots.split(", ") if rule not in ("index", "noindex", "all")]
+    return robots if "noindex" in robots else ", ".join(["noindex", *others])
+
+
+def robots_of(fields: Fields, style: Style) -> str:
+    robots, least = robots_rules(fields.get("robots")), style["unlisted_under_words"]
+    unlisted = (
+        fields.get(VISIBILITY) or fields.get(DUPLICATE) or (least and words_in(fields) < least)
+    )
+    return with_noindex(robots) if unlisted else robots
+
+
+def words_in(fields: Fields) -> int:
+    """Markdown's own marks are not words."""
+    return sum(any(map(str.isalnum, word)) for word in as_text(fields.get("body")).split())
+
+
 def canonical_url(value: Value, site: Connector) -> str:
     """The whole address; or "" for a page that is its own canonical, wherever it may move."""
     canonical = as_text(value).strip()
-    return site.base_url + canonical if canonical.startswith("/") else canonical
+    if not canonical.startswith("/"):
+        return canonical
+    with suppress(BadPath):
+        return site.url_for(clean_path(canonical))
+    return site.base_url + canonical
 
 
-def text_key(fields: Fields, site: Connector, path: str) -> str:
-    """Equal for two pages that read the same. Empty for a page that asks not to be indexed."""
+def text_key(fields: Fields, site: Connector, path: str, style: Style) -> str:
+    """Equal for two pages that read the same. Empty for a page that is not to be indexed."""
     elsewhere = canonical_url(fields.get("canonical"), site) not in ("", site.url_for(path))
-    if elsewhere or "noindex" in robots_rules(fields.get("robots")):
+    compared = [as_text(fields.get(name)).split() for name in style["compared"]]
+    if elsewhere or "noindex" in robots_of(fields, style) or not any(compared):
         return ""
-    return digest([as_text(fields.get(name)).split() for name in ("title", "body")])
+    return digest(compared)

@@ -19,7 +19,17 @@ _CLEANER = nh3.Cleaner(
 
 def to_html(markdown: str) -> str:
     """Authors may write HTML; whatever in it could run is dropped."""
-    return _CLEANER.clean(PARSER.render(markdown))
+    return sanitised(PARSER.render(markdown))
+
+
+def sanitised(html: str) -> str:
+    return _CLEANER.clean(html)
+
+
+def text_in(html: str) -> str:
+    tree = LexborHTMLParser(html)
+    tree.strip_tags(["script", "style"])
+    return " ".join((tree.body.text(separator=" ") if tree.body else "").split())
 
 
 def is_empty(html: str) -> bool:

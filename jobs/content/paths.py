@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit
 
 from anyascii import anyascii
@@ -9,7 +10,7 @@ from anyascii import anyascii
 MAX_PART_BYTES = 200  # File systems allow 255.
 MAX_PATH_BYTES = 500  # Percent-encoded and after a base URL, it fits a sitemap's 2,048.
 UNSAFE = re.compile(r'[\s\x00-\x1f\x7f\ud800-\udfff?#%\\<>"|*:{}]+')
-SITE_FILES = re.compile(r"sitemap(-\d+)?\.xml|robots\.txt", re.IGNORECASE)
+SITE_FILES = re.compile(r"sitemap(-\d+)?\.xml|robots\.txt|index-\d+\.html", re.IGNORECASE)
 
 
 class BadPath(ValueError):
@@ -63,6 +64,19 @@ def _check_parts(parts: list[str]) -> None:
         raise BadPath("has “.html” before its end")
     if parts and SITE_FILES.fullmatch(parts[0]):
         raise BadPath(f"starts with {parts[0]}, which the site itself needs")
+
+
+def aliases_of(given: Iterable[str], path: str, base_url: str) -> tuple[list[str], list[str]]:
+    """The paths that are to redirect to `path`, and a sentence for each that cannot."""
+    found, faults = {}, []
+    for text in given:
+        try:
+            alias = clean_path(text.removeprefix(base_url) or "/")
+            found[path_key(alias)] = alias
+        except BadPath as error:
+            faults.append(f"The alias “{text}” {error}.")
+    found.pop(path_key(path), None)
+    return list(found.values()), faults
 
 
 def path_key(path: str) -> str:

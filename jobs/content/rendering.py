@@ -1,19 +1,72 @@
 """Turns a page's fields into what readers get. Reviewers and `preflight` see the same."""
 
-from jobs.content import indexing, markdown
+from dataclasses import replace
+from html import escape
+
+from jobs.content import details, images, indexing, markdown, paths
+from jobs.content.fields import IMAGES
+from jobs.content.style import Style
 from jobs.sdk import Connector, Content
 from jobs.values import Fields, as_text
 
+TEXT_FIELDS = ("title", "description", "body", "canonical", "robots", *details.FIELDS)
+FIELDS = (*TEXT_FIELDS, *indexing.FIELDS, IMAGES, "_file")
 
-def render(fields: Fields, path: str, site: Connector, language: str) -> Content:
-    url = site.url_for(path)
+
+def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
+    url, imported = site.url_for(path), images.imported(fields)
+    html = markdown.to_html(as_text(fields.get("body")))
+    image = details.one("image", fields)
+    used = {name: imported[name] for name in [image, *images.references(html)] if name in imported}
+    for reference, file in used.items():
+        html = html.replace(
+            f'src="{escape(reference, quote=False)}"', f'src="{site.url_for(file)}"'
+        )
+    links = _links(fields, style)
     return Content(
         path=path,
         url=url,
         title=" ".join(as_text(fields.get("title")).split()),
         description=" ".join(as_text(fields.get("description")).split()),
         canonical=indexing.canonical_url(fields.get("canonical"), site) or url,
-        robots=indexing.robots_rules(fields.get("robots")),
-        language=language,
-        html=markdown.to_html(as_text(fields.get("body"))),
+        robots=indexing.robots_of(fields, style),
+        language=style["language"],
+        html=html + _links_html(links, style),
+        date=details.date_of(fields),
+        author=details.one("author", fields),
+        categories=details.many("categories", fields),
+        tags=details.many("tags", fields),
+        post_type=details.one("post_type", fields).lower(),
+        image=_image_url(used.get(image, image), site),
+        images=sorted(set(used.values())),
+        aliases=paths.aliases_of(details.many("aliases", fields), path, site.base_url)[0],
+        links=list(links),
+        layout_version=site.layout_version,
     )
+
+
+def hidden(content: Content, visibility: str) -> Content:
+    """The same page, unlisted or withdrawn."""
+    robots = indexing.with_noindex(content.robots)
+    return replace(content, robots=robots, withdrawn=visibility == "withdrawn")
+
+
+def _image_url(reference: str, site: Connector) -> str:
+    on_site = reference.startswith("/") and not reference.startswith("//")
+    url = site.base_url + reference if on_site else reference
+    return url if paths.is_web_address(url) else ""
+
+
+def _links(fields: Fields, style: Style) -> dict[str, str]:
+    """`link` writes each as its URL, a space and its title."""
+    entries = fields.get("links") if style["links_heading"] is not None else []
+    pairs = (
+        as_text(each).partition(" ") for each in (entries if isinstance(entries, list) else [])
+    )
+    return {url: title for url, _, title in pairs if paths.is_web_address(url)}
+
+
+def _links_html(links: dict[str, str], style: Style) -> str:
+    items = "".join(f'<li><a href="{escape(u)}">{escape(t)}</a></li>\n' for u, t in links.items())
+    heading = f"<h2>{escape(style['links_heading'])}</h2>\n" if style["links_heading"] else ""
+    return f"{heading}<ul>\n{items}</ul>\n" if links else ""

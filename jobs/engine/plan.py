@@ -7,14 +7,17 @@ from typing import Self
 from django.db.models import Max, Q
 
 from jobs.content.checks import ALWAYS_REQUIRED
-from jobs.content.fields import FAULT, WAIVERS
+from jobs.content.fields import CLUSTER, FAULT, LINK_TARGETS, WAIVERS, is_internal
+from jobs.content.rendering import render
+from jobs.content.style import style_of
 from jobs.engine import fingerprints
 from jobs.models import Attempt, Decision, Job, Outcome, Override, Review, Scope, State
 from jobs.models.blob import unpack
 from jobs.pipelines.bound import BoundPipeline, BoundStep
-from jobs.pipelines.gates import ADDRESSING, SENSITIVE, TEXT, Gate
+from jobs.pipelines.gates import EVERYTHING, SENSITIVE, Gate
 from jobs.pipelines.terms import Contract
 from jobs.policy.contract import contract_of, pipeline_of
+from jobs.sdk import Content
 from jobs.sdk.context import Host, StepContext
 from jobs.values import Fields, Value, as_text, digest
 
@@ -71,6 +74,8 @@ class Plan:
             del fields[FAULT]
         if waivers := [waiver for waiver in self.job.waivers if waiver[0] in waivable]:
             fields[WAIVERS] = waivers
+        terms = {LINK_TARGETS: self.contract.link_targets, CLUSTER: self.contract.cluster}
+        fields |= {name: term for name, term in terms.items() if term}
         for step in self.pipeline.steps:
             if step is before:
                 break
@@ -82,6 +87,10 @@ class Plan:
     def fields(self) -> dict[str, Value]:
         """The values in force."""
         return self.beneath() | self._overridden()
+
+    def content_of(self, fields: Fields) -> Content:
+        style = style_of(self.pipeline.definition)
+        return render(fields, as_text(fields.get("path")), self.pipeline.site, style)
 
     def inputs(self, step: BoundStep) -> Inputs:
         beneath = self.beneath(before=step)
@@ -124,6 +133,8 @@ class Plan:
         attempt = self.latest.get(step.name)
         if attempt is None or attempt.outcome != Outcome.SUCCEEDED:
             return False
+        if attempt.job_id != self.job.pk and step.name in self.job.redo:
+            return False
         in_this_run = attempt.job_id == self.job.pk and attempt.run == run
         if not in_this_run and (scope == Scope.JOB or not step.declared.carries_over):
             return False
@@ -151,7 +162,7 @@ class Plan:
     def content_stamp(self) -> str:
         """It changes whenever anything that a reviewer reads does."""
         fields = self.reviewed_fields()
-        names = (*TEXT, *ADDRESSING, *self.pipeline.definition.sensitive)
+        names = (*EVERYTHING, *self.pipeline.definition.sensitive)
         return digest([[fields.get(name) for name in names], self.contract.references])[:32]
 
     def is_approved(self, gate: Gate) -> bool:
@@ -202,4 +213,5 @@ def _mended(fault: Fields, overrides: Iterable[Override], source_digest: str) ->
     return any(
         override.source_digest == source_digest and fault["field"] in ("", override.field)
         for override in overrides
+        if not is_internal(override.field)
     )

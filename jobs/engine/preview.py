@@ -4,13 +4,12 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
-from jobs.content.rendering import render
 from jobs.engine import limits, records
 from jobs.engine.plan import Plan
-from jobs.models import Job, Page
+from jobs.models import Job, Page, Scope
 from jobs.pipelines.bound import BoundStep
 from jobs.sdk import Content, Problem
-from jobs.values import Value, as_text
+from jobs.values import Value
 
 
 @dataclass
@@ -48,13 +47,19 @@ class _DryHost:
         """Nobody is watching."""
 
 
-def preview(plan: Plan) -> Preview:
-    """It goes on past a failure where it can, so that an editor sees every problem at once."""
+def preview(plan: Plan, *, as_queued: bool = False) -> Preview:
+    """Of a re-run onward or, with `as_queued`, of the run that the job has been given.
+
+    It goes on past a failure where it can, so that an editor sees every problem at once.
+    """
     plan = replace(plan, latest=dict(plan.latest), outputs=dict(plan.outputs))
     job, problems, warnings, unchecked = plan.job, list[Problem](), list[str](), list[BoundStep]()
     tried, missing_output = [], None
-    for step in plan.pipeline.steps:
-        if step.gate or plan.is_fresh(step, run=job.run + 1, scope="onward"):
+    steps, scope = plan.pipeline.steps, job.scope if as_queued else Scope.ONWARD
+    if as_queued and job.stop_after in plan.pipeline.step_names:
+        steps = steps[: plan.pipeline.step_names.index(job.stop_after) + 1]
+    for step in steps:
+        if step.gate or plan.is_fresh(step, run=job.run + 1, scope=scope):
             continue
         if refusal := limits.beyond_contract(plan, step):
             problems += refusal.problems
@@ -76,10 +81,9 @@ def preview(plan: Plan) -> Preview:
             if step.name == "draft":
                 break  # With no text, every later check would fail for that one reason.
 
-    fields, pipeline = plan.fields(), plan.pipeline
-    content = render(
-        fields, as_text(fields.get("path")), pipeline.site, pipeline.definition.language
-    )
+    fields = plan.fields()
     first = {(p.code, p.field, p.line): p for p in reversed(problems)}
     distinct = [p for p in problems if first[p.code, p.field, p.line] is p]
-    return Preview(fields, content, distinct, warnings, unchecked, tried, missing_output)
+    return Preview(
+        fields, plan.content_of(fields), distinct, warnings, unchecked, tried, missing_output
+    )

@@ -1,20 +1,22 @@
 """Writes attempts and failures. Call these with the job locked."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import datetime
 
 from django.utils import timezone
 
+from jobs.content.paths import path_key
 from jobs.engine.calls import Call
 from jobs.engine.fingerprints import fingerprint
 from jobs.engine.plan import Plan
-from jobs.models import Attempt, Failure, Job
+from jobs.models import Attempt, Failure, Job, WriteIntent
 from jobs.models.blob import pack
 from jobs.pipelines.bound import BoundStep
-from jobs.sdk import Problem, StepError
+from jobs.sdk import Problem, SiteConflict, StepError
 from jobs.sdk.codes import look_up
 from jobs.sdk.secrets import redact
-from jobs.values import Fields, clean_text
+from jobs.values import Fields, Value, clean_text
 
 MOST_PROBLEMS = 200
 MESSAGE_LENGTH = 1000
@@ -87,16 +89,29 @@ def record_failure(
         dependency=dependency,
         endpoint=safe(error.endpoint),
         reservation_id=error.reservation_id,
-        attachments=pack({"traceback": safe(traceback, TRACEBACK_LENGTH)} if traceback else {})[0],
+        awaited_path=path_key(error.awaited_path) or None,
+        attachments=pack(_attachments(error, traceback))[0],
     )
     failure.first_at, failure.attempts = _streak(failure, now)
     failure.save()
+    if failure.uncertain:
+        WriteIntent.objects.filter(job=attempt.job_id).update(sent_at=now)
     return failure
 
 
 def safe(text: object, limit: int = MESSAGE_LENGTH) -> str:
     """A failure must be recordable whatever its step put in it, and must hold no credential."""
     return clean_text(redact(str(text)), limit)
+
+
+def _attachments(error: StepError, traceback: str) -> Fields:
+    attached: dict[str, Value] = (
+        {"traceback": safe(traceback, TRACEBACK_LENGTH)} if traceback else {}
+    )
+    if isinstance(error, SiteConflict):
+        post = {name: clean_text(text) for name, text in asdict(error.post).items()}
+        attached |= {"post": post, "own": error.own}
+    return attached
 
 
 def _stored(problem: Problem) -> Fields:

@@ -1,4 +1,4 @@
-"""Brings jobs at a gate, or waiting for their time, up to date with their pipeline."""
+"""Sends waiting jobs back to a worker when what they were waiting on has changed."""
 
 from django.db import transaction
 from django.db.models import F, Q
@@ -25,4 +25,15 @@ def _replan(seen: Job) -> bool:
         return False
     with recorded(job, Action.REQUEUED, reason="Its pipeline has changed."):
         job.go_on()
+    return True
+
+
+@transaction.atomic
+def requeue(seen: Job, reason: str) -> bool:
+    """Give a job in repair another go, unless it has moved on since it was seen."""
+    job = lock_job(seen)
+    if not job.in_repair or job.failure_id != seen.failure_id:
+        return False
+    with recorded(job, Action.REQUEUED, reason=reason):
+        job.rerun()
     return True

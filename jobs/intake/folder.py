@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from jobs.content.fields import IMAGES
 from jobs.errors import Refusal
-from jobs.intake import front_matter
+from jobs.intake import front_matter, images
 from jobs.intake.encoding import read_text, reading
 from jobs.intake.rows import Row
 from jobs.values import MAX_BYTES, as_text
@@ -24,7 +25,11 @@ class MarkdownFolder:
         if not self.files:
             raise Refusal(f"{path} holds no Markdown files ({', '.join(SUFFIXES)}).")
         others = len(found) - self.total
-        self.notes = [f"Files that are not Markdown were left out: {others}."] if others else []
+        self.notes = (
+            [f"Files that are not Markdown, which only count if a page shows them: {others}."]
+            if others
+            else []
+        )
 
     def __iter__(self) -> Iterator[Row]:
         for file in self.files:
@@ -49,6 +54,9 @@ class MarkdownFolder:
             fields, body = {}, text
             row.unreadable(f"Its front matter {error}.", "body")
         row.fields |= fields | {"body": body.lstrip("\n").rstrip()}
+        row.images = images.beside(file, self.root, row.fields)
+        if row.images:
+            row.fields[IMAGES] = [f"{image.path} {image.reference}" for image in row.images]
         draft, published = (as_text(fields.get(name)).lower() for name in ("draft", "published"))
         if draft in ("true", "yes") or published in ("false", "no"):
             row.skip = "its front matter marks it as a draft"

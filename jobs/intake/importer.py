@@ -11,6 +11,7 @@ from jobs.accounts.actors import Actor
 from jobs.content.fields import is_internal
 from jobs.engine.locks import lock_job, lock_page
 from jobs.engine.moves import recorded
+from jobs.intake import images
 from jobs.intake.keys import with_unique_keys
 from jobs.intake.opening import new_job, save_new
 from jobs.intake.readers import Reader
@@ -90,6 +91,7 @@ class Importer:
         self.report.created += len(new)
         self.report.updated += len(changed)
         if not self.dry_run:
+            images.store(file for row in [*new, *dict(changed).values()] for file in row.images)
             self._create(new)
             for page_id, row in sorted(changed, key=lambda pair: pair[0]):
                 self._update(lock_page(page_id), row)
@@ -100,11 +102,15 @@ class Importer:
             self.report.notes.append(note)
 
     def _create(self, rows: Sequence[Row]) -> None:
-        pages = []
+        pages, places = [], Page.places(self.pipeline.site_id)
         for row, source in zip(rows, pack(*(row.source for row in rows)), strict=True):
             page = Page(site_id=self.pipeline.site_id, pipeline=self.pipeline, key=row.key)
             page.source, page.source_digest, page.origin = source, digest(row.source), row.origin
-            page.title, page.terms = page.title_from(row.fields), row.terms
+            page.title, page.terms, page.place = (
+                page.title_from(row.fields),
+                row.terms,
+                next(places),
+            )
             pages.append(page)
         self._open([new_job(page, self.pipeline) for page in Page.objects.bulk_create(pages)])
 

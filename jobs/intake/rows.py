@@ -4,6 +4,7 @@ import unicodedata
 from dataclasses import dataclass, field
 
 from jobs.content.fields import FAULT, MAX_CHARACTERS, default_label, unix_lines
+from jobs.intake.images import ImageFile
 from jobs.sdk import Problem
 from jobs.values import MAX_BYTES, Value, as_text, canonical, clean_text
 
@@ -16,6 +17,7 @@ class Row:
     key: str = ""
     fields: dict[str, Value] = field(default_factory=dict)
     terms: dict[str, Value] = field(default_factory=dict)
+    images: list[ImageFile] = field(default_factory=list)
     fault: Problem | None = None
     skip: str = ""
 

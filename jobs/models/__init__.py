@@ -1,3 +1,4 @@
+from jobs.models.asset import Asset
 from jobs.models.attachment import Attachment
 from jobs.models.attempt import Attempt, Outcome
 from jobs.models.batch import Batch, BatchItem, BatchState, Forecast, Result
@@ -15,11 +16,13 @@ from jobs.models.reservation import Reservation
 from jobs.models.review import Decision, Review
 from jobs.models.revision import Revision, WriteIntent
 from jobs.models.rule import Rule
+from jobs.models.site_post import SitePost, SiteStatus
 from jobs.models.sitemap import SitemapChange
 from jobs.models.states import Priority, Scope, Stage, State
 
 __all__ = [
     "Action",
+    "Asset",
     "Attachment",
     "Attempt",
     "Batch",
@@ -47,6 +50,8 @@ __all__ = [
     "Rule",
     "Scope",
     "Site",
+    "SitePost",
+    "SiteStatus",
     "SitemapChange",
     "Stage",
     "State",

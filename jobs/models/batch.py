@@ -113,6 +113,8 @@ class BatchItem(models.Model):
     job = models.ForeignKey(
         Job, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
     )
+    # Not the id: PostgreSQL would find each next item by walking the primary key from its start.
+    position = models.PositiveIntegerField()
     seen_version = models.PositiveIntegerField()
     seen_run = models.PositiveIntegerField()
     seen_state = models.CharField(max_length=50)
@@ -153,7 +155,9 @@ class BatchItem(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["batch", "result", "forecast", "id"], name="items_by_progress"),
+            models.Index(
+                fields=["batch", "result", "forecast", "position"], name="items_by_progress"
+            ),
             *(
                 models.Index(
                     fields=["batch", column],

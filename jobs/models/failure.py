@@ -33,7 +33,12 @@ class Failure(models.Model):
     reservation_id = models.BigIntegerField(
         null=True, blank=True, help_text="The reservation that stood in its way."
     )
-    attachments = models.JSONField(default=dict, help_text="The traceback, packed.")
+    awaited_path = models.TextField(  # noqa: DJ001  (keeps its index small)
+        null=True, blank=True, help_text="Case-folded. A page that goes live there requeues it."
+    )
+    attachments = models.JSONField(
+        default=dict, help_text="The traceback, or the post that was in the way. Packed."
+    )
 
     class Meta:
         indexes = [
@@ -41,7 +46,12 @@ class Failure(models.Model):
                 fields=["reservation_id"],
                 condition=Q(reservation_id__isnull=False),
                 name="failures_by_reservation",
-            )
+            ),
+            models.Index(
+                fields=["awaited_path"],
+                condition=Q(awaited_path__isnull=False),
+                name="failures_by_awaited_path",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -18,7 +18,7 @@ from jobs.models.states import CLOSED, DUE, IN_REPAIR, MOVING, OPEN, Priority, S
 # What the engine keeps up. Events record these; history is for the fields that people edit.
 ENGINE_FIELDS = [
     *("state", "stage", "step", "version", "run", "scope", "stop_after", "failure"),
-    *("due_at", "expedited", "waiting_on", "careful", "stuck_at", "closed_at"),
+    *("due_at", "expedited", "waiting_on", "careful", "redo", "stuck_at", "closed_at"),
     *("claimed_by", "claimed_at", "claimed_until", "team", "routed_to"),
     *("correlation_id", "created_at"),
     *("parked_at", "planned_under", "blocked", "held", "watched_until", "cluster", "due_on"),
@@ -72,6 +72,7 @@ class Job(models.Model):
     run = models.PositiveIntegerField(default=1)
     scope = models.CharField(max_length=10, choices=Scope, default=Scope.ONWARD)
     stop_after = models.CharField(max_length=60, blank=True)
+    redo = models.JSONField(default=list, help_text="Steps whose results it does not inherit.")
     careful = models.BooleanField(
         default=False, help_text="It lost a worker, so even quick steps go on record first."
     )
@@ -253,6 +254,12 @@ class Job(models.Model):
         self._close()
         self.step, self.failure = "", None
         self.watched_until = timezone.now() + timedelta(days=watch_days) if watch_days else None
+
+    @transition(state, source=State.QUEUED, target=State.COMPLETED)
+    def adopt(self) -> None:
+        """Its page is on the site already, so there is nothing to run."""
+        self._close()
+        self.step = ""
 
     @transition(state, source=OPEN, target=State.ABANDONED)
     def abandon(self) -> None:

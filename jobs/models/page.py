@@ -1,7 +1,10 @@
+from collections.abc import Iterator
+from itertools import count
 from uuid import uuid4
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Max, Q
+from django.urls import reverse
 from django.utils import timezone
 
 from jobs.models.pipeline import Pipeline, Site
@@ -29,6 +32,7 @@ class Page(models.Model):
     site = models.ForeignKey(Site, models.PROTECT, related_name="pages", db_index=False)
     pipeline = models.ForeignKey(Pipeline, models.PROTECT, related_name="pages")
     key = models.CharField(max_length=KEY_LENGTH)
+    place = models.PositiveIntegerField(help_text="Decides its sitemap and its page of the index.")
     title = models.CharField(max_length=TITLE_LENGTH, help_text="A copy for lists.")
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -44,6 +48,16 @@ class Page(models.Model):
     needs_recheck = models.BooleanField(
         default=False, help_text="The site may not hold what the fields below say."
     )
+    changed_there = models.BooleanField(
+        default=False, help_text="The site holds someone else's version of it."
+    )
+    hide_at = models.DateTimeField(
+        null=True, blank=True, help_text="When to next try to unlist or withdraw it."
+    )
+    hide_error = models.TextField(blank=True)
+    link_group = models.CharField(
+        max_length=32, blank=True, help_text="The same for pages that are related."
+    )
 
     # These change only once the site has confirmed a write.
     visibility = models.CharField(max_length=20, choices=Visibility, default=Visibility.DRAFT)
@@ -51,22 +65,45 @@ class Page(models.Model):
     path = models.TextField(blank=True)
     url = models.TextField("URL", blank=True)
     remote_id = models.TextField("id in the CMS", blank=True)
+    remote_stamp = models.TextField(blank=True)
+    live_title = models.TextField(blank=True)
+    canonical = models.TextField(null=True, blank=True, help_text="If it is another page.")  # noqa: DJ001
     modified_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["site", "key"], name="one_page_per_key"),
+            models.UniqueConstraint(fields=["site", "place"], name="one_page_per_place"),
             models.CheckConstraint(
                 name="a_live_page_has_a_revision_and_a_url",
                 condition=~Q(visibility__in=LIVE) | (Q(live_revision__isnull=False) & ~Q(url="")),
             ),
         ]
         indexes = [
-            models.Index(fields=["id"], condition=Q(needs_recheck=True), name="pages_to_recheck")
+            models.Index(fields=["id"], condition=Q(needs_recheck=True), name="pages_to_recheck"),
+            models.Index(fields=["url"], name="pages_by_url"),
+            models.Index(fields=["remote_id"], name="pages_by_remote_id"),
+            models.Index(fields=["link_group", "id"], name="pages_by_link_group"),
+            *(
+                models.Index(
+                    fields=[name], condition=Q(**{f"{name}__isnull": False}), name=f"pages_{name}"
+                )
+                for name in ("hide_at", "canonical")
+            ),
         ]
 
     def __str__(self) -> str:
         return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("page", args=[self.pk])
+
+    @classmethod
+    def places(cls, site_id: int) -> Iterator[int]:
+        """Those that are free, for new pages. It locks the site."""
+        Site.objects.select_for_update(no_key=True).only("id").get(pk=site_id)
+        last = cls.objects.filter(site=site_id).aggregate(last=Max("place"))["last"]
+        return count(0 if last is None else last + 1)
 
     @property
     def is_live(self) -> bool:

@@ -22,6 +22,7 @@ class Reservation(models.Model):
     kind = models.CharField(max_length=4, choices=Kind)
     key = models.TextField(help_text="The case-folded path, or the digest of the text.")
     path = models.TextField(blank=True)
+    url = models.TextField(blank=True, help_text="What the site called it, before the page moved.")
     status = models.CharField(max_length=12, choices=Status, default=Status.RESERVED)
     promised_to = models.ForeignKey(
         Page,

@@ -12,6 +12,7 @@ class Revision(models.Model):
     number = models.PositiveIntegerField()
     job = models.ForeignKey(Job, models.PROTECT, related_name="+", db_index=False)
     content = models.JSONField(help_text="Packed.")
+    fields = models.JSONField(help_text="What it was rendered from, for a rollback. Packed.")
     digest = models.CharField(max_length=64)
     text_key = models.CharField(
         max_length=64, blank=True, help_text="The key under which its text is reserved."
@@ -36,6 +37,9 @@ class WriteIntent(models.Model):
     path = models.TextField()
     leaving = models.BooleanField(help_text="It moves or unlists a page that the sitemap names.")
     created_at = models.DateTimeField(default=timezone.now)
+    sent_at = models.DateTimeField(
+        default=timezone.now, help_text="The latest time at which one of its requests was cut off."
+    )
     check_at = models.DateTimeField(help_text="When the scheduler may next ask the site.")
 
     def __str__(self) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from jobs.content import details
+from jobs.content.fields import IMAGES
 from jobs.pipelines.schema import GateDefinition, PipelineDefinition
 
 APPROVAL = "approval"
@@ -25,6 +27,8 @@ STANDARD_GATES = {
 }
 TEXT = ("title", "description", "body")
 ADDRESSING = ("path", "canonical", "robots")
+SEEN = (*TEXT, IMAGES)
+EVERYTHING = (*SEEN, *ADDRESSING, *details.FIELDS, "links")
 
 
 @dataclass(frozen=True)
@@ -55,5 +59,5 @@ def is_gate_step(step_name: str) -> bool:
 def gate_named(name: str, pipeline: PipelineDefinition) -> Gate:
     own = pipeline.gate.get(name) or GateDefinition()
     checklist = STANDARD_GATES.get(name, []) if own.checklist is None else own.checklist
-    covers = {APPROVAL: TEXT + ADDRESSING, SENSITIVE: tuple(pipeline.sensitive)}.get(name, TEXT)
+    covers = {APPROVAL: EVERYTHING, SENSITIVE: tuple(pipeline.sensitive)}.get(name, SEEN)
     return Gate(name, own.reviewers, checklist, covers)

@@ -22,7 +22,7 @@ from jobs.pipelines.table import (
 from jobs.pipelines.terms import PipelineTerms
 
 STANDARD_STEPS = (
-    *("draft", "validate", "enrich", "assign_url"),
+    *("draft", "validate", "enrich", "assign_url", "link"),
     *("preflight", "publish", "sitemap", "verify"),
 )
 
@@ -35,6 +35,7 @@ def _base_url(url: str) -> str:
     return url.rstrip("/")
 
 
+Waivable = Literal["missing_field", "too_long", "too_short", "leftover_template", "thin_content"]
 Template = Annotated[str, AfterValidator(templates.check)]
 
 
@@ -75,6 +76,21 @@ class GateDefinition(Table):
     checklist: list[Line] | None = None
 
 
+class Eligibility(Table):
+    """Which pages deserve to be indexed, and what becomes of the others."""
+
+    min_words: Annotated[int, Field(ge=0, le=100_000)] = 0
+    thin: Literal["hold", "unlist"] = "hold"
+    compare: list[FieldName] = ["title", "body"]
+    duplicate: Literal["hold", "unlist"] = "hold"
+
+
+class Links(Table):
+    related: Annotated[int, Field(ge=0, le=50)] = 0
+    by: FieldName | None = None
+    heading: Line = "Related pages"
+
+
 class PriorityRule(Table):
     """It applies when every condition that it gives holds."""
 
@@ -101,7 +117,9 @@ class PipelineDefinition(Table):
     gates: list[GateName] = []
     gate: dict[GateName, GateDefinition] = {}
     sensitive: list[FieldName] = []
-    waivable: list[Literal["missing_field", "too_long", "too_short", "leftover_template"]] = []
+    waivable: list[Waivable] = []
+    eligibility: Eligibility = Eligibility()
+    links: Links = Links()
     self_approval: bool = False
     flagged_phrases: dict[str, Line] = {}
     contract: PipelineTerms = PipelineTerms()

@@ -34,18 +34,36 @@ def _try_to_lock(descriptor: int) -> bool:
     return False
 
 
-def replace(path: Path, text: str) -> None:
+def update(path: Path, text: str) -> None:
+    """Leave a file that is right as it is, so that mirrors and caches see no change."""
+    with suppress(FileNotFoundError):
+        if path.read_bytes() == text.encode():
+            return
+    replace(path, text)
+
+
+def replace(path: Path, content: str | bytes) -> None:
     """Hold the file's lock: the draft's name is fixed, so that one left by a crash is reused."""
     draft = path.with_name(f".{path.name}.draft")
     try:
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(text)
+        draft.unlink(missing_ok=True)  # It could be a link to somewhere else.
+        with draft.open("xb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
+    _sync_folder_of(path)
+
+
+def remove(path: Path) -> None:
+    path.unlink(missing_ok=True)
+    _sync_folder_of(path)
+
+
+def _sync_folder_of(path: Path) -> None:
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         os.fsync(folder)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import count, islice
 
 from jobs.content.paths import BadPath, clean_path, path_key, slug
-from jobs.models import Page
+from jobs.models import Page, SitePost
 from jobs.models.blob import unpack
 from jobs.pipelines.bound import current
 from jobs.publishing import reservations
@@ -24,12 +24,14 @@ def what_sets_apart(page: Page, other: Page) -> str:
     )
 
 
-def free_path(page: Page, taken: str, other: Page) -> str:
+def free_path(page: Page, taken: str, other: Page | None) -> str:
     """A path near `taken` that nobody holds, named after what sets the page apart if possible."""
-    candidates = list(_candidates(taken, slug(what_sets_apart(page, other))))
+    candidates = list(_candidates(taken, slug(what_sets_apart(page, other)) if other else ""))
     keys = [path_key(path) for path in candidates]
     held = reservations.held().filter(site=page.site_id, key__in=keys).exclude(page=page)
     used = set(held.values_list("key", flat=True))
+    posts = SitePost.objects.filter(site=page.site_id, path_key__in=keys)
+    used |= set(posts.values_list("path_key", flat=True))
     return next((path for path in candidates if path_key(path) not in used), "")
 
 

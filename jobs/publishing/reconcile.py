@@ -5,6 +5,7 @@ site that has lost it. It never sends content that was not live already.
 """
 
 import logging
+from collections.abc import Callable
 from datetime import timedelta
 
 from django.db import transaction
@@ -40,8 +41,9 @@ def reconcile_writes() -> int:
 
 
 def _unattended() -> QuerySet[Page]:
+    """Pages that neither a worker nor the pass for hiding them is about to write."""
     moving = Job.objects.filter(page=OuterRef("pk"), state__in=MOVING)
-    return Page.objects.filter(~Exists(moving), lease=None)
+    return Page.objects.filter(~Exists(moving), lease=None, hide_at=None)
 
 
 def _reconcile(page: Page) -> bool:
@@ -53,7 +55,8 @@ def _reconcile(page: Page) -> bool:
     try:
         holding = write.ask(lambda: _check(intent))
         if restore := _settle(intent, write, holding):
-            _send(page, *restore)
+            again, renewed = restore
+            send_unattended(page, again, renewed, lambda: _check(renewed))
     except StepError as error:
         logger.warning("The site could not be asked about page %s: %s", page.pk, error)
         return False
@@ -93,8 +96,13 @@ def _settle(
     """Record the site's answer. If it lacks the live revision, intend to send that again."""
     page, job = lock_page(intent.pk), intent.job
     _check(intent)
-    live = page.revisions.filter(number=page.live_revision or 0).first()
-    lacks_live = holding and live and (holding.revision or 0) < live.number
+    live = revisions.live_revision(page)
+    lacks_live = (
+        holding
+        and not holding.theirs
+        and page.is_live
+        and (holding.revision or 0) < (page.live_revision or 0)
+    )
     if lacks_live and not write.site.idempotent:
         return None  # Sending it again might make a second post, so that is for a person.
     if holding is not None:
@@ -104,13 +112,13 @@ def _settle(
         page.needs_recheck = True
     else:
         return None
-    live = page.revisions.filter(number=page.live_revision or 0).first()
+    live = revisions.live_revision(page)
     if not (live and page.needs_recheck):
         return None
 
     content = revisions.content_of(live)
     again = revisions.revision_for(page, content, live.text_key)
-    revisions.keep(page, job, again, content)
+    revisions.keep(page, job, again, content, revisions.fields_of(live))
     restore = Write.of(page, again, write.site, job)
     renewed = restore.intend(page)
     # It keeps its age, so that a site which refuses it is asked less and less often.
@@ -119,8 +127,10 @@ def _settle(
     return restore, renewed
 
 
-def _send(page: Page, write: Write, intent: WriteIntent) -> None:
-    receipt = write.send(page, lambda: _check(intent))
+def send_unattended(
+    page: Page, write: Write, intent: WriteIntent, guard: Callable[[], None]
+) -> None:
+    receipt = write.send(page, guard)
     with transaction.atomic():
         page = lock_page(page.pk)
         if WriteIntent.objects.filter(pk=page.pk, created_at=intent.created_at).exists():

@@ -1,17 +1,20 @@
 """Which page holds a path or a text. Call these with the page locked."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
+from typing import Self
 
 from django.db import IntegrityError, transaction
 from django.db.models import Case, QuerySet, Value, When
 from django.utils import timezone
 
 from jobs.content.paths import path_key
-from jobs.engine.locks import lock_job
-from jobs.engine.moves import recorded
 from jobs.engine.passes import ROWS_PER_PASS, for_each
-from jobs.models import Action, Job, Page, Reservation, WriteIntent
+from jobs.engine.replanning import requeue
+from jobs.models import Job, Page, Reservation, Revision, WriteIntent
+from jobs.models.blob import unpack
 
 Kind, Status = Reservation.Kind, Reservation.Status
 
@@ -23,13 +26,31 @@ def held() -> QuerySet[Reservation]:
     return Reservation.objects.filter(released_at=None)
 
 
-def keys_of(path: str, text_key: str) -> list[str]:
-    return [key for key in (text_key, path_key(path)) if key]
+@dataclass(frozen=True)
+class Wish:
+    """All that a page wants for itself alone."""
+
+    path: str
+    text_key: str = ""
+    aliases: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, revision: Revision) -> Self:
+        [content] = unpack({name: revision.content[name] for name in ("path", "aliases")})
+        return cls(content["path"], revision.text_key, content["aliases"])
+
+    @property
+    def paths(self) -> dict[str, str]:
+        return {path_key(path): path for path in (self.path, *self.aliases)}
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for key in (self.text_key, *self.paths) if key]
 
 
-def reserve(page: Page, path: str, text_key: str) -> list[Reservation]:
-    """Take both or neither, and return the reservations of other pages that stand in the way."""
-    keys = keys_of(path, text_key)
+def reserve(page: Page, wish: Wish) -> list[Reservation]:
+    """Take all or nothing, and return the reservations of other pages that stand in the way."""
+    keys, paths = wish.keys, wish.paths
     release(page, keep=keys)
     while True:
         existing = _holders(page, keys)
@@ -37,20 +58,18 @@ def reserve(page: Page, path: str, text_key: str) -> list[Reservation]:
             return blockers
         try:
             with transaction.atomic():
+                # Sorted, because two pages that take the same keys in different orders deadlock.
                 Reservation.objects.bulk_create(
-                    _new(page, key, "" if key == text_key else path)
-                    for key in keys
-                    if key not in existing
+                    _new(page, key, paths.get(key, "")) for key in sorted({*keys} - {*existing})
                 )
         except IntegrityError:
             continue  # Another page took one since we looked; the next look finds it.
         return []
 
 
-def in_the_way(page: Page, path: str, text_key: str) -> list[Reservation]:
+def in_the_way(page: Page, wish: Wish) -> list[Reservation]:
     """What `reserve` would return, with no lock and no write."""
-    keys = keys_of(path, text_key)
-    return _of_others(page, keys, _holders(page, keys))
+    return _of_others(page, wish.keys, _holders(page, wish.keys))
 
 
 def _holders(page: Page, keys: list[str]) -> dict[str, Reservation]:
@@ -87,16 +106,20 @@ def release(page: Page, keep: Collection[str] = ()) -> None:
     if not spare.exists():
         return
     if intent := WriteIntent.objects.filter(page=page).select_related("revision").first():
-        spare = spare.exclude(key__in=keys_of(intent.path, intent.revision.text_key))
+        spare = spare.exclude(key__in=Wish.of(intent.revision).keys)
     let_go(spare)
 
 
-def go_live(page: Page, path: str, text_key: str) -> None:
-    keys, own = keys_of(path, text_key), held().filter(page=page)
-    if page.live_revision is not None:
+def go_live(page: Page, wish: Wish) -> None:
+    """Call it while the page still has its former path and URL."""
+    path, own = wish.path, held().filter(page=page)
+    keys = Wish(path, wish.text_key).keys
+    if page.path:
         former = own.filter(status=Status.LIVE).exclude(key__in=keys)
         let_go([r for r in former if r.kind == Kind.TEXT or _is_waited_for(r)])
-        former.update(status=Status.REDIRECTING)
+        former.update(status=Status.REDIRECTING, url=page.url)
+    if wish.aliases:
+        own.filter(key__in=wish.keys, status=Status.RESERVED).update(status=Status.REDIRECTING)
     # The path may have changed in its case alone, which leaves the key as it was.
     spelling = Case(When(kind=Kind.PATH, then=Value(path)), default=Value(""))
     own.filter(key__in=keys).update(status=Status.LIVE, path=spelling)
@@ -118,14 +141,4 @@ def requeue_those_waiting() -> int:
     forgotten = released.filter(released_at__lt=timezone.now() - REMEMBERED_FOR)
     if not jobs and forgotten.exists():
         forgotten.delete()
-    return for_each(jobs, _requeue)
-
-
-@transaction.atomic
-def _requeue(seen: Job) -> bool:
-    job = lock_job(seen)
-    if not job.in_repair or job.failure_id != seen.failure_id:
-        return False
-    with recorded(job, Action.REQUEUED, reason="The page that stood in its way has let go."):
-        job.rerun()
-    return True
+    return for_each(jobs, partial(requeue, reason="The page that stood in its way has let go."))

@@ -1,11 +1,13 @@
 """Numbers and stores revisions."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
-from jobs.models import Job, Page, Revision
+from jobs.content import images
+from jobs.content.rendering import TEXT_FIELDS
+from jobs.models import Asset, Job, Page, Revision
 from jobs.models.blob import pack, unpack
-from jobs.sdk import Content, Document
-from jobs.values import digest
+from jobs.sdk import Content, Document, Image
+from jobs.values import Fields, digest
 
 
 def revision_for(page: Page, content: Content, text_key: str) -> Revision:
@@ -15,7 +17,7 @@ def revision_for(page: Page, content: Content, text_key: str) -> Revision:
     to a site that lost it: the site would ignore a number, and a key, that it has seen.
     """
     content_digest = digest(asdict(content))
-    lost = page.needs_recheck and page.live_revision == page.last_revision
+    lost = (page.needs_recheck or page.changed_there) and page.live_revision == page.last_revision
     if page.last_revision and not lost:
         last = page.revisions.get(number=page.last_revision)
         if last.digest == content_digest:
@@ -24,26 +26,47 @@ def revision_for(page: Page, content: Content, text_key: str) -> Revision:
     return Revision(page_id=page.pk, number=number, digest=content_digest, text_key=text_key)
 
 
-def keep(page: Page, job: Job, revision: Revision, content: Content) -> None:
+def keep(page: Page, job: Job, revision: Revision, content: Content, fields: Fields) -> None:
     """Save a revision from `revision_for`, with the page locked."""
     if revision.pk is None:
-        [revision.content] = pack(asdict(content))
+        given = {name: fields[name] for name in TEXT_FIELDS if name in fields}
+        revision.content, revision.fields = pack(asdict(content), given)
         revision.job = job
         revision.save()
         page.last_revision = revision.number
         page.save(update_fields=["last_revision"])
 
 
+def live_revision(page: Page) -> Revision | None:
+    """The last that the site confirmed, be it one that withdrew the page."""
+    return page.revisions.filter(number=page.live_revision).first() if page.live_revision else None
+
+
 def content_of(revision: Revision) -> Content:
     return Content(**unpack(revision.content)[0])
 
 
+def fields_of(revision: Revision) -> Fields:
+    return unpack(revision.fields)[0]
+
+
 def document_of(page: Page, revision: Revision, correlation_id: str = "") -> Document:
-    return Document(
+    document = Document(
         page_id=str(page.uuid),
         page_key=page.key,
         revision=revision.number,
         content=content_of(revision),
         remote_id=page.remote_id,
         correlation_id=correlation_id,
+        remote_stamp=page.remote_stamp,
+        read_image=read_image,
     )
+    if page.remote_stamp and not page.changed_there and (live := live_revision(page)):
+        confirmed = replace(document, revision=live.number, content=content_of(live))
+        return replace(document, confirmed=confirmed)
+    return document
+
+
+def read_image(path: str) -> Image:
+    asset = Asset.objects.get(pk=images.digest_in(path))
+    return Image(asset.media_type, bytes(asset.data))

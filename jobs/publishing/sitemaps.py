@@ -1,36 +1,44 @@
-"""Sitemaps for the sites whose files Mendery keeps: an index, and shards by page id."""
+"""Sitemaps for the sites whose files Mendery keeps: an index, and shards by the pages' places."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from xml.sax.saxutils import escape, unescape
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
+from jobs.accounts.actors import SYSTEM
 from jobs.engine.passes import for_each
-from jobs.models import Page, Site, SitemapChange, Visibility
+from jobs.models import Action, Event, Page, Site, SitemapChange, SiteStatus
 from jobs.pipelines.bound import connector_for
-from jobs.publishing import files
+from jobs.publishing import files, targets
 from jobs.sdk import Connector, StepError
 
 # Far below the limits of 50,000 URLs and 50 MB, and quick to rebuild for one changed page.
 PAGES_PER_SHARD = 10_000
+PAGES_PER_LIST = 100  # Of the index for readers. A shard holds a whole number of them.
 INDEX = "sitemap.xml"
 CHANGES_PER_REBUILD = 5_000
 
 
 def shard_of(page: Page) -> int:
-    return int(page.pk) // PAGES_PER_SHARD + 1
+    return page.place // PAGES_PER_SHARD + 1
 
 
 def mark_changed(page: Page) -> None:
     SitemapChange.objects.create(site_id=page.site_id, shard=shard_of(page))
 
 
+def mark_all_changed(site: Site) -> None:
+    last = site.pages.aggregate(last=Max("place"))["last"]
+    shards = range(0 if last is None else last // PAGES_PER_SHARD + 1)
+    SitemapChange.objects.bulk_create(SitemapChange(site=site, shard=n + 1) for n in shards)
+
+
 def listed(site_id: int) -> QuerySet[Page]:
-    published = Page.objects.filter(site=site_id, visibility=Visibility.PUBLISHED)
-    return published.exclude(intent__leaving=True)
+    return targets.indexable().filter(site=site_id)
 
 
 def rebuild_changed() -> int:
@@ -44,38 +52,69 @@ def _rebuild_unless_busy(changed: tuple[int, int]) -> bool:
     try:
         rebuild(site.pk, connector_for(site.name, site.definition), changed[1], patience=0)
     except StepError as error:
-        if error.code == "lock_contention":
-            return False
-        raise
+        if error.code != "lock_contention":
+            _note_error(site, str(error))
+        return False
+    if not SitemapChange.objects.filter(site=site).exists():
+        _note_error(site, "")
     return True
 
 
-def rebuild(
-    site_id: int, site: Connector, shard: int, patience: float = files.LOCK_PATIENCE_SECONDS
-) -> None:
+def _note_error(site: Site, message: str) -> None:
+    """It shows on every screen, and in the audit log once."""
+    status = SiteStatus.objects.filter(site=site).exclude(sitemap_error=message)
+    if status.exists() and status.update(sitemap_error=message) and message:
+        subject = f"site {site}"
+        Event.log(Action.SITEMAP_FAILED, SYSTEM, subject=subject, reason=message, automatic=False)
+
+
+def rebuild(site_id: int, site: Connector, shard: int, patience: float) -> None:
     changes = SitemapChange.objects.filter(site=site_id, shard=shard)
     seen = list(changes.values_list("id", flat=True)[:CHANGES_PER_REBUILD])
     if site.folder is not None:
-        try:
-            site.folder.mkdir(parents=True, exist_ok=True)
-            # The pages are read under the lock, so an older reading never lands on a newer one.
-            with files.locked(site.folder, patience):
-                _write(site.folder, site, shard, _entries(site_id, shard))
-        except OSError as error:
-            raise StepError.from_os_error(error, endpoint=str(site.folder)) from error
+        with _locked(site.folder, patience):
+            _rewrite(site_id, site, site.folder, shard)
     SitemapChange.objects.filter(pk__in=seen).delete()
+
+
+def take_out(page: Page, site: Connector) -> None:
+    """Return once the sitemap no longer names a page that is leaving."""
+    if site.folder is not None:
+        with _locked(site.folder, files.LOCK_PATIENCE_SECONDS):
+            shard = site.folder / f"sitemap-{shard_of(page)}.xml"
+            if shard.exists() and f"<loc>{escape(page.url)}</loc>" in shard.read_text("utf-8"):
+                _rewrite(page.site_id, site, site.folder, shard_of(page))
+
+
+@contextmanager
+def _locked(folder: Path, patience: float) -> Iterator[None]:
+    """The pages are read under the lock, so an older reading never lands on a newer one."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with files.locked(folder, patience):
+            yield
+    except OSError as error:
+        raise StepError.from_os_error(error, endpoint=str(folder)) from error
+
+
+def _rewrite(site_id: int, site: Connector, folder: Path, shard: int) -> None:
+    first, last = (shard - 1) * PAGES_PER_SHARD, shard * PAGES_PER_SHARD - 1
+    pages = listed(site_id).filter(place__range=(first, last)).order_by("place")
+    rows = list(pages.values_list("place", "url", "live_title", "modified_at"))
+    _write(folder, site, shard, [(url, modified_at) for _, url, _, modified_at in rows])
+
+    numbers = range(first // PAGES_PER_LIST + 1, last // PAGES_PER_LIST + 2)
+    lists: dict[int, list[tuple[str, str]]] = {number: [] for number in numbers}
+    for place, url, title, _ in rows:
+        lists[place // PAGES_PER_LIST + 1].append((url, title))
+    for number in site.write_index(lists):
+        neighbour = (number - 1) * PAGES_PER_LIST // PAGES_PER_SHARD + 1
+        SitemapChange.objects.create(site_id=site_id, shard=neighbour)
 
 
 def urls_on_disk(folder: Path) -> list[str]:
     texts = (shard.read_text(encoding="utf-8") for shard in _shards(folder))
     return [unescape(url) for text in texts for url in re.findall("<loc>(.*?)</loc>", text)]
-
-
-def _entries(site_id: int, shard: int) -> list[tuple[str, datetime | None]]:
-    ids = ((shard - 1) * PAGES_PER_SHARD, shard * PAGES_PER_SHARD - 1)
-    return list(
-        listed(site_id).filter(pk__range=ids).order_by("id").values_list("url", "modified_at")
-    )
 
 
 def _write(
@@ -84,11 +123,11 @@ def _write(
     """The index never names a file that is missing, and no file is empty, which is invalid."""
     path = folder / f"sitemap-{shard}.xml"
     if entries:
-        files.replace(path, _xml("urlset", "url", entries))
+        files.update(path, _xml("urlset", "url", entries))
     shards = [each for each in _shards(folder) if entries or each != path]
     if shards:
         named = [(site.url_for(f"/{each.name}"), None) for each in shards]
-        files.replace(folder / INDEX, _xml("sitemapindex", "sitemap", named))
+        files.update(folder / INDEX, _xml("sitemapindex", "sitemap", named))
     else:
         (folder / INDEX).unlink(missing_ok=True)
     if not entries:

@@ -8,10 +8,31 @@ from typing import Self
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM
-from jobs.models import Action, Event, Job, Page, Reservation, Revision, Visibility, WriteIntent
+from jobs.content.fields import VISIBILITY
+from jobs.models import (
+    Action,
+    Event,
+    Job,
+    Page,
+    Reservation,
+    Revision,
+    SitePost,
+    Visibility,
+    WriteIntent,
+)
 from jobs.publishing import reservations, sitemaps
-from jobs.publishing.revisions import document_of
-from jobs.sdk import Connector, Document, Holding, Receipt
+from jobs.publishing.revisions import content_of, document_of, live_revision
+from jobs.sdk import (
+    Connector,
+    Content,
+    Document,
+    Holding,
+    Post,
+    PostStatus,
+    Receipt,
+    SiteConflict,
+    StepError,
+)
 
 
 @dataclass
@@ -34,22 +55,25 @@ class Write:
             and each.status != Reservation.Status.RESERVED
             and each.path != document.content.path
         )
-        document = replace(document, former_paths=former)
+        document = replace(
+            document, former_paths=(*dict.fromkeys([*former, *document.content.aliases]),)
+        )
         return cls(site, revision, document, job.pk, frozenset(each.key for each in own))
 
     @property
-    def keys(self) -> list[str]:
-        return reservations.keys_of(self.document.content.path, self.revision.text_key)
+    def wish(self) -> reservations.Wish:
+        content = self.document.content
+        return reservations.Wish(content.path, self.revision.text_key, content.aliases)
 
     @property
     def reserved(self) -> bool:
-        return self.held_keys.issuperset(self.keys)
+        return self.held_keys.issuperset(self.wish.keys)
 
     # These two call the site, so they run outside transactions.
 
     def send(self, page: Page, guard: Callable[[], None]) -> Receipt:
         if self.leaving:
-            sitemaps.rebuild(page.site_id, self.site, sitemaps.shard_of(page))
+            sitemaps.take_out(page, self.site)
         return self.site.publish(self.document, guard)
 
     def ask(self, guard: Callable[[], None]) -> Holding | None:
@@ -82,18 +106,38 @@ class Write:
     def confirm(self, page: Page, receipt: Receipt) -> None:
         content = self.document.content
         WriteIntent.objects.filter(page=page).delete()
-        reservations.go_live(page, content.path, self.revision.text_key)
+        reservations.go_live(page, self.wish)
         unchanged = page.live_revision is not None and (
             page.revisions.filter(number=page.live_revision, digest=self.revision.digest).exists()
         )
         page.modified_at = page.modified_at if unchanged else timezone.now()
         page.live_revision, page.path = self.revision.number, content.path
-        page.url, page.remote_id = receipt.url or content.url, receipt.remote_id or page.remote_id
-        page.visibility = Visibility.PUBLISHED if content.indexable else Visibility.UNLISTED
+        page.url = page.url if content.withdrawn else receipt.url or content.url
+        page.remote_id = receipt.remote_id or page.remote_id
+        page.remote_stamp, page.changed_there = receipt.stamp, False
+        page.live_title, page.visibility = content.title, visibility_of(content)
+        page.canonical = None if content.canonical == content.url else content.canonical
+        hidden = page.hide_at and is_hidden_as_asked(page)
+        if hidden:
+            page.hide_at, page.hide_error = None, ""
         page.save()
+        if self.site.has_inventory:  # It may have been someone else's until now.
+            SitePost.objects.filter(site=page.site_id, remote_id=page.remote_id).delete()
         sitemaps.mark_changed(page)  # The job may be abandoned before its `sitemap` step.
         detail = {"revision": self.revision.number, "url": page.url}
-        Event.log(Action.PUBLISHED, SYSTEM, job_id=self.job_id, detail=detail)
+        if not content.withdrawn:
+            Event.log(Action.PUBLISHED, SYSTEM, job_id=self.job_id, detail=detail)
+        if hidden:
+            Event.log(Action.HIDDEN, SYSTEM, job_id=self.job_id, detail=detail)
+
+    def fail(self, page: Page, error: StepError, *, in_doubt: bool = False) -> None:
+        """Keep what the error tells of the site, and the intent if the write may have arrived."""
+        if error.staged:
+            note_staged(page, error.staged)
+        if isinstance(error, SiteConflict) and error.own:
+            note_theirs(page, error.post)
+        if not (error.uncertain or in_doubt):
+            self.drop(page)
 
     def drop(self, page: Page) -> None:
         """The site does not have it."""
@@ -110,7 +154,11 @@ class Write:
         Event.log(Action.RECONCILED, SYSTEM, job_id=self.job_id, detail=detail)
         if held > live and (revision := page.revisions.filter(number=held).first()):
             Write.of(page, revision, self.site, job).confirm(page, holding.receipt)
-        elif held < live:
+        elif holding.staged:
+            note_staged(page, holding.receipt)
+        elif holding.theirs:
+            note_theirs(page, holding.theirs)
+        elif held < live and page.is_live:
             page.needs_recheck = True
             page.save(update_fields=["needs_recheck"])
         self.drop(page)
@@ -118,5 +166,43 @@ class Write:
 
 def is_live(page: Page, revision_number: int) -> bool:
     """Whether the site is known to hold this revision, with no other on its way."""
-    confirmed = page.live_revision == revision_number and not page.needs_recheck
+    confirmed = page.live_revision == revision_number and not (
+        page.needs_recheck or page.changed_there
+    )
     return confirmed and not WriteIntent.objects.filter(page=page).exists()
+
+
+def visibility_of(content: Content) -> Visibility:
+    if content.withdrawn:
+        return Visibility.WITHDRAWN
+    return Visibility.PUBLISHED if content.indexable else Visibility.UNLISTED
+
+
+def asked_visibility(page: Page) -> str:
+    """Unlisted or withdrawn, if a person has made it so."""
+    return page.overrides.filter(field=VISIBILITY).values_list("value", flat=True).first() or ""
+
+
+def is_hidden_as_asked(page: Page) -> bool:
+    if page.visibility != Visibility.UNLISTED:
+        return page.visibility == Visibility.WITHDRAWN
+    live = live_revision(page)
+    noindex = live is not None and "noindex" in content_of(live).robots
+    return noindex and asked_visibility(page) != Visibility.WITHDRAWN
+
+
+def note_staged(page: Page, receipt: Receipt) -> None:
+    page.remote_id, page.remote_stamp = receipt.remote_id, receipt.stamp
+    if page.visibility == Visibility.DRAFT:
+        page.visibility = Visibility.STAGED
+    page.save(update_fields=["remote_id", "remote_stamp", "visibility"])
+
+
+def note_theirs(page: Page, post: Post) -> None:
+    """Someone has changed the page on the site. Our stamp stays, so that no write goes over it."""
+    page.remote_id, page.changed_there = post.remote_id, True
+    if post.status == PostStatus.PUBLIC and page.live_revision:
+        page.url, page.visibility = post.url or page.url, Visibility.PUBLISHED
+    elif page.is_live:
+        page.visibility = Visibility.WITHDRAWN
+    page.save(update_fields=["remote_id", "changed_there", "url", "visibility"])

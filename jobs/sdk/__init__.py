@@ -2,9 +2,10 @@
 
 from jobs.sdk import http
 from jobs.sdk.codes import FailureCode, FailureType, Handling, register_code
-from jobs.sdk.connector import Connector, Content, Document, Holding, Receipt, SiteOptions
+from jobs.sdk.connector import Connector, SiteOptions
 from jobs.sdk.context import StepContext
-from jobs.sdk.errors import Problem, StepError
+from jobs.sdk.documents import Content, Document, Holding, Image, Post, PostStatus, Receipt, Shown
+from jobs.sdk.errors import Problem, SiteConflict, StepError
 from jobs.sdk.registry import connector, register_step, step
 from jobs.sdk.secrets import SecretName, secret
 from jobs.sdk.steps import Effect, Outputs, Setup, Step
@@ -18,11 +19,16 @@ __all__ = [
     "FailureType",
     "Handling",
     "Holding",
+    "Image",
     "Outputs",
+    "Post",
+    "PostStatus",
     "Problem",
     "Receipt",
     "SecretName",
     "Setup",
+    "Shown",
+    "SiteConflict",
     "SiteOptions",
     "Step",
     "StepContext",

@@ -1,66 +1,16 @@
 """A connector: how pages reach one kind of site."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict
 
-
-@dataclass(frozen=True)
-class Content:
-    """What readers get. `html` is sanitised; every other value is plain text."""
-
-    path: str
-    url: str
-    title: str
-    description: str
-    canonical: str
-    robots: str
-    language: str
-    html: str
-
-    @property
-    def indexable(self) -> bool:
-        return "noindex" not in self.robots and self.canonical == self.url
-
-
-@dataclass(frozen=True)
-class Document:
-    """One revision of one page, addressed to a site."""
-
-    page_id: str
-    page_key: str
-    revision: int
-    content: Content
-    former_paths: tuple[str, ...] = ()
-    remote_id: str = ""
-    correlation_id: str = ""
-
-    @property
-    def idempotency_key(self) -> str:
-        return f"{self.page_id}-{self.revision}"
-
-
-@dataclass(frozen=True)
-class Receipt:
-    """The site confirmed a write. An empty `url` means the one that we asked for."""
-
-    url: str = ""
-    remote_id: str = ""
-
-
-@dataclass(frozen=True)
-class Holding:
-    """What the site holds for a page: no revision at all, or the one named."""
-
-    revision: int | None
-    receipt: Receipt = Receipt()
-    complete: bool = True
-    """False if the page is public but the rest of its write is still to do."""
+from jobs.sdk.documents import Content, Document, Holding, Post, Receipt, Shown
+from jobs.sdk.errors import Problem
+from jobs.values import Fields
 
 
 class SiteOptions(BaseModel):
@@ -71,6 +21,10 @@ class Connector(ABC):
     kind: ClassVar[str]
     options_class: ClassVar[type[SiteOptions]] = SiteOptions
     remote: ClassVar[bool] = True
+    can_unlist: ClassVar[bool] = True
+    """It can say noindex, and name another page as the canonical one."""
+    has_inventory: ClassVar[bool] = False
+    """It implements `list_posts`."""
 
     def __init__(self, name: str, base_url: str, options: SiteOptions) -> None:
         self.name, self.base_url, self.options = name, base_url, options
@@ -93,9 +47,40 @@ class Connector(ABC):
         """How long a write whose reply was lost may still take effect."""
         return 0
 
+    @property
+    def layout_version(self) -> str:
+        """Changes when the same content would come out differently, which needs a new revision."""
+        return ""
+
+    def fit_path(self, path: str, fields: Fields) -> str:
+        """The nearest path that the site will keep as it is."""
+        return path
+
+    def objections(self, content: Content) -> list[Problem]:
+        """What the site could not take, as far as that is known without calling it."""
+        return []
+
+    def read_back(self, url: str, document: Document) -> Shown | None:
+        """The page as a visitor gets it. None if the site is not to be visited."""
+        return None
+
+    def list_posts(self, cursor: str) -> tuple[Sequence[Post], str]:
+        """Some of what the site holds, and the cursor of the rest. Both ends are ""."""
+        return [], ""
+
+    def write_index(self, pages: Mapping[int, Sequence[tuple[str, str]]]) -> set[int]:
+        """For a site with a `folder`: rewrite these numbered lists of URLs and titles.
+
+        Returns the numbers of other lists that must now be rewritten too.
+        """
+        return set()
+
     @abstractmethod
     def publish(self, document: Document, guard: Callable[[], None]) -> Receipt:
-        """Make the document live. Call `guard` as late as possible before each write."""
+        """Make the document live, or take it down if it is `withdrawn`.
+
+        Call `guard` as late as possible before each write.
+        """
 
     @abstractmethod
     def look_up(self, document: Document) -> Holding | None:

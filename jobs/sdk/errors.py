@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+from jobs.sdk.documents import Post, PostStatus, Receipt
 from jobs.values import Fields
 
 
@@ -47,6 +48,10 @@ class StepError(Exception):
         self.reservation_id: int | None = None
         # It answered another request of this attempt, so the fault may be this page's alone.
         self.service_answered = False
+        # The page got as far as a draft on the site.
+        self.staged: Receipt | None = None
+        # The job runs again by itself once a page is published at this path of its site.
+        self.awaited_path = ""
 
     @property
     def code(self) -> str:
@@ -67,3 +72,25 @@ class StepError(Exception):
             return cls("misconfigured", "Mendery may not write to the site's folder.", **options)
         message = f"The site's folder could not be used: {error.strerror}."
         return cls("dependency_unavailable", message, **options)
+
+
+class SiteConflict(StepError):
+    """Writing would overwrite other people's work. An editor sees it, and chooses.
+
+    `own` says that the post is this page's, and not one that has the path which this page wants.
+    """
+
+    def __init__(self, site: str, post: Post, *, own: bool, **options: Any) -> None:
+        if not own:
+            kind = "post" if post.status == PostStatus.PUBLIC else "draft"
+            message = f"{site} already has a {kind} at {post.path}: “{post.title}”."
+        else:
+            done = {
+                PostStatus.PUBLIC: "edited this page",
+                PostStatus.HIDDEN: "edited this page, or made it a draft,",
+                PostStatus.TRASHED: "moved this page to the trash",
+                PostStatus.DELETED: "deleted this page",
+            }
+            message = f"Someone has {done[PostStatus(post.status)]} on {site}."
+        super().__init__("cms_conflict", message, field="" if own else "path", **options)
+        self.post, self.own = post, own

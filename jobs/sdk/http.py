@@ -4,7 +4,7 @@ import json
 import ssl
 import time
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -12,9 +12,11 @@ from typing import Any
 
 import httpx
 
+from jobs.sdk.documents import Shown
 from jobs.sdk.errors import StepError
 
 MOST_REPLY_BYTES = 1_000_000
+MOST_PAGE_BYTES = 20_000_000
 QUOTED_CHARACTERS = 300
 
 # Status: the failure's code, and what to say of the service.
@@ -41,13 +43,18 @@ OTHER_STATUS = ("misconfigured", "does not take requests at this address")
 class Reply:
     status: int
     body: bytes
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    def value(self) -> Any:
+        """The body as JSON, or None."""
+        try:
+            return json.loads(self.body)
+        except (ValueError, RecursionError):
+            return None
 
     def json(self) -> dict[str, Any] | None:
         """The body, if it is a JSON object."""
-        try:
-            value = json.loads(self.body)
-        except (ValueError, RecursionError):
-            return None
+        value = self.value()
         return value if isinstance(value, dict) else None
 
 
@@ -60,6 +67,7 @@ def request(
     headers: Mapping[str, str] | None = None,
     content: bytes | None = None,
     also_accept: Collection[int] = (),
+    most_bytes: int = MOST_REPLY_BYTES,
 ) -> Reply:
     """Return a 2xx reply or raise `StepError`. `service` names the other side to editors."""
     endpoint = str(httpx.URL(url).copy_with(query=None, username=None, password=None))
@@ -68,7 +76,9 @@ def request(
         with httpx.stream(
             method, url, headers=headers, content=content, timeout=timeout, verify=_tls()
         ) as response:
-            reply = Reply(response.status_code, _read(response, deadline))
+            reply = Reply(
+                response.status_code, _read(response, deadline, most_bytes), response.headers
+            )
     except httpx.RequestError as error:
         code, what, uncertain = _classified(error)
         raise StepError(
@@ -76,20 +86,33 @@ def request(
         ) from error
     if response.is_success or reply.status in also_accept:
         return reply
+    raise error_for(service, reply, endpoint)
 
-    fallback = OTHER_SERVER_ERROR if response.is_server_error else OTHER_STATUS
-    code, what = STATUSES.get(reply.status, fallback)
+
+def error_for(service: str, reply: Reply, endpoint: str) -> StepError:
+    server_error = reply.status >= 500
+    code, what = STATUSES.get(reply.status, OTHER_SERVER_ERROR if server_error else OTHER_STATUS)
     body = reply.json() or {}
-    field = body["field"] if isinstance(body.get("field"), str) else ""
+    at_fault = body["field"] if isinstance(body.get("field"), str) else ""
     said = f": {body['error'][:QUOTED_CHARACTERS]}" if isinstance(body.get("error"), str) else "."
-    raise StepError(
+    return StepError(
         code,
         f"{service} {what} (HTTP {reply.status}){said}",
-        field=OUR_NAMES.get(field, field),
+        field=OUR_NAMES.get(at_fault, at_fault),
         endpoint=endpoint,
-        retry_after=retry_after(response.headers.get("Retry-After", "")),
-        uncertain=response.is_server_error and reply.status not in STATUSES,
+        retry_after=retry_after(reply.headers.get("Retry-After", "")),
+        uncertain=server_error and reply.status not in STATUSES,
     )
+
+
+def visit(service: str, url: str, *, timeout: float) -> Shown:
+    """Fetch a page as a visitor would. A redirect is reported, and not followed."""
+    answers = [status for status in range(300, 500) if status not in (408, 429)]
+    reply = request(
+        service, "GET", url, timeout=timeout, also_accept=answers, most_bytes=MOST_PAGE_BYTES
+    )
+    robots, location = (reply.headers.get(name, "") for name in ("X-Robots-Tag", "Location"))
+    return Shown(reply.status, reply.body.decode(errors="replace"), robots, location)
 
 
 def retry_after(header: str) -> float | None:
@@ -109,16 +132,16 @@ def _tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-def _read(response: httpx.Response, deadline: float) -> bytes:
+def _read(response: httpx.Response, deadline: float, most_bytes: int) -> bytes:
     """httpx times each read, so a reply that trickles in would never time out."""
-    body = b""
+    body = bytearray()
     for chunk in response.iter_bytes():
         body += chunk
         if time.monotonic() > deadline:
             raise httpx.ReadTimeout("The reply took too long.")
-        if len(body) > MOST_REPLY_BYTES:
+        if len(body) > most_bytes:
             break
-    return body
+    return bytes(body)
 
 
 def _classified(error: httpx.RequestError) -> tuple[str, str, bool]:

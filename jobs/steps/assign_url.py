@@ -1,45 +1,77 @@
 """Works out the page's path and reserves it, together with the page's text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
-from jobs.content import indexing, paths
+from jobs.content import details, indexing, paths
+from jobs.content.fields import DUPLICATE, default_label
+from jobs.content.style import Style, style_of
 from jobs.models import Page, Reservation
 from jobs.pipelines import templates
 from jobs.pipelines.bound import current
-from jobs.publishing import reservations
+from jobs.publishing import inventory, reservations
 from jobs.publishing.free_paths import what_sets_apart
-from jobs.sdk import Effect, Outputs, Problem, Setup, StepContext, StepError, step
+from jobs.publishing.reservations import Wish
+from jobs.sdk import (
+    Connector,
+    Effect,
+    Outputs,
+    Problem,
+    Setup,
+    SiteConflict,
+    StepContext,
+    StepError,
+    step,
+)
 from jobs.values import Fields, as_text
 
-TEXT_FIELDS = ("title", "body", "canonical", "robots")
 PLACE_FIELDS = ("permalink", "url", "slug", "_file")
+SITE_FIELDS = ("post_type", "parent")
 
 
 def _reads(setup: Setup) -> list[str]:
     template = setup.pipeline.templates.get("path")
-    return ["path", *TEXT_FIELDS, *(templates.variables(template) if template else PLACE_FIELDS)]
+    place = templates.variables(template) if template else PLACE_FIELDS
+    text = [name for name in indexing.FIELDS if name != DUPLICATE]
+    compared, aliases = setup.pipeline.eligibility.compare, details.NAMES["aliases"]
+    return ["path", "title", *text, *compared, *aliases, *SITE_FIELDS, *place]
 
 
 def _settings(setup: Setup) -> Fields:
-    return {"template": setup.pipeline.templates.get("path", ""), "base_url": setup.site.base_url}
+    return {
+        "template": setup.pipeline.templates.get("path", ""),
+        "base_url": setup.site.base_url,
+        "style": style_of(setup.pipeline),
+        "duplicate": setup.pipeline.eligibility.duplicate,
+    }
+
+
+def _wish(fields: Fields, path: str, site: Connector, style: Style) -> Wish:
+    aliases = paths.aliases_of(details.many("aliases", fields), path, site.base_url)[0]
+    return Wish(path, indexing.text_key(fields, site, path, style), aliases)
 
 
 def _still_reserved(page: Page, fields: Fields) -> bool:
-    path = fields["path"]
-    keys = reservations.keys_of(path, indexing.text_key(fields, current(page.pipeline).site, path))
-    return reservations.held().filter(page=page, key__in=keys).count() == len(keys)
+    """A duplicate looks again, since the other page may have let go of the text."""
+    pipeline = current(page.pipeline)
+    as_original = {**fields, DUPLICATE: False}
+    wish = _wish(as_original, fields["path"], pipeline.site, style_of(pipeline.definition))
+    holders = reservations.held().filter(site=page.site_id, key__in=wish.keys)
+    ours = {key: holder == page.pk for key, holder in holders.values_list("key", "page")}
+    duplicate = wish.text_key if fields.get(DUPLICATE) else None
+    return ours == {key: key != duplicate for key in wish.keys}
 
 
 @step(
     "assign_url",
     label="Assign URL",
     reads=_reads,
-    writes=["path"],
+    writes=["path", DUPLICATE],
     settings=_settings,
     effects=[Effect.RESERVE_URL],
-    codes=["url_conflict", "duplicate_content", "invalid_path", "template_error"],
+    codes=["url_conflict", "duplicate_content", "cms_conflict", "invalid_path", "template_error"],
     quick=True,
     heeds_dry_run=True,
     still_fresh=_still_reserved,
@@ -54,17 +86,33 @@ def assign_url(context: StepContext) -> Outputs:
         message = f"The path “{wanted}” {error}."
         raise StepError("invalid_path", message, field="path", partial={"path": derived}) from None
 
-    text_key = indexing.text_key(context.fields, context.site, path)
-    if context.host.dry_run:
-        blockers = reservations.in_the_way(context.host.page, path, text_key)
-    else:
-        with context.host.transaction() as job:
-            blockers = reservations.reserve(job.page, path, text_key)
+    given, page = details.many("aliases", context.fields), context.host.page
+    if faults := paths.aliases_of(given, path, context.site.base_url)[1]:
+        at_fault = details.field_for("aliases", context.fields)
+        problems = [Problem("invalid_path", fault, at_fault) for fault in faults]
+        raise StepError.of(problems, partial={"path": derived})
+
+    wish, outputs = _wish(context.fields, path, context.site, context.settings["style"]), {}
+    blockers = _reserve(context, wish)
+    if context.settings["duplicate"] == "unlist" and blockers and blockers[0].key == wish.text_key:
+        context.warn(
+            f"It is unlisted, because it reads the same as {_name(blockers[0].page, page)}."
+        )
+        blockers, outputs = _reserve(context, replace(wish, text_key="")), {DUPLICATE: True}
     if blockers:
-        conflict = StepError.of(_problems(context.host.page, blockers), partial={"path": derived})
+        conflict = StepError.of(_problems(context, path, blockers), partial={"path": derived})
         conflict.reservation_id = blockers[0].pk
         raise conflict
-    return {"path": derived}
+    if context.site.has_inventory and (post := inventory.post_at(page, path)):
+        raise SiteConflict(context.site.name, post, own=False, partial={"path": derived})
+    return {"path": derived, **outputs}
+
+
+def _reserve(context: StepContext, wish: Wish) -> list[Reservation]:
+    if context.host.dry_run:
+        return reservations.in_the_way(context.host.page, wish)
+    with context.host.transaction() as job:
+        return reservations.reserve(job.page, wish)
 
 
 def _derived(context: StepContext, *, lenient: bool) -> str:
@@ -76,7 +124,7 @@ def _derived(context: StepContext, *, lenient: bool) -> str:
             return ""
         raise
     try:
-        return paths.clean_path(path)
+        return context.site.fit_path(paths.clean_path(path), context.fields)
     except paths.BadPath:
         return path
 
@@ -100,12 +148,17 @@ def _from_source(context: StepContext) -> str:
     return "/" + "/".join([*place.parts[:-1], slug] if slug else place.parts)
 
 
-def _problems(page: Page, blockers: Sequence[Reservation]) -> list[Problem]:
-    problems = []
+def _problems(context: StepContext, path: str, blockers: Sequence[Reservation]) -> list[Problem]:
+    problems, compared = [], context.settings["style"]["compared"]
     for blocker in blockers:
-        holder = _name(blocker.page, page)
+        holder = _name(blocker.page, context.host.page)
         if blocker.kind == Reservation.Kind.TEXT:
-            problem = ("duplicate_content", f"Its title and text are the same as {holder}.", "body")
+            labels = " and ".join(default_label(name).lower() for name in compared)
+            same = f"Its {labels} {'are' if compared[1:] else 'is'} the same as {holder}."
+            problem = ("duplicate_content", same, compared[-1])
+        elif blocker.key != paths.path_key(path):
+            taken = f"Its alias {blocker.path} belongs to {holder}."
+            problem = ("url_conflict", taken, details.field_for("aliases", context.fields))
         elif blocker.status == Reservation.Status.REDIRECTING:
             problem = ("url_conflict", f"Its URL still redirects to {holder}.", "path")
         else:

@@ -27,11 +27,10 @@ def _settings(setup: Setup) -> Fields:
     quick=True,
 )
 def enrich(context: StepContext) -> Outputs:
-    hidden = context.text("noindex").lower() in ("true", "yes", "1")
     return {
         "description": as_text(context.original("description")).strip() or _derived(context),
         "canonical": indexing.canonical_url(context.original("canonical"), context.site),
-        "robots": indexing.robots_rules(context.original("robots") or "noindex" * hidden),
+        "robots": indexing.robots_asked(context.original("robots"), context.text("noindex")),
     }
 
 

@@ -1,37 +1,58 @@
 """Repeats every check on the final fields, and renders the one revision that may be published."""
 
+from collections.abc import Iterator
 from typing import cast
 
-from jobs.content import checks, indexing, markdown, paths, rendering
-from jobs.publishing import revisions
+from jobs.content import checks, dates, details, images, indexing, markdown, paths, rendering
+from jobs.content.fields import VISIBILITY
+from jobs.content.style import style_of
+from jobs.models import Visibility
+from jobs.publishing import canonicals, revisions
 from jobs.sdk import Content, Outputs, Problem, Setup, StepContext, StepError, step
 from jobs.values import Fields
 
 
+def _reads(setup: Setup) -> list[str]:
+    compared, links = (
+        setup.pipeline.eligibility.compare,
+        ["links"] * ("link" in setup.pipeline.steps),
+    )
+    return [*checks.checked_fields(setup), "path", *rendering.FIELDS, *compared, *links]
+
+
 def _settings(setup: Setup) -> Fields:
-    site = {"base_url": setup.site.base_url, "language": setup.pipeline.language}
-    return {"rules": checks.rules_of(setup), **site}
+    site = {"base_url": setup.site.base_url, "layout": setup.site.layout_version}
+    return {"rules": checks.rules_of(setup), "style": style_of(setup.pipeline), **site}
 
 
 @step(
     "preflight",
-    reads=lambda setup: [*checks.checked_fields(setup), "path"],
+    reads=_reads,
     writes=["_revision"],
     settings=_settings,
-    codes=["missing_field", "too_long", "too_short", "leftover_template", "invalid_field"],
+    codes=[*checks.CODES, "invalid_canonical", "broken_layout", "unsupported_page_type"],
     quick=True,
     carries_over=False,
+    # Hiding the page makes a revision too, and a site would ignore one with a lower number.
+    still_fresh=lambda page, fields: fields["_revision"] >= page.last_revision,
 )
 def preflight(context: StepContext) -> Outputs:
-    rules = cast(checks.Rules, context.settings["rules"])
-    content = _render(context)
-    if problems := checks.problems(context.fields, rules) or _rendering_problems(content):
+    rules, page = cast(checks.Rules, context.settings["rules"]), context.host.page
+    content, fields = _render(context), context.fields
+    if problems := checks.problems(fields, rules) or _rendering_problems(context, content):
         raise StepError.of(problems)
-    context.warnings.extend(checks.warnings(context.fields, rules))
+    context.warnings.extend([*checks.warnings(fields, rules), *_warnings(context, content)])
 
-    text_key = indexing.text_key(context.fields, context.site, content.path)
-    revision = revisions.revision_for(context.host.page, content, text_key)
-    context.host.on_record(lambda job: revisions.keep(job.page, job, revision, content))
+    # While a page is withdrawn, the site hears of no change to it.
+    if fields.get(VISIBILITY) == Visibility.WITHDRAWN and (live := revisions.live_revision(page)):
+        content = rendering.hidden(revisions.content_of(live), Visibility.WITHDRAWN)
+        fields = revisions.fields_of(live)
+    canonicals.check(page, content)
+    text_key = indexing.text_key(
+        context.fields, context.site, content.path, context.settings["style"]
+    )
+    revision = revisions.revision_for(page, content, text_key)
+    context.host.on_record(lambda job: revisions.keep(job.page, job, revision, content, fields))
     return {"_revision": revision.number}
 
 
@@ -40,11 +61,25 @@ def _render(context: StepContext) -> Content:
         path = paths.clean_path(context.text("path"))
     except paths.BadPath as error:
         raise StepError("invalid_path", f"The path {error}.", field="path") from None
-    return rendering.render(context.fields, path, context.site, context.settings["language"])
+    return rendering.render(context.fields, path, context.site, context.settings["style"])
 
 
-def _rendering_problems(content: Content) -> list[Problem]:
-    if markdown.is_empty(content.html):
+def _rendering_problems(context: StepContext, content: Content) -> list[Problem]:
+    html = markdown.to_html(context.text("body")) if content.links else content.html
+    if markdown.is_empty(html):
         message = "Nothing is left of the text once scripts, styles and comments are taken out."
         return [Problem("missing_field", message, "body")]
-    return []
+    return context.site.objections(content)
+
+
+def _warnings(context: StepContext, content: Content) -> Iterator[str]:
+    if (date := details.one("date", context.fields)) and not dates.moment_of(date):
+        instead = "the one in its file's name is used" if content.date else "it is left out"
+        yield f"“{date[:60]}” is not a date such as 2027-03-31, so {instead}."
+    for reference in images.references(content.html):
+        if not (reference.startswith("/") or paths.is_web_address(reference)):
+            yield f"The image {reference[:200]} was not imported with the page, so it may not show."
+    if 0 < indexing.words_in(context.fields) < context.settings["style"]["unlisted_under_words"]:
+        yield "It is unlisted, because it has too few words."
+    if not (content.indexable or context.site.can_unlist or context.fields.get(VISIBILITY)):
+        yield f"{context.site.name} cannot hide a page from search engines, so it will be held."

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from django.utils import timezone
 
-from jobs.models import Job, WriteIntent
-from jobs.publishing import reservations
+from jobs.models import Job, Page, WriteIntent
+from jobs.publishing import canonicals, reservations, targets
 from jobs.publishing.writes import Write, is_live
 from jobs.sdk import Effect, Holding, Outputs, StepContext, StepError, step
 
@@ -24,6 +24,7 @@ def _prepare(context: StepContext, job: Job) -> Prepared | None:
     if is_live(page, number):
         return None
     write = Write.of(page, page.revisions.get(number=number), context.site, job)
+    _check_still_true(page, write)
     if not write.reserved:
         message = "A step after “Assign URL” changed the page's path, title or text."
         raise StepError("misconfigured", message)
@@ -36,13 +37,30 @@ def _prepare(context: StepContext, job: Job) -> Prepared | None:
     return Prepared(write, earlier, in_doubt)
 
 
+def _check_still_true(page: Page, write: Write) -> None:
+    """The retry plans the job again, and runs the steps that have gone stale."""
+    content = write.document.content
+    if write.revision.number < page.last_revision:
+        raise StepError("revision_outdated", "The page was hidden or restored after its checks.")
+    if (
+        content.links
+        and not content.withdrawn
+        and {*content.links} != {*targets.at_urls(content.links)}
+    ):
+        raise StepError("revision_outdated", "A page that it links to is no longer live.")
+    canonicals.check(page, content)
+
+
 @step(
     "publish",
     reads=["_revision"],
     settings={},
     effects=[Effect.PUBLISH],
     dependency=lambda setup: setup.site.name,
-    codes=["cms_conflict", "content_refused", "auth_failed", "disk_full", "outcome_unknown"],
+    codes=[
+        *("cms_conflict", "content_refused", "cannot_unlist", "auth_failed"),
+        *("disk_full", "outcome_unknown", "revision_outdated"),
+    ],
     still_fresh=lambda page, fields: is_live(page, fields["_revision"]),
     prepare=_prepare,
 )
@@ -55,9 +73,10 @@ def publish(context: StepContext) -> Outputs:
         receipt = write.send(context.host.page, context.host.check_lease)
     except StepError as error:
         error.service_answered = prepared.earlier is not None
-        if not (error.uncertain or prepared.in_doubt):
-            context.host.on_record(lambda job: write.drop(job.page))
+        failed, in_doubt = error, prepared.in_doubt
+        context.host.on_record(lambda job: write.fail(job.page, failed, in_doubt=in_doubt))
         raise
+    context.warnings.extend(receipt.warnings)
     context.host.on_record(lambda job: write.confirm(job.page, receipt))
     return {}
 
@@ -78,7 +97,7 @@ def _settled_as_live(context: StepContext, prepared: Prepared) -> bool:
             earlier.drop(page)
         else:
             earlier.settle(page, holding, job)
-        reservations.release(page, keep=write.keys)
+        reservations.release(page, keep=write.wish.keys)
         if holding and holding.revision == write.revision.number:
             return True  # Any doubt that was raised meanwhile is for the scheduler to settle.
         prepared.in_doubt = holding is None or page.needs_recheck
@@ -92,7 +111,9 @@ def _refuse_to_guess(context: StepContext, intent: WriteIntent, holding: Holding
     if holding is None:
         message = f"{context.site.name} did not answer, and cannot say whether it has the page."
         raise StepError("outcome_unknown", message, uncertain=True)
-    waited = (timezone.now() - intent.created_at).total_seconds()
+    waited = (timezone.now() - intent.sent_at).total_seconds()
     if holding.revision != intent.revision.number and waited < context.site.settle_seconds:
         message = f"{context.site.name} may still be working on the last request."
-        raise StepError("timeout", message, retry_after=context.site.settle_seconds - waited)
+        raise StepError(
+            "not_visible_yet", message, retry_after=context.site.settle_seconds - waited
+        )

@@ -10,7 +10,7 @@ from jobs.sdk import Outputs, StepContext, StepError, step
     "validate",
     reads=checks.checked_fields,
     settings=checks.rules_of,
-    codes=["missing_field", "too_long", "too_short", "leftover_template", "invalid_field"],
+    codes=checks.CODES,
     quick=True,
 )
 def validate(context: StepContext) -> Outputs:

@@ -1,12 +1,14 @@
-"""Reads the page back from the site."""
+"""Reads the page back: from the site's own records, and then as a visitor gets it."""
 
 from datetime import datetime
 
 from django.utils import timezone
 
+from jobs.content import markup
 from jobs.models import Job
 from jobs.publishing.revisions import document_of
-from jobs.sdk import Outputs, StepContext, StepError, step
+from jobs.publishing.writes import note_theirs
+from jobs.sdk import Document, Outputs, Problem, SiteConflict, StepContext, StepError, step
 
 
 @step(
@@ -14,24 +16,45 @@ from jobs.sdk import Outputs, StepContext, StepError, step
     reads=["_revision"],
     settings={},
     dependency=lambda setup: setup.site.name if setup.site.remote else "",
-    codes=["live_page_differs", "not_visible_yet"],
+    codes=["live_page_differs", "live_page_faulty", "cms_conflict", "not_visible_yet"],
     quick=True,
     carries_over=False,
 )
 def verify(context: StepContext) -> Outputs:
     page, number = context.host.page, context.fields["_revision"]
     revision = page.revisions.get(number=number)
-    holding = context.site.look_up(document_of(page, revision, context.correlation_id))
+    document = document_of(page, revision, context.correlation_id)
+    written_at = max(revision.created_at, page.modified_at or revision.created_at)
+    holding = context.site.look_up(document)
     if holding is None:
         context.warn("The site confirmed the page, but cannot be asked about it afterwards.")
+    elif theirs := holding.theirs:
+        context.host.on_record(lambda job: note_theirs(job.page, theirs))
+        raise SiteConflict(context.site.name, theirs, own=True)
     elif holding.revision != number:
-        _allow_time(context, max(revision.created_at, page.modified_at or revision.created_at))
+        _allow_time(context, written_at)
         context.host.on_record(_doubt)
         found = (
             "another version of the page" if holding.revision else "no such page, or a changed one"
         )
         raise StepError("live_page_differs", f"The site has {found}.", endpoint=page.url)
+
+    if faults := _as_a_visitor(context, document, holding.rendered if holding else ""):
+        _allow_time(context, written_at)
+        raise StepError.of(
+            [Problem("live_page_faulty", each) for each in faults], endpoint=page.url
+        )
     return {}
+
+
+def _as_a_visitor(context: StepContext, document: Document, rendered: str) -> list[str]:
+    url, content = context.host.page.url, document.content
+    shown = context.site.read_back(url, document)
+    if shown is None:
+        return []
+    if content.withdrawn:
+        return ["The withdrawn page can still be opened."] if shown.status == 200 else []
+    return list(markup.live_faults(shown, content, url, rendered or content.html))
 
 
 def _allow_time(context: StepContext, written_at: datetime) -> None:

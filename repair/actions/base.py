@@ -19,6 +19,7 @@ RAISE_THE_VERSION = (
     *(Action.PAUSED, Action.RESUMED, Action.ABANDONED),
     *(Action.ACCEPTED, Action.BLOCKED, Action.UNBLOCKED, Action.CONTRACT_CHANGED),
     *(Action.APPROVED, Action.CHANGES_REQUESTED, Action.REJECTED, Action.WAIVED, Action.URL_TAKEN),
+    *(Action.UNLISTED, Action.WITHDRAWN, Action.RESTORED, Action.OVERWRITE_CHOSEN, Action.ADOPTED),
 )
 
 

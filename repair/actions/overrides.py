@@ -21,7 +21,9 @@ def editable_fields(plan: Plan) -> list[str]:
     definition = plan.pipeline.definition
     names = [*STANDARD_LABELS, *definition.required, *definition.fields, *plan.fields()]
     names += [name for step in plan.pipeline.steps for name in step.reads]
-    return [name for name in dict.fromkeys(names) if not is_internal(name)]
+    # Links are checked against what is live, so they are not for typing. The contract names them.
+    fixed = ["links"] if "link" in definition.steps else []
+    return [name for name in dict.fromkeys(names) if not is_internal(name) and name not in fixed]
 
 
 def cleaned(plan: Plan, name: str, value: Value) -> Value:
@@ -97,4 +99,5 @@ def _check_editable(plan: Plan, name: str) -> None:
 def _path(plan: Plan, text: str) -> str:
     """People paste whole addresses."""
     own = f"{plan.pipeline.site.base_url}/"
-    return clean_path(f"/{text.removeprefix(own)}" if text.startswith(own) else text)
+    path = clean_path(f"/{text.removeprefix(own)}" if text.startswith(own) else text)
+    return path if path == plan.job.page.path else plan.pipeline.site.fit_path(path, plan.fields())

@@ -1,16 +1,18 @@
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
-from jobs.models import Action, Batch, BatchState, Event, Job, PipelineVersion
+from jobs.models import Action, Batch, BatchState, Event, Job
 from jobs.values import Fields
 from repair.actions.base import checked_reason
 from repair.batches import forecast
-from repair.batches.selection import Selection, freeze, latest_of_their_pages
+from repair.batches.selection import Selection, freeze
+from repair.batches.turns import newest_version
 from repair.batches.verbs import Assign, Undo, Verb, verb_named
 from repair.lookups import batch_numbered, user_named
+from repair.queue import latest_of_their_pages
 
 FIRST_LOOK_SECONDS = 0.3  # The scheduler checks the rest.
 
@@ -31,7 +33,7 @@ def preview_batch(
             arguments=verb.model_dump(mode="json", exclude_unset=True),
             selection=selection,
             reason=reason,
-            newest_version=PipelineVersion.objects.aggregate(newest=Max("id"))["newest"] or 0,
+            newest_version=newest_version(),
         )
         batch.total = freeze(batch, jobs)
         if not batch.total:

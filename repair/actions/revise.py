@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from django.db import transaction
 
 from jobs.accounts.actors import Actor
@@ -11,8 +13,11 @@ from repair.actions.base import checked_reason
 
 
 @transaction.atomic
-def revise(actor: Actor, job: Job, *, reason: str) -> Job:
-    """Open a new job on a closed job's page, paused so that a person can edit it first."""
+def revise(actor: Actor, job: Job, *, reason: str, redo: Sequence[str] = ()) -> Job:
+    """Open a new job on a closed job's page, paused so that a person can edit it first.
+
+    It runs the steps in `redo` even if they are fresh.
+    """
     page = lock_job(job).page
     last = page.jobs.latest("id")
     check_may_repair(actor, last)
@@ -22,6 +27,7 @@ def revise(actor: Actor, job: Job, *, reason: str) -> Job:
     [job] = save_new([new_job(page, page.pipeline, before=last)], actor, reason)
     with recorded(job, Action.REVISED, actor, reason=reason):
         job.pause()
+        job.redo = list(redo)
         # A page that was turned down before it was ever live needs a lead's yes again.
-        job.parked_at = Stage.DRAFT_READY if page.is_live else Stage.PROPOSED
+        job.parked_at = Stage.DRAFT_READY if page.live_revision else Stage.PROPOSED
     return job

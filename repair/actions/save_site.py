@@ -9,6 +9,7 @@ from jobs.models.history import sign
 from jobs.pipelines.bound import connector_for
 from jobs.pipelines.validation import check_name, make_connector
 from jobs.pipelines.versions import add_version
+from jobs.publishing import inventory, sitemaps
 from jobs.sdk import Connector
 from jobs.values import Fields
 from repair.actions.base import checked_reason
@@ -35,6 +36,8 @@ def save_site(actor: Actor, name: str, definition: Fields, *, reason: str) -> bo
     sign(site, actor, reason)
     site.save()
     Dependency.objects.get_or_create(name=name)
+    inventory.read_again(site)
+    sitemaps.mark_all_changed(site)
     Event.log(Action.SITE_SAVED, actor, subject=f"site {name}", reason=reason, changes=changes)
     for pipeline in site.pipelines.select_for_update(no_key=True).order_by("id"):
         add_version(pipeline, actor, reason)

@@ -8,7 +8,7 @@ from jobs.values import Fields
 from repair.actions.base import changing, checked_reason
 from repair.actions.terms import apply_terms
 
-DECIDE_WHAT_IT_WAITS_FOR = {"gates", "references", "publish_after"}
+DECIDE_WHAT_IT_WAITS_FOR = {"gates", "references", "publish_after", "link_targets"}
 
 
 def set_contract(

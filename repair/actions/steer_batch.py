@@ -14,7 +14,8 @@ from jobs.models import Action, Batch, Result
 from repair.actions.base import checked_reason
 from repair.batches import contests, forecast
 from repair.batches.running import log
-from repair.batches.turns import lock_batch
+from repair.batches.turns import changed_pipeline, lock_batch, newest_version
+from repair.batches.verbs import verb_of
 
 MOST_PER_DAY = 10_000_000
 
@@ -27,6 +28,8 @@ def start_batch(
             raise Refusal(f"Give from 1 to {MOST_PER_DAY:,} jobs a day.", field="per_day")
         if not batch.items.filter(result=Result.WAITING).exists():
             raise Refusal("Every job would be skipped, so there is nothing to start.")
+        if verb_of(batch).runs and (pipeline := changed_pipeline(batch)):
+            raise Conflict(f"{pipeline.label} has changed since this preview. Preview it again.")
         batch.per_day, batch.leave_failing = per_day, leave_failing
         batch.start()
         log(Action.BATCH_STARTED, actor, batch, batch.reason)
@@ -45,6 +48,7 @@ def pause_batch(actor: Actor, batch: Batch, *, reason: str) -> Batch:
 def resume_batch(actor: Actor, batch: Batch, *, reason: str) -> Batch:
     with _steering(actor, batch, Batch.resume, leads_too=True) as batch:
         batch.resume()
+        batch.newest_version = newest_version()
         log(Action.BATCH_RESUMED, actor, batch, checked_reason(reason))
     return batch
 

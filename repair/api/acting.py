@@ -16,13 +16,17 @@ from repair.actions.claim import claim
 from repair.actions.claim_next import claim_next
 from repair.actions.comment import comment
 from repair.actions.hand_over import hand_over
+from repair.actions.hide import restore, unlist, withdraw
+from repair.actions.make_canonical import make_canonical
 from repair.actions.pause import pause
 from repair.actions.propose import propose
 from repair.actions.release import release
 from repair.actions.repair import repair
+from repair.actions.resolve_conflict import Choice, resolve_conflict
 from repair.actions.resume import resume
 from repair.actions.review import Suggestion, review
 from repair.actions.revise import revise
+from repair.actions.roll_back import roll_back
 from repair.actions.set_contract import set_contract
 from repair.actions.submit import submit
 from repair.actions.take_over import take_over
@@ -72,6 +76,14 @@ class Waiver(Versioned):
 
 class Undo(Versioned):
     event: int
+
+
+class Resolution(Versioned):
+    choice: Choice
+
+
+class RollBack(Reasoned):
+    revision: int | None = None
 
 
 class HandOver(Reasoned):
@@ -200,6 +212,12 @@ ROUTES: list[tuple[str, Callable[..., Job], type[Body] | None]] = [
     ("contract", set_contract, Terms),
     ("waive", waive, Waiver),
     ("undo", undo, Undo),
+    ("make-canonical", make_canonical, Versioned),
+    ("resolve-conflict", resolve_conflict, Resolution),
+    ("unlist", unlist, Reasoned),
+    ("withdraw", withdraw, Reasoned),
+    ("restore", restore, Reasoned),
+    ("roll-back", roll_back, RollBack),
 ]
 for route in ROUTES:
     _route(*route)

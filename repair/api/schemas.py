@@ -148,5 +148,21 @@ class ItemList(Open):
     next: str | None
 
 
+class PostOut(Open):
+    id: str
+    title: str
+    url: str
+    public: bool
+
+
+class PostList(Open):
+    items: list[PostOut]
+    next: str | None
+
+
+class RedirectList(Open):
+    items: list[dict[str, str]]
+
+
 class Done(Open):
     message: str

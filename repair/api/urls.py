@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from repair.api import acting, batches, reading, set_up  # noqa: F401  (they add their routes)
+from repair.api import acting, batches, reading, set_up, sites  # noqa: F401  (they add their routes)
 from repair.api.base import api, error_reply
 
 

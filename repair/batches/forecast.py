@@ -13,16 +13,17 @@ from jobs.accounts.actors import Actor
 from jobs.content import indexing
 from jobs.content.fields import is_internal
 from jobs.content.paths import path_key
+from jobs.content.style import style_of
 from jobs.engine.plan import Plan
 from jobs.engine.preview import Preview, preview
 from jobs.errors import Refusal
-from jobs.models import Batch, BatchItem, Forecast, Job, Result
+from jobs.models import Action, Batch, BatchItem, Forecast, Job, Result
 from jobs.models.event import Change, changes_between
 from jobs.sdk.codes import look_up
 from jobs.values import digest
 from repair.batches import contests
 from repair.batches.turns import Turn, actor_of, lock_batch, or_why_not, take_turn
-from repair.batches.verbs import RollOut, Verb, verb_of
+from repair.batches.verbs import Verb, verb_of
 from repair.presenters.diffs import difference
 
 CHUNK = 50
@@ -47,7 +48,7 @@ class Rehearsal:
     turn: Turn
     plan: Plan | None
     preview: Preview | None
-    """Both are None if the turn started no run."""
+    """Both are None if the turn made no edit and started no run."""
 
 
 def unchecked(batch: Batch) -> QuerySet[BatchItem]:
@@ -57,7 +58,7 @@ def unchecked(batch: Batch) -> QuerySet[BatchItem]:
 def check_some(batch: Batch, seconds: float) -> int:
     """Forecast the next items, in their order, and say how many."""
     deadline, verb, actor, checked = time.monotonic() + seconds, verb_of(batch), actor_of(batch), []
-    for item in unchecked(batch).select_related("job__page").order_by("id")[:CHUNK]:
+    for item in unchecked(batch).select_related("job__page").order_by("position")[:CHUNK]:
         why_not = or_why_not(item, partial(_forecast, batch, verb, actor, item))
         if why_not:
             item.forecast, item.result, item.why = Forecast.SKIPPED, Result.SKIPPED, why_not
@@ -83,9 +84,10 @@ def rehearse(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> Rehears
     """Take the job's turn, take it back, and run its quick steps in memory."""
     with transaction.atomic():
         turn = take_turn(batch, verb, actor, item)
-        plan = Plan.load(turn.job) if turn.started else None
+        edited = any(event.action == Action.EDITED for event in turn.events)
+        plan = Plan.load(turn.job) if turn.started or edited else None
         transaction.set_rollback(True)
-    return Rehearsal(turn, plan, preview(plan) if plan else None)
+    return Rehearsal(turn, plan, preview(plan, as_queued=turn.started) if plan else None)
 
 
 def _forecast(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> None:
@@ -94,7 +96,7 @@ def _forecast(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> None:
     item.forecast, item.changes = Forecast.PASSES, list(islice(_changes(tried), MOST_CHANGES))
     if plan is None or result is None:
         return
-    if isinstance(verb, RollOut) and _is_live_already(plan.job, result):
+    if verb.needs_a_change and _is_live_already(plan.job, result):
         raise Refusal("The page would not change.")
     item.path, item.title = result.content.path, plan.job.page.title_from(result.fields)
     if result.problems and (untried := result.missing_output):
@@ -107,10 +109,14 @@ def _forecast(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> None:
             first.message,
         )
     elif item.path:
+        definition = plan.pipeline.definition
+        style = style_of(definition)
         site = f"{plan.job.page.site_id}:"
-        text_key = indexing.text_key(result.fields, plan.pipeline.site, item.path)
+        text_key = indexing.text_key(result.fields, plan.pipeline.site, item.path, style)
         item.path_key = site + path_key(item.path)
-        item.text_key = site + text_key if text_key else None
+        item.text_key = (
+            site + text_key if text_key and definition.eligibility.duplicate == "hold" else None
+        )
         if any(not plan.is_approved(gate) for gate in plan.pipeline.gates):
             item.note = "It goes live only once its reviews approve it."
 

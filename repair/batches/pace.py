@@ -47,7 +47,9 @@ def reason_to_stop(batch: Batch) -> str:
             f"{surprises} of the last {len(judged)} jobs failed, "
             "although the preview expected them to pass."
         )
-    failed = surprises + judged.count(FORESEEN)
-    if not batch.resumed and len(batch.results) == TRIAL and 2 * failed > TRIAL:
-        return f"{failed} of the first {TRIAL} jobs failed."
+    # A fix that is known to be bad. An undo is expected to bring the old failures back.
+    if judged.endswith(FORESEEN) and judged.count(FORESEEN) == TRIAL and not batch.resumed:
+        expected = batch.items.filter(forecast=Forecast.FAILS).count()
+        if 2 * expected > batch.total and batch.action != "undo":
+            return f"Most of its jobs were expected to fail, and the first {TRIAL} of those have."
     return ""

@@ -18,14 +18,11 @@ from jobs.models import (
     BatchItem,
     BatchState,
     Event,
-    Failure,
     Forecast,
     Result,
-    State,
 )
 from jobs.models.batch import HALTED
-from jobs.models.states import IN_REPAIR
-from repair.batches import forecast, pace
+from repair.batches import endings, forecast, pace
 from repair.batches.report import Tally
 from repair.batches.turns import Turn, actor_of, lock_batch, or_why_not, take_turn
 from repair.batches.verbs import Verb, verb_of
@@ -34,11 +31,6 @@ SECONDS_PER_PASS = 1.0
 PREVIEWS_LAST = timedelta(days=7)
 ITEMS_FORGOTTEN_AT_ONCE = 2000
 LEFT_OUT = "It was expected to fail, and was left out."
-ENDS: dict[str, str] = {
-    Action.REVIEW_REQUESTED: "It waits for a review.",
-    Action.SCHEDULED: "It waits for its time to publish.",
-    Action.PAUSED: "It paused after the step that had failed.",
-}
 
 
 def advance_batches() -> int:
@@ -54,8 +46,11 @@ def advance_batches() -> int:
 
 def forget_previews() -> int:
     """A batch that was never started is on no record, and may hold a great many rows."""
-    old = Q(state=BatchState.CANCELLED) | Q(created_at__lt=timezone.now() - PREVIEWS_LAST)
-    return for_each(list(Batch.objects.filter(old, started_at=None)[:20]), _forget)
+    expired = Q(created_at__lt=timezone.now() - PREVIEWS_LAST)
+    discarded = Q(
+        Exists(BatchItem.objects.filter(batch=OuterRef("pk"))), state=BatchState.CANCELLED
+    )
+    return for_each(list(Batch.objects.filter(expired | discarded, started_at=None)[:20]), _forget)
 
 
 def log(action: Action, actor: Actor, batch: Batch, reason: str) -> None:
@@ -83,19 +78,24 @@ def _advance(batch: Batch, seconds: float) -> bool:
 @transaction.atomic
 def _apply_next(batch_id: int, verb: Verb, actor: Actor) -> bool:
     batch = lock_batch(batch_id)
-    if batch.state != BatchState.RUNNING or pace.next_allowance(batch):
-        return False
-    item = _next_item(batch, verb)
+    item = _next_item(batch, verb) if batch.state == BatchState.RUNNING else None
     if item is None:
         return False
     if item.forecast == Forecast.FAILS and batch.leave_failing:
         turn: Turn | str = LEFT_OUT
+    elif pace.next_allowance(batch):
+        return False
+    elif verb.runs and (item.job.pipeline.current_id or 0) > batch.newest_version:
+        why = f"{item.job.pipeline.label} has changed since the preview. Resume to use it as it is."
+        _stop(batch, why)
+        batch.save()
+        return False
     else:
         turn = or_why_not(item, partial(transaction.atomic(take_turn), batch, verb, actor, item))
     if isinstance(turn, str):
         item.result, item.why = Result.SKIPPED, turn
     else:
-        item.result = Result.RUNNING if turn.started else Result.SUCCEEDED
+        item.result = Result.RUNNING if turn.started or verb.hides else Result.SUCCEEDED
         item.applied_at, item.last_event = timezone.now(), turn.events[-1]
     item.save(update_fields=["result", "why", "applied_at", "last_event"])
     return True
@@ -103,8 +103,13 @@ def _apply_next(batch_id: int, verb: Verb, actor: Actor) -> bool:
 
 def _next_item(batch: Batch, verb: Verb) -> BatchItem | None:
     """Those that are expected to fail go last, or one might take a URL that was promised."""
-    waiting = batch.items.filter(result=Result.WAITING).select_related("job").order_by("id")
-    if verb.runs and not pace.has_room(batch):
+    waiting = (
+        batch.items.filter(result=Result.WAITING)
+        .select_related("job__pipeline")
+        .defer("job__pipeline__definition")
+        .order_by("position")
+    )
+    if (verb.runs or verb.hides) and not pace.has_room(batch):
         return None
     if item := waiting.filter(forecast=Forecast.PASSES).first():
         return item
@@ -119,53 +124,31 @@ def _next_item(batch: Batch, verb: Verb) -> BatchItem | None:
 def _take_stock(seen: Batch, actor: Actor) -> bool:
     """Record the runs that have ended, and stop or finish the batch if it is time."""
     allowed = actor.can(Ability.REPAIR) or seen.state != BatchState.RUNNING
-    if allowed and _open(seen).exists() and not _at_rest(seen).exists():
+    if allowed and _open(seen).exists() and not endings.at_rest(seen).exists():
         return False
     with transaction.atomic():
         batch = lock_batch(seen.pk)
         why = "" if allowed else f"{actor.name} may no longer change jobs."
-        for item in _at_rest(batch).select_related("last_event").order_by("id"):
-            _record_end(item)
+        for item in endings.at_rest(batch).select_related("last_event", "job").order_by("id"):
+            endings.record(batch, item)
             pace.note_result(batch, item)
             why = pace.reason_to_stop(batch) or why
         if batch.ended_at is None and not _open(batch).exists():
             batch.finish()
             log(Action.BATCH_FINISHED, SYSTEM, batch, Tally.of(batch).summary)
         elif why and batch.state == BatchState.RUNNING:
-            batch.stop(why)
-            log(Action.BATCH_STOPPED, SYSTEM, batch, why)
+            _stop(batch, why)
         batch.save()
     return True
 
 
+def _stop(batch: Batch, why: str) -> None:
+    batch.stop(why)
+    log(Action.BATCH_STOPPED, SYSTEM, batch, why)
+
+
 def _open(batch: Batch) -> QuerySet[BatchItem]:
     return batch.items.filter(result__in=[Result.WAITING, Result.RUNNING])
-
-
-def _endings() -> QuerySet[Event]:
-    """The log says how a run ended, whatever has happened to its job since."""
-    at_rest = [*IN_REPAIR, State.AWAITING_REVIEW, State.PAUSED, State.COMPLETED, State.ABANDONED]
-    return Event.objects.filter(
-        Q(to_state__in=at_rest) | Q(action__in=[Action.SCHEDULED, Action.RERUN])
-    )
-
-
-def _at_rest(batch: Batch) -> QuerySet[BatchItem]:
-    after = _endings().filter(job=OuterRef("last_event__job"), pk__gt=OuterRef("last_event"))
-    return batch.items.filter(Exists(after), result=Result.RUNNING)
-
-
-def _record_end(item: BatchItem) -> None:
-    assert item.last_event
-    end = _endings().filter(job=item.last_event.job_id, pk__gt=item.last_event.pk).earliest("id")
-    if end.to_state in IN_REPAIR:
-        failure = Failure.objects.get(pk=end.detail["failure"])
-        item.result, item.why, item.note = Result.FAILED, failure.entry.label, failure.summary
-    elif not end.automatic:
-        item.result, item.why, item.note = Result.INTERRUPTED, f"{end} in mid-run.", end.reason
-    else:
-        item.result, item.why, item.note = Result.SUCCEEDED, ENDS.get(end.action, ""), ""
-    item.save(update_fields=["result", "why", "note"])
 
 
 @transaction.atomic
@@ -177,6 +160,9 @@ def _forget(seen: Batch) -> bool:
         batch.cancel("The preview was too old to start.")
         batch.save()
     some = batch.items.values("id")[:ITEMS_FORGOTTEN_AT_ONCE]
-    if not BatchItem.objects.filter(pk__in=some).delete()[0]:
+    if (
+        not BatchItem.objects.filter(pk__in=some).delete()[0]
+        and batch.created_at < timezone.now() - PREVIEWS_LAST
+    ):
         batch.delete()
     return True

@@ -4,7 +4,8 @@ from typing import Annotated, Literal, Self
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import Count, Exists, OuterRef, QuerySet
+from django.db.models import Count, QuerySet, Window
+from django.db.models.functions import RowNumber
 from pydantic import Field
 
 from jobs.accounts.actors import Actor
@@ -14,7 +15,7 @@ from jobs.pipelines.explain import parse
 from jobs.pipelines.table import Table
 from jobs.values import Fields, stored_as
 from repair.forms.filters import JobFilter
-from repair.queue import LISTS
+from repair.queue import LISTS, latest_of_their_pages
 
 MOST_NAMED = 10_000
 JobIds = Annotated[list[Annotated[int, Field(ge=1, le=2**62)]], Field(max_length=MOST_NAMED)]
@@ -24,7 +25,7 @@ class Selection(Table):
     """The jobs named, or else all that a list shows under a tab and filters."""
 
     jobs: JobIds | None = None
-    list: Literal["queue", "jobs"] = "queue"
+    list: Literal["queue", "jobs", "pages"] = "queue"
     tab: str = "all"
     filter: dict[str, str | int | bool] = {}
 
@@ -33,9 +34,9 @@ class Selection(Table):
         return parse(cls, stored_as(data, "The selection"), "selection")
 
     def matching(self, actor: Actor) -> QuerySet[Job]:
-        if self.jobs is not None:
-            if self.filter:
-                raise Refusal("Either name the jobs or give a filter, not both.")
+        if "jobs" in self.model_fields_set:
+            if self.jobs is None or self.filter or self.tab != "all":
+                raise Refusal("Either name the jobs in a list, or give a tab and a filter.")
             named = Job.objects.filter(pk__in=self.jobs)
             if missing := set(self.jobs) - set(named.values_list("id", flat=True)):
                 raise Refusal(f"There is no job {min(missing)}.")
@@ -51,22 +52,18 @@ class Selection(Table):
         if unread := sorted(set(self.filter) - set(job_filter.given)):
             raise Refusal(f"The filter “{unread[0]}” is empty, and would match every job.")
         jobs = job_filter.narrow(shown.jobs).filter(shown.tabs[self.tab][1])
-        return jobs if self.list == "queue" else latest_of_their_pages(jobs)
-
-
-def latest_of_their_pages(jobs: QuerySet[Job]) -> QuerySet[Job]:
-    """An earlier job is history, and would only bring its page in twice."""
-    return jobs.exclude(Exists(Job.objects.filter(page=OuterRef("page"), pk__gt=OuterRef("pk"))))
+        return latest_of_their_pages(jobs) if self.list == "jobs" else jobs
 
 
 def freeze(batch: Batch, jobs: QuerySet[Job]) -> int:
     """Copy the jobs' ids and versions inside the database, which the ORM has no words for."""
-    seen = jobs.order_by("-priority", "id").values_list("id", "version", "run", "state")
+    in_order = jobs.annotate(position=Window(RowNumber(), order_by=["-priority", "id"]))
+    seen = in_order.order_by("position").values_list("id", "version", "run", "state", "position")
     try:
         select, parameters = seen.query.sql_with_params()
     except EmptyResultSet:
         return 0
-    columns = "job_id, seen_version, seen_run, seen_state"
+    columns = "job_id, seen_version, seen_run, seen_state, position"
     with connection.cursor() as cursor:
         cursor.execute(
             f"INSERT INTO {BatchItem._meta.db_table} (batch_id, {columns}) "

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError
+from django.db.models import Max
 
 from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_job
 from jobs.errors import Refusal
-from jobs.models import Batch, BatchItem, Event, Job
+from jobs.models import Batch, BatchItem, Event, Job, Pipeline, PipelineVersion, Result
 from jobs.models.states import MOVING
-from repair.batches.verbs import RollOut, Verb
+from repair.batches.verbs import Verb
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -38,13 +39,24 @@ def actor_of(batch: Batch) -> Actor:
     return Actor.of(batch.author, batch=batch.pk)
 
 
+def newest_version() -> int:
+    return PipelineVersion.objects.aggregate(newest=Max("id"))["newest"] or 0
+
+
+def changed_pipeline(batch: Batch) -> Pipeline | None:
+    """One that the batch's remaining jobs would run in another version than was previewed."""
+    waiting = batch.items.filter(result=Result.WAITING)
+    changed = Pipeline.objects.filter(current__gt=batch.newest_version)
+    return next((each for each in changed if waiting.filter(job__pipeline=each).exists()), None)
+
+
 def take_turn(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> Turn:
     """Call it in a transaction. A `Refusal` says why the job is skipped."""
     before = lock_job(item.job)
     if _has_changed(before, item):
         raise Refusal(CHANGED)
-    if isinstance(verb, RollOut) and (before.pipeline.current_id or 0) > batch.newest_version:
-        raise Refusal("Its pipeline has changed since the preview.")
+    if not before.is_open and before.page.jobs.filter(pk__gt=before.pk).exists():
+        raise Refusal("This page has a later job.")
     job = verb.apply(actor, before, batch.reason)
     started = job.is_moving and (job.pk, job.run) != (before.pk, before.run)
     if started and before.awaits_decision:
@@ -68,6 +80,4 @@ def or_why_not(item: BatchItem, work: Callable[[], T]) -> T | str:
 def _has_changed(job: Job, item: BatchItem) -> bool:
     """A job that was under way, and still is, has not changed by moving."""
     same_lane = job.state == item.seen_state or (job.is_moving and item.seen_state in MOVING)
-    if not same_lane or (job.version, job.run) != (item.seen_version, item.seen_run):
-        return True
-    return not job.is_open and job.page.jobs.filter(pk__gt=job.pk).exists()
+    return not same_lane or (job.version, job.run) != (item.seen_version, item.seen_run)

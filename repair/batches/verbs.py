@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from jobs.accounts.actors import Actor
 from jobs.content.fields import default_label, is_internal, unix_lines
 from jobs.engine.plan import Plan
+from jobs.engine.preview import preview
 from jobs.errors import Refusal, did_you_mean
 from jobs.models import Action, Batch, Event, Job, Scope, State
 from jobs.pipelines import templates
@@ -17,17 +18,21 @@ from jobs.pipelines.table import FieldName, Line, PriorityName, Table
 from jobs.sdk import StepError
 from jobs.values import Fields, Value, as_text, stored_as
 from repair.actions.abandon import abandon
+from repair.actions.hide import restore, unlist, withdraw
+from repair.actions.make_canonical import make_canonical
 from repair.actions.overrides import cleaned
 from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.resume import resume
 from repair.actions.revise import revise
+from repair.actions.roll_back import roll_back
 from repair.actions.set_contract import set_contract
 from repair.actions.undo import undo
 from repair.actions.waive import waive
 
 ScopeName = Annotated[Scope, Field(strict=False)]
 LONGEST_QUOTED = 200
+ABANDONED = "This job was abandoned, and a new one would publish its work."
 
 
 class Verb(Table):
@@ -35,6 +40,10 @@ class Verb(Table):
     label: ClassVar[str]
     runs: ClassVar[bool] = True
     """It starts jobs, so the preview tries their checks and the batch watches how they end."""
+    hides: ClassVar[bool] = False
+    """Its result is the site's answer."""
+    needs_a_change: ClassVar[bool] = False
+    """It skips a page that would come out as it is."""
 
     @abstractmethod
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
@@ -90,7 +99,8 @@ class Edit(Verb):
         return repair(actor, job, values=values, resets=resets, rerun=rerun, reason=reason)
 
     def _value(self, plan: Plan) -> Value:
-        fields = {name: value for name, value in plan.fields().items() if not is_internal(name)}
+        drafted = plan.fields() if plan.latest else preview(plan).fields
+        fields = {name: value for name, value in drafted.items() if not is_internal(name)}
         old, new = fields.get(self.field), self.value
         if self.template is not None:
             try:
@@ -98,7 +108,7 @@ class Edit(Verb):
             except StepError as error:
                 raise Refusal(str(error)) from error
         elif self.find is not None:
-            return self._replaced(plan, old, unix_lines(self.find))
+            new = self._replaced(plan, old, unix_lines(self.find))
         if cleaned(plan, self.field, new) == old:
             raise Refusal("The field has that value already.")
         return new
@@ -141,11 +151,56 @@ class Resume(Verb):
 
 class RollOut(Verb):
     name, label = "roll_out", "Roll out the current version of the pipeline"
+    needs_a_change = True
+    redo: ClassVar[tuple[str, ...]] = ()
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
         if job.is_open:
-            raise Refusal("The page has an open job, which uses the current version by itself.")
-        return repair(actor, _opened(actor, job, reason), reason=reason)
+            raise Refusal("The page has an open job. Let that finish first.")
+        return repair(actor, _opened(actor, job, reason, self.redo), reason=reason)
+
+
+class RefreshLinks(RollOut):
+    name, label, redo = "refresh_links", "Refresh the links", ("link",)
+
+
+class RollBack(Verb):
+    name, label = "roll_back", "Roll back to the content before"
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        if job.state == State.PAUSED:
+            raise Refusal("The page's job is paused. Roll it back by itself.")
+        return roll_back(actor, _opened(actor, job, reason), reason=reason)
+
+
+class Unlist(Verb):
+    name, label, runs, hides = "unlist", "Unlist", False, True
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        return unlist(actor, job, reason=reason)
+
+
+class Withdraw(Verb):
+    name, label, runs, hides = "withdraw", "Withdraw", False, True
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        return withdraw(actor, job, reason=reason)
+
+
+class Restore(Verb):
+    name, label = "restore", "Restore"
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        if job.state == State.ABANDONED:
+            raise Refusal(ABANDONED)
+        return restore(actor, job, reason=reason)
+
+
+class MakeCanonical(Verb):
+    name, label = "make_canonical", "Publish duplicates unlisted, naming the original"
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        return make_canonical(actor, job, reason=reason)
 
 
 class Undo(Verb):
@@ -203,10 +258,12 @@ class Abandon(Verb):
         return abandon(actor, job, reason=reason)
 
 
-OFFERED: list[type[Verb]] = [
-    *(Rerun, Edit, Waive, Resume, RollOut),
+ON_JOBS: list[type[Verb]] = [
+    *(Rerun, Edit, Waive, MakeCanonical, Resume),
     *(Assign, Prioritise, Pause, Abandon),
 ]
+ON_PAGES: list[type[Verb]] = [Edit, RollOut, RefreshLinks, RollBack, Unlist, Withdraw, Restore]
+OFFERED = list(dict.fromkeys([*ON_JOBS, *ON_PAGES]))
 VERBS: dict[str, type[Verb]] = {verb.name: verb for verb in OFFERED} | {Undo.name: Undo}
 
 
@@ -220,15 +277,15 @@ def verb_of(batch: Batch) -> Verb:
     return verb_named(batch.action, batch.arguments)
 
 
-def _opened(actor: Actor, job: Job, reason: str) -> Job:
+def _opened(actor: Actor, job: Job, reason: str, redo: tuple[str, ...] = ()) -> Job:
     """A live page whose job is done gets a new one."""
     if job.is_open:
         return job
     if job.state == State.ABANDONED:
-        raise Refusal("This job was abandoned, and a new one would publish its work.")
+        raise Refusal(ABANDONED)
     if not job.page.is_live:
         raise Refusal("This job is done, and its page is not live.")
-    return revise(actor, job, reason=reason)
+    return revise(actor, job, reason=reason, redo=redo)
 
 
 def _quoted(text: str) -> str:

@@ -13,7 +13,7 @@ from jobs.engine.plan import Plan
 from jobs.models import Batch, Job, Priority, Scope
 from jobs.values import Fields, Value, is_blank
 from repair.actions.overrides import editable_fields
-from repair.batches.verbs import OFFERED
+from repair.batches.verbs import OFFERED, ON_JOBS, ON_PAGES
 from repair.forms.filters import JobFilter
 
 WAYS = [
@@ -32,9 +32,8 @@ SCOPES = [
 def selection_in(query: QueryDict) -> Fields:
     """Ticked rows, or with none everything that the list showed."""
     if ticked := query.getlist("job"):
-        return {
-            "jobs": [int(text) if text.isdecimal() and len(text) < 19 else text for text in ticked]
-        }
+        ids = [int(text) if text.isdecimal() and len(text) < 19 else text for text in ticked]
+        return {"list": query.get("list", "jobs"), "jobs": ids}
     filters = {name: query[name] for name in JobFilter.base_fields if query.get(name, "").strip()}
     return {"list": query.get("list", "queue"), "tab": query.get("tab", "all"), "filter": filters}
 
@@ -45,11 +44,7 @@ def _text(label: str, rows: int) -> forms.CharField:
 
 
 class BatchForm(forms.Form):
-    action = forms.ChoiceField(
-        label="What to do",
-        choices=[(verb.name, verb.label) for verb in OFFERED],
-        widget=forms.RadioSelect,
-    )
+    action = forms.ChoiceField(label="What to do", widget=forms.RadioSelect)
     field = forms.ChoiceField(label="Field", required=False)
     way = forms.ChoiceField(label="Change it by", choices=WAYS, widget=forms.RadioSelect)
     text = _text("New value", 3)
@@ -59,7 +54,7 @@ class BatchForm(forms.Form):
     priority = forms.ChoiceField(choices=[(each.name.lower(), each.label) for each in Priority])
     reason = forms.CharField(required=False, help_text="It goes on each job's record.")
 
-    def __init__(self, jobs: QuerySet[Job], data: QueryDict | None = None) -> None:
+    def __init__(self, jobs: QuerySet[Job], listed_in: str, data: QueryDict | None = None) -> None:
         super().__init__(data, label_suffix="")
         firsts = jobs.values("pipeline").annotate(first=Min("id")).values("first")
         samples = Job.objects.filter(pk__in=firsts).select_related("page", "pipeline", "failure")
@@ -71,10 +66,12 @@ class BatchForm(forms.Form):
         }
         editors = User.objects.filter(is_active=True, groups__name__in=ROLES_WITH[Ability.REPAIR])
         names = editors.order_by("username").values_list("username", flat=True).distinct()
+        verbs = {"queue": ON_JOBS, "pages": ON_PAGES}.get(listed_in, OFFERED)
+        self._offer("action", [(verb.name, verb.label) for verb in verbs])
         self._offer("field", list(labels.items()))
         self._offer("to", [*((name, name) for name in names), ("", "Nobody")])
         self.fields["reason"].widget.attrs.update(required=True, maxlength=2000, autocomplete="off")
-        self.initial = {"way": "template", "priority": "high"} | self._likely_fix()
+        self.initial = {"way": "template", "priority": "high"} | self._likely_fix(verbs[0].name)
 
     @property
     def variables(self) -> list[str]:
@@ -111,11 +108,11 @@ class BatchForm(forms.Form):
         text = given.get("template") or given.get("value")
         self.initial.update(given, action=batch.action, way=way, text=text, reason=batch.reason)
 
-    def _likely_fix(self) -> dict[str, str]:
+    def _likely_fix(self, otherwise: str) -> dict[str, str]:
         failure = self.plans[0].job.failure if self.plans else None
         if failure and failure.field and failure.code != "template_error":
             return {"action": "edit", "field": failure.field}
-        return {"action": "rerun"}
+        return {"action": otherwise}
 
     def _offer(self, name: str, choices: list[tuple[str, str]]) -> None:
         field = self.fields[name]

@@ -67,7 +67,7 @@ class JobFilter(Filter[Job]):
     pipeline, site, team, code = _text(), _text(), _text(), _text()
     state, stage, step = _text(), _text(), _text()
     priority = forms.IntegerField(required=False, min_value=1, max_value=4)
-    held = forms.BooleanField(required=False)
+    held = forms.BooleanField(required=False, widget=forms.HiddenInput)  # It reads 0 as no.
     cause = forms.RegexField(r"^[^:]*:[^:]*:[^:]*$", required=False, max_length=300)
 
     def condition(self, name: str, value: Any) -> Q:

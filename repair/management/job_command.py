@@ -13,7 +13,7 @@ REASON = {"reason": {"metavar": "TEXT", "help": "goes on the record"}}
 
 
 class JobCommand(MenderyCommand):
-    """An action on one job. Each of its keyword arguments is a required option of that name."""
+    """An action on one job. Each of its keyword arguments is an option of that name."""
 
     action: Callable[..., Job]
     keywords: dict[str, dict[str, Any]] = REASON
@@ -21,7 +21,7 @@ class JobCommand(MenderyCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("id", type=int, metavar="ID")
         for name, settings in self.keywords.items():
-            parser.add_argument(f"--{name}", required=True, **settings)
+            parser.add_argument(f"--{name}", **{"required": True} | settings)
         add_actor(parser, required=True)
         add_json(parser)
 

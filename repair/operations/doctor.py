@@ -15,7 +15,7 @@ from django.utils import timezone
 from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
 from jobs.engine import leases, presence
-from jobs.models import Dependency, Lease, Pipeline, Presence, Site, WriteIntent
+from jobs.models import Dependency, Lease, Pipeline, Presence, Site, SiteStatus, WriteIntent
 from jobs.pipelines.bound import connector_for, current
 from jobs.pipelines.gates import APPROVAL, SENSITIVE
 from jobs.sdk import StepError
@@ -107,5 +107,14 @@ def _sites() -> Iterator[Finding]:
             yield Finding("ok", subject, site.kind)
         except StepError as error:
             yield Finding("fault", subject, str(error))
+        status = SiteStatus.objects.filter(site=site).first() or SiteStatus()
+        if status.sitemap_error:
+            yield Finding(
+                "fault", subject, f"Its sitemap cannot be written. {status.sitemap_error}"
+            )
+        if unhidden := site.pages.filter(hide_at__isnull=False).exclude(hide_error="").first():
+            yield Finding(
+                "fault", subject, f"{unhidden.url} is not hidden yet. {unhidden.hide_error}"
+            )
         if unsettled := old.filter(page__site=site).count():
             yield Finding("warning", subject, f"Writes that it has never confirmed: {unsettled}.")

@@ -104,7 +104,11 @@ def _sitemap_differences(site: Site, connector: Connector) -> tuple[set[str], se
     listed = set(sitemaps.listed(site.pk).values_list("url", flat=True))
     pending = SitemapChange.objects.filter(site=site).exists()
     on_disk = set(sitemaps.urls_on_disk(connector.folder))
-    leaving = set(site.pages.filter(intent__leaving=True).values_list("url", flat=True))
+    leaving = set(
+        site.pages.filter(Q(intent__leaving=True) | Q(hide_at__isnull=False)).values_list(
+            "url", flat=True
+        )
+    )
     return on_disk - listed - leaving, set() if pending else listed - on_disk
 
 

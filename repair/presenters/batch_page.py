@@ -1,13 +1,13 @@
 """Gathers what a batch's page shows."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from jobs.accounts.actors import Actor
-from jobs.models import Action, Batch, BatchItem, BatchState, Forecast, Result
+from jobs.models import Action, Batch, BatchItem, BatchState, Forecast, Job, Result, State
 from jobs.values import as_text
 from repair.actions.steer_batch import columns_of, may_steer
 from repair.batches import contests, pace
@@ -51,10 +51,15 @@ def progress_context(batch: Batch) -> dict[str, Any]:
     counts = tally.counts
     next_at = pace.next_allowance(batch) if running and tally.waiting else None
     checking = counts["unchecked"] and (running or batch.state == BatchState.PREVIEW)
+    status, failed = (
+        STATUSES[BatchState(batch.state)],
+        counts["failed"] + counts["failed_as_expected"],
+    )
     return {
         "batch": batch,
         "verb": verb_of(batch),
-        "status": STATUSES[BatchState(batch.state)],
+        "status": replace(status, tone="warn") if status.tone == "good" and failed else status,
+        "held_up": _held_up(batch) if running else None,
         "tally": tally,
         "figures": [Figure(name, n, tally.words[name]) for name, n in counts.items() if n],
         "checked": batch.total - counts["unchecked"],
@@ -62,6 +67,13 @@ def progress_context(batch: Batch) -> dict[str, Any]:
         "trial": running and verb_of(batch).runs and len(batch.results) < pace.TRIAL,
         "moving": checking or counts["running"] or (running and not next_at),
     }
+
+
+def _held_up(batch: Batch) -> Job | None:
+    """One of its jobs that waits on a retry or a hold, which may keep the batch from widening."""
+    begun = batch.items.filter(result=Result.RUNNING).values("last_event__job")
+    waiting = Q(state=State.RETRY_WAIT) | Q(pipeline__held_at__isnull=False, due_at__isnull=False)
+    return Job.objects.filter(waiting, pk__in=begun).order_by("id").first()
 
 
 def page_context(batch: Batch, actor: Actor, query: dict[str, str]) -> dict[str, Any]:
@@ -86,7 +98,7 @@ def page_context(batch: Batch, actor: Actor, query: dict[str, str]) -> dict[str,
         items = items.filter(why=why)
     return context | {
         "reasons": reasons.order_by("-count", "why")[:MOST_REASONS],
-        "slice": slice_of(with_pages(items), ["id"], query.get("after", "")),
+        "slice": slice_of(with_pages(items), ["position"], query.get("after", "")),
     }
 
 
@@ -98,13 +110,10 @@ def with_pages(items: QuerySet[BatchItem]) -> QuerySet[BatchItem]:
 def sample_of(batch: Batch) -> list[BatchItem]:
     """Pages that would go live, from anywhere in the set."""
     passing = batch.items.filter(result=Result.WAITING, forecast=Forecast.PASSES)
-    first, last = (
-        passing.order_by(order).values_list("id", flat=True).first() for order in ("id", "-id")
+    starts = sorted(random.sample(range(batch.total), min(SAMPLE, batch.total)))
+    found = (
+        with_pages(passing).filter(position__gt=n).order_by("position").first() for n in starts
     )
-    if first is None or last is None:
-        return []
-    starts = sorted(random.sample(range(first, last + 1), min(SAMPLE, last - first + 1)))
-    found = (with_pages(passing).filter(pk__gte=start).order_by("id").first() for start in starts)
     return [item for item in dict.fromkeys(found) if item and item.path]
 
 

@@ -3,8 +3,6 @@
 from contextlib import suppress
 from typing import Any
 
-from django.template.loader import render_to_string
-
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
 from jobs.accounts.roles import ROLES_WITH, Ability
@@ -17,10 +15,12 @@ from jobs.policy.reviewers import may_decide
 from jobs.policy.routing import binding_rule, check_may_repair
 from jobs.sdk import Problem
 from repair.actions.base import check_claim, check_open
+from repair.actions.make_canonical import original_of
 from repair.actions.overrides import cleaned, with_edits
 from repair.actions.take_url import check_may_move, wanted_path
 from repair.forms.repair import RepairForm
 from repair.presenters.buttons import buttons_for
+from repair.presenters.reader import reader_html
 from repair.presenters.status import is_it_safe, strip_of
 from repair.suggestions import template_fix
 
@@ -69,8 +69,8 @@ def plan_context(form: RepairForm, actor: Actor) -> dict[str, Any]:
     if plan.job.is_open:
         result, refused = preview(plan), {problem.field for problem in problems}
         problems += [problem for problem in result.problems if problem.field not in refused]
-        reader_html = render_to_string("console/job/reader.html", {"page": result.content})
-        context |= {"preview": result, "still_failing": problems, "reader_html": reader_html}
+        html = reader_html(result.content)
+        context |= {"preview": result, "still_failing": problems, "reader_html": html}
     return context
 
 
@@ -96,5 +96,6 @@ def ownership_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         "may_release": job.claimed_by == actor.user or actor.can(Ability.MANAGE),
         "colleagues": repairers.exclude(username=actor.name).distinct().order_by("username"),
         "lesser_holder": holder,
+        "original": original_of(job),
         "template_fix": template_fix(plan),
     }

@@ -6,7 +6,6 @@ from typing import Any
 from jobs.accounts.actors import Actor
 from jobs.content.aids import aids_for
 from jobs.content.fields import MAX_CHARACTERS
-from jobs.content.rendering import render
 from jobs.engine.plan import Plan
 from jobs.models import Decision, Outcome, Review, State
 from jobs.models.blob import unpack
@@ -14,7 +13,6 @@ from jobs.models.event import changes_between
 from jobs.pipelines.gates import APPROVAL, SENSITIVE, Gate
 from jobs.policy.reviewers import is_own_work, may_decide
 from jobs.sdk import Content
-from jobs.values import as_text
 from repair.presenters.contract import in_words
 from repair.presenters.diffs import Piece, difference
 
@@ -37,8 +35,7 @@ class GateView:
 
 
 def content_under_review(plan: Plan) -> Content:
-    fields, pipeline = plan.reviewed_fields(), plan.pipeline
-    return render(fields, as_text(fields.get("path")), pipeline.site, pipeline.definition.language)
+    return plan.content_of(plan.reviewed_fields())
 
 
 def gate_views(plan: Plan, actor: Actor) -> list[GateView]:

@@ -76,6 +76,8 @@ def is_it_safe(job: Job) -> str:
         return ""
     if failure.code == "outcome_unknown":
         return "Not before you have looked: it could be sent twice."
+    if failure.code == "cms_conflict":
+        return "Yes. Nothing is overwritten until someone chooses that."
     if failure.code == "changes_requested":
         return "Yes. Nothing is published until it has been approved."
     if job.state == State.FAILED_PERMANENT:

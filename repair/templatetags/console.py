@@ -13,13 +13,24 @@ from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
 from jobs.content.paths import is_web_address
 from jobs.engine import presence
-from jobs.models import Action, BatchItem, Dependency, Event, Job, Page, Pipeline, Presence
+from jobs.models import (
+    Action,
+    BatchItem,
+    Dependency,
+    Event,
+    Job,
+    Page,
+    Pipeline,
+    Presence,
+    SiteStatus,
+)
 from jobs.models.event import Change
-from jobs.pipelines.bound import connector_for, current, step_label
+from jobs.pipelines.bound import current, step_label
 from jobs.values import as_text
 from repair.presenters.board import stage_label
 from repair.presenters.contract import LABELS
 from repair.presenters.diffs import difference
+from repair.presenters.page_facts import facts_of
 from repair.presenters.status import status_of
 
 register = template.Library()
@@ -28,6 +39,7 @@ register.filter(is_web_address)
 register.filter(stage_label)
 register.filter(step_label)
 register.filter("status", status_of)
+register.filter("page_facts", facts_of)
 
 UNITS = [(86_400, "d"), (3_600, "h"), (60, "min"), (1, "s")]
 
@@ -69,8 +81,8 @@ def _time(moment: datetime, words: str) -> str:
 
 @register.filter
 def live_link(page: Page) -> str:
-    site = page.site
-    if connector_for(site.name, site.definition).folder is None:
+    site = current(page.pipeline).site
+    if site.folder is None:
         return page.url
     return reverse("site_file", args=[site.name, *filter(None, [page.path[1:]])])
 
@@ -124,5 +136,9 @@ def banners() -> dict[str, Any]:
         "no_scheduler": not presence.present(Presence.Kind.SCHEDULER).exists(),
         "no_worker": not presence.present(Presence.Kind.WORKER).exists(),
         "held_dependencies": Dependency.objects.exclude(held_at=None),
+        "unwritten_sitemaps": SiteStatus.objects.exclude(sitemap_error="").select_related("site"),
+        "unhidden": Page.objects.filter(hide_at__isnull=False)
+        .exclude(hide_error="")
+        .order_by("id")[:3],
         "held_pipelines": Pipeline.objects.exclude(held_at=None),
     }

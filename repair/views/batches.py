@@ -6,7 +6,6 @@ from functools import partial
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.loader import render_to_string
 from django.views.decorators.http import require_http_methods, require_safe
 
 from jobs.accounts.actors import Actor
@@ -31,6 +30,7 @@ from repair.export import batch_csv
 from repair.forms.batch import BatchForm, StartForm, selection_in
 from repair.paging import slice_of
 from repair.presenters.batch_page import STATUSES, page_context, progress_context, sample_of
+from repair.presenters.reader import reader_html
 from repair.views.common import csv_download, status_after
 from repair.views.guards import requires
 
@@ -53,15 +53,17 @@ def index(request: HttpRequest, actor: Actor) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 @requires(Ability.REPAIR)
 def new(request: HttpRequest, actor: Actor) -> HttpResponse:
-    number = request.GET.get("instead_of", "")
-    earlier = Batch.objects.filter(pk=int(number)).first() if number.isdecimal() else None
+    earlier = None
+    if number := request.GET.get("instead_of"):
+        earlier = get_object_or_404(Batch, pk=int(number[:18]) if number.isdecimal() else 0)
     selection, refusal = earlier.selection if earlier else selection_in(request.GET), None
     try:
-        jobs = Selection.of(selection).matching(actor)
+        chosen = Selection.of(selection)
+        jobs = chosen.matching(actor)
     except Refusal as unreadable:
         messages.error(request, str(unreadable))
         return redirect("queue")
-    form = BatchForm(jobs, request.POST or None)
+    form = BatchForm(jobs, "jobs" if earlier else chosen.list, request.POST or None)
     if earlier:
         form.start_from(earlier)
     elif action := request.GET.get("action"):
@@ -113,7 +115,7 @@ def show(request: HttpRequest, actor: Actor, batch_id: int) -> HttpResponse:
 def _button(request: HttpRequest) -> Callable[[Actor, Batch], Batch]:
     sent, start = request.POST, StartForm(request.POST)
     reason = sent.get("reason", "")
-    if not start.is_valid():
+    if not start.is_valid() and sent.get("do") == "start":
         raise Refusal("Give the jobs a day as a whole number.")
     buttons: dict[str, Callable[[Actor, Batch], Batch]] = {
         "start": partial(start_batch, **start.cleaned_data),
@@ -151,7 +153,7 @@ def sample(request: HttpRequest, actor: Actor, batch_id: int, item_id: int) -> H
         "batch": batch,
         "item": item,
         "preview": result,
-        "reader_html": render_to_string("console/job/reader.html", {"page": result.content}),
+        "reader_html": reader_html(result.content),
         "other": random.choice([each for each in sample_of(batch) if each != item] or [item]),
     }
     return render(request, "console/batch/sample.html", context)

@@ -13,8 +13,10 @@ from repair.actions.abandon import abandon
 from repair.actions.accept import accept
 from repair.actions.base import Stale
 from repair.actions.block import block
+from repair.actions.make_canonical import make_canonical
 from repair.actions.pause import pause
 from repair.actions.repair import repair
+from repair.actions.resolve_conflict import resolve_conflict
 from repair.actions.resume import resume
 from repair.actions.take_url import take_url
 from repair.actions.unblock import unblock
@@ -23,13 +25,15 @@ from repair.actions.waive import waive
 from repair.forms.repair import RepairForm
 from repair.presenters.contract import in_words
 from repair.presenters.job_page import ownership_context, plan_context, status_context
+from repair.presenters.standoff import standoff_context
 from repair.presenters.timeline import timeline_of
 from repair.views.common import plan_of, status_after
 from repair.views.guards import requires
 
 # Buttons that decide something about the job, and save none of its fields.
 DECISIONS = {
-    action.__name__: action for action in (abandon, accept, block, pause, take_url, unblock)
+    action.__name__: action
+    for action in (abandon, accept, block, make_canonical, pause, take_url, unblock)
 }
 SAID = {
     "save": "Saved.",
@@ -96,6 +100,8 @@ def _submit(actor: Actor, form: RepairForm) -> None:
     elif verb == "waive":
         code, _, field = rest.partition(":")
         waive(actor, job, code=code, field=field, reason=reason, version=version)
+    elif verb == "resolve":
+        resolve_conflict(actor, job, choice=rest, reason=reason, version=version)
     elif verb == "undo" and rest.isdecimal():
         undo(actor, job, event=int(rest), reason=reason, version=version)
     elif button == Scope.ONWARD and job.state == State.PAUSED and unedited:
@@ -124,6 +130,7 @@ def render_page(
         "timeline": timeline_of(job),
         "other_jobs": job.page.jobs.exclude(pk=job.pk).order_by("-id")[:10],
         **ownership_context(form.plan, actor),
+        **standoff_context(form.plan),
         "refused": refusal is not None,
         "refusal": None if refusal is None or form.refuse(refusal) else refusal,
     }

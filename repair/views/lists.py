@@ -55,6 +55,14 @@ def all_jobs(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "console/jobs.html", _listing(request, actor, "jobs"))
 
 
+@require_safe
+@requires(Ability.VIEW)
+def pages(request: HttpRequest, actor: Actor) -> HttpResponse:
+    context = _listing(request, actor, "pages")
+    context["more_filters"] = context["more_filters"][:1]
+    return render(request, "console/pages/index.html", context)
+
+
 def _listing(request: HttpRequest, actor: Actor, name: str) -> dict[str, Any]:
     context, after = _tools(request, actor, name), request.GET.get("after", "")
     return context | {"slice": slice_of(listed(context["jobs"]), context["order"], after)}

@@ -17,6 +17,7 @@ from jobs.errors import Refusal
 from jobs.models import Decision, Job
 from repair import queue
 from repair.actions.review import Suggestion, review
+from repair.presenters.reader import reader_html
 from repair.presenters.review_page import content_under_review, review_context
 from repair.views.common import plan_of, status_after
 from repair.views.guards import requires
@@ -54,7 +55,7 @@ def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
     return render(request, "console/review/page.html", context, status=status_after(refusal))
 
 
-@csp(NO_SCRIPTS | {"sandbox": ["allow-popups"], "frame-ancestors": [SELF]})
+@csp(NO_SCRIPTS | {"sandbox": ["allow-popups", "allow-same-origin"], "frame-ancestors": [SELF]})
 @xframe_options_sameorigin
 @require_safe
 @requires(Ability.VIEW)
@@ -64,7 +65,7 @@ def preview(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
     if request.GET.get("content") != plan.content_stamp():
         text = "The page has just changed. Reload to read it."
         return HttpResponse(text, content_type="text/plain", status=HTTPStatus.CONFLICT)
-    return render(request, "site/page.html", {"page": content_under_review(plan)})
+    return HttpResponse(reader_html(content_under_review(plan)))
 
 
 def _decide(actor: Actor, job: Job, sent: QueryDict) -> Decision:

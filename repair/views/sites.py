@@ -1,23 +1,37 @@
-"""What is live, and a window on static sites, whose own address need not answer yet."""
+"""Sites, their inventories, and a window on static ones, whose own address need not answer."""
 
 from pathlib import Path
 
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 from csp.decorators import csp
+from django.contrib import messages
 from django.db.models import Count, Q
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, render
+from django.http import (
+    FileResponse,
+    Http404,
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    StreamingHttpResponse,
+)
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_http_methods, require_safe
 from selectolax.lexbor import LexborHTMLParser
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
+from jobs.errors import Refusal
 from jobs.models import Site
 from jobs.models.page import LIVE
 from jobs.pipelines.bound import connector_for
 from jobs.publishing.sitemaps import INDEX
+from repair.actions.adopt import adopt_posts, matching
+from repair.actions.read_inventory import read_inventory
+from repair.export import redirects_csv
+from repair.lookups import pipeline_named
 from repair.paging import slice_of
+from repair.views.common import csv_download, status_after
 from repair.views.guards import requires
 
 # The folder may hold anything, and it is served from the console's own origin.
@@ -37,18 +51,52 @@ def index(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "console/sites.html", {"sites": sites})
 
 
-@require_safe
+@require_http_methods(["GET", "HEAD", "POST"])
 @requires(Ability.VIEW)
-def pages(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
-    site = get_object_or_404(Site, name=name)
-    folder = connector_for(site.name, site.definition).folder
-    live = site.pages.filter(visibility__in=LIVE).defer("source")
+def show(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    site, refusal = get_object_or_404(Site, name=name), None
+    if request.method == "POST":
+        actor.require(Ability.REPAIR)
+        try:
+            messages.success(request, _act(request, actor, site))
+            return redirect(request.get_full_path())
+        except Refusal as refused:
+            refusal = refused
+    connector = connector_for(site.name, site.definition)
+    posts = matching(site.posts.defer("post"), request.GET.get("q", ""))
     context = {
         "site": site,
-        "has_sitemap": folder and (folder / INDEX).exists(),
-        "slice": slice_of(live, ["-modified_at", "-id"], request.GET.get("after", "")),
+        "connector": connector,
+        "has_sitemap": connector.folder and (connector.folder / INDEX).exists(),
+        "counts": dict(site.pages.values_list("visibility").annotate(Count("id"))),
+        "slice": slice_of(posts, ["-id"], request.GET.get("after", "")),
+        "adoptable": posts.filter(public=True, adopt_into=None).count(),
+        "pipelines": site.pipelines.filter(removed=False).order_by("label"),
+        "refusal": refusal,
     }
-    return render(request, "console/site.html", context)
+    return render(request, "console/site.html", context, status=status_after(refusal))
+
+
+def _act(request: HttpRequest, actor: Actor, site: Site) -> str:
+    sent = request.POST
+    if sent.get("do") != "adopt":
+        read_inventory(actor, site)
+        return "The site is being read again."
+    count = adopt_posts(
+        actor,
+        pipeline_named(sent.get("pipeline", "")),
+        posts=sent.getlist("post") or None,
+        q=request.GET.get("q", ""),
+        reason=sent.get("reason", ""),
+    )
+    return f"Adopting {count:,}. Each leaves this list as it becomes a page."
+
+
+@require_safe
+@requires(Ability.VIEW)
+def redirects(request: HttpRequest, actor: Actor, name: str) -> StreamingHttpResponse:
+    site = get_object_or_404(Site, name=name)
+    return csv_download(redirects_csv(site), f"{site.name}-redirects.csv")
 
 
 @csp(NO_SCRIPTS)

@@ -2,7 +2,7 @@
 import { forgetDraft, isTyping, restoreDraft } from "./drafts.js";
 import "./keys.js";
 
-const SAVES_NO_FIELD = /^(pause|accept|block|unblock|take_url|waive:|undo:)/;
+const SAVES_NO_FIELD = /^(pause|accept|block|unblock|take_url|make_canonical|resolve:|waive:|undo:)/;
 const trouble = document.getElementById("trouble");
 
 function count(counter) {
@@ -42,7 +42,7 @@ function reword(input, button) {
 function countSelected() {
   const button = document.querySelector("#selection button");
   const { length } = document.querySelectorAll("[form=selection]:checked");
-  if (button) button.textContent = length ? `Act on the ${length} selected …` : button.dataset.all;
+  if (button) button.textContent = length ? `${button.dataset.verb} the ${length} selected` : button.dataset.all;
 }
 
 function enhance(root) {

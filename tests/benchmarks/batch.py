@@ -29,6 +29,7 @@ def seed(pipeline, number):
                     site=pipeline.site,
                     pipeline=pipeline,
                     key=str(key),
+                    place=key,
                     title=f"Town {key}",
                     source={"title": f"Town {key}", "body": f"Town {key} is in Kent."},
                 )

@@ -33,16 +33,19 @@ def screens(world, editor, reviewer, lead):
     proposal = propose(
         editor, articles, title="Tides", terms={"references": ["https://a.example/"]}
     )
+    world.run(town(1, "Ashford", "Essex"))
+    standoff = world.conflict_with_a_post()
     world.add(town(5, "Deal"), town(6, "Deal", "Fife"), hold=True)
     launch = previewed(lead, "resume", {"list": "jobs", "tab": "paused"})
     sample = launch.items.filter(forecast="passes").get()
     begun = started(lead, "edit", field="title", value="New")
-    jobs = [stuck, world.job(1), world.job(3), proposal]
+    jobs = [standoff, stuck, world.job(1), world.job(3), proposal]
     return [
         *("/", "/?q=nothing", "/reviews/", "/board/", "/board/propose/", "/jobs/", "/audit/"),
         *("/sites/", "/sites/atlas/", "/pipelines/towns/", "/accounts/login/", "/none/"),
         *("/admin/", "/admin/jobs/pipeline/", f"/admin/jobs/pipeline/{articles.pk}/change/"),
         *("/admin/jobs/job/", f"/admin/jobs/job/{stuck.pk}/change/", "/admin/jobs/rule/add/"),
+        *("/pages/", world.page(1).get_absolute_url(), "/sites/blog/"),
         *("/causes/", "/batches/", "/batches/new/", f"/batches/{begun.pk}/"),
         *(f"/batches/{launch.pk}/{end}" for end in ("", "?show=contests", f"sample/{sample.pk}/")),
         *(job.get_absolute_url() for job in jobs),

@@ -12,7 +12,7 @@ from repair.actions.repair import repair
 from repair.actions.resume import resume
 from tests.support.world import TOWNS, town, with_step
 
-TO_THE_END = ["preflight", "publish", "sitemap", "verify"]
+TO_THE_END = ["link", "preflight", "publish", "sitemap", "verify"]
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_one_step_pauses_and_resuming_goes_on_from_there(world, editor):
     repair(editor, world.conflict(), values={"path": "/new/"}, rerun=Scope.STEP, reason="Fix.")
     world.run()
     job = world.job(2)
-    assert (job.state, job.step, job.page.visibility) == (State.PAUSED, "preflight", "draft")
+    assert (job.state, job.step, job.page.visibility) == (State.PAUSED, "link", "draft")
 
     resume(editor, job, reason="Looks right.")
     world.run()
@@ -83,7 +83,7 @@ def test_a_new_template_is_used_by_the_next_run(world, editor):
     assert world.job(2).page.path == "/surrey/2/"
     assert world.steps_run(2, run=2) == ["assign_url", *TO_THE_END]
     versions = world.job(2).attempts.order_by("id").values_list("pipeline_version__number")
-    assert [number for (number,) in versions] == [1] * 4 + [2] * 5
+    assert [number for (number,) in versions] == [1] * 4 + [2] * 6
 
 
 def test_the_outputs_of_an_abandoned_job_are_not_inherited(world, editor):

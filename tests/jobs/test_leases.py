@@ -4,7 +4,7 @@ from jobs.engine import leases
 from jobs.engine.plan import Plan
 from jobs.engine.rescue import rescue, rescue_lost_jobs
 from jobs.engine.shift import Shift
-from jobs.models import Job, Lease, State
+from jobs.models import Job, Lease, State, WriteIntent
 from repair.actions.repair import repair
 from tests.support.threads import at_once
 from tests.support.world import town, with_step
@@ -90,16 +90,17 @@ def test_a_worker_that_lost_its_job_cannot_record_a_result(world, script, taken_
 
 
 def test_a_worker_that_lost_its_job_writes_no_file(world, monkeypatch):
-    from jobs.connectors import static
+    from jobs.connectors.static import layout
 
-    render = static.render_to_string
+    render = layout.page_html
 
     def be_rescued(*arguments):
-        world.expire_leases()
-        rescue_lost_jobs()
+        if WriteIntent.objects.exists():  # Not for the rendering that `preflight` checks.
+            world.expire_leases()
+            rescue_lost_jobs()
         return render(*arguments)
 
-    monkeypatch.setattr(static, "render_to_string", be_rescued)
+    monkeypatch.setattr(layout, "page_html", be_rescued)
     world.run(town(1))
 
     assert list(world.folder.rglob("*.html")) == []

@@ -11,11 +11,13 @@ from jobs.pipelines import toml
 from repair.actions.abandon import abandon
 from repair.actions.block import block
 from repair.actions.edit_pipeline import Edit, edit_pipeline
+from repair.actions.hide import restore, withdraw
 from repair.actions.hold import hold, release_hold
 from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.resume import resume
 from repair.actions.review import review
+from repair.actions.roll_back import roll_back
 from repair.actions.set_contract import set_contract
 from repair.actions.take_url import take_url
 from repair.actions.unblock import unblock
@@ -76,7 +78,9 @@ def test_by_an_edit_after_approval(world, approved, editor, field, rerun):
     assert_held(world)
 
 
-@pytest.mark.parametrize("values", [{"path": "/x/"}, {"robots": "noindex"}, {"canonical": "/x/"}])
+@pytest.mark.parametrize(
+    "values", [{"path": "/x/"}, {"robots": "noindex"}, {"canonical": "https://x.example/"}]
+)
 def test_by_a_new_address_after_approval(world, approved, editor, values):
     repair(editor, approved, values=values, reason="Edit.")
 
@@ -287,3 +291,28 @@ def test_by_a_roll_out(world, approved, lead):
 
     assert world.job(1).state == State.AWAITING_REVIEW
     assert "Unapproved" not in world.html("/deal/")
+
+
+@pytest.mark.parametrize("field", ["author", "tags", "aliases", "link_targets"])
+def test_by_what_stands_beside_the_text(world, reviewer, field):
+    world.run(town(2))
+    world.apply(gates=["approval"])
+    world.add(DEAL)
+    world.approve_everything(1, reviewer)
+    job = world.run(DEAL | {field: "/town-2/" if field == "link_targets" else "/unapproved/"})
+
+    assert (job.state, job.page.live_revision) == (State.AWAITING_REVIEW, 1)
+
+
+def test_by_restoring_or_rolling_back(world, approved, lead, reviewer):
+    world.run()
+    withdraw(lead, approved, reason="Out.")
+    world.run(DEAL | {"region": "Unapproved"})
+    restore(lead, approved, reason="Back.")
+    world.run()
+    assert (world.job(1).state, world.page(1).is_live) == (State.AWAITING_REVIEW, False)
+
+    world.approve_everything(1, reviewer)
+    roll_back(lead, approved, reason="The old text is not approved any more.")
+    world.run()
+    assert (world.job(1).state, "Kent" in world.html("/deal/")) == (State.AWAITING_REVIEW, False)

@@ -17,12 +17,14 @@ from jobs.engine.plan import Plan
 from jobs.engine.rescue import rescue_lost_jobs
 from jobs.engine.shift import Shift
 from jobs.errors import Refusal
-from jobs.models import Attempt, Dependency, Event, Job, Page, Scope, State, WriteIntent
+from jobs.models import Attempt, Dependency, Event, Job, Override, Page, Scope, State, WriteIntent
 from jobs.sdk import StepError
 from repair.actions.abandon import abandon
+from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.resume import resume
+from repair.actions.roll_back import roll_back
 from tests.support.world import town
 
 KEYS = st.sampled_from(["1", "2", "3"])
@@ -33,7 +35,9 @@ EDITS = st.sampled_from(
     ]
 )
 MOMENTS = st.sampled_from(["before the write", "after the write"])
-TROUBLES = st.sampled_from(["die", "be rescued", "time out", "edit", "pause", "abandon"])
+TROUBLES = st.sampled_from(
+    ["die", "be rescued", "time out", "edit", "pause", "abandon", "withdraw"]
+)
 
 
 class Died(KeyboardInterrupt):
@@ -79,6 +83,13 @@ class Newsroom(RuleBasedStateMachine):
         with suppress(Refusal):
             action(self.editor, self.world.job(key), reason="Decided.")
 
+    @rule(key=KEYS, action=st.sampled_from([unlist, withdraw, restore, roll_back]))
+    def change_what_is_live(self, key, action):
+        with suppress(Refusal):
+            action(self.editor, self.world.job(key), reason="Decided.")
+            if action is roll_back:  # It is a later fix.
+                self.fixes = {fix: value for fix, value in self.fixes.items() if fix[0] != key}
+
     @rule()
     def work(self):
         Job.objects.exclude(due_at=None).update(due_at=timezone.now())
@@ -102,12 +113,13 @@ class Newsroom(RuleBasedStateMachine):
         elif trouble == "edit":
             self.edit(key, values, None)
         else:
-            self.decide(key, {"pause": pause, "abandon": abandon}[trouble])
+            self.decide(key, {"pause": pause, "abandon": abandon, "withdraw": withdraw}[trouble])
 
     @rule()
     def let_time_pass(self):
         self.world.expire_leases()
         WriteIntent.objects.update(check_at=timezone.now())
+        Page.objects.exclude(hide_at=None).update(hide_at=timezone.now())
         Dependency.objects.exclude(probe_at=None).update(probe_at=timezone.now())
         for duty in UPKEEP:
             duty.run()
@@ -132,7 +144,7 @@ class Newsroom(RuleBasedStateMachine):
     @invariant()
     def each_write_happens_once_and_passed_its_checks(self):
         assert set(self.cms.writes.values()) <= {1}
-        texts = [page["title"] + page["html"] for page in self.cms.pages.values()]
+        texts = [page.get("title", "") + page.get("html", "") for page in self.cms.pages.values()]
         texts += [file.read_text() for file in self.world.folder.rglob("*.html")]
         assert not any("{{ bad }}" in text or "town in ." in text for text in texts)
         assert len({page["path"] for page in self.cms.pages.values()}) == len(self.cms.pages)
@@ -150,6 +162,8 @@ class Newsroom(RuleBasedStateMachine):
             self.world.run_out_the_retries()
         assert not Job.objects.filter(state__in=[State.QUEUED, State.RUNNING]).exists()
         assert not WriteIntent.objects.exists()
+        for asked in Override.objects.filter(field="_visibility"):
+            assert (asked.page.visibility, asked.page.hide_at) == (asked.value, None)
         assert self.world.breaches() == []
         if self.world.site["kind"] == "webhook":
             live = Page.objects.exclude(live_revision=None).values_list("key", "live_revision")

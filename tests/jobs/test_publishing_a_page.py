@@ -7,13 +7,7 @@ from jobs.models import State, Visibility
 from jobs.pipelines.schema import STANDARD_STEPS
 from jobs.publishing import sitemaps
 from repair.actions.repair import repair
-from tests.support.world import town
-
-AS_GIVEN = {"templates": None, "required": ["title", "body"]}
-
-
-def article(key, **fields):
-    return {"id": str(key), "title": f"Article {key}", "body": "Some text.", **fields}
+from tests.support.world import AS_GIVEN, article, town
 
 
 def head(html, selector, attribute):
@@ -60,7 +54,7 @@ def test_script_reaches_the_site_as_text_or_not_at_all(world):
     world.run(article(1, title="</title><script>alert(4)</script>", body=body, path="/x/"))
 
     page = LexborHTMLParser(world.html("/x/"))
-    assert page.css("script, [onerror], [href^=javascript]") == []
+    assert page.css("script:not([type='application/ld+json']), [onerror], [href^=javascript]") == []
     assert page.css_first("title").text() == "</title><script>alert(4)</script>"
 
 
@@ -82,14 +76,20 @@ def test_the_description_is_derived_only_when_absent(world, fields, description)
 
 
 @pytest.mark.parametrize(
-    "fields", [{"robots": "noindex"}, {"robots": "NONE"}, {"noindex": "true"}, {"canonical": "/b/"}]
+    "fields",
+    [
+        {"robots": "noindex"},
+        {"robots": "NONE"},
+        {"noindex": "true"},
+        {"canonical": "https://other.example/"},
+    ],
 )
 def test_a_page_that_is_not_indexable_is_live_but_not_in_the_sitemap(world, fields):
     world.apply(**AS_GIVEN)
     job = world.run(article(1, **fields))
 
     assert job.page.visibility == Visibility.UNLISTED
-    assert "Some text." in world.html("/article-1/")
+    assert "Text 1." in world.html("/article-1/")
     assert not (world.folder / "sitemap.xml").exists()
 
 
@@ -112,6 +112,7 @@ def test_a_page_leaves_the_sitemap_before_it_stops_being_indexable(world, monkey
 
 def test_sitemaps_are_sharded_under_a_valid_index(world, monkeypatch):
     monkeypatch.setattr(sitemaps, "PAGES_PER_SHARD", 2)
+    monkeypatch.setattr(sitemaps, "PAGES_PER_LIST", 1)
     world.apply(**AS_GIVEN)
     world.run(*(article(n) for n in range(4)), article(4, path="/q&a/é/"))
 

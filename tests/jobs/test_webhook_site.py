@@ -18,7 +18,9 @@ def site(world, cms):
 
 def let_intents_age():
     WriteIntent.objects.update(
-        check_at=timezone.now(), created_at=timezone.now() - timedelta(hours=1)
+        sent_at=timezone.now() - timedelta(hours=1),
+        check_at=timezone.now(),
+        created_at=timezone.now() - timedelta(hours=1),
     )
 
 

@@ -55,7 +55,10 @@ def test_a_changed_site_gives_its_pipelines_a_new_version(world):
         (PIPELINE + 'steps = ["assign_url", "publish", "preflight"]', "preflight before publish"),
         (PIPELINE + "retry.codes.timeoutt.retries = 1", "Did you mean “timeout”?"),
         (SITE + '[pipeline.p]\nsite = "ss"', "unknown site “ss”. Did you mean “s”?"),
-        (SITE.replace("static", "ftp"), "must be one of: static, webhook, not “ftp”"),
+        (
+            SITE.replace("static", "ftp"),
+            "must be one of: inventoried, static, webhook, wordpress, not “ftp”",
+        ),
         (SITE.replace("https://s", "https://me:pw@s"), "must not hold credentials"),
         (SITE.replace('folder = "s"', 'folder = "../s"'), "must be inside MENDERY_HOME"),
         (SITE.replace('folder = "s"', 'folder = "/"'), "would publish Mendery's database"),

@@ -12,12 +12,13 @@ from jobs.errors import Conflict, NotAllowed
 from jobs.models import Batch, BatchItem, Job, Override, State
 from jobs.sdk import StepError
 from repair.actions.pause import pause
-from repair.actions.preview_batch import preview_batch
+from repair.actions.preview_batch import preview_batch, preview_undo
 from repair.actions.repair import repair
 from repair.actions.steer_batch import cancel_batch, pause_batch, resume_batch, start_batch
 from repair.batches import running
 from repair.batches.running import advance_batches, forget_previews
-from tests.support.batches import counts, fresh, previewed, reasons, started
+from tests.support.batches import checked, counts, fresh, previewed, reasons, started
+from tests.support.pages import text_of
 from tests.support.threads import at_once
 from tests.support.world import town, with_step
 
@@ -73,11 +74,30 @@ def test_a_fix_that_was_known_to_be_bad_stops_too_but_only_once(world, editor):
     stick(world, 12)
     batch = started(editor, "edit", field="name", value="Rye")
     world.run()
-    assert fresh(batch).halted_because == "5 of the first 5 jobs failed."
+    assert fresh(batch).halted_because.startswith("Most of its jobs were expected to fail")
 
     resume_batch(editor, batch, **WHY)
     world.run()
     assert counts(batch) == {"failed_as_expected": 12}
+
+
+def test_an_undo_does_not_stop_on_the_failures_that_it_brings_back(world, editor):
+    world.run(*(town(key, region="") for key in range(7)))
+    batch = started(editor, "edit", **FILL_IN)
+    world.run()
+    undo = start_batch(editor, checked(preview_undo(editor, fresh(batch), **WHY)))
+    world.run()
+
+    assert counts(undo) == {"failed_as_expected": 7}
+
+
+def test_it_says_what_it_waits_for(world, editor, script, as_):
+    stick(world, 1)
+    script.append(StepError("timeout", "Slow."))
+    batch = started(editor, "edit", **FILL_IN)
+    world.run()
+
+    assert "which will be tried again in" in text_of(as_(editor).get(batch.get_absolute_url()))
 
 
 def test_one_surprise_stops_nothing_but_a_run_of_them_does(world, editor, script):

@@ -77,6 +77,10 @@ def test_a_refused_form_keeps_its_text_and_a_changed_batch_replaces_its_preview(
     assert (fresh(first).state, Batch.objects.latest("id").total) == ("cancelled", 2)
 
 
+def test_a_preview_that_is_gone_does_not_widen_to_the_whole_queue(stuck, as_, editor):
+    assert as_(editor).get("/batches/new/?instead_of=77").status_code == 404
+
+
 def test_ticked_rows_win_over_the_lists_filter(world, stuck, as_, editor):
     page = as_(editor).get(f"/batches/new/?{CONFLICTS}&job={world.job(4).pk}")
 

@@ -9,7 +9,7 @@ from repair.actions.claim import claim
 from repair.actions.preview_batch import preview_undo
 from repair.actions.repair import repair
 from repair.actions.revise import revise
-from repair.actions.steer_batch import start_batch
+from repair.actions.steer_batch import resume_batch, start_batch
 from repair.batches.turns import CHANGED
 from repair.causes import causes_of
 from repair.queue import in_repair
@@ -140,6 +140,7 @@ def test_the_three_ways_to_edit(world, editor, arguments, title):
     [
         ({"field": "title", "value": "Ashford"}, "The field has that value already."),
         ({"field": "title", "find": "Deal"}, "The field does not hold the text to find."),
+        ({"field": "title", "find": "A", "replace": "A"}, "The field has that value already."),
         ({"field": "title", "reset": True}, "Nobody has edited this field."),
         ({"field": "titel", "find": "x"}, "This page has no field “titel”. Did you mean “title”?"),
         ({"field": "path", "value": "/a b/"}, "“URL path” holds a space, which a path may not."),
@@ -171,6 +172,8 @@ def test_an_edit_that_cannot_apply_is_skipped_with_its_reason(world, editor, arg
         ("pause", {}, {"filter": {"code": ""}}, "would match every job"),
         ("pause", {}, {"tab": "mien"}, "Did you mean “mine”"),
         ("pause", {}, {"jobs": [987654]}, "There is no job 987654"),
+        ("pause", {}, {"jobs": None}, "Either name the jobs"),
+        ("pause", {}, {"filter": {"held": "0"}}, "would match every job"),
         ("pause", {}, {"jobs": []}, "No job is selected"),
     ],
 )
@@ -257,15 +260,29 @@ def test_a_roll_out_touches_only_the_live_pages_that_would_change(world, editor)
     assert world.job(2).page.jobs.count() == 1
 
 
-def test_a_roll_out_sends_no_version_but_the_one_previewed(world, editor):
+def test_a_batch_sends_no_version_but_the_one_previewed_until_someone_says_so(world, editor):
     world.run(town(1))
+    edit = {"field": "title", "value": "New"}
+    early = previewed(editor, "edit", EVERY_JOB, **edit)
     world.apply(templates={"title": "{{ name }}", "body": "Second."})
-    batch = previewed(editor, "roll_out", EVERY_JOB)
-    world.apply(templates={"title": "{{ name }}", "body": "Third."})
-    start_batch(editor, batch)
-    world.run()
+    with pytest.raises(Refusal, match="Towns has changed since this preview"):
+        start_batch(editor, early)
 
-    assert reasons(batch) == {"1": "Its pipeline has changed since the preview."}
+    batch = started(editor, "edit", EVERY_JOB, **edit)
+    world.apply(templates={"title": "{{ name }}", "body": "Third."})
+    world.run()
+    assert fresh(batch).halted_because.startswith("Towns has changed since the preview.")
+    resume_batch(editor, batch, **WHY)
+    world.run()
+    assert "Third." in world.html("/town-1/")
+
+
+def test_the_preview_keeps_to_the_scope_of_the_rerun(world, editor):
+    world.run(town(1, "Deal"), town(2, "Deal", ""))
+    edit = {"field": "region", "value": "Fife"}
+
+    assert counts(previewed(editor, "edit", **edit)) == {"would_fail": 1}
+    assert counts(previewed(editor, "edit", rerun="step", **edit)) == {"would_pass": 1}
 
 
 def test_a_batchs_edits_are_undone_together_but_not_over_a_later_edit(world, editor, colleague):

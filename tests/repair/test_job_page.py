@@ -4,6 +4,7 @@ from jobs.models import Override, State
 from repair.actions.claim import claim
 from repair.actions.repair import repair
 from repair.presenters.diffs import difference
+from tests.support.batches import previewed
 from tests.support.pages import form_data, parse, text_of
 from tests.support.world import town
 
@@ -161,6 +162,7 @@ def test_users_text_stays_text_on_every_screen(world, as_, editor):
     attack = '"><script>alert(1)</script>'
     job = world.run(town(1, attack), town(2, attack, attack))
     repair(editor, job, values={"title": attack + "!"}, rerun=None, reason=attack)
+    batch = previewed(editor, "edit", field="description", value=attack)
 
     for address in [
         "/",
@@ -168,7 +170,8 @@ def test_users_text_stays_text_on_every_screen(world, as_, editor):
         f"/?q={attack}",
         job.get_absolute_url(),
         "/audit/",
-        "/sites/atlas/",
+        *("/causes/", "/pages/", world.page(1).get_absolute_url(), "/batches/", "/batches/new/"),
+        *(f"/batches/{batch.pk}/{end}" for end in ("", f"sample/{batch.items.get().pk}/")),
     ]:
         response = as_(editor).get(address)
         assert parse(response).css("script:not([src])") == [], address

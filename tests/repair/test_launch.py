@@ -73,3 +73,14 @@ def test_the_preview_shows_the_groups_and_rendered_pages(world, launch, as_, edi
     assert "Ashford is a town in Surrey." in parse(sample).css_first("iframe").attrs["srcdoc"]
     assert parse(groups).css("[aria-label=Sample] a")
     assert not Attempt.objects.exists()
+
+
+def test_an_edit_before_the_launch_sees_the_drafts_and_is_checked(world, launch, editor):
+    assert counts(
+        previewed(editor, "edit", HELD, field="title", find="Rye", replace="Old Rye")
+    ) == {
+        "would_pass": 1,
+        "skipped": 4,
+    }
+    same_path = previewed(editor, "edit", HELD, field="path", value="/same/")
+    assert counts(same_path) == {"would_pass": 1, "would_fail": 4}

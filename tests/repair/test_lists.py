@@ -94,7 +94,7 @@ def test_a_static_site_can_be_read_from_the_console_but_runs_no_script(world, as
     world.run(town(1))
     response = as_(viewer).get("/sites/atlas/live/a/")
 
-    links = [link.attrs["href"] for link in parse(response).css("a")]
+    links = [link.attrs["href"] for link in parse(response).css("main a")]
     assert links == ["/sites/atlas/live/b/", "//c.example/"]
     assert "sandbox" in response["Content-Security-Policy"]
     assert as_(viewer).get("/sites/atlas/live/sitemap.xml").status_code == 200

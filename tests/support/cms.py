@@ -86,7 +86,7 @@ class Handler(BaseHTTPRequestHandler):
         cms.requests.append((self.headers, body))
         if cms.outage:
             return self.reply(*cms.outage)
-        if body["type"] == "page.publish":
+        if body["type"] in ("page.publish", "page.withdraw"):
             return self.publish(cms, body["data"])
         if not cms.tells_status:
             return self.reply(501)

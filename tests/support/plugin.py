@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from django.conf import settings
 
-from jobs.sdk import Effect, StepError, step
+from jobs.sdk import Connector, Effect, Post, StepError, connector, step
 
 SCRIPT = []
 """In this process: what the next calls of `scripted`, `unsafe` or `calling` do, in order."""
@@ -79,3 +79,28 @@ def act(context):
 step("act", reads=["act"], writes=["extra"])(act)
 step("act_quickly", reads=["act"], writes=["extra"], quick=True)(act)
 step("act_slowly", reads=["act"], writes=["extra"], time_limit=600)(act)
+
+
+@connector
+class Inventoried(Connector):
+    """A site that holds two posts, for tests of screens and roles that write nothing."""
+
+    kind, has_inventory = "inventoried", True
+
+    def list_posts(self, cursor):
+        def post(n):
+            where = (f"/post-{n}/", f"{self.base_url}/post-{n}/")
+            return Post(
+                str(n), "public", *where, f"Post {n}", html="<p>Theirs.</p>", post_type="post"
+            )
+
+        return [post(7), post(8)], ""
+
+    def check(self):
+        raise StepError("misconfigured", "This site takes no writes.")
+
+    def publish(self, document, guard):
+        self.check()
+
+    def look_up(self, document):
+        return None

@@ -9,6 +9,8 @@ import pytest
 
 NAMES = {
     "chromium": ["chromium", "chromium-browser", "google-chrome"],
+    "mariadb": ["mariadbd", "/usr/sbin/mariadbd"],
+    "php": ["php"],
     "postgresql": [
         *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin/postgres"))),
         "postgres",
@@ -19,7 +21,12 @@ NAMES = {
 }
 
 
+WORDPRESS = Path("/usr/share/wordpress")
+
+
 def find(program):
+    if program == "wordpress":
+        return WORDPRESS if WORDPRESS.is_dir() else None
     return next(filter(None, map(shutil.which, NAMES[program])), None)
 
 

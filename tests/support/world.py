@@ -1,7 +1,9 @@
 """A small site, and short words for what tests do to it."""
 
 import csv
+import struct
 import tomllib
+import zlib
 from datetime import timedelta
 
 from django.db.models.functions import Now
@@ -31,11 +33,30 @@ path = "/{{ name | slug }}/"
 body = "{{ name }} is a town in {{ region }}."
 """
 FOUR_GATES = ["source", "inclusiveness", "readability", "approval"]
+AS_GIVEN = {"templates": None, "required": ["title", "body"]}
 STATIC = {"kind": "static", "base_url": "https://atlas.example", "folder": "atlas"}
 
 
 def town(key, name=None, region="Kent", **more):
     return {"id": str(key), "name": name or f"Town {key}", "region": region, **more}
+
+
+def article(key, **fields):
+    return {"id": str(key), "title": f"Article {key}", "body": f"Text {key}.", **fields}
+
+
+def png(shade=0):
+    """One pixel."""
+
+    def chunk(kind, data):
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
+
+    header, pixel = struct.pack(">IIBBBBB", 1, 1, 8, 0, 0, 0, 0), zlib.compress(bytes([0, shade]))
+    return (
+        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", pixel) + chunk(b"IEND", b"")
+    )
 
 
 def with_step(name, before="preflight"):
@@ -80,6 +101,13 @@ class World:
         found = Pipeline.objects.filter(name=pipeline).first() or self.apply(pipeline)
         return import_pages(COMMAND_LINE, found, path, **options)
 
+    def add_files(self, files, **options):
+        """Import a folder that holds these, by name."""
+        for name, content in files.items():
+            (file := self.home / "posts" / name).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return self.import_path(self.home / "posts", **options)
+
     def add(self, *rows, **options):
         return self.import_path(self.table(rows), **options)
 
@@ -99,6 +127,16 @@ class World:
         """Job 2, which wants the URL that job 1 has."""
         return self.run(town(1, "Ashford"), town(2, "Ashford", "Surrey"))
 
+    def conflict_with_a_post(self):
+        """Job 70, which wants the URL of a post in the inventory of the site "blog"."""
+        self.site = {"kind": "inventoried", "base_url": "https://blog.example"}
+        self.apply("posts", site="blog", **AS_GIVEN)
+        self.site = STATIC
+        self.run()
+        self.add(article(70, path="/post-7/"), pipeline="posts")
+        self.run()
+        return self.job(70)
+
     def approve_everything(self, key, reviewer):
         """Approve gate after gate, until the job stops for another reason."""
         self.run()
@@ -112,6 +150,9 @@ class World:
 
     def job(self, key):
         return Job.objects.filter(page__key=str(key)).latest("id")
+
+    def page(self, key):
+        return self.job(key).page
 
     def fields(self, key):
         return Plan.load(self.job(key)).fields()

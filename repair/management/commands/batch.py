@@ -10,7 +10,7 @@ from repair.actions.steer_batch import cancel_batch, pause_batch, prefer, resume
 from repair.as_json import batch_json
 from repair.batches import forecast
 from repair.batches.report import Tally, items_under
-from repair.batches.verbs import OFFERED, verb_of
+from repair.batches.verbs import OFFERED, ON_JOBS, ON_PAGES, verb_of
 from repair.lookups import batch_numbered
 from repair.management.base import (
     MenderyCommand,
@@ -29,6 +29,7 @@ WITH_A_REASON = {
     "cancel": cancel_batch,
     "undo": preview_undo,
 }
+BEYOND_REPAIR = {"resume", *(verb.name for verb in ON_PAGES if verb not in ON_JOBS)}
 MOST_REASONS = 10
 
 
@@ -121,7 +122,7 @@ def _preview(actor: Actor, options: dict[str, Any]) -> Batch:
         for names in (FILTERS, ARGUMENTS)
     )
     beyond_repair = options["all"] or {"state", "held"} & set(filters)
-    beyond_repair = beyond_repair or options["action"] in ("roll_out", "resume")
+    beyond_repair = beyond_repair or options["action"] in BEYOND_REPAIR
     selection = {"list": "jobs" if beyond_repair else "queue", "filter": filters}
     return preview_batch(
         actor,

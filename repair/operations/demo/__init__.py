@@ -11,10 +11,12 @@ from jobs.pipelines import toml
 from repair.actions.abandon import abandon
 from repair.actions.apply import apply
 from repair.actions.claim import claim
+from repair.actions.hide import unlist, withdraw
 from repair.actions.import_pages import import_pages
 from repair.actions.pause import pause
 from repair.actions.preview_batch import preview_batch
 from repair.actions.repair import repair
+from repair.actions.revise import revise
 from repair.actions.steer_batch import start_batch
 from repair.operations.accounts import add_account
 from repair.operations.demo import editorial
@@ -87,6 +89,14 @@ def _work_the_queue() -> None:
     )
     abandon(lead, _stuck("kale in the ground", "duplicate_content"), reason="A row pasted twice.")
     pause(lead, _stuck("salsify under glass", "missing_field"), reason="Waiting for trial results.")
+    live = Job.objects.filter(pipeline__name="demo-guides", page__visibility="published")
+    first, second, third = live.order_by("-id")[:3]
+    unlist(editor, first, reason="Kept for the newsletter's link, but too thin to index.")
+    withdraw(lead, second, reason="The spacing is wrong, and readers have complained.")
+    tip = {"tip": "Sow a short row every three weeks, and not all at once."}
+    repair(
+        editor, revise(editor, third, reason="A better tip."), values=tip, reason="From a trial."
+    )
     claim(lead, _stuck("Living with slugs", "leftover_template"))
 
 

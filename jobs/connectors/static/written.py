@@ -1,0 +1,34 @@
+"""Tells Mendery's own files from other people's, by a mark in their head."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from jobs.sdk import StepError
+
+MARKER = re.compile(r'<meta name="mendery" content="([0-9a-f-]+) (\d+) (page|redirect|index)">')
+INDEX_MARKER = "0 0 index"
+
+
+@dataclass(frozen=True)
+class Written:
+    page_id: str
+    revision: int
+    kind: str
+    text: str
+
+
+def read(file: Path) -> Written | None:
+    """None if there is no file, or Mendery did not write it."""
+    try:
+        text = file.read_bytes().decode(errors="replace")
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+    except OSError as error:
+        raise StepError.from_os_error(error, endpoint=str(file)) from error
+    marker = MARKER.search(text)
+    return marker and Written(marker[1], int(marker[2]), marker[3], text)
+
+
+def is_foreign(file: Path) -> bool:
+    return file.exists() and read(file) is None

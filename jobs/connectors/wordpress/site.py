@@ -1,0 +1,185 @@
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from jobs.connectors.wordpress import posts
+from jobs.connectors.wordpress.client import Client, Json
+from jobs.connectors.wordpress.writing import NOT_OURS, Writing
+from jobs.content import details
+from jobs.content.paths import is_web_address
+from jobs.sdk import (
+    Connector,
+    Content,
+    Document,
+    Holding,
+    Post,
+    PostStatus,
+    Problem,
+    Receipt,
+    SecretName,
+    Shown,
+    SiteOptions,
+    StepError,
+    connector,
+    http,
+)
+from jobs.values import Fields, as_text
+
+POSTS_PER_REQUEST = 50
+MOST_TITLE_BYTES = 60_000
+LONGEST_TERM = 200
+
+
+class WordPressOptions(SiteOptions):
+    username: Annotated[str, Field(min_length=1, max_length=100, pattern="^[^:]+$")]
+    password_env: SecretName
+    post_type: Literal["post", "page"] = "post"
+    authors: dict[str, str] = {}
+    timeout: Annotated[float, Field(gt=0, le=300)] = 20
+    settle_seconds: Annotated[float, Field(ge=0, le=3600)] = 30
+    read_back: bool = True
+
+
+@connector
+class WordPressSite(Connector):
+    kind = "wordpress"
+    options_class = WordPressOptions
+    can_unlist = False
+    has_inventory = True
+    options: WordPressOptions
+
+    @property
+    def idempotent(self) -> bool:
+        return False
+
+    @property
+    def settle_seconds(self) -> float:
+        return self.options.settle_seconds
+
+    def type_of(self, given: str) -> str:
+        return given or self.options.post_type
+
+    def fit_path(self, path: str, fields: Fields) -> str:
+        """A post has only a slug. A page's path also names its parents."""
+        parts = posts.slugs_in(path) or ["home"]
+        if self.type_of(details.one("post_type", fields).lower()) != "page":
+            parts = parts[-1:]
+        elif len(parts) == 1:
+            parts = [*posts.slugs_in(as_text(fields.get("parent"))), *parts]
+        return f"/{'/'.join(map(posts.fit_slug, parts))}/"
+
+    def objections(self, content: Content) -> list[Problem]:
+        found = []
+        if self.type_of(content.post_type) not in posts.ROUTES:
+            message = f"Mendery publishes posts and pages to WordPress, not “{content.post_type}”."
+            found.append(Problem("unsupported_page_type", message, "post_type"))
+        if content.date > datetime.now(UTC).isoformat():
+            message = "Its date is in the future. To publish later, set that in the job's contract."
+            found.append(Problem("invalid_field", message, "date"))
+        if len(posts.as_html(content.title).encode()) > MOST_TITLE_BYTES:
+            found.append(Problem("too_long", "The title is too long for WordPress.", "title"))
+        for name in ("categories", "tags"):
+            if any(len(term) > LONGEST_TERM for term in getattr(content, name)):
+                message = f"One of its {name} has more than {LONGEST_TERM} characters."
+                found.append(Problem("too_long", message, name))
+        return found
+
+    def publish(self, document: Document, guard: Callable[[], None]) -> Receipt:
+        writing = Writing(self, self._client(document.correlation_id), document, guard)
+        return writing.withdraw() if document.content.withdrawn else writing.publish()
+
+    def look_up(self, document: Document) -> Holding:
+        post = self.find(self._client(document.correlation_id), document)
+        content, confirmed = document.content, document.confirmed
+        public = post is not None and post["status"] == "publish"
+        untouched = post is not None and posts.stamp_of(post) == document.remote_stamp
+        if content.withdrawn and not public:
+            ours = post is not None and (untouched or self._only_hidden(post, document))
+            return Holding(
+                document.revision,
+                Receipt(stamp=posts.stamp_of(post) if post and ours else NOT_OURS),
+            )
+        if post is None:
+            return Holding(None, theirs=self.changed_by_others(None, document))
+
+        receipt, rendered = self.receipt(post), post["content"]["rendered"]
+        if untouched and (confirmed or public):
+            return Holding(confirmed.revision if confirmed else None, receipt, rendered=rendered)
+        # The stamp is new. That is our own doing if this is a write whose reply was lost.
+        unconfirmed = not (
+            content.withdrawn or (confirmed and confirmed.revision == document.revision)
+        )
+        arrived = unconfirmed and posts.shows(
+            post, content, confirmed.content if confirmed else None
+        )
+        if arrived and public and posts.slug_of(post) == posts.slugs_in(content.path)[-1]:
+            return Holding(document.revision, receipt, rendered=rendered)
+        if post["status"] == "draft" and not confirmed and (arrived or untouched):
+            return Holding(None, receipt, staged=True)
+        return Holding(None, theirs=posts.as_post(post, self.base_url))
+
+    def read_back(self, url: str, document: Document) -> Shown | None:
+        """Only on the site's own host, whatever address a reply has named."""
+        if not (self.options.read_back and url.startswith(f"{self.base_url}/")):
+            return None
+        return http.visit(self.name, url, timeout=self.options.timeout)
+
+    def list_posts(self, cursor: str) -> tuple[Sequence[Post], str]:
+        route, _, number = (cursor or "posts:1").partition(":")
+        in_order = {"orderby": "id", "order": "asc", "page": number, "per_page": POSTS_PER_REQUEST}
+        found = self._client().many(route, status="any", context="edit", **in_order)
+        # A short list need not be the last, since WordPress drops what the user may not edit.
+        more = f"{route}:{int(number) + 1}" if found else "pages:1" if route == "posts" else ""
+        return [posts.as_post(post, self.base_url) for post in found], more
+
+    def check(self) -> None:
+        user = self._client().one("users/me", context="edit") or {}
+        needed = [f"{verb}_{self.options.post_type}s" for verb in ("publish", "edit_others")]
+        if lacking := [name for name in needed if not user.get("capabilities", {}).get(name)]:
+            message = f"{self.options.username} may not {lacking[0]}. Give them the Editor role."
+            raise StepError("auth_failed", message)
+
+    def find(self, client: Client, document: Document) -> Json | None:
+        """By the id that we stored, or else by the marker in its text."""
+        wanted = posts.ROUTES[self.type_of(document.content.post_type)]
+        if document.remote_id:
+            for route in sorted(posts.ROUTES.values(), key=lambda route: route != wanted):
+                address = f"{route}/{document.remote_id}"
+                if post := client.one(address, missing=["rest_post_invalid_id"], context="edit"):
+                    return post
+            return None
+        key = posts.marker_key(document.page_id)
+        query = {"status": posts.EVERY_STATUS, "context": "edit", "orderby": "id", "order": "asc"}
+        found = client.many(wanted, search=key, **query)
+        return next((post for post in found if key in post["content"]["raw"]), None)
+
+    def changed_by_others(self, post: Json | None, document: Document) -> Post | None:
+        if post is None:
+            return Post(document.remote_id, PostStatus.DELETED) if document.remote_id else None
+        never_confirmed = not document.remote_id and post["status"] == "draft"
+        if never_confirmed or posts.stamp_of(post) == document.remote_stamp:
+            return None
+        return posts.as_post(post, self.base_url)
+
+    def receipt(self, post: Json) -> Receipt:
+        link = as_text(post.get("link"))
+        return Receipt(link if is_web_address(link) else "", str(post["id"]), posts.stamp_of(post))
+
+    def _only_hidden(self, post: Json, document: Document) -> bool:
+        return (
+            post["status"] == "draft"
+            and posts.stamp_of(post | {"status": "publish"}) == document.remote_stamp
+        )
+
+    def _client(self, correlation_id: str = "") -> Client:
+        options = self.options
+        return Client(
+            self.name,
+            self.base_url,
+            options.username,
+            options.password_env,
+            options.timeout,
+            correlation_id,
+        )

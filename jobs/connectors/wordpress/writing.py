@@ -1,0 +1,161 @@
+"""One write of one document: find its post, check that nobody else has changed it, and send."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from html import escape
+from typing import TYPE_CHECKING
+
+from jobs.connectors.wordpress import posts, references
+from jobs.connectors.wordpress.client import Client, Json
+from jobs.sdk import Document, Receipt, SiteConflict, StepError
+
+if TYPE_CHECKING:
+    from jobs.connectors.wordpress.site import WordPressSite
+
+NOT_OURS = "edited"
+"""A stamp that matches no post, so that the next write meets the edit that this one passed by."""
+
+
+@dataclass
+class Writing:
+    site: "WordPressSite"
+    client: Client
+    document: Document
+    guard: Callable[[], None]
+    warnings: list[str] = field(default_factory=list)
+
+    def withdraw(self) -> Receipt:
+        """As a draft, since WordPress empties its trash. That loses nobody's edit."""
+        post = self.site.find(self.client, self.document)
+        if post is None:
+            return Receipt(stamp=NOT_OURS)
+        untouched = posts.stamp_of(post) == self.document.remote_stamp
+        if post["status"] == "publish":
+            post = self._save(post, {"status": "draft"})
+        return Receipt(
+            remote_id=str(post["id"]), stamp=posts.stamp_of(post) if untouched else NOT_OURS
+        )
+
+    def publish(self) -> Receipt:
+        content, post = self.document.content, self.site.find(self.client, self.document)
+        if theirs := self.site.changed_by_others(post, self.document):
+            raise SiteConflict(self.site.name, theirs, own=True)
+        if post and post["type"] != self._type:
+            self.warnings.append(f"It stays a {post['type']}, since WordPress cannot change that.")
+        is_new = post is None or (post["status"] == "draft" and not self.document.confirmed)
+        if not (is_new or content.indexable):
+            raise self._cannot_unlist("The page is as it was.")
+        values = self._values(post)
+        if post and not is_new:
+            return self._published(self._save(post, values | {"status": "publish"}))
+
+        draft = self._save(post, values | {"status": "draft"})
+        try:
+            if posts.slug_of(draft) != self._slug:
+                message = f"{self.site.name} changed the slug to “{draft['slug']}”, so it is taken."
+                raise StepError("cms_conflict", message, field="path")
+            if not content.indexable:
+                raise self._cannot_unlist("It is held there as a draft.")
+            return self._published(self._save(draft, {"status": "publish"}))
+        except StepError as error:
+            error.staged = error.staged or self.site.receipt(draft)
+            raise
+
+    @property
+    def _type(self) -> str:
+        return self.site.type_of(self.document.content.post_type)
+
+    @property
+    def _slug(self) -> str:
+        return posts.slugs_in(self.document.content.path)[-1]
+
+    def _save(self, post: Json | None, values: Json) -> Json:
+        self.guard()
+        route = f"{posts.ROUTES[post['type']]}/{post['id']}" if post else posts.ROUTES[self._type]
+        return self.client.post(route, values)
+
+    def _published(self, post: Json) -> Receipt:
+        if post["status"] != "publish":
+            message = (
+                f"{self.site.name} saved the page as “{post['status']}”, and did not publish it."
+            )
+            error = StepError("content_refused", message)
+            error.staged = self.site.receipt(post)
+            raise error
+        if posts.slug_of(post) != self._slug:
+            self.warnings.append(f"WordPress changed its slug to “{post['slug']}”.")
+        return replace(self.site.receipt(post), warnings=tuple(self.warnings))
+
+    def _values(self, post: Json | None) -> Json:
+        """Only what differs from our last write, so that an adopted post keeps the rest."""
+        content, confirmed = self.document.content, self.document.confirmed
+
+        def differs(name: str) -> bool:
+            return bool(
+                getattr(content, name) != getattr(confirmed.content, name)
+                if confirmed
+                else getattr(content, name)
+            )
+
+        is_page = (post["type"] if post else self._type) == "page"
+        values = self._place(post, is_page) if differs("path") else {}
+        if differs("title"):
+            values["title"] = posts.as_html(content.title)
+        if differs("description"):
+            values["excerpt"] = posts.as_html(content.description)
+        if differs("date") and content.date:
+            values["date_gmt"] = content.date[:19]
+        if differs("author") and content.author:
+            values |= self._author(content.author)
+        for taxonomy in filter(differs, () if is_page else ("categories", "tags")):
+            names = getattr(content, taxonomy)
+            values[taxonomy] = [
+                references.term_id(self.client, taxonomy, n, self.guard) for n in names
+            ]
+        if differs("html") or differs("image"):
+            values |= self._text_and_images(text=differs("html"), featured=differs("image"))
+        return values
+
+    def _place(self, post: Json | None, is_page: bool) -> Json:
+        """WordPress would take a slug that is in use, and quietly add -2."""
+        parent = references.parent_id(self.client, self.document.content.path) if is_page else 0
+        for route in ["pages"] if parent else posts.ROUTES.values():
+            # A draft of the other type holds no slug of ours, and not every role may see one.
+            same_type = route == posts.ROUTES["page" if is_page else "post"]
+            query = {"status": "any", "context": "edit"} if same_type else {}
+            for other in self.client.many(route, slug=self._slug, **query):
+                if other.get("parent", 0) == parent and not (post and other["id"] == post["id"]):
+                    theirs = posts.as_post(other, self.site.base_url)
+                    raise SiteConflict(self.site.name, theirs, own=False)
+        return {"slug": self._slug} | ({"parent": parent} if is_page else {})
+
+    def _author(self, name: str) -> Json:
+        if found := references.author_id(self.client, self.site.options.authors.get(name, name)):
+            return {"author": found}
+        self.warnings.append(f"{self.site.name} has no author “{name}”, so that was left out.")
+        return {}
+
+    def _text_and_images(self, *, text: bool, featured: bool) -> Json:
+        content = self.document.content
+        html, featured_id = content.html, 0
+        for path in content.images:
+            url, medium = (
+                self.site.url_for(path),
+                references.medium(self.client, self.document, path, self.guard),
+            )
+            html = html.replace(f'src="{url}"', f'src="{escape(medium["source_url"])}"')
+            featured_id = medium["id"] if url == content.image else featured_id
+        if featured and content.image and not featured_id:
+            self.warnings.append(
+                "The featured image was left out: it must be imported with the page."
+            )
+        values: Json = {"content": posts.body_of(self.document, html)} if text else {}
+        return values | ({"featured_media": featured_id} if featured else {})
+
+    def _cannot_unlist(self, then: str) -> StepError:
+        noindex = "noindex" in self.document.content.robots
+        what = (
+            "keep a page out of search engines" if noindex else "give a page another canonical URL"
+        )
+        field_name = "robots" if noindex else "canonical"
+        return StepError("cannot_unlist", f"WordPress cannot {what}. {then}", field=field_name)

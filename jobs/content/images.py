@@ -1,0 +1,33 @@
+"""Images that were imported with a page, and the text's references to them."""
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from selectolax.lexbor import LexborHTMLParser
+
+from jobs.content.fields import IMAGES
+from jobs.content.paths import slug
+from jobs.values import Fields
+
+FOLDER = "/uploads/"
+DIGEST_LENGTH = 20
+
+
+def path_for(digest: str, name: str, suffix: str) -> str:
+    """Named by its content, so that a changed image is a new file and an unchanged one is not."""
+    return f"{FOLDER}{digest}-{slug(PurePosixPath(name).stem)[:60].strip('-') or 'image'}{suffix}"
+
+
+def digest_in(path: str) -> str:
+    return PurePosixPath(path).name[:DIGEST_LENGTH]
+
+
+def imported(fields: Fields) -> dict[str, str]:
+    """From how the text names each image, to its path on the site."""
+    pairs = (entry.partition(" ") for entry in fields.get(IMAGES, []))
+    return {reference: path for path, _, reference in pairs}
+
+
+def references(html: str) -> Iterator[str]:
+    if "<img" in html:
+        yield from (node.attrs["src"] or "" for node in LexborHTMLParser(html).css("img[src]"))

@@ -1,0 +1,66 @@
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+
+from jobs.models.pipeline import Pipeline, Site
+
+
+class SiteStatus(models.Model):
+    """What the scheduler keeps up about a site. Apart from `Site`, whose row is a busy lock."""
+
+    site = models.OneToOneField(Site, models.PROTECT, primary_key=True, related_name="status")
+    sitemap_error = models.TextField(blank=True)
+
+    inventory_due_at = models.DateTimeField(null=True, blank=True)
+    inventory_round = models.PositiveIntegerField(default=1)
+    inventory_cursor = models.TextField(blank=True)
+    inventory_read_at = models.DateTimeField(null=True, blank=True)
+    inventory_error = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name_plural = "site statuses"
+
+    def __str__(self) -> str:
+        return f"Status of site {self.site_id}"
+
+
+class SitePost(models.Model):
+    """Something that a site holds and no page of ours accounts for. Read, and never written."""
+
+    site = models.ForeignKey(Site, models.PROTECT, related_name="posts", db_index=False)
+    remote_id = models.TextField("id in the CMS")
+    title = models.TextField()
+    path_key = models.TextField()
+    url = models.TextField("URL")
+    public = models.BooleanField()
+    post = models.JSONField(help_text="All that was read. Packed.")
+    seen_in_round = models.PositiveIntegerField()
+
+    adopt_into = models.ForeignKey(
+        Pipeline, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+    )
+    adopt_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        db_index=False,
+    )
+    adopt_reason = models.TextField(blank=True)
+    adopt_error = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["site", "remote_id"], name="one_row_per_post")
+        ]
+        indexes = [
+            models.Index(fields=["site", "path_key"], name="posts_by_path"),
+            models.Index(fields=["url"], name="posts_by_url"),
+            models.Index(
+                fields=["id"], condition=Q(adopt_into__isnull=False), name="posts_to_adopt"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.title

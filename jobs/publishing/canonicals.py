@@ -1,0 +1,105 @@
+"""A canonical URL on a site of ours names a page that is live, indexable and its own canonical."""
+
+from functools import partial
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+
+from jobs.accounts.actors import SYSTEM
+from jobs.engine.locks import lock_page
+from jobs.engine.passes import ROWS_PER_PASS, for_each
+from jobs.engine.replanning import requeue
+from jobs.intake.opening import new_job, save_new
+from jobs.models import Action, Event, Job, Page, Reservation, Site, State
+from jobs.models.page import LIVE
+from jobs.publishing import reservations, targets
+from jobs.sdk import Content, Problem, StepError
+
+
+def check(page: Page, content: Content) -> None:
+    if content.withdrawn or content.canonical == content.url:
+        return
+    pointing = Page.objects.filter(canonical=page.url, visibility__in=LIVE).exclude(pk=page.pk)
+    if page.url and (other := pointing.first()):
+        message = f"“{other.title}” names this page as its canonical, so this would make a chain."
+        raise StepError.of([Problem("invalid_canonical", message, "canonical", page=other.pk)])
+    sites = [site for site in Site.objects.all() if _is_on(site, content.canonical)]
+    if not sites or (content.canonical != page.url and targets.at_urls([content.canonical])):
+        return
+
+    site = max(sites, key=lambda each: each.pk == page.site_id)
+    path = targets.path_on(site.base_url, content.canonical)
+    target = Page.objects.filter(url=content.canonical).first() or targets.holder_of(site.pk, path)
+    problem = Problem(
+        "invalid_canonical", _fault(page, target), "canonical", page=target.pk if target else None
+    )
+    error = StepError.of([problem])
+    if site.pk == page.site_id and not (target and target.url):
+        error.awaited_path = path
+    raise error
+
+
+def better_target(target: Page) -> str:
+    """Where a chain or a redirect ends, if a page may point there."""
+    url = target.canonical or target.url
+    return url if targets.at_urls([url]) else ""
+
+
+def requeue_those_awaiting() -> int:
+    """The pass for jobs that stopped because their canonical, or their parent, was not live."""
+    live = reservations.held().filter(
+        site=OuterRef("page__site"),
+        key=OuterRef("failure__awaited_path"),
+        status=Reservation.Status.LIVE,
+        page__modified_at__gt=OuterRef("failure__attempt__started_at"),
+    )
+    stuck = Job.objects.filter(stuck_at__isnull=False, failure__awaited_path__isnull=False)
+    jobs = list(stuck.filter(Exists(live)).order_by("id")[:ROWS_PER_PASS])
+    return for_each(jobs, partial(requeue, reason="The page that it was waiting for is live."))
+
+
+def reopen_broken_canonicals() -> int:
+    """The pass for live pages whose target has since moved, been unlisted or been withdrawn."""
+    later = Job.objects.filter(page=OuterRef("page"), pk__gt=OuterRef("pk"))
+    settled = Job.objects.filter(~Exists(later), page=OuterRef("pk"), state=State.COMPLETED)
+    broken = Page.objects.filter(
+        ~Exists(Page.objects.filter(url=OuterRef("canonical"), visibility="published")),
+        ~Exists(targets.public_posts().filter(url=OuterRef("canonical"))),
+        Exists(settled),
+        canonical__isnull=False,
+        visibility__in=LIVE,
+        hide_at=None,
+    )
+    ours = (broken.filter(canonical__startswith=f"{site.base_url}/") for site in Site.objects.all())
+    return for_each([page for pages in ours for page in pages[:ROWS_PER_PASS]], _reopen)
+
+
+@transaction.atomic
+def _reopen(seen: Page) -> bool:
+    page = lock_page(seen.pk)
+    last = page.jobs.latest("id")
+    if last.state != State.COMPLETED or page.canonical != seen.canonical:
+        return False
+    reason = "The page that it names as its canonical has moved, or is no longer indexable."
+    [job] = save_new([new_job(page, page.pipeline, before=last)], SYSTEM, reason)
+    Event.log(Action.CREATED, SYSTEM, job=job, to_state=job.state, reason=reason)
+    return True
+
+
+def _is_on(site: Site, url: str) -> bool:
+    return url.startswith(f"{site.base_url}/")
+
+
+def _fault(page: Page, target: Page | None) -> str:
+    if target is None:
+        return "The canonical URL names no page of the site."
+    name = f"The canonical URL names “{target.title}”, which"
+    if target == page:
+        return "The canonical URL is another address of this very page. Empty it."
+    if not target.is_live:
+        return f"{name} is not live."
+    if target.canonical == page.url and page.url:
+        return f"{name} names this page in turn."
+    if target.canonical:
+        return f"{name} names another page as its own canonical."
+    return f"{name} has moved." if better_target(target) else f"{name} is not indexable."

@@ -1,0 +1,60 @@
+"""Chooses the pages to link to. Rendering adds the links, so the text itself never changes."""
+
+from jobs.content.fields import CLUSTER, LINK_TARGETS
+from jobs.models import Job, Page
+from jobs.publishing import targets
+from jobs.publishing.targets import Target
+from jobs.sdk import Outputs, Setup, StepContext, step
+from jobs.values import Fields, digest
+
+
+def _settings(setup: Setup) -> Fields:
+    links = setup.pipeline.links
+    return {"related": links.related, "by": links.by or CLUSTER, "base_url": setup.site.base_url}
+
+
+def _still_live(page: Page, fields: Fields) -> bool:
+    """A newer page does not make the links stale, or a busy site would lapse every approval."""
+    urls = [entry.partition(" ")[0] for entry in fields["links"]]
+    return not urls or len(targets.at_urls(urls)) == len(urls)
+
+
+@step(
+    "link",
+    reads=lambda setup: [LINK_TARGETS, _settings(setup)["by"]],
+    writes=["links"],
+    settings=_settings,
+    quick=True,
+    still_fresh=_still_live,
+)
+def link(context: StepContext) -> Outputs:
+    page, chosen = context.host.page, {}
+    for name in context.fields.get(LINK_TARGETS, []):
+        if target := targets.named(page.site_id, context.site.base_url, name):
+            chosen[target.url] = target.title
+        else:
+            context.warn(f"It does not link to {name}, which is not a live, indexable page.")
+    shared = context.text(context.settings["by"]).casefold()
+    group = digest([page.site_id, context.settings["by"], shared])[:32] if shared else ""
+    if group != page.link_group:
+        context.host.on_record(lambda job: _join(job, group))
+    if group and context.settings["related"]:
+        for target in _related(page, group, context.settings["related"]):
+            chosen.setdefault(target.url, target.title)
+    return {"links": [f"{url} {title}" for url, title in chosen.items() if url != page.url]}
+
+
+def _related(page: Page, group: str, most: int) -> list[Target]:
+    """The group is a ring, and each page links to those before it. So every page is linked to,
+    and a new one changes the links of only a few."""
+    ring = targets.indexable().filter(link_group=group).order_by("-id")
+    pairs = ring.values_list("url", "live_title")
+    found = list(pairs.filter(pk__lt=page.pk)[:most])
+    if len(found) < most:
+        found += pairs.filter(pk__gt=page.pk)[: most - len(found)]
+    return [Target(*pair) for pair in found]
+
+
+def _join(job: Job, group: str) -> None:
+    job.page.link_group = group
+    job.page.save(update_fields=["link_group"])

@@ -1,0 +1,100 @@
+"""Unlisting and withdrawing a page, and restoring it."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.accounts.actors import Actor
+from jobs.content.fields import VISIBILITY
+from jobs.engine.locks import lock_job, lock_page
+from jobs.engine.moves import recorded
+from jobs.errors import Refusal
+from jobs.models import Action, Job, Override, Page, State, Visibility
+from jobs.models.event import Change
+from jobs.models.history import sign
+from jobs.pipelines.bound import current
+from jobs.policy.routing import check_may_edit, check_may_repair
+from jobs.publishing import sitemaps
+from jobs.publishing.writes import asked_visibility
+from repair.actions.base import check_claim, checked_reason
+from repair.actions.repair import repair
+from repair.actions.revise import revise
+
+
+def unlist(actor: Actor, job: Job, *, reason: str) -> Job:
+    """Keep the page live, but out of search engines and the sitemap."""
+    return _hide(actor, job, Visibility.UNLISTED, reason)
+
+
+def withdraw(actor: Actor, job: Job, *, reason: str) -> Job:
+    """Take the page off its site. It keeps its URL, and can be restored."""
+    return _hide(actor, job, Visibility.WITHDRAWN, reason)
+
+
+@transaction.atomic
+def restore(actor: Actor, job: Job, *, reason: str) -> Job:
+    """The page goes back through its checks and gates, in its open job or a new one."""
+    job = latest_job(actor, job)
+    page, reason = job.page, checked_reason(reason)
+    override = page.overrides.filter(field=VISIBILITY).first()
+    if override is None and page.visibility != Visibility.WITHDRAWN:
+        raise Refusal("Nobody has unlisted or withdrawn this page.")
+    stays_paused = job.state == State.PAUSED
+    job = job if job.is_open else revise(actor, job, reason=reason)
+    check_claim(job, actor)
+    change = Change(
+        field="visibility", old=override.value if override else page.visibility, new=None
+    )
+    with recorded(job, Action.RESTORED, actor, reason=reason, changes=[change]):
+        job.version += 1
+        if override:
+            sign(override, actor, reason)
+            override.delete()
+        Page.objects.filter(pk=page.pk).update(hide_at=None, hide_error="")
+        sitemaps.mark_changed(page)
+    if stays_paused:
+        return job
+    if job.awaits_decision:
+        raise Refusal(
+            "It is not known whether the page's last write arrived. Settle its job first."
+        )
+    return repair(actor, job, reason=reason)
+
+
+def latest_job(actor: Actor, job: Job) -> Job:
+    """Of the job's page, locked. What is done to a page goes on its record."""
+    job = lock_job(lock_page(job.page_id).jobs.latest("id"))
+    check_may_repair(actor, job)
+    check_may_edit(actor, job, ["visibility"])
+    return job
+
+
+def record_visibility(actor: Actor, page: Page, visibility: Visibility, reason: str) -> None:
+    """As an override, so that no import or later job undoes it."""
+    override = page.overrides.filter(field=VISIBILITY).first() or Override(
+        page=page, field=VISIBILITY
+    )
+    override.value, override.source_digest = str(visibility), page.source_digest
+    override.author, override.reason = actor.name, reason
+    sign(override, actor, reason)
+    override.save()
+
+
+@transaction.atomic
+def _hide(actor: Actor, job: Job, visibility: Visibility, reason: str) -> Job:
+    """It goes ahead of an open job, whoever has claimed that."""
+    job = latest_job(actor, job)
+    page, reason, asked = job.page, checked_reason(reason), asked_visibility(job.page)
+    if asked in (visibility, Visibility.WITHDRAWN):
+        raise Refusal(f"This page is {asked} already.")
+    if not page.is_live:
+        raise Refusal("This page is not live.")
+    if visibility == Visibility.UNLISTED and not current(page.pipeline).site.can_unlist:
+        raise Refusal(f"{page.site} cannot keep a page out of search engines. Withdraw it instead.")
+    change = Change(field="visibility", old=page.visibility, new=visibility)
+    with recorded(job, Action(visibility), actor, reason=reason, changes=[change]):
+        job.version += 1
+        record_visibility(actor, page, visibility, reason)
+        page.hide_at, page.hide_error = timezone.now(), ""
+        page.save(update_fields=["hide_at", "hide_error"])
+        sitemaps.mark_changed(page)
+    return job

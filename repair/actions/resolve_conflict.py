@@ -1,0 +1,98 @@
+"""The choices when a write would go over someone else's work on the site."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from django.db import transaction
+
+from jobs.accounts.actors import Actor
+from jobs.engine.locks import lock_job
+from jobs.engine.plan import Plan
+from jobs.errors import Refusal
+from jobs.models import Action, Event, Job, Visibility
+from jobs.models.blob import unpack
+from jobs.policy.routing import check_may_edit
+from jobs.sdk import Post, PostStatus
+from repair.actions.abandon import abandon
+from repair.actions.adopt import check_is_free, fields_of, take_as_live
+from repair.actions.base import REASON_LENGTH, changing, checked_reason
+from repair.actions.hide import record_visibility
+from repair.actions.repair import repair
+
+
+class Choice(StrEnum):
+    KEEP = "keep"
+    OVERWRITE = "overwrite"
+    ADOPT = "adopt"
+
+
+@dataclass(frozen=True)
+class Standoff:
+    post: Post
+    own: bool
+    """It is this page's post, and not one that has the path which this page wants."""
+
+    @classmethod
+    def of(cls, job: Job) -> "Standoff | None":
+        attached = unpack(job.failure.attachments)[0] if job.failure and job.in_repair else {}
+        post = attached.get("post")
+        return cls(Post(**post), attached["own"]) if isinstance(post, dict) else None
+
+    def choices_for(self, job: Job) -> list[Choice]:
+        """A page that has a post of its own cannot take over a second."""
+        if not self.own and job.page.remote_id not in ("", self.post.remote_id):
+            return [Choice.KEEP]
+        return [
+            Choice.KEEP,
+            Choice.OVERWRITE,
+            *[Choice.ADOPT] * (self.post.status == PostStatus.PUBLIC),
+        ]
+
+
+@transaction.atomic
+def resolve_conflict(
+    actor: Actor, job: Job, *, choice: str, reason: str, version: int | None = None
+) -> Job:
+    """`keep` theirs and close the job, `overwrite` theirs, or `adopt` it as the page's content."""
+    with changing(job, actor, version) as job:
+        reason, standoff = checked_reason(reason), Standoff.of(job)
+        if standoff is None:
+            raise Refusal("This job has not stopped on someone else's post.")
+        if choice not in (offered := standoff.choices_for(job)):
+            raise Refusal(f"Here the choices are: {', '.join(offered)}.", field="choice")
+        check_may_edit(actor, job, [] if choice == Choice.KEEP else ["title", "body"])
+        if choice != Choice.KEEP:
+            check_is_free(job.page, standoff.post)
+    ways = {Choice.KEEP: _keep, Choice.OVERWRITE: _overwrite, Choice.ADOPT: _adopt}
+    return ways[Choice(choice)](actor, job, standoff, reason)
+
+
+def _keep(actor: Actor, job: Job, standoff: Standoff, reason: str) -> Job:
+    """An edit still stops the page's next write. A page that they took down stays down."""
+    if standoff.own and job.page.visibility == Visibility.WITHDRAWN:
+        record_visibility(actor, job.page, Visibility.WITHDRAWN, reason)
+    return abandon(actor, job, reason=f"Kept the site's version. {reason}"[:REASON_LENGTH])
+
+
+def _overwrite(actor: Actor, job: Job, standoff: Standoff, reason: str) -> Job:
+    """Only the version that was shown. If it has changed again, the job stops again."""
+    page, post = job.page, standoff.post
+    page.remote_id = "" if post.status == PostStatus.DELETED else post.remote_id
+    page.remote_stamp, page.changed_there = post.stamp, True
+    page.save(update_fields=["remote_id", "remote_stamp", "changed_there"])
+    Event.log(Action.OVERWRITE_CHOSEN, actor, job=job, reason=reason, detail={"url": post.url})
+    return repair(actor, job, reason=reason)
+
+
+def _adopt(actor: Actor, job: Job, standoff: Standoff, reason: str) -> Job:
+    post, now = standoff.post, Plan.load(job).fields()
+    theirs = {name: fields_of(post)[name] for name in ("title", "description", "body")}
+    if any(value != now.get(name) for name, value in theirs.items()):
+        repair(actor, job, values=theirs, rerun=None, reason=reason)
+    job = lock_job(job)
+    if override := job.page.overrides.filter(field="path").exclude(value=post.path).first():
+        repair(actor, job, resets=[override.field], rerun=None, reason=reason)
+        job = lock_job(job)
+    take_as_live(Plan.load(job), post)
+    Event.log(Action.ADOPTED, actor, job=job, reason=reason, detail={"url": post.url})
+    return repair(actor, job, reason=reason)

@@ -1,0 +1,52 @@
+from django.db import transaction
+from django.db.models import QuerySet
+
+from jobs.accounts.actors import Actor
+from jobs.content.rendering import TEXT_FIELDS
+from jobs.engine.locks import lock_job, lock_page
+from jobs.engine.plan import Plan
+from jobs.errors import Refusal
+from jobs.models import Action, Event, Job, Page, Revision
+from jobs.pipelines.gates import TEXT
+from jobs.policy.routing import check_may_repair
+from jobs.publishing import revisions
+from jobs.values import as_text
+from repair.actions.base import checked_reason
+from repair.actions.repair import repair
+from repair.actions.revise import revise
+
+
+@transaction.atomic
+def roll_back(actor: Actor, job: Job, *, reason: str, revision: int | None = None) -> Job:
+    """Make an earlier revision's fields the page's overrides, and run an ordinary job on them.
+
+    Without a number, it is the last that was live with other fields than today's.
+    """
+    page = lock_page(job.page_id)
+    job = lock_job(page.jobs.latest("id"))
+    check_may_repair(actor, job)
+    reason, wanted = checked_reason(reason), _chosen(page, revision)
+    job = job if job.is_open else revise(actor, job, reason=reason)
+    old, now = revisions.fields_of(wanted), Plan.load(job).fields()
+    differing = (name for name in TEXT_FIELDS if as_text(old.get(name)) != as_text(now.get(name)))
+    # The text is pinned even where it is the same, since a changed source may be about to alter it.
+    values = {name: old.get(name) for name in (*TEXT, *differing)}
+    Event.log(Action.ROLLED_BACK, actor, job=job, reason=reason, detail={"revision": wanted.number})
+    return repair(actor, job, values=values, reason=reason)
+
+
+def once_live(page: Page) -> QuerySet[Revision]:
+    """Newest first."""
+    published = Event.objects.filter(job__page=page, action=Action.PUBLISHED)
+    numbers = [detail["revision"] for detail in published.values_list("detail", flat=True)]
+    return page.revisions.filter(number__in=numbers).order_by("-number")
+
+
+def _chosen(page: Page, number: int | None) -> Revision:
+    live = revisions.live_revision(page)
+    earlier = (each for each in once_live(page) if live and each.fields != live.fields)
+    if found := next((each for each in earlier if number in (None, each.number)), None):
+        return found
+    if number is None:
+        raise Refusal("This page has never been live with other content.")
+    raise Refusal(f"Revision {number} was never live, or is the same as the one that is.")

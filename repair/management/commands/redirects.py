@@ -1,0 +1,17 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from repair.export import redirects_csv
+from repair.lookups import site_named
+from repair.management.base import MenderyCommand
+
+
+class Command(MenderyCommand):
+    help = "Print a site's old and new URLs as CSV."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("site", metavar="SITE")
+
+    def handle(self, *, site: str, **options: Any) -> None:
+        for line in redirects_csv(site_named(site)):
+            self.stdout.write(line, ending="")

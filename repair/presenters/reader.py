@@ -1,0 +1,22 @@
+"""A page as readers will see it, for a frame in which no script runs."""
+
+from urllib.parse import quote
+
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.safestring import SafeString
+
+from jobs.content import images
+from jobs.sdk import Content
+
+
+def reader_html(page: Content) -> SafeString:
+    """Imported images come from the console, since the site does not have them yet."""
+    html, featured, site = page.html, "", page.url.removesuffix(quote(page.path))
+    for path in page.images:
+        own = reverse("image", args=[images.digest_in(path)])
+        featured = own if page.image == site + path and page.image not in html else featured
+        html = html.replace(f'src="{site}{path}"', f'src="{own}"')
+    return render_to_string(
+        "console/job/reader.html", {"page": page, "html": html, "featured": featured}
+    )

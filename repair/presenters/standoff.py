@@ -1,0 +1,59 @@
+"""Our version of a page beside the one that is in its way on the site."""
+
+from dataclasses import replace
+from typing import Any
+
+from jobs.content.fields import MAX_CHARACTERS
+from jobs.content.markdown import sanitised, text_in, to_html
+from jobs.engine.plan import Plan
+from jobs.engine.preview import preview
+from jobs.sdk import PostStatus
+from repair.actions.resolve_conflict import Choice, Standoff
+from repair.presenters.buttons import Button
+from repair.presenters.diffs import difference
+from repair.presenters.reader import reader_html
+
+
+def standoff_context(plan: Plan) -> dict[str, Any]:
+    standoff = Standoff.of(plan.job)
+    if standoff is None:
+        return {}
+    post, ours = standoff.post, preview(plan).content
+    theirs = replace(ours, title=post.title, html=sanitised(to_html(post.html)), images=[])
+    pairs = {
+        "Title": (post.title, ours.title),
+        "Description": (post.description, ours.description),
+        "Text": (text_in(theirs.html), text_in(ours.html)),
+    }
+    changes = [
+        (label, difference(old, new, longest=MAX_CHARACTERS))
+        for label, (old, new) in pairs.items()
+        if old != new and standoff.own and post.status != PostStatus.DELETED
+    ]
+    return {
+        "standoff": standoff,
+        "their_html": reader_html(theirs),
+        "our_html": reader_html(ours),
+        "their_changes": changes,
+        "choices": [_button(choice, standoff) for choice in standoff.choices_for(plan.job)],
+    }
+
+
+def _button(choice: Choice, standoff: Standoff) -> Button:
+    gone = standoff.own and standoff.post.status in (PostStatus.TRASHED, PostStatus.DELETED)
+    words = {
+        Choice.KEEP: (
+            "Leave it removed" if gone else "Keep theirs",
+            "Close this job, and write nothing.",
+        ),
+        Choice.OVERWRITE: (
+            ("Publish it again", "It goes live with our content.")
+            if gone
+            else ("Overwrite theirs", "Their post gets our content.")
+        ),
+        Choice.ADOPT: (
+            "Adopt theirs",
+            "Their text becomes this page's, and their post stays as it is.",
+        ),
+    }
+    return Button(f"resolve:{choice}", *words[choice])

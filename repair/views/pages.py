@@ -1,0 +1,88 @@
+"""One page over time: what is live, what was, and taking it down or back."""
+
+from collections.abc import Callable
+from functools import partial
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.content.fields import VISIBILITY
+from jobs.errors import Refusal
+from jobs.models import Asset, Job, Page, Reservation, Revision
+from jobs.models.event import changes_between
+from jobs.pipelines.bound import current
+from jobs.publishing import reservations, revisions
+from repair.actions.hide import restore, unlist, withdraw
+from repair.actions.roll_back import once_live, roll_back
+from repair.presenters.diffs import Piece, difference
+from repair.views.common import status_after
+from repair.views.guards import requires
+
+MOST_REVISIONS = 20
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@requires(Ability.VIEW)
+def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
+    page, refusal = get_object_or_404(Page, pk=page_id), None
+    if request.method == "POST":
+        actor.require(Ability.REPAIR)
+        try:
+            job = _act(request, actor, page.jobs.latest("id"))
+        except Refusal as refused:
+            refusal = refused
+        else:
+            return redirect(page if request.POST["do"] in ("unlist", "withdraw") else job)
+    jobs = list(page.jobs.order_by("-id")[:MOST_REVISIONS])
+    former = reservations.held().filter(page=page, status=Reservation.Status.REDIRECTING)
+    context = {
+        "page": page,
+        "job": jobs[0],
+        "jobs": jobs,
+        "hidden_by": page.overrides.filter(field=VISIBILITY).first(),
+        "can_unlist": current(page.pipeline).site.can_unlist,
+        "former": former.order_by("key")[:MOST_REVISIONS],
+        "revisions": _history(page),
+        "refusal": refusal,
+    }
+    return render(request, "console/pages/page.html", context, status=status_after(refusal))
+
+
+@require_safe
+@requires(Ability.VIEW)
+def image(request: HttpRequest, actor: Actor, digest: str) -> HttpResponse:
+    asset = get_object_or_404(Asset, pk=digest)
+    return HttpResponse(bytes(asset.data), asset.media_type)
+
+
+def _act(request: HttpRequest, actor: Actor, job: Job) -> Job:
+    verb, _, number = request.POST.get("do", "").partition(":")
+    back = partial(roll_back, revision=int(number[:9]) if number.isdecimal() else None)
+    actions: dict[str, Callable[..., Job]] = {
+        "unlist": unlist,
+        "withdraw": withdraw,
+        "restore": restore,
+        "roll_back": back,
+    }
+    if verb not in actions:
+        raise Refusal("Choose one of the buttons.")
+    return actions[verb](actor, job, reason=request.POST.get("reason", ""))
+
+
+def _history(page: Page) -> list[tuple[Revision, list[tuple[str, list[Piece]]]]]:
+    """Each revision that was live, with what rolling back to it would change."""
+    live, label_of = revisions.live_revision(page), current(page.pipeline).definition.label_of
+    now = revisions.fields_of(live) if live else {}
+    return [
+        (
+            each,
+            [
+                (label_of(change["field"]), difference(change["old"], change["new"], longest=300))
+                for change in changes_between(now, revisions.fields_of(each))
+            ],
+        )
+        for each in once_live(page)[:MOST_REVISIONS]
+    ]

@@ -1,0 +1,1 @@
+"""Against a real WordPress. Nothing here depends on our own database, so it runs on one."""

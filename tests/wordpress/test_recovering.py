@@ -1,0 +1,165 @@
+"""Each fault lands in the right state, says what to do, and is recovered from the console."""
+
+import pytest
+
+from jobs.content.markdown import text_in
+from jobs.models import State
+from repair.actions.hide import restore, withdraw
+from tests.support.pages import form_data, parse, text_of
+from tests.support.wordpress import PASSWORD_ENV
+from tests.support.world import AS_GIVEN, article
+
+pytestmark = pytest.mark.database("sqlite")
+
+
+@pytest.fixture
+def press(world, wordpress, as_, editor):
+    """Press a button on job 1's page, which must be there, and let the job run."""
+    world.apply(**AS_GIVEN)
+    world.run()
+
+    def press(button, **typed):
+        client, address = as_(editor), world.job(1).get_absolute_url()
+        page = client.get(address)
+        assert parse(page).css(f"button[value='{button}']")
+        sent = form_data(page) | {"do": button, "reason": "Decided."} | typed
+        assert client.post(address, sent).status_code == 302
+        world.run()
+        return world.job(1)
+
+    press.page = lambda: as_(editor).get(world.job(1).get_absolute_url())
+    return press
+
+
+@pytest.fixture
+def edited(world, wordpress, press):
+    world.run(article(1))
+    wordpress.call("POST", f"posts/{wordpress.post()['id']}", content="<p>Their text.</p>")
+    return world.run(article(1, title="Our new title"))
+
+
+def test_a_wrong_password(world, wordpress, press, monkeypatch):
+    monkeypatch.setenv(PASSWORD_ENV, "not the password")
+    job = world.run(article(1))
+
+    assert (job.state, job.failure.code) == (State.FAILED_PERMANENT, "auth_failed")
+    assert "did not accept the application password of editor" in text_of(press.page(), "#headline")
+    monkeypatch.setenv(PASSWORD_ENV, wordpress.passwords["editor"])
+    assert press("onward").page.is_live
+
+
+def test_maintenance_mode(world, wordpress, press):
+    wordpress.maintenance(on=True)
+    job = world.run(article(1))
+
+    assert (job.state, job.failure.code) == (State.RETRY_WAIT, "dependency_unavailable")
+    assert (job.due_at - job.failure.last_at).total_seconds() == pytest.approx(600, abs=30)
+    assert text_of(press.page(), "#headline") == "atlas is down for maintenance."
+    wordpress.maintenance(on=False)
+    assert press("onward").page.is_live
+
+
+@pytest.mark.parametrize(
+    ("button", "typed", "state", "texts"),
+    [
+        ("resolve:keep", {}, "abandoned", ["Theirs."]),
+        ("resolve:overwrite", {}, "completed", ["Text 1."]),
+        ("resolve:adopt", {}, "completed", ["Theirs."]),
+        ("onward", {"f-path": "/article-1-2/"}, "completed", ["Text 1.", "Theirs."]),
+    ],
+)
+def test_a_taken_slug(world, wordpress, press, button, typed, state, texts):
+    theirs = wordpress.write("Their article", slug="article-1", content="Theirs.")
+    job = world.run(article(1))
+    assert (job.state, job.failure.code) == (State.NEEDS_MANUAL_REPAIR, "cms_conflict")
+    assert job.failure.message == "atlas already has a post at /article-1/: “Their article”."
+    assert "Suggested: /article-1-2/" in text_of(press.page())
+    assert wordpress.proxy.writes == []
+
+    job = press(button, **typed)
+
+    assert job.state == state
+    assert sorted(text_of_post(post) for post in wordpress.posts()) == texts
+    if button != "resolve:overwrite":
+        assert wordpress.call("GET", f"posts/{theirs['id']}")["content"] == theirs["content"]
+    assert world.breaches() == []
+
+
+def text_of_post(post):
+    return text_in(post["content"]["raw"])
+
+
+def test_an_edit_made_in_wordpress_is_shown_beside_ours(wordpress, press, edited):
+    assert (edited.state, edited.failure.code) == (State.NEEDS_MANUAL_REPAIR, "cms_conflict")
+    assert edited.failure.message == "Someone has edited this page on atlas."
+    theirs, ours = (frame.attrs["srcdoc"] for frame in parse(press.page()).css(".versions iframe"))
+    assert ("Their text." in theirs, "Our new title" in ours) == (True, True)
+
+    assert press("onward").failure.code == "cms_conflict"
+    assert text_of_post(wordpress.post()) == "Their text."
+
+
+def test_overwriting_covers_only_the_edit_that_was_shown(world, wordpress, press, edited):
+    wordpress.call("POST", f"posts/{wordpress.post()['id']}", content="A later edit.")
+    assert press("resolve:overwrite").failure.code == "cms_conflict"
+
+    assert press("resolve:overwrite").state == State.COMPLETED
+    post = wordpress.post()
+    assert (post["title"]["raw"], text_of_post(post)) == ("Our new title", "Text 1.")
+
+
+def test_keeping_their_edit_protects_it_from_the_next_import_too(world, wordpress, press, edited):
+    assert press("resolve:keep").state == State.ABANDONED
+
+    assert world.run(article(1, title="Newer")).failure.code == "cms_conflict"
+    assert text_of_post(wordpress.post()) == "Their text."
+
+
+def test_adopting_their_edit_makes_it_ours_without_a_write(world, wordpress, press, edited):
+    writes = list(wordpress.proxy.writes)
+
+    assert press("resolve:adopt").state == State.COMPLETED
+    assert world.run(article(1, body="Imported later.")).state == State.COMPLETED
+    assert (world.fields(1)["body"], wordpress.proxy.writes) == ("<p>Their text.</p>", writes)
+
+
+def test_withdrawing_goes_past_an_edit_and_loses_none_of_it(world, wordpress, press, editor):
+    job = world.run(article(1))
+    wordpress.call("POST", f"posts/{wordpress.post()['id']}", title="Theirs")
+    withdraw(editor, job, reason="Legal.")
+    world.run()
+    assert (world.page(1).visibility, wordpress.post()["status"]) == ("withdrawn", "draft")
+
+    restore(editor, job, reason="Cleared.")
+    world.run()
+    assert (world.job(1).failure.code, wordpress.post()["title"]["raw"]) == (
+        "cms_conflict",
+        "Theirs",
+    )
+
+
+@pytest.mark.parametrize(
+    ("query", "said"),
+    [({}, "moved this page to the trash"), ({"force": "true"}, "deleted this page")],
+)
+@pytest.mark.parametrize("change", [{"title": "New"}, {"unused": "Only verify runs."}])
+def test_a_trashed_post_is_revived_only_by_choice(world, wordpress, press, query, said, change):
+    world.run(article(1))
+    wordpress.call("DELETE", f"posts/{wordpress.post()['id']}", query)
+    job = world.run(article(1, **change))
+
+    assert (job.state, job.page.visibility) == (State.NEEDS_MANUAL_REPAIR, "withdrawn")
+    assert text_of(press.page(), "#headline") == f"Someone has {said} on atlas."
+    job = press("resolve:overwrite")
+    assert (job.state, job.page.visibility) == (State.COMPLETED, "published")
+    assert (wordpress.post()["status"], wordpress.post()["slug"]) == ("publish", "article-1")
+
+
+def test_a_post_that_was_left_in_the_trash_stays_there(world, wordpress, press):
+    world.run(article(1))
+    wordpress.call("DELETE", f"posts/{wordpress.post()['id']}")
+    world.run(article(1, title="New"))
+    press("resolve:keep")
+
+    assert world.run(article(1, title="Newer")).state == State.COMPLETED
+    assert (world.page(1).visibility, wordpress.post()["status"]) == ("withdrawn", "trash")
