@@ -16,6 +16,7 @@ from jobs.publishing.reservations import requeue_those_waiting
 from jobs.publishing.sitemaps import rebuild_changed
 from repair.actions.adopt import adopt_marked_posts
 from repair.batches.running import advance_batches, forget_previews
+from repair.uploads import advance_uploads, forget_uploads
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Pass:
 UPKEEP = [
     Pass(rescue_lost_jobs, 1),
     Pass(advance_batches, 0.2),
+    Pass(advance_uploads, 0.2),
+    Pass(forget_uploads, 3600),
     Pass(requeue_those_waiting, 2),
     Pass(reconcile_writes, 2),
     Pass(hide_pages, 0.5),

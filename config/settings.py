@@ -28,6 +28,7 @@ MENDERY_PRIVATE = MENDERY_HOME / ".private"
 MENDERY_LEASE_SECONDS = seconds("MENDERY_LEASE_SECONDS", 30)
 MENDERY_CLAIM_SECONDS = seconds("MENDERY_CLAIM_SECONDS", 3600)
 MENDERY_PLUGINS = ["jobs.steps", "jobs.connectors", *env.list("MENDERY_PLUGINS", default=[])]
+MENDERY_COMMANDS_FILE = env.str("MENDERY_COMMANDS_FILE", "")
 
 # Not MENDERY_SECRET_KEY: a site may name any MENDERY_SECRET_* variable as its credential.
 SECRET_KEY = env.str("MENDERY_SIGNING_KEY", "") or signing_key(MENDERY_PRIVATE)

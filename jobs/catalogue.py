@@ -57,6 +57,39 @@ invalid(
     advice="Correct it and re-run.",
 )
 invalid(
+    "ambiguous_value",
+    label="A date or a number has two readings",
+    symptom="has|have a {field} with two readings",
+    advice="Type it here as 2027-03-31 or 1234.5. For the whole file, have a lead choose the "
+    "reading and import it again.",
+)
+invalid(
+    "unsupported_mdx",
+    label="The page uses MDX components",
+    symptom="uses|use MDX components",
+    advice="Mendery renders Markdown and runs no JavaScript. Replace each component with text, or "
+    "have an engineer add a rewrite rule and import it again.",
+)
+invalid(
+    "command_failed",
+    label="A tool found a fault",
+    symptom="was|were turned down by a tool",
+    advice="Correct what it names and re-run.",
+)
+invalid(
+    "task_failed",
+    label="A task failed in another system",
+    symptom="failed|failed in another system",
+    advice="Correct the fields and re-run. They are sent back to that system, which tries again.",
+)
+register_code(
+    "no_report",
+    FailureType.TIMEOUT,
+    Handling.REPAIR,
+    "The other system has not said how it went",
+    "Look there first, since the task may have run. Re-running sends the fields again.",
+)
+invalid(
     "thin_content",
     label="The page has too little text",
     symptom="has|have too little text",

@@ -1,13 +1,15 @@
-"""What Mendery exports as CSV."""
+"""What Mendery exports for spreadsheets."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from django.db.models import QuerySet
 
-from jobs.models import Batch, Event, Site
+from jobs.errors import Refusal
+from jobs.models import Batch, Event, Job, Site
 from jobs.publishing.redirects import old_to_new
 from jobs.values import Value, as_text
 from repair.batches.report import heading_of
@@ -45,6 +47,16 @@ def redirects_csv(site: Site) -> Iterator[str]:
     """With no byte order mark: this one is for servers and plugins."""
     yield _line(["old", "new"])
     yield from map(_line, old_to_new(site))
+
+
+def failing_rows(jobs: QuerySet[Job]) -> tuple[str, Callable[[], Iterator[Job]]]:
+    """A name for their spreadsheet, and the jobs in repair. An import is into one pipeline."""
+    stuck = jobs.filter(stuck_at__isnull=False).exclude(page__site__kind="external")
+    names = sorted(stuck.values_list("pipeline__name", flat=True).distinct())
+    if len(names) != 1:
+        several = f"Choose one pipeline first: {', '.join(names)}."
+        raise Refusal(several if names else "None of these jobs has a failing row.")
+    return f"{names[0]}-failing.xlsx", partial(in_chunks, stuck.select_related("page", "failure"))
 
 
 def _header(columns: Iterable[str]) -> str:

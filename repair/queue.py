@@ -98,7 +98,8 @@ def page_list(actor: Actor) -> JobList:
         ),
         "outdated": ("Change waiting", Q(page__visibility__in=LIVE, closed_at=None)),
     }
-    return JobList(latest_of_their_pages(Job.objects.all()), tabs, ["-page_id"])
+    of_pages = Job.objects.exclude(page__site__kind="external")
+    return JobList(latest_of_their_pages(of_pages), tabs, ["-page_id"])
 
 
 LISTS: dict[str, Callable[[Actor], JobList]] = {

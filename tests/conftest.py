@@ -6,6 +6,7 @@ from jobs.accounts import tokens
 from jobs.accounts.actors import COMMAND_LINE, Actor
 from jobs.accounts.models import User
 from jobs.models import evidence
+from repair import uploads
 from repair.actions.save_user import save_user
 from tests.support import plugin
 from tests.support.cms import CMS, SECRET
@@ -60,6 +61,7 @@ def committed(transactional_db):
 @pytest.fixture
 def world(db, settings, tmp_path):
     settings.MENDERY_HOME = tmp_path
+    uploads._under_way.clear()
     return World(tmp_path)
 
 

@@ -9,6 +9,7 @@ from jobs.accounts.actors import COMMAND_LINE
 from jobs.models import Job, State
 from jobs.sdk import registry
 from jobs.sdk.codes import CATALOGUE
+from jobs.steps.command import CommandsFile
 from repair.actions.apply import apply
 from tests.support.installation import ROOT
 from tests.support.world import town, with_step
@@ -31,7 +32,14 @@ def test_the_documented_sites_can_be_applied(world):
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/reviewing.md", "docs/contracts.md", "docs/ownership.md", "docs/pages.md"]
+    "page",
+    [
+        "docs/reviewing.md",
+        "docs/contracts.md",
+        "docs/ownership.md",
+        "docs/pages.md",
+        "docs/importing.md",
+    ],
 )
 def test_the_documented_pipelines_can_be_applied(world, editor, page):
     world.apply()
@@ -43,10 +51,19 @@ def test_the_documented_pipelines_can_be_applied(world, editor, page):
 def test_the_documented_step_runs(world, monkeypatch):
     monkeypatch.setitem(registry.STEPS, "reading_time", None)  # So that it is removed afterwards.
     del registry.STEPS["reading_time"]
-    exec(blocks("docs/steps.md", "python")[0], {})
+    for block in blocks("docs/steps.md", "python"):
+        exec(block, {})
     world.apply(steps=with_step("reading_time"))
 
     assert (world.run(town(1)).state, world.fields(1)["minutes"]) == (State.COMPLETED, 1)
+
+
+def test_the_documented_http_and_command_steps_can_be_loaded(world):
+    http, command = map(tomllib.loads, blocks("docs/steps.md", "toml"))
+    world.apply()
+
+    assert all(apply(COMMAND_LINE, http, reason="From the docs.").values())
+    assert CommandsFile.model_validate(command).command["spelling"].input == "body"
 
 
 def test_every_failure_code_is_listed_with_its_handling():

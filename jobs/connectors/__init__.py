@@ -1,5 +1,5 @@
 """The kinds of site. Importing one registers it."""
 
-from jobs.connectors import static, webhook, wordpress
+from jobs.connectors import external, static, webhook, wordpress
 
-__all__ = ["static", "webhook", "wordpress"]
+__all__ = ["external", "static", "webhook", "wordpress"]

@@ -1,14 +1,8 @@
 """A site behind any program that can take a signed request. docs/sites.md gives the protocol."""
 
-import json
 from base64 import b64encode
-from collections.abc import Callable, Collection
-from datetime import UTC, datetime
-from typing import Annotated
+from collections.abc import Callable
 from uuid import UUID, uuid4
-
-from pydantic import AfterValidator, Field
-from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
 from jobs.content.paths import is_web_address
 from jobs.sdk import (
@@ -17,14 +11,12 @@ from jobs.sdk import (
     Holding,
     Image,
     Receipt,
-    SecretName,
     Shown,
     SiteOptions,
-    StepError,
     connector,
     http,
-    secret,
 )
+from jobs.sdk.signed import Receiver, json_of
 from jobs.values import Fields, clean_text
 
 NOT_SUPPORTED = (400, 404, 405, 422, 501)
@@ -32,20 +24,11 @@ LONGEST_REPLY_VALUE = 2000
 WHERE = ("path", "url")
 WHOLE = (
     *(*WHERE, "title", "description", "canonical", "robots", "language", "html"),
-    *("date", "author", "categories", "tags", "post_type", "image", "aliases"),
+    *("date", "author", "categories", "tags", "post_type", "image", "aliases", "redirect_to"),
 )
 
 
-def _endpoint(url: str) -> str:
-    if not is_web_address(url) or "@" in url.split("/")[2]:
-        raise ValueError("must be an address such as https://cms.example/hook, with no credentials")
-    return url
-
-
-class WebhookOptions(SiteOptions):
-    url: Annotated[str, AfterValidator(_endpoint)]
-    secret_env: SecretName
-    timeout: Annotated[float, Field(gt=0, le=300)] = 20
+class WebhookOptions(SiteOptions, Receiver):
     idempotent: bool = True
     read_back: bool = False
 
@@ -73,12 +56,10 @@ class WebhookSite(Connector):
             data["images"] = [_embedded(path, document.read_image(path)) for path in content.images]
         kind = "page.withdraw" if content.withdrawn else "page.publish"
         guard()
-        reply = self._send(kind, data, document.idempotency_key, document.correlation_id)
-        body = reply.json()
-        if body is None and reply.body.strip():
-            message = f"{self.name} answered with something other than JSON, such as a web page."
-            raise StepError("misconfigured", message, uncertain=True)
-        return _receipt(body or {})
+        reply = self.options.send(
+            self.name, kind, data, document.idempotency_key, document.correlation_id
+        )
+        return _receipt(json_of(self.name, reply))
 
     def look_up(self, document: Document) -> Holding | None:
         return self._status(document.page_id, document.correlation_id)
@@ -94,45 +75,15 @@ class WebhookSite(Connector):
 
     def _status(self, page_id: str, correlation_id: str) -> Holding | None:
         data = {"page": page_id}
-        reply = self._send("page.status", data, str(uuid4()), correlation_id, NOT_SUPPORTED)
+        reply = self.options.send(
+            self.name, "page.status", data, str(uuid4()), correlation_id, NOT_SUPPORTED
+        )
         body = reply.json() or {}
         revision = body.get("revision", "")
         if isinstance(revision, str) and revision.isdecimal() and len(revision) < 10:
             revision = int(revision)
         known = revision is None or (type(revision) is int and 0 < revision < 2**31)
         return Holding(revision, _receipt(body)) if known and reply.status < 300 else None
-
-    def _send(
-        self,
-        kind: str,
-        data: Fields,
-        message_id: str,
-        correlation_id: str,
-        also_accept: Collection[int] = (),
-    ) -> http.Reply:
-        body, now = json.dumps({"type": kind, "data": data}), datetime.now(UTC)
-        try:
-            signature = Webhook(secret(self.options.secret_env)).sign(message_id, now, body)
-        except (ValueError, EmptyWebhookSecretError):
-            message = f"{self.options.secret_env} must be whsec_ followed by a key in base64."
-            raise StepError("auth_failed", message) from None
-        headers = {
-            "Content-Type": "application/json",
-            "Idempotency-Key": f'"{message_id}"',
-            "X-Correlation-ID": correlation_id,
-            "webhook-id": message_id,
-            "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": signature,
-        }
-        return http.request(
-            self.name,
-            "POST",
-            self.options.url,
-            headers=headers,
-            content=body.encode(),
-            timeout=self.options.timeout,
-            also_accept=also_accept,
-        )
 
 
 def _embedded(path: str, image: Image) -> dict[str, str]:

@@ -7,14 +7,14 @@ from typing import TypedDict
 
 from jobs.content import indexing
 from jobs.content.fields import FAULT, WAIVERS, default_label
-from jobs.content.leftovers import find_leftovers
+from jobs.content.leftovers import find_leftovers, find_mdx
 from jobs.content.paths import is_web_address
 from jobs.sdk import Problem, Setup
 from jobs.values import Fields, Value, as_text, digest, is_blank
 
 CODES = (
     *("missing_field", "too_long", "too_short"),
-    *("leftover_template", "invalid_field", "thin_content"),
+    *("leftover_template", "invalid_field", "thin_content", "unsupported_mdx"),
 )
 ALWAYS_REQUIRED = ("title", "body")
 SHOWN_TO_READERS = ("title", "description", "body")
@@ -44,7 +44,7 @@ def rules_of(setup: Setup) -> Rules:
 
 def checked_fields(setup: Setup) -> list[str]:
     searching = ("canonical", "robots", "noindex")
-    return [FAULT, WAIVERS, *rules_of(setup)["labels"], *SHOWN_TO_READERS, *searching]
+    return [FAULT, WAIVERS, "_file", *rules_of(setup)["labels"], *SHOWN_TO_READERS, *searching]
 
 
 def source_fault(fields: Fields) -> list[Problem]:
@@ -72,6 +72,7 @@ def _all_problems(fields: Fields, rules: Rules) -> list[Problem]:
         *_lengths(fields, rules),
         *_thinness(fields, rules["least_words"]),
         *_leftovers(fields),
+        *_mdx(fields),
         *_indexing(fields),
     ]
 
@@ -113,6 +114,13 @@ def _leftovers(fields: Fields) -> Iterator[Problem]:
             where = f"{line} the {default_label(name).lower()}"
             message = f"The template call {found.call} is left {where}."
             yield Problem("leftover_template", message, name, found.line)
+
+
+def _mdx(fields: Fields) -> Iterator[Problem]:
+    if as_text(fields.get("_file")).lower().endswith(".mdx"):
+        for found in islice(find_mdx(as_text(fields.get("body"))), MOST_LEFTOVERS):
+            message = f"Line {found.line} is MDX that cannot be rendered: {found.call}"
+            yield Problem("unsupported_mdx", message, "body", found.line)
 
 
 def _indexing(fields: Fields) -> Iterator[Problem]:

@@ -10,6 +10,7 @@ NAMES = {
     "tags": ("tags",),
     "image": ("featured_image", "image", "cover"),
     "aliases": ("aliases", "redirect_from"),
+    "redirect_to": ("redirect_to",),
     "post_type": ("post_type",),
 }
 FIELDS = tuple(name for names in NAMES.values() for name in names)

@@ -1,15 +1,16 @@
 """What search engines are told about a page, and what counts as the same text."""
 
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 from jobs.content.fields import DUPLICATE, VISIBILITY
-from jobs.content.paths import BadPath, clean_path
+from jobs.content.paths import BadPath, clean_path, is_web_address
 from jobs.content.style import Style
 from jobs.sdk import Connector
 from jobs.values import Fields, Value, as_text, digest
 
 DEFAULT_ROBOTS = "index, follow"
-FIELDS = ("body", "canonical", "robots", VISIBILITY, DUPLICATE)
+FIELDS = ("body", "canonical", "robots", "redirect_to", VISIBILITY, DUPLICATE)
 
 
 def robots_rules(value: Value) -> str:
@@ -28,8 +29,8 @@ def with_noindex(robots: str) -> str:
 
 def robots_of(fields: Fields, style: Style) -> str:
     robots, least = robots_rules(fields.get("robots")), style["unlisted_under_words"]
-    unlisted = (
-        fields.get(VISIBILITY) or fields.get(DUPLICATE) or (least and words_in(fields) < least)
+    unlisted = any(map(fields.get, (VISIBILITY, DUPLICATE, "redirect_to"))) or (
+        least and words_in(fields) < least
     )
     return with_noindex(robots) if unlisted else robots
 
@@ -42,6 +43,16 @@ def words_in(fields: Fields) -> int:
 def canonical_url(value: Value, site: Connector) -> str:
     """The whole address; or "" for a page that is its own canonical, wherever it may move."""
     canonical = as_text(value).strip()
+    if is_web_address(canonical):
+        given, own = urlsplit(canonical), urlsplit(site.base_url)
+        scheme = own.scheme if given.netloc.lower() == own.netloc.lower() else given.scheme
+        host = own.netloc if given.netloc.lower() == own.netloc.lower() else given.netloc.lower()
+        canonical = given._replace(scheme=scheme, netloc=host, path=given.path or "/").geturl()
+        canonical = (
+            canonical.removeprefix(site.base_url)
+            if canonical.startswith(f"{site.base_url}/")
+            else canonical
+        )
     if not canonical.startswith("/"):
         return canonical
     with suppress(BadPath):

@@ -10,6 +10,10 @@ OPENER = re.compile(r"(?<!\\)\{[{%]")
 CLOSERS = {"{{": "}}", "{%": "%}"}
 BACKTICKS = re.compile(r"(?<![\\`])`+")
 HIDDEN_OPENER = re.compile(r"<!--|<(pre|code|kbd|samp|tt|script|style)(?=[\s>])", re.IGNORECASE)
+MDX = re.compile(
+    r"""^import\s.*['"];?$|^export\s+(?:const|default|function|let)\b.*|<[A-Z][\w.]*(?=[\s/>])|\{/\*""",
+    re.M,
+)
 SHOWN_CHARACTERS = 60
 
 
@@ -22,7 +26,7 @@ class Leftover:
 def find_leftovers(markdown: str) -> Iterator[Leftover]:
     if not OPENER.search(markdown):
         return
-    prose = _without_html_code(_without_markdown_code(markdown))
+    prose = without_code(markdown)
     last_closer = {opener: markdown.rfind(closer) for opener, closer in CLOSERS.items()}
     position, line = 0, 1
     for found in OPENER.finditer(prose):
@@ -34,6 +38,18 @@ def find_leftovers(markdown: str) -> Iterator[Leftover]:
         rest_of_line = markdown[start : start + 2 * SHOWN_CHARACTERS].partition("\n")[0]
         call, closer, _ = rest_of_line.partition(CLOSERS[found[0]])
         yield Leftover(cut_at_word(call + (closer or "…"), SHOWN_CHARACTERS), line)
+
+
+def find_mdx(markdown: str) -> Iterator[Leftover]:
+    for found in MDX.finditer(without_code(markdown)):
+        yield Leftover(
+            cut_at_word(found[0], SHOWN_CHARACTERS), markdown.count("\n", 0, found.start()) + 1
+        )
+
+
+def without_code(markdown: str) -> str:
+    """Of the same length, with spaces where there was code."""
+    return _without_html_code(_without_markdown_code(markdown))
 
 
 def _blank(text: str) -> str:

@@ -4,6 +4,7 @@ import nh3
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
+SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mdx")
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 _CLEANER = nh3.Cleaner(

@@ -3,9 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from anyascii import anyascii
+
+from jobs.values import Fields, as_text
 
 MAX_PART_BYTES = 200  # File systems allow 255.
 MAX_PATH_BYTES = 500  # Percent-encoded and after a base URL, it fits a sitemap's 2,048.
@@ -26,6 +29,19 @@ def slug(text: str) -> str:
 def path_of_file(name: str) -> str:
     """Keep a file's name as it is, but for the characters that no path may hold."""
     return "/".join(UNSAFE.sub("-", part).strip("-") for part in name.split("/"))
+
+
+def path_of_place(file: str, own_slug: str) -> str:
+    """From a file's place in its folder, with its slug, if it has one, as the last part."""
+    name, last = PurePosixPath(path_of_file(file)), path_of_file(own_slug.strip().strip("/"))
+    place = name.parent if name.stem.lower() in ("index", "_index") else name.with_suffix("")
+    return "/" + "/".join([*place.parts[:-1], last] if last else place.parts)
+
+
+def given_path(fields: Fields) -> str:
+    """As the source has it, which may be a whole address."""
+    given = (as_text(fields.get(name)).strip() for name in ("path", "permalink", "url"))
+    return next(filter(None, given), "")
 
 
 def clean_path(text: str) -> str:

@@ -4,13 +4,14 @@ from dataclasses import replace
 from html import escape
 
 from jobs.content import details, images, indexing, markdown, paths
-from jobs.content.fields import IMAGES
+from jobs.content.fields import IMAGES, MOVED_LINKS
 from jobs.content.style import Style
 from jobs.sdk import Connector, Content
 from jobs.values import Fields, as_text
 
 TEXT_FIELDS = ("title", "description", "body", "canonical", "robots", *details.FIELDS)
-FIELDS = (*TEXT_FIELDS, *indexing.FIELDS, IMAGES, "_file")
+FIELDS = (*TEXT_FIELDS, *indexing.FIELDS, IMAGES, MOVED_LINKS, "_file")
+LINKS_START = '<aside class="related-pages">'
 
 
 def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
@@ -22,6 +23,8 @@ def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
         html = html.replace(
             f'src="{escape(reference, quote=False)}"', f'src="{site.url_for(file)}"'
         )
+    for new, _, href in (entry.partition(" ") for entry in fields.get(MOVED_LINKS, [])):
+        html = html.replace(f'href="{escape(href, quote=False)}"', f'href="{escape(new)}"')
     links = _links(fields, style)
     return Content(
         path=path,
@@ -37,12 +40,19 @@ def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
         categories=details.many("categories", fields),
         tags=details.many("tags", fields),
         post_type=details.one("post_type", fields).lower(),
-        image=_image_url(used.get(image, image), site),
+        image=_whole_url(used.get(image, image), site),
         images=sorted(set(used.values())),
         aliases=paths.aliases_of(details.many("aliases", fields), path, site.base_url)[0],
         links=list(links),
+        redirect_to=_whole_url(details.one("redirect_to", fields), site),
         layout_version=site.layout_version,
     )
+
+
+def without_links(html: str) -> str:
+    """Less the list that rendering added, which it would otherwise add a second time."""
+    before, found, rest = html.partition(LINKS_START)
+    return (before + rest.partition("</aside>")[2]).strip() if found else html
 
 
 def hidden(content: Content, visibility: str) -> Content:
@@ -51,7 +61,7 @@ def hidden(content: Content, visibility: str) -> Content:
     return replace(content, robots=robots, withdrawn=visibility == "withdrawn")
 
 
-def _image_url(reference: str, site: Connector) -> str:
+def _whole_url(reference: str, site: Connector) -> str:
     on_site = reference.startswith("/") and not reference.startswith("//")
     url = site.base_url + reference if on_site else reference
     return url if paths.is_web_address(url) else ""
@@ -69,4 +79,4 @@ def _links(fields: Fields, style: Style) -> dict[str, str]:
 def _links_html(links: dict[str, str], style: Style) -> str:
     items = "".join(f'<li><a href="{escape(u)}">{escape(t)}</a></li>\n' for u, t in links.items())
     heading = f"<h2>{escape(style['links_heading'])}</h2>\n" if style["links_heading"] else ""
-    return f"{heading}<ul>\n{items}</ul>\n" if links else ""
+    return f"{LINKS_START}\n{heading}<ul>\n{items}</ul>\n</aside>\n" if links else ""

@@ -1,7 +1,7 @@
 """Calls one step, and turns whatever it returns or raises into something that can be stored."""
 
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from django.db import OperationalError
@@ -11,7 +11,8 @@ from jobs.engine.time_limit import TimeUp, time_limit
 from jobs.models import Attempt, Failure, Job, Outcome
 from jobs.pipelines.bound import BoundStep
 from jobs.sdk import Outputs, StepContext, StepError
-from jobs.values import Fields, Unstorable, storable
+from jobs.sdk.steps import checked_outputs
+from jobs.values import Fields
 
 
 class Interrupted(BaseException):
@@ -69,18 +70,7 @@ class Call:
         return self.step.declared.reconcile(context)
 
     def _checked(self, outputs: object) -> Fields:
-        label = self.step.label
-        try:
-            if not isinstance(outputs, Mapping):
-                raise Unstorable("is not a mapping of field names to values")
-            copy: Fields = storable(outputs)
-        except Unstorable as error:
-            message = f"The result of “{label}” {error}."
-            raise StepError("unstorable_output", message, uncertain=True) from error
-        if extra := sorted(set(copy) - set(self.step.writes)):
-            message = f"“{label}” wrote {', '.join(extra)}, which it did not declare."
-            raise StepError("undeclared_output", message, uncertain=True)
-        return copy
+        return checked_outputs(outputs, self.step.label, self.step.writes)
 
     def _partial(self, error: StepError) -> Fields:
         try:

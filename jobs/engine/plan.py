@@ -19,6 +19,7 @@ from jobs.pipelines.terms import Contract
 from jobs.policy.contract import contract_of, pipeline_of
 from jobs.sdk import Content
 from jobs.sdk.context import Host, StepContext
+from jobs.sdk.steps import fields_read
 from jobs.values import Fields, Value, as_text, digest
 
 
@@ -95,9 +96,9 @@ class Plan:
     def inputs(self, step: BoundStep) -> Inputs:
         beneath = self.beneath(before=step)
         fields = beneath | self._overridden()
-        own = [name for name in step.reads if name in step.writes and name in self.overrides]
+        own = [n for n in fields_read(step.reads, self.overrides) if n in step.writes]
         return Inputs(
-            fields={name: fields[name] for name in step.reads if name in fields},
+            fields=fields_read(step.reads, fields),
             beneath={name: beneath.get(name) for name in own},
             settings=step.settings,
         )
@@ -149,7 +150,7 @@ class Plan:
         if gate.name == SENSITIVE:  # People's changes only: an import needs no second person.
             return {n: self.overrides[n].value for n in gate.covers if n in self.overrides}
         fields = self.inputs(self.pipeline.step_named(gate.step_name)).fields
-        content: dict[str, Value] = {name: as_text(fields.get(name)) for name in gate.covers}
+        content: dict[str, Value] = {n: as_text(fields.get(n)) for n in (*gate.covers, *fields)}
         if gate.name == "source":
             content["references"] = self.contract.references
         return content
@@ -163,6 +164,7 @@ class Plan:
         """It changes whenever anything that a reviewer reads does."""
         fields = self.reviewed_fields()
         names = (*EVERYTHING, *self.pipeline.definition.sensitive)
+        names += tuple(sorted(fields)) if self.pipeline.site.runs_elsewhere else ()
         return digest([[fields.get(name) for name in names], self.contract.references])[:32]
 
     def is_approved(self, gate: Gate) -> bool:
@@ -182,7 +184,9 @@ class Plan:
         """What a run will execute: steps that are stale, and those that read what they write."""
         in_doubt: set[str] = set()
         for step in self.pipeline.steps:
-            if in_doubt.intersection(step.reads) or not self.is_fresh(step, run=run, scope=scope):
+            if fields_read(step.reads, dict.fromkeys(in_doubt)) or not self.is_fresh(
+                step, run=run, scope=scope
+            ):
                 in_doubt |= set(step.writes) - set(self.overrides)
                 yield step
 

@@ -47,7 +47,7 @@ class _DryHost:
         """Nobody is watching."""
 
 
-def preview(plan: Plan, *, as_queued: bool = False) -> Preview:
+def preview(plan: Plan, *, as_queued: bool = False, as_far_as: str = "") -> Preview:
     """Of a re-run onward or, with `as_queued`, of the run that the job has been given.
 
     It goes on past a failure where it can, so that an editor sees every problem at once.
@@ -56,8 +56,8 @@ def preview(plan: Plan, *, as_queued: bool = False) -> Preview:
     job, problems, warnings, unchecked = plan.job, list[Problem](), list[str](), list[BoundStep]()
     tried, missing_output = [], None
     steps, scope = plan.pipeline.steps, job.scope if as_queued else Scope.ONWARD
-    if as_queued and job.stop_after in plan.pipeline.step_names:
-        steps = steps[: plan.pipeline.step_names.index(job.stop_after) + 1]
+    if (last := job.stop_after if as_queued else as_far_as) in plan.pipeline.step_names:
+        steps = steps[: plan.pipeline.step_names.index(last) + 1]
     for step in steps:
         if step.gate or plan.is_fresh(step, run=job.run + 1, scope=scope):
             continue

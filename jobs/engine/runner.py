@@ -58,7 +58,7 @@ class Runner:
                 self._follow_plan()
         except leases.LeaseLost:
             logger.warning("%s was taken from this worker [%s]", self.job, self.job.correlation_id)
-            if self.call and self.call.step.publishes:
+            if self.call and self.call.step.name == "publish":
                 # Our write may have landed after that of the worker who took over.
                 Page.objects.filter(pk=self.job.page_id).update(needs_recheck=True)
 
@@ -111,6 +111,11 @@ class Runner:
             return self._await_review
         if step.publishes and earliest and earliest > timezone.now():
             return partial(self._schedule, earliest)
+        if (
+            step.declared.not_before
+            and (due := step.declared.not_before(self.plan)) > timezone.now()
+        ):
+            return partial(self._wait_for, self.plan.pipeline.site.name, due)
         return None if self.worker.will_run(step) else self._hand_back
 
     def _commit(self, at: str, then: Callable[[Job], None] | None = None) -> bool:
@@ -127,7 +132,7 @@ class Runner:
                 self._hand_back(job)
             elif holds_still and then:
                 then(job)
-            elif moved and job.state != State.RUNNING:
+            elif moved and job.state not in (State.RUNNING, State.COMPLETED) and not job.in_repair:
                 store(job)
             if job.state != State.RUNNING:
                 job.lease.delete()
@@ -173,8 +178,7 @@ class Runner:
         if step.dependency and not objection:
             self.admission = holds.admit(step.dependency, self.lease)
             if self.admission is None:
-                with recorded(job, Action.WAITING, detail={"dependency": step.dependency}):
-                    job.wait(timezone.now(), step.dependency)
+                self._wait_for(step.dependency, timezone.now(), job)
                 return
         records.open_attempt(call)
         store(job)
@@ -196,6 +200,10 @@ class Runner:
             retry.route(job, failure, seconds, waiting_on=failure.dependency)
         elif (wait := retry.seconds_until_retry(job, failure, error.retry_after)) != 0:
             retry.route(job, failure, wait)
+
+    def _wait_for(self, dependency: str, until: datetime, job: Job) -> None:
+        with recorded(job, Action.WAITING, detail={"dependency": dependency}):
+            job.wait(until, dependency)
 
     def _hand_back(self, job: Job) -> None:
         with recorded(job, Action.HANDED_BACK):

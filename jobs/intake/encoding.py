@@ -30,7 +30,7 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Refusal(f"{path} cannot be read: {error.strerror}.") from error
+        raise Refusal(f"{path.name} cannot be read: {error.strerror}.") from error
 
 
 def encoding_of(path: Path) -> str:

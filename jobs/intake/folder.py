@@ -1,65 +1,157 @@
-"""Reads a folder of Markdown files, or one such file."""
+"""Reads a folder of Markdown files, a zip of one, or one such file."""
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from zipfile import ZipInfo
 
-from jobs.content.fields import IMAGES
+from jobs.content import details
+from jobs.content.fields import FILE_LINKS, IMAGES
+from jobs.content.markdown import SUFFIXES
 from jobs.errors import Refusal
-from jobs.intake import front_matter, images
+from jobs.intake import front_matter, images, limits
 from jobs.intake.encoding import read_text, reading
-from jobs.intake.rows import Row
+from jobs.intake.old_site import OldSite
+from jobs.intake.rewriting import rewritten
+from jobs.intake.rows import Column, Row
+from jobs.intake.spellings import Spellings
+from jobs.pipelines.schema import PipelineDefinition
 from jobs.values import MAX_BYTES, as_text
 
-SUFFIXES = (".md", ".markdown", ".mdown", ".mkd")
+SAMPLED = 200
+UTF8_FLAG = 0x800
 
 
 class MarkdownFolder:
-    key = "_file"
+    key, corrects = "_file", False
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, pipeline: PipelineDefinition) -> None:
+        self.rules, self.spellings = pipeline.source, Spellings(pipeline)
+        self.notes: list[str] = []
+        given = path.name
+        if path.suffix.lower() == ".zip" and path.is_file():
+            self.unpacked = TemporaryDirectory(prefix="mendery-")  # It goes when the reader does.
+            path = self._unpack(path, Path(self.unpacked.name))
         self.root = path if path.is_dir() else path.parent
-        found = sorted(_walk(path)) if path.is_dir() else [path]
+        found = sorted(islice(_walk(path), limits.FILES + 1)) if path.is_dir() else [path]
+        limits.check_count(given, len(found), limits.FILES, "files")
         self.files = [file for file in found if file.suffix.lower() in SUFFIXES]
         self.total = len(self.files)
         if not self.files:
-            raise Refusal(f"{path} holds no Markdown files ({', '.join(SUFFIXES)}).")
-        others = len(found) - self.total
-        self.notes = (
-            [f"Files that are not Markdown, which only count if a page shows them: {others}."]
-            if others
-            else []
-        )
+            raise Refusal(f"{given} holds no Markdown files ({', '.join(SUFFIXES)}).")
+        if others := len(found) - self.total:
+            self.notes.append(
+                f"Files that are not Markdown count only if a page shows them: {others}."
+            )
+
+    def columns(self) -> list[Column]:
+        found: dict[str, list[str]] = {}
+        for row in map(self._as_written, self.files[:SAMPLED]):
+            for name in row.fields.keys() - {"_file", "body"}:
+                found.setdefault(name, []).append(as_text(row.fields[name]))
+        names = self.spellings.names_for(found)
+        return [Column(name, names[name], found[name][:3]) for name in sorted(found)]
+
+    def check(self) -> None:
+        """Read every file once, so that each can be told where the others stood."""
+        self.old_site = OldSite(self.rules.old_prefix)
+        for row in map(self._row, self.files):
+            if not row.skip:
+                self.old_site.add(row.key, row.fields)
+        self.aliases = self.old_site.aliases()
 
     def __iter__(self) -> Iterator[Row]:
         for file in self.files:
-            name = file.relative_to(self.root).as_posix()
-            row = Row(origin=name, key=name, fields={"_file": name})
-            try:
-                self._read(file, row)
-            except Refusal as refusal:
-                row.unreadable(str(refusal).replace(str(file), name), "body")
+            row = self._row(file)
+            if not row.skip and row.key in self.old_site.stubs:
+                self._as_redirect(row)
+            elif not row.skip and "body" in row.fields:
+                self._convert(file, row)
             yield row
 
-    def _read(self, file: Path, row: Row) -> None:
+    def _row(self, file: Path) -> Row:
+        row = self._as_written(file)
+        row.fields = self.spellings.rename(row.fields)
+        self.spellings.respell(row)
+        return row
+
+    def _as_written(self, file: Path) -> Row:
+        name = file.relative_to(self.root).as_posix()
+        row = Row(origin=name, key=name, fields={"_file": name})
+        if any(fnmatchcase(name, pattern) for pattern in self.rules.exclude):
+            row.skip = "the pipeline leaves it out"
+            return row
+        try:
+            text = self._text_of(file)
+            fields, body = front_matter.split(text)
+        except Refusal as refusal:
+            row.unreadable(str(refusal), "body")
+            return row
+        except front_matter.BadFrontMatter as error:
+            fields, body = {}, text
+            row.unreadable(f"Its front matter {error}.", "body")
+        row.fields |= fields | {"body": body.lstrip("\n").rstrip()}
+        return row
+
+    def _text_of(self, file: Path) -> str:
         if not file.resolve().is_relative_to(self.root.resolve()):
             raise Refusal("It is a link to a file outside the imported folder.")
         with reading(file):
             if not file.is_file() or file.stat().st_size > MAX_BYTES:
                 raise Refusal(f"It is not a file of at most {MAX_BYTES // 1_000_000} MB.")
-        text = read_text(file).text
+        return read_text(file).text
+
+    def _convert(self, file: Path, row: Row) -> None:
+        fields = row.fields
         try:
-            fields, body = front_matter.split(text)
-        except front_matter.BadFrontMatter as error:
-            fields, body = {}, text
-            row.unreadable(f"Its front matter {error}.", "body")
-        row.fields |= fields | {"body": body.lstrip("\n").rstrip()}
-        row.images = images.beside(file, self.root, row.fields)
+            fields["body"] = rewritten(fields["body"], self.rules, fields)
+        except Refusal as refusal:
+            row.unreadable(str(refusal), "body")
+        row.images = images.beside(file, self.root, fields)
         if row.images:
-            row.fields[IMAGES] = [f"{image.path} {image.reference}" for image in row.images]
-        draft, published = (as_text(fields.get(name)).lower() for name in ("draft", "published"))
-        if draft in ("true", "yes") or published in ("false", "no"):
-            row.skip = "its front matter marks it as a draft"
+            fields[IMAGES] = [f"{image.path} {image.reference}" for image in row.images]
+        if links := dict(self.old_site.links_in(row.key, fields["body"])):
+            fields[FILE_LINKS] = links
+        if stubs := self.aliases.get(row.key):
+            fields[details.field_for("aliases", fields)] = [
+                *details.many("aliases", fields),
+                *stubs,
+            ]
+
+    def _as_redirect(self, row: Row) -> None:
+        """An alias of the file that it leads to, or else a page that only leads elsewhere."""
+        if end := self.old_site.end_of(row.key):
+            row.skip = f"it is a redirect, and becomes an alias of {end}"
+            return
+        address, target = self.old_site.stubs[row.key]
+        row.fields |= {"path": address, "redirect_to": target, "robots": "noindex"}
+        row.fields["title"] = row.fields.get("title") or f"Moved from {address}"
+        row.fields["body"] = f"[This page has moved.](<{target}>)"
+
+    def _unpack(self, path: Path, folder: Path) -> Path:
+        """Python keeps each entry inside the folder, and makes a plain file of a link."""
+        with limits.opened_zip(path) as archive:
+            for entry in archive.infolist():
+                entry.filename = _name_of(entry)
+                if PurePosixPath(entry.filename).parts[:1] != ("__MACOSX",):
+                    archive.extract(entry, folder)
+        inside = [each for each in folder.iterdir() if not each.name.startswith(".")]
+        if len(inside) == 1 and inside[0].is_dir():
+            self.notes.append(f"Its files are named from inside its one folder, {inside[0].name}.")
+            return inside[0]
+        return folder
+
+
+def _name_of(entry: ZipInfo) -> str:
+    """Windows writes backslashes, and macOS writes UTF-8 without saying so."""
+    name = entry.filename.replace("\\", "/")
+    with suppress(UnicodeError):
+        return name if entry.flag_bits & UTF8_FLAG else name.encode("cp437").decode()
+    return name
 
 
 def _walk(root: Path) -> Iterator[Path]:

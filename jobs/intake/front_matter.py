@@ -1,14 +1,20 @@
-"""Splits a Markdown file into its YAML front matter and its text."""
+"""Splits a Markdown file into its front matter, in YAML, TOML or JSON, and its text."""
 
 import re
+import tomllib
 
 import yaml
 
 from jobs.content.fields import field_name
+from jobs.intake.records import DECODER, fields_in
 from jobs.values import MAX_DEPTH, Value
 
-OPENING = re.compile(r"\s*---[ \t]*\n")
-CLOSING = re.compile(r"^(---|\.\.\.)[ \t]*$", re.MULTILINE)
+OPENING = re.compile(r"\s*(---|\+\+\+)[ \t]*\n")
+CLOSING = {
+    "---": re.compile(r"^(---|\.\.\.)[ \t]*$", re.MULTILINE),
+    "+++": re.compile(r"^\+\+\+[ \t]*$", re.MULTILINE),
+}
+JSON_OPENING = re.compile(r'\s*\{\s*"')
 MOST_VALUES = 10_000  # A few lines of YAML aliases can stand for billions.
 
 
@@ -17,14 +23,16 @@ class BadFrontMatter(ValueError):
 
 
 def split(text: str) -> tuple[dict[str, Value], str]:
+    if JSON_OPENING.match(text):
+        return _json(text)
     opening = OPENING.match(text)
     if opening is None:
-        if text.lstrip().startswith("+++\n"):
-            raise BadFrontMatter("is TOML, and Mendery reads YAML between two lines of ---")
         return {}, text
-    closing = CLOSING.search(text, opening.end())
+    closing = CLOSING[opening[1]].search(text, opening.end())
     if closing is None:
-        raise BadFrontMatter("is never closed by a line of ---")
+        raise BadFrontMatter(f"is never closed by a line of {opening[1]}")
+    if opening[1] == "+++":
+        return _toml(text[opening.end() : closing.start()]), text[closing.end() :]
     lines_above = opening[0].count("\n")
     try:
         node = yaml.compose(text[opening.end() : closing.start()], yaml.SafeLoader)
@@ -38,6 +46,21 @@ def split(text: str) -> tuple[dict[str, Value], str]:
     values = _Reader().read(node) if node else {}
     fields = {field_name(name): value for name, value in values.items() if field_name(name)}
     return fields, text[closing.end() :]
+
+
+def _toml(source: str) -> dict[str, Value]:
+    try:
+        return fields_in(tomllib.loads(source, parse_float=str))
+    except (ValueError, RecursionError) as error:
+        raise BadFrontMatter(f"is not valid TOML: {error}") from error
+
+
+def _json(text: str) -> tuple[dict[str, Value], str]:
+    try:
+        record, end = DECODER.raw_decode(text, text.index("{"))
+    except (ValueError, RecursionError) as error:
+        raise BadFrontMatter(f"is not valid JSON: {error}") from error
+    return fields_in(record), text[end:]
 
 
 class _Reader:

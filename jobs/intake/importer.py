@@ -1,7 +1,8 @@
 """Compares rows with the pages they were last imported as, and opens or updates jobs."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -11,21 +12,27 @@ from jobs.accounts.actors import Actor
 from jobs.content.fields import is_internal
 from jobs.engine.locks import lock_job, lock_page
 from jobs.engine.moves import recorded
-from jobs.intake import images
-from jobs.intake.keys import with_unique_keys
+from jobs.intake import corrections, images
+from jobs.intake.keys import SeenKeys
 from jobs.intake.opening import new_job, save_new
-from jobs.intake.readers import Reader
+from jobs.intake.readers import Rows
 from jobs.intake.rows import Row
 from jobs.intake.terms import terms_in
 from jobs.models import Action, Event, Job, Page, Pipeline, Site, State
 from jobs.models.blob import pack, unpack
 from jobs.models.event import Change, changes_between
+from jobs.models.page import TITLE_LENGTH
+from jobs.pipelines import templates
 from jobs.pipelines.bound import current
+from jobs.pipelines.schema import PipelineDefinition
 from jobs.policy.contract import adopt_terms
 from jobs.policy.priority import prioritise
+from jobs.sdk import StepError
 from jobs.values import digest
 
 ROWS_PER_TRANSACTION = 200
+KEYS_PER_QUERY = 5000
+EXAMPLES = 8
 MOST_ROW_NOTES = 100
 SQLITE_GAP_SECONDS = 0.01  # For other writers to get the lock between two transactions.
 
@@ -37,64 +44,124 @@ class Report:
     updated: int = 0
     unchanged: int = 0
     skipped: int = 0
+    gone: int = 0
+    """Pages that were imported before and are not among the rows. Nothing is done to them."""
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Example:
+    """One row, and what becomes of it."""
+
+    verdict: str
+    origin: str
+    title: str
+    detail: str
 
 
 class Importer:
     """Each chunk of rows commits by itself, so an interrupted import can simply be run again."""
 
     def __init__(
-        self, pipeline: Pipeline, actor: Actor, *, dry_run: bool = False, hold: bool = False
+        self,
+        pipeline: Pipeline,
+        actor: Actor,
+        *,
+        dry_run: bool = False,
+        hold: bool = False,
+        definition: PipelineDefinition | None = None,
     ) -> None:
         self.pipeline, self.actor, self.dry_run, self.hold = pipeline, actor, dry_run, hold
-        self.bound = current(pipeline)
-        self.report = Report()
-        self.row_notes = 0
+        self.definition = definition or current(pipeline).definition
+        self.report, self.row_notes = Report(), 0
+        self.examples: dict[str, list[Example]] = {}
 
-    def run(self, reader: Reader, on_progress: Callable[[int], None]) -> Report:
-        self.report.notes += reader.notes
-        label = self.bound.definition.label_of(reader.key)
-        rows = with_unique_keys(reader, reader.key, label)
-        while chunk := list(islice(rows, ROWS_PER_TRANSACTION)):
-            self._take(chunk)
-            on_progress(self.report.rows)
-            if connection.vendor == "sqlite":
-                time.sleep(SQLITE_GAP_SECONDS)
-        if self.row_notes > MOST_ROW_NOTES:
-            self.report.notes.append(f"… and {self.row_notes - MOST_ROW_NOTES:,} more such notes.")
-        return self.report
+    def chunks(self, rows: Rows, *, whole: bool = True) -> Iterator[Report]:
+        """Import the rows, and yield after each chunk. `whole` says that they are all there are."""
+        self.report.notes += rows.notes
+        with closing(SeenKeys(rows.key, self.definition.label_of(rows.key))) as seen:
+            unique = map(seen.make_unique, rows)
+            while chunk := list(islice(unique, ROWS_PER_TRANSACTION)):
+                with nullcontext() if self.dry_run else transaction.atomic():
+                    self._take(chunk, rows)
+                yield self.report
+                if connection.vendor == "sqlite" and not self.dry_run:
+                    time.sleep(SQLITE_GAP_SECONDS)
+            if self.row_notes > MOST_ROW_NOTES:
+                self.report.notes.append(
+                    f"… and {self.row_notes - MOST_ROW_NOTES:,} more such notes."
+                )
+            if whole and not rows.corrects:
+                yield from self._find_gone(seen)
 
-    @transaction.atomic
-    def _take(self, rows: Sequence[Row]) -> None:
-        # Two imports into one site take turns, or both would create the same page.
-        site = Site.objects.select_for_update(no_key=True).get(pk=self.pipeline.site_id)
-        known = Page.objects.filter(site=site, key__in=[row.key for row in rows]).defer("source")
-        pages = {page.key: page for page in known}
-        new, changed = [], []
+    def _take(self, rows: Sequence[Row], reader: Rows) -> None:
+        if not self.dry_run:  # Two imports into one site take turns, or both would create a page.
+            Site.objects.select_for_update(no_key=True).get(pk=self.pipeline.site_id)
+        known = Page.objects.filter(site=self.pipeline.site_id, key__in=[row.key for row in rows])
+        pages = {page.key: page for page in (known if reader.corrects else known.defer("source"))}
+        sorted_rows: dict[str, list[Row]] = {"created": [], "updated": []}
         for row in rows:
             page = pages.get(row.key)
-            if page and page.pipeline_id != self.pipeline.pk:
-                row.skip = f"its key belongs to a page of the pipeline {page.pipeline}"
-            if row.skip:
-                self.report.skipped += 1
-                self._note(f"{row.origin}: skipped, because {row.skip}.")
-            elif page and page.source_digest == digest(row.source):
-                self.report.unchanged += 1
-            elif page:
-                changed.append((page.pk, row))
-            else:
-                new.append(row)
-            row.terms, faults = terms_in(row.fields, self.bound.definition)
-            for fault in [] if row.skip else [*([row.fault.message] if row.fault else []), *faults]:
-                self._note(f"{row.origin}: {fault}")
+            if reader.corrects:
+                corrections.merge(row, page, reader.key, self.definition)
+            verdict = self._judge(row, page)
+            setattr(self.report, verdict, getattr(self.report, verdict) + 1)
+            sorted_rows.setdefault(verdict, []).append(row)
         self.report.rows += len(rows)
-        self.report.created += len(new)
-        self.report.updated += len(changed)
         if not self.dry_run:
-            images.store(file for row in [*new, *dict(changed).values()] for file in row.images)
+            new, changed = sorted_rows["created"], sorted_rows["updated"]
+            images.store(file for row in [*new, *changed] for file in row.images)
             self._create(new)
-            for page_id, row in sorted(changed, key=lambda pair: pair[0]):
-                self._update(lock_page(page_id), row)
+            for row in sorted(changed, key=lambda row: pages[row.key].pk):
+                self._update(lock_page(pages[row.key].pk), row)
+
+    def _judge(self, row: Row, page: Page | None) -> str:
+        if page and page.pipeline_id != self.pipeline.pk:
+            row.skip = f"its key belongs to a page of the pipeline {page.pipeline}"
+        row.terms, faults = terms_in(row.fields, self.definition)
+        if row.skip:
+            verdict, said = "skipped", [f"skipped, because {row.skip}."]
+        else:
+            same = page and page.source_digest == digest(row.source)
+            verdict = "unchanged" if same else "updated" if page else "created"
+            said = [*([row.fault.message] if row.fault else []), *faults]
+        for each in said:
+            self._note(f"{row.origin}: {each}")
+        group = "faulty" if row.fault and verdict in ("created", "updated") else verdict
+        if len(shown := self.examples.setdefault(group, [])) < EXAMPLES:
+            shown.append(self._example(verdict, row, page, " ".join(said)))
+        return verdict
+
+    def _example(self, verdict: str, row: Row, page: Page | None, said: str) -> Example:
+        title, path = (self._rendered(name, row) for name in ("title", "path"))
+        if page and verdict == "updated" and not said:
+            names = (
+                change["field"] for change in changes_between(unpack(page.source)[0], row.fields)
+            )
+            said = f"Changed: {', '.join(map(self.definition.label_of, names))}"
+        title = title or Page(key=row.key).title_from(row.fields)
+        return Example(verdict, row.origin, title[:TITLE_LENGTH], (said or path)[:TITLE_LENGTH])
+
+    def _rendered(self, name: str, row: Row) -> str:
+        try:
+            return templates.render(name, self.definition.templates.get(name, ""), row.fields)
+        except StepError:
+            return ""
+
+    def _find_gone(self, seen: SeenKeys) -> Iterator[Report]:
+        pages, last = self.pipeline.pages.filter(imported=True).order_by("id"), 0
+        named: list[str] = []
+        while chunk := list(pages.filter(pk__gt=last).values_list("id", "key")[:KEYS_PER_QUERY]):
+            last, gone = chunk[-1][0], seen.lacking([key for _, key in chunk])
+            self.report.gone += len(gone)
+            named += gone[: EXAMPLES - len(named)]
+            yield self.report
+        if named:
+            keys = ", ".join(named) + ", …" * (self.report.gone > len(named))
+            self.report.notes.append(
+                f"Pages of earlier imports that are not in this one stay as they are: "
+                f"{self.report.gone:,} ({keys})."
+            )
 
     def _note(self, note: str) -> None:
         self.row_notes += 1
@@ -120,7 +187,10 @@ class Importer:
         [page.source] = pack(row.source)
         page.source_digest, page.origin = digest(row.source), row.origin
         page.terms = row.terms
-        page.save(update_fields=["source", "source_digest", "origin", "terms"])
+        # An earlier row of the chunk may have taken it since it was found free.
+        if row.new_key and not Page.objects.filter(site=page.site_id, key=row.new_key).exists():
+            page.key = row.new_key
+        page.save(update_fields=["source", "source_digest", "origin", "terms", "key"])
 
         last = page.jobs.latest("id")
         if not last.is_open:

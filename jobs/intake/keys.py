@@ -1,34 +1,104 @@
 """Gives every row of an import a key of its own, so that none is lost."""
 
-from collections.abc import Iterable, Iterator
+import re
+import sqlite3
+from collections.abc import Collection, Sequence
 
 from jobs.content.checks import missing
+from jobs.errors import Refusal, did_you_mean
 from jobs.intake.rows import Row
 from jobs.models.page import KEY_LENGTH
+from jobs.pipelines.schema import PipelineDefinition
 from jobs.sdk import Problem
 from jobs.values import digest
 
+USUAL_KEYS = ("id", "key", "slug", "path")
 LONGEST_KEY = KEY_LENGTH - 20  # Room for the suffix of a repeated one.
+NUMBER = re.compile(r"(\d+)(?:[.,](\d+))?", re.ASCII)
 
 
-def with_unique_keys(rows: Iterable[Row], key_field: str, label: str) -> Iterator[Row]:
-    """Importing the file again must find the same pages. So a row that repeats a key is named by
-    its turn, and a row with none by its content: its place would shift with every row above."""
-    seen: dict[str, list[str]] = {}
-    for row in rows:
+def key_among(
+    file: str, names: Collection[str], pipeline: PipelineDefinition, *, corrects: bool = False
+) -> str:
+    """The field that tells a file's rows apart."""
+    key = pipeline.key or next((name for name in USUAL_KEYS if name in names), "")
+    if (key and key in names) or corrects:
+        return key
+    if not key:
+        raise Refusal(
+            f"{file} has no column named {', '.join(USUAL_KEYS)}. Set the pipeline's "
+            "“key” to the column that tells its rows apart."
+        )
+    columns = ", ".join(list(filter(None, names))[:12])
+    raise Refusal(
+        f"{file} has no column “{key}”, which is the pipeline's key."
+        + (did_you_mean(key, names) or f" Its columns are: {columns}.")
+    )
+
+
+class KeyStyle:
+    """What a file's keys look like as a whole."""
+
+    def __init__(self) -> None:
+        self.with_digits = self.others = 0
+        self.has_fractions = False
+
+    def see(self, key: str) -> None:
+        number = NUMBER.fullmatch(key)
+        self.has_fractions |= bool(number and (number[2] or "").strip("0"))
+        self.with_digits += any(map(str.isdigit, key))
+        self.others += key != "" and not any(map(str.isdigit, key))
+
+    @property
+    def is_text(self) -> bool:
+        return self.others > self.with_digits
+
+    def tidied(self, key: str) -> str:
+        """Excel makes 7.0 of 7. Beside 7.1, though, it is a version."""
+        number = NUMBER.fullmatch(key)
+        return number[1] if number and not self.has_fractions else key
+
+
+class SeenKeys:
+    """Kept in a temporary file, so that a million rows take no more memory than a thousand."""
+
+    def __init__(self, key_field: str, label: str) -> None:
+        self.key_field, self.label = key_field, label
+        self.file = sqlite3.connect("", check_same_thread=False)
+        self.file.execute(
+            "CREATE TABLE seen (key, content, PRIMARY KEY (key, content)) WITHOUT ROWID"
+        )
+
+    def close(self) -> None:
+        self.file.close()
+
+    def make_unique(self, row: Row) -> Row:
+        """Importing the file again must find the same pages. So a row that repeats a key is
+        named by its turn, and one with none by its content: its place shifts with each row above.
+        """
         row.tidy()
         content = digest(row.fields)[:12]
         if not row.key:
-            row.key, row.fault = f"row-{content}", row.fault or missing(key_field, label)
+            row.key, row.fault = f"row-{content}", row.fault or missing(self.key_field, self.label)
         elif len(row.key) > LONGEST_KEY:
             row.key = f"{row.key[: LONGEST_KEY - 13]}-{digest(row.key)[:12]}"
-        earlier = seen.setdefault(row.key, [])
-        if content in earlier:
-            row.skip = "it repeats an earlier row word for word"
-        else:
-            earlier.append(content)
-        if len(earlier) > 1 and not row.skip:
-            message = f"An earlier row has the same {label.lower()}, “{row.key}”, but other values."
-            row.fault = row.fault or Problem("duplicate_key", message, key_field)
-            row.key = f"{row.key}~{len(earlier)}"
-        yield row
+        if not self._add(row.key, content):
+            row.skip = row.skip or "it repeats an earlier row word for word"
+        [turn] = self.file.execute("SELECT count(*) FROM seen WHERE key = ?", [row.key]).fetchone()
+        if turn > 1 and not row.skip:
+            message = (
+                f"An earlier row has the same {self.label.lower()}, “{row.key}”, but other values."
+            )
+            row.fault = row.fault or Problem("duplicate_key", message, self.key_field)
+            row.key = f"{row.key}~{turn}"
+            self._add(row.key, "")
+        return row
+
+    def lacking(self, keys: Sequence[str]) -> list[str]:
+        query = "SELECT 1 FROM seen WHERE key = ?"
+        return [key for key in keys if not self.file.execute(query, [key]).fetchone()]
+
+    def _add(self, key: str, content: str) -> bool:
+        return bool(
+            self.file.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", [key, content]).rowcount
+        )

@@ -6,7 +6,18 @@ from dataclasses import dataclass, field
 from jobs.content.fields import FAULT, MAX_CHARACTERS, default_label, unix_lines
 from jobs.intake.images import ImageFile
 from jobs.sdk import Problem
-from jobs.values import MAX_BYTES, Value, as_text, canonical, clean_text
+from jobs.values import MAX_BYTES, MAX_DEPTH, Value, as_text, canonical, clean_text
+
+PAGE_COLUMN, PROBLEM_COLUMN = "mendery_page", "mendery_problem"
+"""In a spreadsheet of failing rows."""
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    field: str
+    """Empty if it is left out."""
+    examples: list[str]
 
 
 @dataclass
@@ -20,6 +31,7 @@ class Row:
     images: list[ImageFile] = field(default_factory=list)
     fault: Problem | None = None
     skip: str = ""
+    new_key: str = ""
 
     @property
     def source(self) -> dict[str, Value]:
@@ -32,6 +44,11 @@ class Row:
     def tidy(self) -> None:
         """Put the text in one form, and turn what could not be stored into a fault."""
         self.origin, self.key = clean_text(self.origin), _tidied(self.key)
+        if _depth(self.fields) > MAX_DEPTH:
+            self.fields = {
+                n: value for n, value in self.fields.items() if _depth(value) < MAX_DEPTH
+            }
+            self.unreadable(f"It is nested more than {MAX_DEPTH} levels deep.")
         for name, value in self.fields.items():
             self.fields[name] = _tidied(value)
             if "\x00" in as_text(value):
@@ -46,6 +63,17 @@ class Row:
 
     def unreadable(self, message: str, field_name: str = "") -> None:
         self.fault = self.fault or Problem("unreadable_source", clean_text(message), field_name)
+
+
+def _depth(value: Value) -> int:
+    """Counted by levels, since recursion is what a deep value would break."""
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, list | dict)]:
+        depth += 1
+        level = [
+            item for each in level for item in (each.values() if isinstance(each, dict) else each)
+        ]
+    return depth
 
 
 def _tidied(value: Value) -> Value:

@@ -1,7 +1,7 @@
-"""Reads CSV and TSV as spreadsheets save them. Every cell is text."""
+"""Finds a table's header and its rows among what spreadsheets put around them."""
 
-import csv
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -9,22 +9,26 @@ from pathlib import Path
 
 from jobs.content.fields import field_name
 from jobs.errors import Refusal, did_you_mean
-from jobs.intake.encoding import WINDOWS, encoding_of, reading
-from jobs.intake.rows import Row
+from jobs.intake import limits
+from jobs.intake.grids import Grid, Records, grids_of
+from jobs.intake.keys import USUAL_KEYS, KeyStyle, key_among
+from jobs.intake.rows import PAGE_COLUMN, Column, Row
+from jobs.intake.spellings import Spellings
 from jobs.pipelines.schema import PipelineDefinition
-from jobs.values import MAX_BYTES
 
-DELIMITERS = ",;\t|"
-USUAL_KEYS = ("id", "key", "slug", "path")
 LINES_ABOVE_HEADER = 20
-
-csv.field_size_limit(4 * MAX_BYTES)
+LAST_ROWS = 5
+SUMS_UP = re.compile(
+    r"((grand|sub) ?)?(totals?|totaa?le?|sum(me)?|gesamt(summe)?|average|count)\b.{0,20}", re.I
+)
+REMARKS = re.compile(r"(notes?|sources?|exported|generated|last updated)\b|[*#©]", re.I)
 
 
 @dataclass(frozen=True)
 class Header:
-    delimiter: str
+    grid: Grid
     line: int
+    headings: list[str]
     names: list[str]
 
 
@@ -32,86 +36,110 @@ class Table:
     """Refuses a file that is faulty as a whole before it yields any row."""
 
     def __init__(self, path: Path, pipeline: PipelineDefinition) -> None:
-        self.path = path
-        self.notes: list[str] = []
-        self.encoding = encoding_of(path)
-        keys = [pipeline.key] if pipeline.key else USUAL_KEYS
-        self.header = self._find_header({*keys, *pipeline.required})
-        self.key = self._key_column(pipeline)
-        self._check_columns(pipeline)
-        self.total = sum(1 for _ in self._data())
-        if self.encoding == WINDOWS:
-            self.notes.append(f"{path.name} is not UTF-8, so it was read as Windows-1252.")
+        self.path, self.pipeline = path, pipeline
+        self.header = self._find_header()
+        self.spellings = Spellings(pipeline, commas_are_likely=self.header.grid.commas_are_likely)
+        self.notes = self.header.grid.notes
+
+    def columns(self) -> list[Column]:
+        first = [cells for _, cells in islice(self._data(), 3)]
+        return [
+            Column(heading, name, [cells[i].strip() for cells in first if cells[i : i + 1]])
+            for i, (heading, name) in enumerate(
+                zip(self.header.headings, self.header.names, strict=True)
+            )
+            if field_name(heading)
+        ]
+
+    def check(self) -> None:
+        """Read it all once."""
+        names = self.header.names
+        self.corrects = PAGE_COLUMN in names
+        self.key = key_among(self.path.name, names, self.pipeline, corrects=self.corrects)
+        self._check_columns()
+        self.total, self.key_style, last = 0, KeyStyle(), deque[int](maxlen=LAST_ROWS)
+        at = names.index(PAGE_COLUMN if self.corrects else self.key)
+        for line, cells in self._data():
+            self.total += 1
+            limits.check_count(self.path.name, self.total, limits.ROWS, "rows")
+            self.key_style.see("".join(cells[at : at + 1]).strip())
+            last.append(line)
+        self.last_lines = set(last)
 
     def __iter__(self) -> Iterator[Row]:
-        names = self.header.names
+        names, width = self.header.names, len(self.header.names)
         for line, cells in self._data():
-            pairs = zip(names, cells + [""] * len(names), strict=False)
-            fields = {name: cell.strip() for name, cell in pairs if name}
-            row = Row(f"{self.path.name}, line {line}", fields[self.key], fields)
-            if extra := [cell.strip() for cell in cells[len(names) :] if cell.strip()]:
-                fields["extra_cells"] = ", ".join(extra)
+            cells = [cell.strip() for cell in cells]
+            pairs = zip(names, cells + [""] * width, strict=False)
+            row = Row(f"{self.path.name}, line {line}", fields={n: cell for n, cell in pairs if n})
+            row.skip = self._why_not_a_page(row, cells, line)
+            if self.corrects:
+                row.key = row.fields.pop(PAGE_COLUMN)
+            else:
+                row.key = row.fields[self.key] = self.key_style.tidied(row.fields[self.key])
+                self.spellings.respell(row)
+            if extra := list(filter(None, cells[width:])):
+                row.fields["extra_cells"] = ", ".join(extra)
                 row.unreadable(
-                    f"Its row has more cells than the header has columns ({len(names)}), so its "
+                    f"Its row has more cells than the header has columns ({width}), so its "
                     "values may be in the wrong fields."
                 )
             yield row
 
-    def _records(self, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
-        """Each record that is not blank, with the line on which it starts."""
-        with reading(self.path), self.path.open(encoding=self.encoding) as file:
-            reader = csv.reader(file, delimiter=delimiter, strict=strict, skipinitialspace=True)
-            line = 1
-            try:
-                for cells in reader:
-                    if any(cell.strip(" \t\x1a\xa0") for cell in cells):
-                        yield line, cells
-                    line = reader.line_num + 1
-            except csv.Error as error:
-                raise Refusal(
-                    f"{self.path.name} cannot be read from line {line} on ({error}). "
-                    'Look for a " that is not closed, or not doubled inside a quoted cell.'
-                ) from error
-
-    def _data(self) -> Iterator[tuple[int, list[str]]]:
-        records = self._records(self.header.delimiter, strict=True)
+    def _data(self) -> Records:
+        records = self.header.grid.records(strict=True)
         return ((line, cells) for line, cells in records if line > self.header.line)
 
-    def _find_header(self, expected: set[str]) -> Header:
-        """The first line, under any delimiter, that names the most of the expected columns."""
-        candidates = [
-            Header(delimiter, line, [field_name(cell) for cell in cells])
-            for delimiter in DELIMITERS
-            for line, cells in islice(self._records(delimiter, strict=False), LINES_ABOVE_HEADER)
-            if not re.fullmatch("sep=.?", delimiter.join(cells).strip())
-        ]
+    def _why_not_a_page(self, row: Row, cells: list[str], line: int) -> str:
+        """A row that could be a page is one: a company may be called Total."""
+        filled, headings = list(filter(None, cells)), self.header.headings
+        if filled == list(filter(None, map(str.strip, headings))):
+            return "it repeats the header"
+        needed = [name for name in (self.key, *self.pipeline.required) if name in row.fields]
+        in_the_key = (
+            bool(filled) and row.fields.get(self.key) == filled[0] and not self.key_style.is_text
+        )
+        if not filled or not (in_the_key or not all(row.fields[name] for name in needed)):
+            return ""
+        if SUMS_UP.fullmatch(filled[0]) and (
+            line in self.last_lines or in_the_key or " " not in filled[0]
+        ):
+            return "it is a row of totals"
+        alone = len(filled) == 1 < len(headings) and line in self.last_lines and cells[0]
+        is_remark = REMARKS.match(filled[0]) or len(filled[0].split()) > 3
+        return "it is a note below the table" if alone and is_remark else ""
+
+    def _find_header(self) -> Header:
+        """The first line, however the file is read, that names the most of the expected columns."""
+        pipeline, spellings = self.pipeline, Spellings(self.pipeline)
+        expected = {
+            *([pipeline.key] if pipeline.key else USUAL_KEYS),
+            *pipeline.required,
+            PAGE_COLUMN,
+        }
+        candidates = []
+        for grid in grids_of(self.path, pipeline.source.sheet):
+            for line, cells in islice(grid.records(strict=False), LINES_ABOVE_HEADER):
+                given = [field_name(cell) for cell in cells]
+                names = spellings.names_for(given)
+                candidates.append(Header(grid, line, cells, [names[name] for name in given]))
         if not candidates:
             raise Refusal(f"{self.path.name} is empty.")
-        return max(
-            candidates, key=lambda h: (len(expected.intersection(h.names)), -h.line, len(h.names))
-        )
 
-    def _key_column(self, pipeline: PipelineDefinition) -> str:
-        names = self.header.names
-        if key := pipeline.key or next((name for name in USUAL_KEYS if name in names), None):
-            return key
-        raise Refusal(
-            f"{self.path.name} has no column named {', '.join(USUAL_KEYS)}. Set the pipeline's "
-            "“key” to the column that tells its rows apart."
-        )
+        def fit(header: Header) -> tuple[int, bool, int, int]:
+            filled = len(list(filter(None, header.names)))
+            return len(expected.intersection(header.names)), filled > 1, -header.line, filled
 
-    def _check_columns(self, pipeline: PipelineDefinition) -> None:
+        header = max(candidates, key=fit)
+        limits.check_count(self.path.name, fit(header)[-1], limits.COLUMNS, "columns")
+        return header
+
+    def _check_columns(self) -> None:
         names, file = [name for name in self.header.names if name], self.path.name
-        if self.key not in names:
-            columns = ", ".join(names[:12])
-            raise Refusal(
-                f"{file} has no column “{self.key}”, which is the pipeline's key."
-                + (did_you_mean(self.key, names) or f" Its columns are: {columns}.")
-            )
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise Refusal(f"{file} has two columns that would both be the field “{twice}”.")
-        for name in pipeline.required:
-            if name not in names and name not in pipeline.templates:
+        for name in () if self.corrects else self.pipeline.required:
+            if name not in names and name not in self.pipeline.templates:
                 self.notes.append(
                     f"{file} has no column “{name}”, so every page will stop for it."
                     + did_you_mean(name, names, cutoff=0.7)

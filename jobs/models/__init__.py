@@ -19,6 +19,7 @@ from jobs.models.rule import Rule
 from jobs.models.site_post import SitePost, SiteStatus
 from jobs.models.sitemap import SitemapChange
 from jobs.models.states import Priority, Scope, Stage, State
+from jobs.models.upload import Upload, UploadPart
 
 __all__ = [
     "Action",
@@ -55,6 +56,8 @@ __all__ = [
     "SitemapChange",
     "Stage",
     "State",
+    "Upload",
+    "UploadPart",
     "Visibility",
     "WriteIntent",
 ]

@@ -60,6 +60,7 @@ class Action(models.TextChoices):
     OVERWRITE_CHOSEN = "overwrite_chosen", "chose to overwrite the site's version"
     SITEMAP_FAILED = "sitemap_failed", "could not write a sitemap"
     INVENTORY_ASKED = "inventory_asked", "asked to read what the site holds"
+    REPORTED = "reported", "reported how the task ended"
     REVISED = "revised", "opened the page for editing"
     PAUSED = "paused", "paused the job"
     RESUMED = "resumed", "resumed the job"

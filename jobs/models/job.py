@@ -195,7 +195,12 @@ class Job(models.Model):
     @property
     def awaits_decision(self) -> bool:
         """A new run would repeat a write of unknown outcome, so a person must ask for it."""
-        return self.failure is not None and self.failure.code == "outcome_unknown"
+        return self.failure is not None and self.failure.code in ("outcome_unknown", "no_report")
+
+    @property
+    def ticket(self) -> str:
+        """Names this run to a system that will report on it."""
+        return f"{self.pk}-{self.run}"
 
     def may_run(self) -> bool:
         return not self.blocked and self.parked_at != Stage.PROPOSED
@@ -260,6 +265,19 @@ class Job(models.Model):
         """Its page is on the site already, so there is nothing to run."""
         self._close()
         self.step = ""
+
+    @transition(
+        state, source=OPEN, target=RETURN_VALUE(*IN_REPAIR), conditions=[methodcaller("may_run")]
+    )
+    def fail_elsewhere(self, lane: State) -> State:
+        self._leave_lane()
+        self.stuck_at, self.held, self.parked_at = timezone.now(), False, ""
+        return lane
+
+    @transition(state, source=OPEN, target=State.COMPLETED)
+    def succeed_elsewhere(self) -> None:
+        self._close()
+        self.step, self.failure = "", None
 
     @transition(state, source=OPEN, target=State.ABANDONED)
     def abandon(self) -> None:

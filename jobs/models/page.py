@@ -39,6 +39,7 @@ class Page(models.Model):
     source = models.JSONField(help_text="The fields as last imported, packed.")
     source_digest = models.CharField(max_length=64)
     origin = models.TextField(blank=True, help_text="The file and line they came from.")
+    imported = models.BooleanField(default=True, help_text="Not proposed, adopted or reported.")
     terms = models.JSONField(default=dict, help_text="The contract terms among those fields.")
     edited_sensitively = models.BooleanField(
         default=False, help_text="A person has changed a field that needs a second person's yes."
@@ -50,6 +51,9 @@ class Page(models.Model):
     )
     changed_there = models.BooleanField(
         default=False, help_text="The site holds someone else's version of it."
+    )
+    consent = models.JSONField(
+        default=dict, help_text="The post that one job may overwrite: `job`, `id`, `stamp`, `path`."
     )
     hide_at = models.DateTimeField(
         null=True, blank=True, help_text="When to next try to unlist or withdraw it."
@@ -68,6 +72,9 @@ class Page(models.Model):
     remote_stamp = models.TextField(blank=True)
     live_title = models.TextField(blank=True)
     canonical = models.TextField(null=True, blank=True, help_text="If it is another page.")  # noqa: DJ001
+    redirect_to = models.TextField(
+        blank=True, help_text="Where it leads, if it is only a redirect."
+    )
     modified_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
@@ -108,6 +115,10 @@ class Page(models.Model):
     @property
     def is_live(self) -> bool:
         return self.visibility in LIVE
+
+    def may_overwrite(self, job_id: int, path: str) -> bool:
+        """A consent holds in the job that it was given in, and for another's post at its path."""
+        return self.consent.get("job") == job_id and self.consent["path"] in ("", path.casefold())
 
     def title_from(self, fields: Fields) -> str:
         names = (" ".join(as_text(fields.get(name)).split()) for name in ("title", "name"))

@@ -5,20 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from jobs.errors import Refusal
 from jobs.models import Pipeline, PipelineVersion
-from jobs.pipelines.gates import APPROVAL, Gate, gate_named
+from jobs.pipelines.gates import APPROVAL, SENSITIVE, Gate, gate_named
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.pipelines.validation import make_connector
 from jobs.sdk import Connector, Document, Effect, Setup, SiteOptions, Step, StepContext, StepError
 from jobs.sdk.registry import STEPS
-from jobs.sdk.steps import DEFAULT_TIME_LIMIT, OUTSIDE_WRITES, Declared
+from jobs.sdk.steps import DEFAULT_TIME_LIMIT, EVERY_FIELD, OUTSIDE_WRITES
 from jobs.values import Fields, storable
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,10 @@ def with_gates(version_id: int, names: tuple[str, ...]) -> BoundPipeline:
     """Reviews come right before `preflight` and the approval right after, so that no step can
     change a page between its review and its rendering."""
     pipeline = bind(version_id)
-    gates = [_gate_step(gate_named(name, pipeline.definition)) for name in names]
+    named = [gate_named(name, pipeline.definition) for name in names]
+    if pipeline.site.runs_elsewhere:  # All its fields go out, not only those of a page.
+        named = [g if g.name == SENSITIVE else replace(g, covers=(EVERY_FIELD,)) for g in named]
+    gates = list(map(_gate_step, named))
     steps = list(pipeline.steps)
     ends = (i for i, step in enumerate(steps) if step.name == "preflight")
     early = (i for i, step in enumerate(steps) if step.publishes)
@@ -139,19 +141,16 @@ def _bind_step(name: str, definition: PipelineDefinition, site: Connector) -> Bo
     own = definition.of_step(name)
     setup = Setup(definition, site, own.options)
 
-    def resolved(declared: Declared[T]) -> T:
-        return declared(setup) if callable(declared) else declared
-
-    if name not in STEPS:
-        return _failing(name, "step_missing", f"The step “{name}” is no longer installed.")
-    step = STEPS[name]
+    if (kind := definition.kind_of(name)) not in STEPS:
+        return _failing(name, "step_missing", f"The step “{kind}” is no longer installed.")
+    step = replace(STEPS[kind], name=name)
     try:
         return BoundStep(
             declared=step,
-            reads=tuple(dict.fromkeys(resolved(step.reads))),
-            writes=tuple(resolved(step.writes)),
-            settings=storable(resolved(step.settings)),
-            dependency=resolved(step.dependency),
+            reads=tuple(dict.fromkeys(setup.resolve(step.reads))),
+            writes=tuple(setup.resolve(step.writes)),
+            settings=storable(setup.resolve(step.settings)),
+            dependency=setup.resolve(step.dependency),
             time_limit=own.time_limit or step.time_limit,
         )
     except Exception as error:

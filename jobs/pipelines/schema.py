@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from jobs.content.fields import default_label
 from jobs.content.paths import is_web_address
 from jobs.pipelines import templates
+from jobs.pipelines.source import SourceRules
 from jobs.pipelines.table import (
     Count,
     FieldName,
@@ -25,6 +26,7 @@ STANDARD_STEPS = (
     *("draft", "validate", "enrich", "assign_url", "link"),
     *("preflight", "publish", "sitemap", "verify"),
 )
+STEPS_ELSEWHERE = ("hand_back", "outcome")
 
 
 def _base_url(url: str) -> str:
@@ -53,6 +55,7 @@ class Limit(Table):
 class FieldDefinition(Table):
     label: str = ""
     help: str = ""
+    type: Literal["text", "number", "date"] = "text"
 
 
 class RetryRule(Table):
@@ -66,6 +69,8 @@ class RetryPolicy(RetryRule):
 
 
 class StepDefinition(Table):
+    uses: str = ""
+    """The installed step that this name stands for, so that one can be used twice."""
     time_limit: Seconds | None = None
     retry: RetryPolicy = RetryPolicy()
     options: dict[str, Any] = {}
@@ -120,6 +125,7 @@ class PipelineDefinition(Table):
     waivable: list[Waivable] = []
     eligibility: Eligibility = Eligibility()
     links: Links = Links()
+    source: SourceRules = SourceRules()
     self_approval: bool = False
     flagged_phrases: dict[str, Line] = {}
     contract: PipelineTerms = PipelineTerms()
@@ -137,6 +143,16 @@ class PipelineDefinition(Table):
 
     def label_of(self, name: str) -> str:
         return self.fields.get(name, FieldDefinition()).label or default_label(name)
+
+    def kind_of(self, step: str) -> str:
+        return self.of_step(step).uses or step
+
+    @property
+    def named_fields(self) -> set[str]:
+        """Those that it refers to by name."""
+        used = (name for text in self.templates.values() for name in templates.variables(text))
+        others = [self.key, self.links.by, *self.contract.columns.values()]
+        return {*self.required, *self.fields, *self.limits, *used, *filter(None, others)}
 
     def of_step(self, name: str) -> StepDefinition:
         return self.step.get(name) or StepDefinition()

@@ -48,6 +48,10 @@ def check_pipeline(name: str, data: Fields) -> PipelineDefinition:
     definition = parse(PipelineDefinition, data, f"pipeline.{name}")
     if faults := [*_gate_faults(definition), *_step_faults(definition), *_code_faults(definition)]:
         raise Refusal("\n".join(f"The pipeline {name} {fault}" for fault in faults))
+    for step in definition.steps:
+        if options_class := STEPS[definition.kind_of(step)].options_class:
+            where = f"pipeline.{name}.step.{step}.options"
+            parse(options_class, definition.of_step(step).options, where)
     return definition
 
 
@@ -67,7 +71,14 @@ def _step_faults(definition: PipelineDefinition) -> Iterator[str]:
     steps = definition.steps
     if not steps:
         yield "has no steps."
-    yield from _unknown("step", steps, STEPS)
+    yield from _unknown("step", list(map(definition.kind_of, steps)), STEPS)
+    for name, own in definition.step.items():
+        if own.uses and (
+            name in STEPS
+            or own.uses in STANDARD_STEPS
+            or not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name)
+        ):
+            yield f"cannot use {own.uses} under the name “{name}”."
     yield from _unknown("step", definition.step, steps)
     for name in dict.fromkeys(steps):
         if steps.count(name) > 1:
@@ -82,7 +93,7 @@ def _step_faults(definition: PipelineDefinition) -> Iterator[str]:
 
 
 def _code_faults(definition: PipelineDefinition) -> Iterator[str]:
-    declared = [code for name in definition.steps if name in STEPS for code in STEPS[name].codes]
+    declared = [code for step in STEPS.values() for code in step.codes]
     for policy in [definition.retry, *(step.retry for step in definition.step.values())]:
         yield from _unknown("failure code", policy.codes, [*CATALOGUE, *declared])
 

@@ -34,7 +34,7 @@ def check(page: Page, content: Content) -> None:
         "invalid_canonical", _fault(page, target), "canonical", page=target.pk if target else None
     )
     error = StepError.of([problem])
-    if site.pk == page.site_id and not (target and target.url):
+    if site.pk == page.site_id and not (target and better_target(target)):
         error.awaited_path = path
     raise error
 
@@ -70,7 +70,9 @@ def reopen_broken_canonicals() -> int:
         visibility__in=LIVE,
         hide_at=None,
     )
-    ours = (broken.filter(canonical__startswith=f"{site.base_url}/") for site in Site.objects.all())
+    ours = (
+        broken.filter(canonical__istartswith=f"{site.base_url}/") for site in Site.objects.all()
+    )
     return for_each([page for pages in ours for page in pages[:ROWS_PER_PASS]], _reopen)
 
 
@@ -87,7 +89,7 @@ def _reopen(seen: Page) -> bool:
 
 
 def _is_on(site: Site, url: str) -> bool:
-    return url.startswith(f"{site.base_url}/")
+    return url.lower().startswith(f"{site.base_url}/".lower())
 
 
 def _fault(page: Page, target: Page | None) -> str:

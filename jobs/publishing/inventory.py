@@ -10,7 +10,7 @@ from django.utils import timezone
 from jobs.content.paths import path_key
 from jobs.engine import holds, records
 from jobs.engine.passes import for_each
-from jobs.models import Page, Site, SitePost, SiteStatus
+from jobs.models import Failure, Page, Site, SitePost, SiteStatus
 from jobs.models.blob import pack, unpack
 from jobs.pipelines.bound import connector_for
 from jobs.sdk import Post, PostStatus, StepError
@@ -74,6 +74,15 @@ def post_at(page: Page, path: str) -> Post | None:
     others = SitePost.objects.filter(site=page.site_id, path_key=path_key(path))
     found = others.exclude(remote_id=page.remote_id).order_by("-public", "id").first()
     return post_of(found) if found else None
+
+
+def was_shown(page: Page) -> bool:
+    """The page's open job has just stopped on a post, and someone has run it again.
+
+    The inventory may be a day old, so the job goes on, to ask the site itself before it writes.
+    """
+    last = Failure.objects.filter(job__page=page, job__closed_at=None).order_by("id").last()
+    return last is not None and last.code == "cms_conflict"
 
 
 def post_of(row: SitePost) -> Post:

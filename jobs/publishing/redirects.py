@@ -17,3 +17,5 @@ def old_to_new(site: Site) -> Iterator[tuple[str, str]]:
     for path, url, new in former.order_by("key").values_list("path", "url", "page__url"):
         if (old := url or connector.url_for(path)) != new:
             yield old, new
+    leading_on = site.pages.filter(visibility__in=LIVE).exclude(redirect_to="")
+    yield from leading_on.order_by("id").values_list("url", "redirect_to")

@@ -47,6 +47,9 @@ class Write:
     @classmethod
     def of(cls, page: Page, revision: Revision, site: Connector, job: Job) -> Self:
         document = document_of(page, revision, str(job.correlation_id))
+        if page.may_overwrite(job.pk, document.content.path) and not document.content.withdrawn:
+            theirs = {"remote_id": page.consent["id"], "remote_stamp": page.consent["stamp"]}
+            document = replace(document, confirmed=None, **theirs)
         own = list(reservations.held().filter(page=page))
         former = tuple(
             each.path
@@ -114,9 +117,10 @@ class Write:
         page.live_revision, page.path = self.revision.number, content.path
         page.url = page.url if content.withdrawn else receipt.url or content.url
         page.remote_id = receipt.remote_id or page.remote_id
-        page.remote_stamp, page.changed_there = receipt.stamp, False
+        page.remote_stamp, page.changed_there, page.consent = receipt.stamp, False, {}
         page.live_title, page.visibility = content.title, visibility_of(content)
         page.canonical = None if content.canonical == content.url else content.canonical
+        page.redirect_to = content.redirect_to
         hidden = page.hide_at and is_hidden_as_asked(page)
         if hidden:
             page.hide_at, page.hide_error = None, ""
@@ -192,14 +196,16 @@ def is_hidden_as_asked(page: Page) -> bool:
 
 
 def note_staged(page: Page, receipt: Receipt) -> None:
-    page.remote_id, page.remote_stamp = receipt.remote_id, receipt.stamp
+    page.remote_id, page.remote_stamp, page.consent = receipt.remote_id, receipt.stamp, {}
     if page.visibility == Visibility.DRAFT:
         page.visibility = Visibility.STAGED
-    page.save(update_fields=["remote_id", "remote_stamp", "visibility"])
+    page.save(update_fields=["remote_id", "remote_stamp", "consent", "visibility"])
 
 
 def note_theirs(page: Page, post: Post) -> None:
     """Someone has changed the page on the site. Our stamp stays, so that no write goes over it."""
+    if post.remote_id != page.remote_id and post.page_id != str(page.uuid):
+        return  # It is a post that the page was only allowed to take over.
     page.remote_id, page.changed_there = post.remote_id, True
     if post.status == PostStatus.PUBLIC and page.live_revision:
         page.url, page.visibility = post.url or page.url, Visibility.PUBLISHED

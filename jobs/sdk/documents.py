@@ -30,6 +30,8 @@ class Content:
     aliases: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     """The URLs that the `link` step added to `html`."""
+    redirect_to: str = ""
+    """A URL to send visitors on to. The page is then only there for those who are not sent."""
     withdrawn: bool = False
     layout_version: str = ""
 

@@ -1,21 +1,28 @@
 """A step: a function, and what it declares about itself."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
+from pydantic import BaseModel
+
 from jobs.sdk.connector import Connector
 from jobs.sdk.context import StepContext
-from jobs.values import Fields
+from jobs.sdk.errors import StepError
+from jobs.values import Fields, Unstorable, Value, storable
 
 if TYPE_CHECKING:
+    from jobs.engine.plan import Plan
     from jobs.models import Job, Page
     from jobs.pipelines.schema import PipelineDefinition
 
 DEFAULT_TIME_LIMIT = 60.0
 
 Outputs: TypeAlias = Fields
+EVERY_FIELD = "*"
+"""Among what a step reads: all the fields that people can see."""
 
 
 class Effect(StrEnum):
@@ -55,6 +62,9 @@ class Setup:
     options: Fields
     """The pipeline's `step.NAME.options` table."""
 
+    def resolve(self, declared: "Declared[T]") -> "T":
+        return declared(self) if callable(declared) else declared
+
 
 T = TypeVar("T")
 Declared: TypeAlias = T | Callable[[Setup], T]
@@ -70,6 +80,8 @@ class Step:
     writes: Declared[Collection[str]] = ()
     """A name that starts with `_` is for later steps only: nobody can import or override it."""
     settings: Declared[Fields] = lambda setup: setup.options
+    options_class: type[BaseModel] | None = None
+    """Checks a pipeline's options for it when the pipeline is saved."""
     effects: Collection[Effect] = ()
     dependency: Declared[str] = ""
     codes: Collection[str] = ()
@@ -83,10 +95,31 @@ class Step:
     reconcile: Callable[[StepContext], Outputs | None] | None = None
     """After an unknown outcome: the outputs if the effect happened, None if it did not."""
 
-    # The standard steps use these three. They are not part of the public interface.
+    # The standard steps use these. They are not part of the public interface.
     heeds_dry_run: bool = False
     """It has effects, but can be previewed all the same."""
     still_fresh: Callable[["Page", Fields], bool] | None = None
     """A further condition for freshness, given the fields in force after the step."""
     prepare: Callable[[StepContext, "Job"], object] | None = None
     """Runs in the transaction that puts the attempt on record. Its result is `prepared`."""
+    not_before: Callable[["Plan"], datetime] | None = None
+    """Until then the job waits, for its site to report something that makes the step needless."""
+
+
+def checked_outputs(outputs: object, label: str, writes: Collection[str]) -> Fields:
+    try:
+        if not isinstance(outputs, Mapping):
+            raise Unstorable("is not a mapping of field names to values")
+        copy: Fields = storable(outputs)
+    except Unstorable as error:
+        message = f"The result of “{label}” {error}."
+        raise StepError("unstorable_output", message, uncertain=True) from error
+    if extra := sorted(set(copy) - set(writes)):
+        message = f"“{label}” wrote {', '.join(extra)}, which it did not declare."
+        raise StepError("undeclared_output", message, uncertain=True)
+    return copy
+
+
+def fields_read(reads: Collection[str], fields: Fields) -> dict[str, Value]:
+    visible = [name for name in fields if not name.startswith("_")] if EVERY_FIELD in reads else []
+    return {name: fields[name] for name in (*reads, *visible) if name in fields}

@@ -1,9 +1,11 @@
-"""The standard steps. Importing one registers it."""
+"""Mendery's own steps. Importing one registers it."""
 
-from jobs.steps import (
+from jobs.steps import (  # noqa: F401
     assign_url,
     draft,
+    elsewhere,
     enrich,
+    http_step,
     link,
     preflight,
     publish,
@@ -11,15 +13,3 @@ from jobs.steps import (
     validate,
     verify,
 )
-
-__all__ = [
-    "assign_url",
-    "draft",
-    "enrich",
-    "link",
-    "preflight",
-    "publish",
-    "sitemap",
-    "validate",
-    "verify",
-]

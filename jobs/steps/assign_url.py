@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 from jobs.content import details, indexing, paths
@@ -25,7 +24,7 @@ from jobs.sdk import (
     StepError,
     step,
 )
-from jobs.values import Fields, as_text
+from jobs.values import Fields
 
 PLACE_FIELDS = ("permalink", "url", "slug", "_file")
 SITE_FIELDS = ("post_type", "parent")
@@ -103,7 +102,8 @@ def assign_url(context: StepContext) -> Outputs:
         conflict = StepError.of(_problems(context, path, blockers), partial={"path": derived})
         conflict.reservation_id = blockers[0].pk
         raise conflict
-    if context.site.has_inventory and (post := inventory.post_at(page, path)):
+    post = inventory.post_at(page, path) if context.site.has_inventory else None
+    if post and (context.host.dry_run or not (page.consent or inventory.was_shown(page))):
         raise SiteConflict(context.site.name, post, own=False, partial={"path": derived})
     return {"path": derived, **outputs}
 
@@ -135,17 +135,14 @@ def _from_template(context: StepContext) -> str:
 
 
 def _from_source(context: StepContext) -> str:
-    given = as_text(context.original("path")).strip()
-    if given := given or context.text("permalink") or context.text("url"):
+    if given := paths.given_path({**context.fields, "path": context.original("path")}):
         if given.startswith(f"{context.site.base_url}/"):
             return given.removeprefix(context.site.base_url)
         return urlsplit(given).path or "/" if paths.is_web_address(given) else given
+    if context.text("_file"):
+        return paths.path_of_place(context.text("_file"), context.text("slug"))
     slug = paths.path_of_file(context.text("slug").strip("/"))
-    if not context.text("_file"):
-        return f"/{slug or paths.slug(context.text('title'))}/"
-    file = PurePosixPath(paths.path_of_file(context.text("_file")))
-    place = file.parent if file.stem.lower() in ("index", "_index") else file.with_suffix("")
-    return "/" + "/".join([*place.parts[:-1], slug] if slug else place.parts)
+    return f"/{slug or paths.slug(context.text('title'))}/"
 
 
 def _problems(context: StepContext, path: str, blockers: Sequence[Reservation]) -> list[Problem]:

@@ -1,6 +1,11 @@
 """Chooses the pages to link to. Rendering adds the links, so the text itself never changes."""
 
-from jobs.content.fields import CLUSTER, LINK_TARGETS
+from collections.abc import Iterator
+from urllib.parse import quote, urlsplit
+
+from jobs.content.fields import CLUSTER, FILE_LINKS, LINK_TARGETS, MOVED_LINKS
+from jobs.engine.plan import Plan
+from jobs.engine.preview import preview
 from jobs.models import Job, Page
 from jobs.publishing import targets
 from jobs.publishing.targets import Target
@@ -21,8 +26,8 @@ def _still_live(page: Page, fields: Fields) -> bool:
 
 @step(
     "link",
-    reads=lambda setup: [LINK_TARGETS, _settings(setup)["by"]],
-    writes=["links"],
+    reads=lambda setup: [LINK_TARGETS, FILE_LINKS, _settings(setup)["by"]],
+    writes=["links", MOVED_LINKS],
     settings=_settings,
     quick=True,
     still_fresh=_still_live,
@@ -41,7 +46,29 @@ def link(context: StepContext) -> Outputs:
     if group and context.settings["related"]:
         for target in _related(page, group, context.settings["related"]):
             chosen.setdefault(target.url, target.title)
-    return {"links": [f"{url} {title}" for url, title in chosen.items() if url != page.url]}
+    links = [f"{url} {title}" for url, title in chosen.items() if url != page.url]
+    moved = list(_moved(context))
+    return {"links": links} | ({MOVED_LINKS: moved} if moved else {})
+
+
+def _moved(context: StepContext) -> Iterator[str]:
+    """The author's own links to other imported files. They cannot wait for those to be live,
+    since files link to each other in circles."""
+    keys: dict[str, str] = context.fields.get(FILE_LINKS, {})
+    found = Page.objects.filter(site=context.host.page.site_id, key__in=keys.values())
+    urls = {page.key: page.url or _coming_url(page) for page in found} if keys else {}
+    for href, key in sorted(keys.items()):
+        if url := urls.get(key):
+            fragment = urlsplit(href).fragment
+            yield f"{url}{'#' * bool(fragment)}{quote(fragment, safe='%:/')} {href}"
+        else:
+            context.warn(f"Its link to {key} is left as it is, since that page has no URL yet.")
+
+
+def _coming_url(page: Page) -> str:
+    result = preview(Plan.load(page.jobs.latest("id")), as_far_as="assign_url")
+    has_none = any(problem.field == "path" for problem in result.problems)
+    return result.content.url if result.content.path and not has_none else ""
 
 
 def _related(page: Page, group: str, most: int) -> list[Target]:

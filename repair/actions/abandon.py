@@ -3,6 +3,7 @@ from jobs.engine.moves import recorded
 from jobs.models import Action, Job
 from jobs.publishing import reservations
 from repair.actions.base import changing, checked_reason
+from repair.actions.hide import undo_restoring
 
 
 def abandon(actor: Actor, job: Job, *, reason: str, version: int | None = None) -> Job:
@@ -11,4 +12,5 @@ def abandon(actor: Actor, job: Job, *, reason: str, version: int | None = None) 
         with recorded(job, Action.ABANDONED, actor, reason=checked_reason(reason)):
             job.abandon()
         reservations.release(job.page)
+        undo_restoring(actor, job, checked_reason(reason))
     return job

@@ -2,14 +2,18 @@
 
 import time
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import takewhile
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
+from jobs.content.indexing import DEFAULT_ROBOTS
 from jobs.content.paths import BadPath, clean_path
+from jobs.content.rendering import without_links
 from jobs.engine.moves import recorded
 from jobs.engine.passes import ROWS_PER_PASS, for_each
 from jobs.engine.plan import Plan
@@ -21,7 +25,7 @@ from jobs.models.blob import pack
 from jobs.pipelines.bound import current
 from jobs.publishing import inventory, reservations, revisions
 from jobs.publishing.writes import Write
-from jobs.sdk import Post, PostStatus, Receipt
+from jobs.sdk import Content, Post, PostStatus, Receipt
 from jobs.values import Fields, clean_text, digest, stored_as
 from repair.actions.base import checked_reason
 from repair.actions.import_pages import check_takes_imports
@@ -78,7 +82,7 @@ def adopt_marked_posts() -> int:
 
 
 def fields_of(post: Post) -> Fields:
-    given = {"title": post.title, "description": post.description, "body": post.html}
+    given = {"title": post.title, "description": post.description, "body": without_links(post.html)}
     fields: Fields = stored_as(given | {"date": post.date, "post_type": post.post_type}, "The post")
     return fields
 
@@ -96,11 +100,20 @@ def take_as_live(plan: Plan, post: Post) -> None:
         raise Refusal(f"Its path {error}.") from error
     if blockers := reservations.reserve(page, reservations.Wish(path)):
         raise Refusal(f"“{blockers[0].page.title}” wants its URL. Decide on that page's job.")
-    content = plan.content_of(result.fields | {"path": path, "aliases": "", "redirect_from": ""})
+    content = _as_held(page, post, plan.content_of(result.fields | {"path": path}))
     revision = revisions.revision_for(page, content, text_key="")
     revisions.keep(page, job, revision, content, result.fields)
     receipt = Receipt(post.url, post.remote_id, post.stamp)
     Write.of(page, revision, plan.pipeline.site, job).confirm(page, receipt)
+
+
+def _as_held(page: Page, post: Post, ours: Content) -> Content:
+    """Their text, and beside it only what we have sent before. The rest is still to be sent."""
+    beside: dict[str, Any] = {"date": post.date, "author": "", "image": ""}
+    beside |= {"categories": [], "tags": [], "aliases": []}
+    if live := revisions.live_revision(page):
+        beside = {name: getattr(revisions.content_of(live), name) for name in beside}
+    return replace(ours, canonical=ours.url, robots=DEFAULT_ROBOTS, redirect_to="", **beside)
 
 
 def check_is_free(page: Page, post: Post) -> None:
@@ -143,6 +156,7 @@ def _adopt(post_id: int) -> None:
         page.title_from(source),
         f"{post.post_type} {post.remote_id} of {row.site}",
     )
+    page.imported = False
     page.save()
     [job] = save_new([new_job(page, pipeline)], actor, row.adopt_reason)
     take_as_live(Plan.load(job), post)

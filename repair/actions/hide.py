@@ -46,11 +46,7 @@ def restore(actor: Actor, job: Job, *, reason: str) -> Job:
     )
     with recorded(job, Action.RESTORED, actor, reason=reason, changes=[change]):
         job.version += 1
-        if override:
-            sign(override, actor, reason)
-            override.delete()
-        Page.objects.filter(pk=page.pk).update(hide_at=None, hide_error="")
-        sitemaps.mark_changed(page)
+        clear_visibility(actor, page, reason)
     if stays_paused:
         return job
     if job.awaits_decision:
@@ -79,12 +75,30 @@ def record_visibility(actor: Actor, page: Page, visibility: Visibility, reason: 
     override.save()
 
 
+def clear_visibility(actor: Actor, page: Page, reason: str) -> None:
+    for override in page.overrides.filter(field=VISIBILITY):
+        sign(override, actor, reason)
+        override.delete()
+    page.hide_at, page.hide_error = None, ""
+    page.save(update_fields=["hide_at", "hide_error"])
+    sitemaps.mark_changed(page)
+
+
+def undo_restoring(actor: Actor, job: Job, reason: str) -> None:
+    """For a job that closes unpublished: or the next import would bring its page back."""
+    told = (Action.RESTORED, Action.PUBLISHED, Action.UNLISTED, Action.WITHDRAWN)
+    last = job.events.filter(action__in=told).order_by("id").last()
+    if last and last.action == Action.RESTORED and job.page.visibility == last.changes[0]["old"]:
+        record_visibility(actor, job.page, Visibility(job.page.visibility), reason)
+
+
 @transaction.atomic
 def _hide(actor: Actor, job: Job, visibility: Visibility, reason: str) -> Job:
     """It goes ahead of an open job, whoever has claimed that."""
     job = latest_job(actor, job)
     page, reason, asked = job.page, checked_reason(reason), asked_visibility(job.page)
-    if asked in (visibility, Visibility.WITHDRAWN):
+    put_back_there = page.visibility == Visibility.PUBLISHED and not page.hide_at
+    if asked in (visibility, Visibility.WITHDRAWN) and not put_back_there:
         raise Refusal(f"This page is {asked} already.")
     if not page.is_live:
         raise Refusal("This page is not live.")

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
@@ -22,21 +22,36 @@ def import_pages(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
     """With `hold`, the jobs of new and changed rows wait until someone releases them."""
+    importer = Importer(pipeline, actor, dry_run=dry_run, hold=hold)
+    for total in importing(importer, path):
+        on_progress(importer.report.rows, total)
+    return importer.report
+
+
+def importing(importer: Importer, path: Path) -> Iterator[int]:
+    """Yield the number of rows after each chunk of them, for a caller that takes its time."""
+    pipeline, actor, report = importer.pipeline, importer.actor, importer.report
     actor.require(Ability.MANAGE)
     check_takes_imports(pipeline)
-    reader = open_reader(path, current(pipeline).definition)
-    importer = Importer(pipeline, actor, dry_run=dry_run, hold=hold)
-    report = importer.run(reader, lambda done: on_progress(done, reader.total))
-    if not dry_run and (report.created or report.updated):
+    reader = open_reader(path, importer.definition)
+    reader.check()
+    yield reader.total
+    for _ in importer.chunks(reader):
+        yield reader.total
+    if not importer.dry_run and (report.created or report.updated):
         counts = {name: count for name, count in asdict(report).items() if name != "notes"}
         reason = f"{report.created:,} new and {report.updated:,} changed, from {path.name}."
-        reason += " They are on hold." * hold
-        subject = f"pipeline {pipeline}"
-        Event.log(Action.IMPORTED, actor, subject=subject, reason=reason, detail=counts)
+        reason += " They are on hold." * importer.hold
+        Event.log(
+            Action.IMPORTED, actor, subject=f"pipeline {pipeline}", reason=reason, detail=counts
+        )
         dispatch.wake_workers()
-    return report
 
 
 def check_takes_imports(pipeline: Pipeline) -> None:
     if pipeline.removed:
         raise Refusal(f"The pipeline {pipeline} was removed. Apply it again to bring it back.")
+    if current(pipeline).site.runs_elsewhere:
+        raise Refusal(
+            f"The pipeline {pipeline} runs elsewhere, and takes only reports of failures."
+        )

@@ -1,7 +1,9 @@
 """Which fields a person may set, to what, and how an override is stored."""
 
+import json
 import unicodedata
 from collections.abc import Collection
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 
@@ -14,13 +16,17 @@ from jobs.models import Override
 from jobs.models.event import Change
 from jobs.models.history import sign
 from jobs.policy.contract import pipeline_of
+from jobs.sdk.steps import EVERY_FIELD
 from jobs.values import Fields, Unstorable, Value, as_text, is_blank, storable
 
 
 def editable_fields(plan: Plan) -> list[str]:
     definition = plan.pipeline.definition
     names = [*STANDARD_LABELS, *definition.required, *definition.fields, *plan.fields()]
-    names += [name for step in plan.pipeline.steps for name in step.reads]
+    names += (
+        plan.job.failure.fields if plan.job.failure and plan.pipeline.site.runs_elsewhere else []
+    )
+    names += [name for step in plan.pipeline.steps for name in step.reads if name != EVERY_FIELD]
     # Links are checked against what is live, so they are not for typing. The contract names them.
     fixed = ["links"] if "link" in definition.steps else []
     return [name for name in dict.fromkeys(names) if not is_internal(name) and name not in fixed]
@@ -33,11 +39,13 @@ def cleaned(plan: Plan, name: str, value: Value) -> Value:
     if isinstance(value, str):
         value = unicodedata.normalize("NFC", unix_lines(value))
         value = value.lstrip("\n").rstrip() if name == "body" else value.strip()
+        value = _of_its_kind(value, plan.source.get(name))
     if len(as_text(value)) > MAX_CHARACTERS:
         raise Refusal(f"“{label}” is longer than {MAX_CHARACTERS:,} characters.", field=name)
     try:
         value = storable("" if value is None else value)
-        return _path(plan, as_text(value)) if name == "path" else value
+        is_url = name == "path" and not plan.pipeline.site.runs_elsewhere
+        return _path(plan, as_text(value)) if is_url else value
     except (Unstorable, BadPath) as error:
         raise Refusal(f"“{label}” {error}.", field=name) from error
 
@@ -88,6 +96,18 @@ def save_overrides(
         page.edited_sensitively = True
     page.save(update_fields=["title", "edited_sensitively"])
     return changes
+
+
+def _of_its_kind(text: str, given: Value) -> Value:
+    """A form sends text, but a program that gave a number or a boolean needs one back."""
+    if isinstance(given, int | float):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(text)
+            if isinstance(value, int | float) and isinstance(value, bool) == isinstance(
+                given, bool
+            ):
+                return value
+    return text
 
 
 def _check_editable(plan: Plan, name: str) -> None:

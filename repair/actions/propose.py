@@ -25,7 +25,7 @@ def propose(actor: Actor, pipeline: Pipeline, *, title: str, terms: Fields, key:
     if pipeline.removed:
         raise Refusal(f"The pipeline {pipeline} was removed.")
 
-    page = Page(site_id=pipeline.site_id, pipeline=pipeline, title=title)
+    page = Page(site_id=pipeline.site_id, pipeline=pipeline, title=title, imported=False)
     page.place = next(Page.places(pipeline.site_id))
     page.key, page.origin = key or f"proposal-{page.uuid.hex[:12]}", f"a proposal by {actor.name}"
     if Page.objects.filter(site=pipeline.site_id, key=page.key).exists():

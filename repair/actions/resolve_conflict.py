@@ -6,6 +6,7 @@ from enum import StrEnum
 from django.db import transaction
 
 from jobs.accounts.actors import Actor
+from jobs.content.paths import path_key
 from jobs.engine.locks import lock_job
 from jobs.engine.plan import Plan
 from jobs.errors import Refusal
@@ -16,7 +17,7 @@ from jobs.sdk import Post, PostStatus
 from repair.actions.abandon import abandon
 from repair.actions.adopt import check_is_free, fields_of, take_as_live
 from repair.actions.base import REASON_LENGTH, changing, checked_reason
-from repair.actions.hide import record_visibility
+from repair.actions.hide import clear_visibility, record_visibility
 from repair.actions.repair import repair
 
 
@@ -63,6 +64,12 @@ def resolve_conflict(
         check_may_edit(actor, job, [] if choice == Choice.KEEP else ["title", "body"])
         if choice != Choice.KEEP:
             check_is_free(job.page, standoff.post)
+        if (
+            choice != Choice.OVERWRITE
+            and standoff.own
+            and standoff.post.status == PostStatus.PUBLIC
+        ):
+            clear_visibility(actor, job.page, reason)  # They have put it back, and that stands.
     ways = {Choice.KEEP: _keep, Choice.OVERWRITE: _overwrite, Choice.ADOPT: _adopt}
     return ways[Choice(choice)](actor, job, standoff, reason)
 
@@ -77,9 +84,14 @@ def _keep(actor: Actor, job: Job, standoff: Standoff, reason: str) -> Job:
 def _overwrite(actor: Actor, job: Job, standoff: Standoff, reason: str) -> Job:
     """Only the version that was shown. If it has changed again, the job stops again."""
     page, post = job.page, standoff.post
-    page.remote_id = "" if post.status == PostStatus.DELETED else post.remote_id
-    page.remote_stamp, page.changed_there = post.stamp, True
-    page.save(update_fields=["remote_id", "remote_stamp", "changed_there"])
+    own = post.remote_id == page.remote_id
+    page.consent = {
+        "job": job.pk,
+        "id": "" if post.status == PostStatus.DELETED else post.remote_id,
+        "stamp": post.stamp,
+        "path": "" if own else path_key(post.path),
+    }
+    page.save(update_fields=["consent"])
     Event.log(Action.OVERWRITE_CHOSEN, actor, job=job, reason=reason, detail={"url": post.url})
     return repair(actor, job, reason=reason)
 

@@ -21,6 +21,7 @@ from jobs.publishing import reservations
 from jobs.sdk import StepError
 from jobs.values import clean_text
 from repair.actions.base import checked_reason
+from repair.actions.hide import undo_restoring
 
 OWN_WORK = "Approved by the person who last changed it, as the pipeline allows."
 LONGEST_SUGGESTION = 20_000
@@ -144,6 +145,7 @@ def _follow(plan: Plan, actor: Actor, gate: Gate, decided: Review, *, last: bool
         if action == Action.REJECTED:
             job.abandon()
             reservations.release(job.page)
+            undo_restoring(actor, job, reason)
         elif action == Action.CHANGES_REQUESTED:
             _send_back(plan, actor, gate, decided)
         elif last:

@@ -7,6 +7,8 @@ from jobs.errors import Refusal, did_you_mean
 from jobs.models import Action, Event, Pipeline, Site
 from jobs.models.event import changes_between
 from jobs.models.history import sign
+from jobs.pipelines.bound import connector_for
+from jobs.pipelines.schema import STEPS_ELSEWHERE
 from jobs.pipelines.validation import check_pipeline
 from jobs.pipelines.versions import add_version
 from jobs.values import Fields, Value
@@ -35,6 +37,11 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
     if existing and existing.site != site and existing.pages.exists():
         raise Refusal(f"The pipeline {name} has pages on {existing.site}, so it cannot move.")
     stored = definition.model_dump(exclude_unset=True)
+    if connector_for(site.name, site.definition).runs_elsewhere:
+        if tuple(stored.setdefault("steps", list(STEPS_ELSEWHERE))[-2:]) != STEPS_ELSEWHERE:
+            raise Refusal(f"The steps of {name} must end with {' and '.join(STEPS_ELSEWHERE)}.")
+    elif set(definition.steps) & set(STEPS_ELSEWHERE):
+        raise Refusal(f"The steps {' and '.join(STEPS_ELSEWHERE)} need an external site.")
     before = _flat(existing.definition | {"removed": existing.removed or None}) if existing else {}
     changes = changes_between(before, _flat(stored))
     if not changes:

@@ -19,6 +19,11 @@ from repair.actions.base import checked_reason
 def save_site(actor: Actor, name: str, definition: Fields, *, reason: str) -> bool:
     """Create or update a site, and say whether it changed. Its pipelines get a new version."""
     actor.require(Ability.OPERATE)
+    return store_site(actor, name, definition, reason)
+
+
+def store_site(actor: Actor, name: str, definition: Fields, reason: str) -> bool:
+    """For actions that have checked the actor's right to this change, in their transaction."""
     reason = checked_reason(reason)
     check_name(name, "site")
     connector = make_connector(name, definition)

@@ -11,9 +11,10 @@ from jobs.errors import Refusal
 from jobs.intake.importer import Importer
 from jobs.intake.keys import LONGEST_KEY
 from jobs.intake.rows import Row
+from jobs.intake.spellings import Spellings
 from jobs.models import Job, Pipeline
 from jobs.pipelines.bound import current
-from jobs.values import Fields, stored_as
+from jobs.values import Fields, Value, stored_as
 from repair.actions.import_pages import check_takes_imports
 
 
@@ -21,6 +22,7 @@ from repair.actions.import_pages import check_takes_imports
 class _OneRow:
     row: Row
     key: str
+    corrects: bool = False
     total: int = 1
     notes: list[str] = field(default_factory=list)
 
@@ -36,6 +38,22 @@ def submit(actor: Actor, pipeline: Pipeline, *, key: str, fields: Fields) -> tup
     """
     actor.require(Ability.MANAGE)
     check_takes_imports(pipeline)
+    key, named = checked_page(key, fields)
+    key_field = current(pipeline).definition.key
+    row = Row("the API", key, ({key_field: key} if key_field else {}) | named)
+    row.tidy()
+    jobs = Job.objects.filter(page__site=pipeline.site_id, page__key=row.key)
+    before = jobs.order_by("id").last()
+    Spellings(current(pipeline).definition).respell(row)
+    [report] = Importer(pipeline, actor).chunks(_OneRow(row, key_field or "key"), whole=False)
+    if report.skipped:
+        raise Refusal(report.notes[-1], field="key")
+    transaction.on_commit(lambda: dispatch.wake_workers())
+    job = jobs.latest("id")
+    return job, job != before and not report.unchanged
+
+
+def checked_page(key: str, fields: Fields) -> tuple[str, dict[str, Value]]:
     key, fields = stored_as([key.strip(), fields], "The page")
     if not 0 < len(key) <= LONGEST_KEY:
         raise Refusal(f"The key must have 1 to {LONGEST_KEY} characters.", field="key")
@@ -44,15 +62,4 @@ def submit(actor: Actor, pipeline: Pipeline, *, key: str, fields: Fields) -> tup
         raise Refusal(
             "Each field needs a name of its own, with a letter or a digit.", field="fields"
         )
-
-    key_field = current(pipeline).definition.key
-    row = Row("the API", key, ({key_field: key} if key_field else {}) | named)
-    row.tidy()
-    jobs = Job.objects.filter(page__site=pipeline.site_id, page__key=row.key)
-    before = jobs.order_by("id").last()
-    report = Importer(pipeline, actor).run(_OneRow(row, key_field or "key"), lambda done: None)
-    if report.skipped:
-        raise Refusal(report.notes[-1], field="key")
-    transaction.on_commit(lambda: dispatch.wake_workers())
-    job = jobs.latest("id")
-    return job, job != before and not report.unchanged
+    return key, named

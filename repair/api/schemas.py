@@ -164,5 +164,14 @@ class RedirectList(Open):
     items: list[dict[str, str]]
 
 
+class ImportOut(Open):
+    id: int
+    name: str
+    state: str
+    total: int
+    report: dict[str, Any]
+    refusal: str | None
+
+
 class Done(Open):
     message: str

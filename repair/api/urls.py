@@ -1,3 +1,5 @@
+"""The API's routes, which its modules add as they are imported."""
+
 from collections.abc import Callable
 from functools import wraps
 from http import HTTPStatus
@@ -8,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from repair.api import acting, batches, reading, set_up, sites  # noqa: F401  (they add their routes)
+from repair.api import acting, batches, imports, reading, reports, set_up, sites  # noqa: F401
 from repair.api.base import api, error_reply
 
 

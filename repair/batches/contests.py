@@ -3,7 +3,6 @@
 The winners run first, and the rest only when those have ended, so the outcome is as previewed.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import islice
@@ -11,6 +10,7 @@ from operator import itemgetter, or_
 
 from django.db.models import Q, QuerySet
 
+from jobs.content.numbers import read as read_number
 from jobs.models import Batch, BatchItem, Forecast, Page
 from jobs.models.blob import unpack
 from jobs.sdk.codes import look_up
@@ -23,8 +23,6 @@ PRIZES = {
     "text_key": ("duplicate_content", "“{}” in this batch has the same title and text."),
     "path_key": ("url_conflict", "“{}” in this batch gets its URL."),
 }
-GROUPED_DIGITS = re.compile(r"-?\d{1,3}([, \xa0\u202f']\d{3})+(\.\d+)?")
-NUMBER = re.compile(r"-?\d*\.?\d+")
 
 
 def award(batch: Batch, items: Sequence[BatchItem]) -> None:
@@ -77,8 +75,7 @@ def _ranked(items: Iterator[BatchItem], preferred: str) -> list[int]:
     field, numbers, texts, empty = preferred.removeprefix("-"), [], [], []
     for item in items:
         text = as_text(column_of(item.job.page, field)).strip() if field else ""
-        digits = re.sub(r"[^\d.-]", "", text) if GROUPED_DIGITS.fullmatch(text) else text
-        if NUMBER.fullmatch(digits):
+        if digits := read_number(text, ".") or read_number(text, ","):
             numbers.append((float(digits), item.pk))
         elif text:
             texts.append((text.casefold(), item.pk))

@@ -14,6 +14,7 @@ from jobs.models import Batch, Job, Priority, Scope
 from jobs.values import Fields, Value, is_blank
 from repair.actions.overrides import editable_fields
 from repair.batches.verbs import OFFERED, ON_JOBS, ON_PAGES
+from repair.forms.choices import offer
 from repair.forms.filters import JobFilter
 
 WAYS = [
@@ -67,9 +68,9 @@ class BatchForm(forms.Form):
         editors = User.objects.filter(is_active=True, groups__name__in=ROLES_WITH[Ability.REPAIR])
         names = editors.order_by("username").values_list("username", flat=True).distinct()
         verbs = {"queue": ON_JOBS, "pages": ON_PAGES}.get(listed_in, OFFERED)
-        self._offer("action", [(verb.name, verb.label) for verb in verbs])
-        self._offer("field", list(labels.items()))
-        self._offer("to", [*((name, name) for name in names), ("", "Nobody")])
+        offer(self, "action", [(verb.name, verb.label) for verb in verbs])
+        offer(self, "field", list(labels.items()))
+        offer(self, "to", [*((name, name) for name in names), ("", "Nobody")])
         self.fields["reason"].widget.attrs.update(required=True, maxlength=2000, autocomplete="off")
         self.initial = {"way": "template", "priority": "high"} | self._likely_fix(verbs[0].name)
 
@@ -113,11 +114,6 @@ class BatchForm(forms.Form):
         if failure and failure.field and failure.code != "template_error":
             return {"action": "edit", "field": failure.field}
         return {"action": otherwise}
-
-    def _offer(self, name: str, choices: list[tuple[str, str]]) -> None:
-        field = self.fields[name]
-        assert isinstance(field, forms.ChoiceField)
-        field.choices = choices
 
 
 class StartForm(forms.Form):

@@ -146,6 +146,12 @@ class RepairForm(forms.Form):
             *(*definition.required, *definition.fields, *used, *sorted(self.current)),
             *("canonical", "robots"),
         ]
+        if (
+            self.plan.pipeline.site.runs_elsewhere
+        ):  # It is no page, so it has only what it came with.
+            names = [
+                n for n in names if n in self.current or n in [p["field"] for p in self.problems]
+            ]
         editable, last = editable_fields(self.plan), ("canonical", "robots")
         return sorted(
             (n for n in dict.fromkeys(names) if n in editable and self._is_plain(n)),

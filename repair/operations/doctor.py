@@ -81,7 +81,8 @@ def _processes() -> Iterator[Finding]:
 def _pipelines() -> Iterator[Finding]:
     for pipeline in Pipeline.objects.filter(removed=False).order_by("name"):
         subject = f"Pipeline {pipeline}"
-        if missing := [name for name in current(pipeline).step_names if name not in STEPS]:
+        kinds = map(current(pipeline).definition.kind_of, current(pipeline).step_names)
+        if missing := [kind for kind in kinds if kind not in STEPS]:
             yield Finding("fault", subject, f"Steps are not installed: {', '.join(missing)}.")
         definition = current(pipeline).definition
         for name, gate in sorted(definition.gate.items()):

@@ -35,6 +35,7 @@ def status_context(plan: Plan, actor: Actor) -> dict[str, Any]:
     return {
         "job": job,
         "page": job.page,
+        "elsewhere": plan.pipeline.site.runs_elsewhere,
         "strip": strip_of(plan),
         "step_label": step_label(job.step),
         "safe": is_it_safe(job),
@@ -66,7 +67,7 @@ def plan_context(form: RepairForm, actor: Actor) -> dict[str, Any]:
         "approved": approved,
         "lapsing": [gate for gate in approved if not plan.is_approved(gate)],
     }
-    if plan.job.is_open:
+    if plan.job.is_open and not plan.pipeline.site.runs_elsewhere:
         result, refused = preview(plan), {problem.field for problem in problems}
         problems += [problem for problem in result.problems if problem.field not in refused]
         html = reader_html(result.content)

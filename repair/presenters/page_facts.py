@@ -22,7 +22,7 @@ class PageFacts:
     indexable: str
     canonical: str
     newer: str
-    """The status of a job that would replace what is live."""
+    """The status of its open job."""
 
 
 def facts_of(latest: Job) -> PageFacts:
@@ -37,5 +37,5 @@ def facts_of(latest: Job) -> PageFacts:
         in_sitemap=listed if published else "No",
         indexable="Yes" if published else "No",
         canonical=(page.canonical or "Itself") if page.is_live else "None",
-        newer=status_of(latest).words if latest.is_open and page.live_revision else "",
+        newer=status_of(latest).words if latest.is_open else "",
     )

@@ -21,6 +21,8 @@ def standoff_context(plan: Plan) -> dict[str, Any]:
     post, ours = standoff.post, preview(plan).content
     theirs = replace(ours, title=post.title, html=sanitised(to_html(post.html)), images=[])
     pairs = {
+        "URL path": (post.path.replace("__trashed", ""), ours.path),
+        "Date": (post.date[:10], ours.date[:10] or post.date[:10]),
         "Title": (post.title, ours.title),
         "Description": (post.description, ours.description),
         "Text": (text_in(theirs.html), text_in(ours.html)),
@@ -49,7 +51,7 @@ def _button(choice: Choice, standoff: Standoff) -> Button:
         Choice.OVERWRITE: (
             ("Publish it again", "It goes live with our content.")
             if gone
-            else ("Overwrite theirs", "Their post gets our content.")
+            else ("Overwrite theirs", "Their post gets our text, address, categories and tags.")
         ),
         Choice.ADOPT: (
             "Adopt theirs",

@@ -74,7 +74,7 @@ def is_it_safe(job: Job) -> str:
     failure = job.failure
     if failure is None:
         return ""
-    if failure.code == "outcome_unknown":
+    if failure.code in ("outcome_unknown", "no_report"):
         return "Not before you have looked: it could be sent twice."
     if failure.code == "cms_conflict":
         return "Yes. Nothing is overwritten until someone chooses that."

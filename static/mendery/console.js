@@ -40,7 +40,7 @@ function reword(input, button) {
 }
 
 function countSelected() {
-  const button = document.querySelector("#selection button");
+  const button = document.querySelector("#selection [data-all]");
   const { length } = document.querySelectorAll("[form=selection]:checked");
   if (button) button.textContent = length ? `${button.dataset.verb} the ${length} selected` : button.dataset.all;
 }
@@ -63,6 +63,12 @@ function showTrouble(message) {
 }
 
 document.addEventListener("input", () => document.querySelectorAll("[data-counts]").forEach(count));
+
+// Refused here, a file that is too large need not be sent first.
+document.addEventListener("change", ({ target }) => {
+  const { megabytes } = target.dataset;
+  if (megabytes) target.setCustomValidity(target.files[0]?.size > megabytes * 1e6 ? `Choose a file of at most ${megabytes} MB.` : "");
+});
 
 document.addEventListener("change", countSelected);
 addEventListener("pageshow", countSelected);

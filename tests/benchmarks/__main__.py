@@ -8,7 +8,8 @@ from importlib import import_module
 import django
 
 parser = argparse.ArgumentParser(prog="python -m tests.benchmarks")
-parser.add_argument("name", choices=["batch"])
+parser.add_argument("name", choices=["batch", "importing"])
+parser.add_argument("--file", help="for importing: a CSV file whose last column is its key")
 parser.add_argument("--jobs", type=int, default=100_000)
 parser.add_argument("--action", choices=["rerun", "pause", "prioritise"], default="rerun")
 parser.add_argument("--database", choices=["postgresql", "sqlite"], default="postgresql")

@@ -1,3 +1,5 @@
+from io import BytesIO
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
@@ -6,6 +8,7 @@ from repair.actions.claim import claim
 from repair.actions.propose import propose
 from repair.actions.repair import repair
 from repair.actions.review import review
+from repair.actions.upload import upload_file
 from tests.support.batches import previewed, started
 from tests.support.world import FOUR_GATES, town
 
@@ -39,13 +42,17 @@ def screens(world, editor, reviewer, lead):
     launch = previewed(lead, "resume", {"list": "jobs", "tab": "paused"})
     sample = launch.items.filter(forecast="passes").get()
     begun = started(lead, "edit", field="title", value="New")
-    jobs = [standoff, stuck, world.job(1), world.job(3), proposal]
+    rows = {"name": "a.csv", "size": 1}
+    files = [
+        upload_file(lead, into, **rows, file=BytesIO(b"id,name\n9,A")) for into in (articles, None)
+    ]
+    jobs = [*files, standoff, stuck, world.job(1), world.job(3), proposal]
     return [
         *("/", "/?q=nothing", "/reviews/", "/board/", "/board/propose/", "/jobs/", "/audit/"),
         *("/sites/", "/sites/atlas/", "/pipelines/towns/", "/accounts/login/", "/none/"),
         *("/admin/", "/admin/jobs/pipeline/", f"/admin/jobs/pipeline/{articles.pk}/change/"),
         *("/admin/jobs/job/", f"/admin/jobs/job/{stuck.pk}/change/", "/admin/jobs/rule/add/"),
-        *("/pages/", world.page(1).get_absolute_url(), "/sites/blog/"),
+        *("/pages/", world.page(1).get_absolute_url(), "/sites/blog/", "/imports/"),
         *("/causes/", "/batches/", "/batches/new/", f"/batches/{begun.pk}/"),
         *(f"/batches/{launch.pk}/{end}" for end in ("", "?show=contests", f"sample/{sample.pk}/")),
         *(job.get_absolute_url() for job in jobs),

@@ -4,7 +4,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from jobs.models import Scope, State
-from repair.actions.hide import unlist, withdraw
+from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.make_canonical import make_canonical
 from repair.actions.repair import repair
 from repair.actions.revise import revise
@@ -108,6 +108,9 @@ def test_a_page_waits_for_its_canonical_and_is_reopened_when_that_goes(world, ed
     unlist(editor, target, **WHY)
     world.run()
     assert world.job(1).failure.message.endswith("is not indexable.")
+    restore(editor, target, **WHY)
+    world.run()
+    assert world.job(1).state == State.COMPLETED
 
 
 def test_one_click_publishes_a_duplicate_under_its_original(world, editor):
@@ -144,3 +147,12 @@ def test_a_duplicate_is_listed_again_once_it_differs(world):
     world.run(town(1), town(2))
 
     assert world.run(town(2, region="Fife")).page.visibility == "published"
+
+
+@pytest.mark.parametrize(
+    "spelling", ["https://ATLAS.example/town-1/", "http://atlas.example/town-1"]
+)
+def test_a_canonical_on_our_own_host_is_ours_however_it_is_spelt(world, spelling):
+    job = world.run(town(1), town(2, canonical=spelling))
+
+    assert (job.page.canonical, job.page.jobs.count()) == (f"{SITE}/town-1/", 1)

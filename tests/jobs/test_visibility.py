@@ -6,6 +6,7 @@ from django.utils import timezone
 from jobs.errors import Refusal
 from jobs.models import Page, State
 from jobs.publishing.hiding import hide_pages
+from repair.actions.abandon import abandon
 from repair.actions.claim import claim
 from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.roll_back import roll_back
@@ -94,6 +95,15 @@ def test_a_site_that_fails_to_hide_a_page_shows_it_and_is_asked_again(
         {"page", "key", "revision", "path", "url"},
         2,
     )
+
+
+def test_a_restore_that_is_abandoned_leaves_the_page_withdrawn(world, editor):
+    withdraw(editor, world.run(town(1)), **WHY)
+    restore(editor, world.run(town(1, region="")), **WHY)
+    world.run()
+    abandon(editor, world.job(1), reason="Leave it down.")
+
+    assert world.run(town(1)).page.visibility == "withdrawn"
 
 
 def test_a_rollback_is_an_ordinary_job_that_no_import_undoes(world, editor):

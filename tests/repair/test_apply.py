@@ -57,7 +57,7 @@ def test_a_changed_site_gives_its_pipelines_a_new_version(world):
         (SITE + '[pipeline.p]\nsite = "ss"', "unknown site “ss”. Did you mean “s”?"),
         (
             SITE.replace("static", "ftp"),
-            "must be one of: inventoried, static, webhook, wordpress, not “ftp”",
+            "must be one of: external, inventoried, static, webhook, wordpress, not “ftp”",
         ),
         (SITE.replace("https://s", "https://me:pw@s"), "must not hold credentials"),
         (SITE.replace('folder = "s"', 'folder = "../s"'), "must be inside MENDERY_HOME"),

@@ -14,7 +14,7 @@ from django.urls import reverse
 from jobs.accounts import tokens
 from jobs.accounts.roles import Role
 from jobs.engine.plan import Plan
-from jobs.models import Batch, Event
+from jobs.models import Batch, Event, Upload
 from jobs.pipelines import toml
 from repair import actions
 from repair.actions.block import block
@@ -32,13 +32,15 @@ ENGINEERS = {"engineer"}
 REVIEWERS = {"reviewer", "lead"}
 CONTRIBUTORS = EDITORS | REVIEWERS
 WHY = {"reason": "Because."}
+SHOP = {"kind": "external", "base_url": "https://shop.example", "url": "https://shop.example/"}
+SHOP |= {"secret_env": "MENDERY_SECRET_SHOP"}
 
 
 @dataclass
 class Case:
     """`{}` in an address is the job's id. A door that is None does not offer the action.
 
-    A preview has no event: its batch shows that it was allowed.
+    A preview has no event: the row that it `made` shows that it was allowed.
     """
 
     allowed: set
@@ -49,6 +51,7 @@ class Case:
     console: tuple | None = None
     admin: tuple | None = None
     job: str = "stuck"
+    made: type | None = None
 
 
 def button(name, roles, event, job="stuck", *, command=None, admin=False):
@@ -170,6 +173,7 @@ CASES = {
         {"action": "pause", "selection": {}} | WHY,
         "batch preview pause --reason=x",
         ("/batches/new/", {"action": "pause"} | WHY),
+        made=Batch,
     ),
     "steer_batch": Case(
         LEADS,
@@ -225,6 +229,17 @@ CASES = {
         "inventory blog",
         ("/sites/blog/", {"do": "read"}),
         job="in the inventory",
+    ),
+    "upload": Case(
+        LEADS, "", "imports", {"pipeline": "towns", "file_name": "a.csv", "file": ""}, made=Upload
+    ),
+    "start_pipeline": Case(LEADS, "pipeline_saved", "pipelines", {"label": "New", "site": "atlas"}),
+    "report": Case(
+        LEADS,
+        "reported",
+        "pipelines/feeds/reports",
+        {"key": "1", "failure": {"task": "a", "message": "x", "fields": {}}},
+        job="elsewhere",
     ),
     "submit": Case(LEADS, "created", "jobs", {"pipeline": "towns", "key": "9", "fields": {}}),
     "import_pages": Case(LEADS, "imported", None, command="import HOME/new.csv --pipeline=towns"),
@@ -284,6 +299,9 @@ def prepare(world, kind, colleague):
         "duplicate": lambda: world.run(town(3, "Ashford")),
         "updated": lambda: world.run(town(1, "Ashford", "Fife")),
         "in the inventory": world.conflict_with_a_post,
+        "elsewhere": lambda: (
+            world.configure(site={"shop": SHOP}, pipeline={"feeds": {"site": "shop"}}) or stuck
+        ),
         "in a batch": lambda: started(colleague, "pause").items.get().job,
         "proposed": lambda: propose(colleague, stuck.pipeline, title="x", terms={}),
     }
@@ -349,7 +367,7 @@ def test_each_role_gets_the_same_answer_at_every_door(world, request, as_, api, 
             with transaction.atomic():
                 door(actor)
                 logged = Event.objects.filter(action=case.event, actor=actor.name)
-                if (logged if case.event else Batch.objects.filter(author=actor.user)).exists():
+                if (logged if case.event else case.made.objects.filter(author=actor.user)).exists():
                     yield role
                 transaction.set_rollback(True)
             world.forget_pipelines()

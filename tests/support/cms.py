@@ -88,6 +88,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(*cms.outage)
         if body["type"] in ("page.publish", "page.withdraw"):
             return self.publish(cms, body["data"])
+        if body["type"] == "job.rerun":
+            return self.reply(200)
         if not cms.tells_status:
             return self.reply(501)
         return self.reply(200, cms.status(body["data"]["page"]))

@@ -61,7 +61,7 @@ def write_posts(folder, given):
             (folder / f"post-{number}.md").write_text(
                 f"---\ntitle: Post {number}\n---\nText {number}."
             )
-    for number, file in enumerate(sorted(folder.iterdir())[:4]):
+    for number, file in enumerate(sorted(folder.iterdir())[:12]):
         (folder / f"{number}.png").write_bytes(png(number))
         text = file.read_text().replace("---\n", f"---\ntags: [tag {number}]\n", 1)
         file.write_text(f"{text}\n\n![]({number}.png)\n")
@@ -97,6 +97,7 @@ def test_each_page_has_one_post_and_the_others_are_untouched(world, wordpress, m
         " WHERE ID > 250 AND post_type = 'post'"
     )
     assert sorted(ours.splitlines()) == sorted(f"{page.remote_id}\tpublish\t1" for page in live)
-    assert wordpress.proxy.writes.count("upload") == len(wordpress.posts("media")) == 4
+    with_images = sum("_images" in page.source for page in live)
+    assert wordpress.proxy.writes.count("upload") == len(wordpress.posts("media")) == with_images
     assert wordpress.sql(THE_OLD.format(COLUMNS)) == the_old
     assert until(lambda: world.breaches() == [], "the promises to hold")

@@ -137,14 +137,15 @@ def test_an_update_changes_the_same_post_and_a_move_is_exported(world, wordpress
 @pytest.mark.parametrize("fields", [{"robots": "noindex"}, {"canonical": "https://other.example/"}])
 def test_a_page_that_wordpress_cannot_unlist_is_held_as_a_draft(world, wordpress, editor, fields):
     world.apply(**AS_GIVEN)
-    job = world.run(article(1, **fields))
+    job = world.run(article(1, tags="embargoed", **fields))
 
     assert (job.state, job.failure.code) == (State.NEEDS_MANUAL_REPAIR, "cannot_unlist")
     assert job.failure.message.endswith("It is held there as a draft.")
     assert (job.page.visibility, wordpress.post()["status"]) == ("staged", "draft")
 
-    repair(editor, job, values={"robots": "index", "canonical": ""}, **WHY)
+    repair(editor, job, values={"robots": "index", "canonical": "", "tags": ""}, **WHY)
     world.run()
+    assert wordpress.post()["tags"] == []
     assert (world.page(1).visibility, wordpress.post()["status"]) == ("published", "publish")
 
 

@@ -3,7 +3,8 @@
 import pytest
 
 from jobs.content.markdown import text_in
-from jobs.models import State
+from jobs.models import Site, State
+from jobs.publishing.inventory import read_again
 from repair.actions.hide import restore, withdraw
 from tests.support.pages import form_data, parse, text_of
 from tests.support.wordpress import PASSWORD_ENV
@@ -163,3 +164,77 @@ def test_a_post_that_was_left_in_the_trash_stays_there(world, wordpress, press):
 
     assert world.run(article(1, title="Newer")).state == State.COMPLETED
     assert (world.page(1).visibility, wordpress.post()["status"]) == ("withdrawn", "trash")
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_an_edit_is_not_taken_for_our_own_write_whose_reply_was_lost(world, wordpress, press, when):
+    world.run(article(1))
+
+    def edit_and_cut(*moment):
+        if moment == ("update", when):
+            wordpress.call("POST", f"posts/{wordpress.post()['id']}", content="Theirs.")
+        return moment == ("update", when)
+
+    wordpress.proxy.fault = edit_and_cut
+    job = world.run(article(1, description="New."))
+
+    assert (job.failure.code, text_of_post(wordpress.post())) == ("cms_conflict", "Theirs.")
+
+
+def test_consent_to_overwrite_does_not_follow_the_page_to_another_path(
+    world, wordpress, press, reviewer
+):
+    theirs = wordpress.write("Theirs", slug="article-1", content="Theirs.")
+    read_again(world.apply(**AS_GIVEN, gates=["approval"]).site)
+    world.run()
+    world.run(article(1))
+    assert press("resolve:overwrite").state == State.AWAITING_REVIEW
+
+    world.run(article(1, path="/elsewhere/"))
+    assert world.approve_everything(1, reviewer).state == State.COMPLETED
+    assert wordpress.call("GET", f"posts/{theirs['id']}") == theirs
+
+
+def test_a_post_that_has_gone_since_the_inventory_stops_no_rerun(world, wordpress, press):
+    theirs = wordpress.write("Theirs", slug="article-1")
+    read_again(Site.objects.get())
+    world.run()
+    assert world.run(article(1)).failure.step == "assign_url"
+    wordpress.call("DELETE", f"posts/{theirs['id']}")
+
+    assert press("onward").state == State.COMPLETED
+
+
+@pytest.mark.parametrize("button", ["resolve:keep", "resolve:adopt"])
+def test_a_withdrawn_post_that_someone_put_back_stays_until_it_is_withdrawn_again(
+    world, wordpress, press, editor, button
+):
+    withdraw(editor, world.run(article(1)), reason="Out.")
+    world.run()
+    wordpress.call("POST", f"posts/{wordpress.post()['id']}", status="publish", title="Back")
+    world.run(article(1, title="New"))
+    press(button)
+    world.run(article(1, title="Newer"))
+    assert (world.page(1).visibility, wordpress.post()["status"]) == ("published", "publish")
+
+    withdraw(editor, world.job(1), reason="Out after all.")
+    world.run()
+    assert (world.page(1).visibility, wordpress.post()["status"]) == ("withdrawn", "draft")
+
+
+def test_adopting_sends_what_was_pending_beside_the_text_and_doubles_no_links(
+    world, wordpress, press
+):
+    world.run(article(2))
+    world.run(article(1, link_targets="2"))
+    post = wordpress.call("GET", f"posts/{world.page(1).remote_id}")
+    route = f"posts/{post['id']}"
+    wordpress.call("POST", route, content=post["content"]["raw"].replace("Text 1.", "Theirs."))
+    world.run(article(1, link_targets="2", tags="new"))
+
+    assert press("resolve:adopt").state == State.COMPLETED
+    assert (world.fields(1)["body"], len(wordpress.call("GET", route)["tags"])) == (
+        "<p>Theirs.</p>",
+        1,
+    )
+    assert "Theirs." in text_of_post(wordpress.call("GET", route))

@@ -10,7 +10,7 @@ from jobs.connectors.wordpress.client import Json
 from jobs.content import dates
 from jobs.content.markdown import text_in
 from jobs.content.paths import is_web_address, slug
-from jobs.sdk import Content, Document, Post, PostStatus
+from jobs.sdk import Document, Post, PostStatus
 from jobs.values import as_text, digest
 
 ROUTES = {"post": "posts", "page": "pages"}
@@ -19,10 +19,22 @@ LONGEST_SLUG = 190  # WordPress cuts at 200, and needs room for a suffix.
 KEPT_FOR_WORDPRESS = re.compile(r"\d+|feed|rss2?|rdf|atom|embed")
 # A comment, since WordPress drops meta that no plugin has registered, and can search content.
 MARKER = re.compile(r"<!-- mendery:([0-9a-f]{32}) -->")
-STAMPED = (
-    *("title", "content", "excerpt", "slug", "status"),
-    *("author", "parent", "categories", "tags", "featured_media"),
-)
+# Each part of our content, and the values of a post that sending it changes.
+PARTS = {
+    "title": ("title",),
+    "description": ("excerpt",),
+    "html": ("content",),
+    "path": ("slug", "parent"),
+    "date": ("date_gmt",),
+    "author": ("author",),
+    "categories": ("categories",),
+    "tags": ("tags",),
+    "image": ("featured_media",),
+    "withdrawn": ("status", "date_gmt"),
+}
+STAMPED = list(dict.fromkeys(name for names in PARTS.values() for name in names))
+ALONE_ON_A_LINE = re.compile(r"(^|<p>)(\s*https?):", re.MULTILINE | re.IGNORECASE)
+WILL_SHOW = ("publish", "future")
 STATUSES = {"publish": PostStatus.PUBLIC, "trash": PostStatus.TRASHED}
 
 
@@ -45,10 +57,20 @@ def marker_key(page_id: str) -> str:
 
 
 def stamp_of(post: Json) -> str:
-    """WordPress has no ETag, and its `modified` misses an edit within the same second."""
-    values = [_raw(post.get(name)) for name in STAMPED]
-    sorted_terms = [sorted(value) if isinstance(value, list) else value for value in values]
-    return digest([sorted_terms, post["status"] == "publish" and post["date_gmt"]])[:32]
+    """A digest of each value. WordPress has no ETag, and `modified` misses a second's edits."""
+    dated = post if post["status"] == "publish" else post | {"date_gmt": ""}  # A draft's drifts.
+    values = (_raw(dated.get(name)) for name in STAMPED)
+    return " ".join(digest(sorted(v) if isinstance(v, list) else v)[:10] for v in values)
+
+
+def parts_to_send(document: Document, *, exists: bool) -> set[str]:
+    """Only what differs from our last write, so that an adopted post keeps the rest."""
+    content, confirmed = document.content, document.confirmed
+    if confirmed:
+        return {
+            part for part in PARTS if getattr(content, part) != getattr(confirmed.content, part)
+        }
+    return {part for part in PARTS if exists or getattr(content, part)}
 
 
 def as_html(text: str) -> str:
@@ -57,25 +79,30 @@ def as_html(text: str) -> str:
 
 
 def inert(html: str) -> str:
-    """WordPress runs shortcodes, even inside code."""
-    return html.replace("[", "&#91;")
+    """WordPress runs shortcodes, even inside code, and makes an embed of a bare URL."""
+    return ALONE_ON_A_LINE.sub(r"\1\2&#58;", html.replace("[", "&#91;"))
 
 
 def body_of(document: Document, html: str) -> str:
     return f"{inert(html)}<!-- {marker_key(document.page_id)} -->"
 
 
-def shows(post: Json, content: Content, before: Content | None) -> bool:
-    """Whether the post has what a write of `content` would have changed, in its text."""
-    ours = {
-        "title": (content.title, before and before.title, unescape(_raw(post["title"]))),
-        "text": (
-            text_in(content.html),
-            before and text_in(before.html),
-            text_in(_raw(post["content"])),
-        ),
+def is_result_of(post: Json, document: Document) -> bool:
+    """Whether the post is what writing this document would have left, and no more."""
+    content, sent = document.content, parts_to_send(document, exists=True)
+    changed = {name for part in sent for name in PARTS[part]}
+    then, now = (
+        dict(zip(STAMPED, s.split(), strict=False)) for s in (document.remote_stamp, stamp_of(post))
+    )
+    texts = {
+        "title": (content.title, unescape(_raw(post["title"]))),
+        "description": (content.description, unescape(_raw(post.get("excerpt")))),
+        "html": (text_in(content.html), text_in(_raw(post["content"]))),
     }
-    return all(new == old or new.split() == there.split() for new, old, there in ours.values())
+    same_text = all(
+        ours.split() == there.split() for ours, there in map(texts.__getitem__, sent & set(texts))
+    )
+    return same_text and all(then.get(name) == now[name] for name in STAMPED if name not in changed)
 
 
 def as_post(post: Json, base_url: str) -> Post:

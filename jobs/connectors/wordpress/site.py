@@ -95,7 +95,7 @@ class WordPressSite(Connector):
         content, confirmed = document.content, document.confirmed
         public = post is not None and post["status"] == "publish"
         untouched = post is not None and posts.stamp_of(post) == document.remote_stamp
-        if content.withdrawn and not public:
+        if content.withdrawn and not (post and post["status"] in posts.WILL_SHOW):
             ours = post is not None and (untouched or self._only_hidden(post, document))
             return Holding(
                 document.revision,
@@ -111,9 +111,7 @@ class WordPressSite(Connector):
         unconfirmed = not (
             content.withdrawn or (confirmed and confirmed.revision == document.revision)
         )
-        arrived = unconfirmed and posts.shows(
-            post, content, confirmed.content if confirmed else None
-        )
+        arrived = unconfirmed and posts.is_result_of(post, document)
         if arrived and public and posts.slug_of(post) == posts.slugs_in(content.path)[-1]:
             return Holding(document.revision, receipt, rendered=rendered)
         if post["status"] == "draft" and not confirmed and (arrived or untouched):

@@ -30,7 +30,7 @@ class Writing:
         if post is None:
             return Receipt(stamp=NOT_OURS)
         untouched = posts.stamp_of(post) == self.document.remote_stamp
-        if post["status"] == "publish":
+        if post["status"] in posts.WILL_SHOW:
             post = self._save(post, {"status": "draft"})
         return Receipt(
             remote_id=str(post["id"]), stamp=posts.stamp_of(post) if untouched else NOT_OURS
@@ -87,33 +87,25 @@ class Writing:
         return replace(self.site.receipt(post), warnings=tuple(self.warnings))
 
     def _values(self, post: Json | None) -> Json:
-        """Only what differs from our last write, so that an adopted post keeps the rest."""
-        content, confirmed = self.document.content, self.document.confirmed
-
-        def differs(name: str) -> bool:
-            return bool(
-                getattr(content, name) != getattr(confirmed.content, name)
-                if confirmed
-                else getattr(content, name)
-            )
-
+        content = self.document.content
+        parts = posts.parts_to_send(self.document, exists=post is not None)
         is_page = (post["type"] if post else self._type) == "page"
-        values = self._place(post, is_page) if differs("path") else {}
-        if differs("title"):
+        values = self._place(post, is_page) if "path" in parts else {}
+        if "title" in parts:
             values["title"] = posts.as_html(content.title)
-        if differs("description"):
+        if "description" in parts:
             values["excerpt"] = posts.as_html(content.description)
-        if differs("date") and content.date:
+        if "date" in parts and content.date:
             values["date_gmt"] = content.date[:19]
-        if differs("author") and content.author:
+        if "author" in parts and content.author:
             values |= self._author(content.author)
-        for taxonomy in filter(differs, () if is_page else ("categories", "tags")):
+        for taxonomy in () if is_page else sorted(parts & {"categories", "tags"}):
             names = getattr(content, taxonomy)
             values[taxonomy] = [
                 references.term_id(self.client, taxonomy, n, self.guard) for n in names
             ]
-        if differs("html") or differs("image"):
-            values |= self._text_and_images(text=differs("html"), featured=differs("image"))
+        if "html" in parts or "image" in parts:
+            values |= self._text_and_images(text="html" in parts, featured="image" in parts)
         return values
 
     def _place(self, post: Json | None, is_page: bool) -> Json:

@@ -9,7 +9,7 @@ from repair.management.base import MenderyCommand, actor_named, add_actor, add_j
 
 
 class Command(MenderyCommand):
-    help = "Import a CSV file or a folder of Markdown. New and changed pages get a job."
+    help = "Import a table, JSON, or a folder or zip of Markdown. New and changed pages get a job."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", type=Path, metavar="PATH")

@@ -1,0 +1,97 @@
+"""Failing rows as a spreadsheet, and that spreadsheet back as rows.
+
+It is xlsx with text cells, since a spreadsheet that opens CSV turns 007 into 7 and =A into a sum.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import IO
+
+from openpyxl import Workbook
+from openpyxl.cell import Cell, WriteOnlyCell
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+from jobs.content.fields import FAULT, is_internal
+from jobs.intake.keys import LONGEST_KEY
+from jobs.intake.rows import PAGE_COLUMN, PROBLEM_COLUMN, Row
+from jobs.intake.spellings import Spellings
+from jobs.models import Job, Page
+from jobs.models.blob import unpack
+from jobs.pipelines.schema import PipelineDefinition
+from jobs.sdk import Problem
+from jobs.values import Fields, Value, as_text
+
+LONGEST_CELL = 32_767
+TOO_LONG = "(too long for a cell; leave this as it is)"
+UNWRITABLE = re.compile("[\ufffe\uffff]")
+# Excel reads _x0041_ as A, unless its underscore is written in that way too.
+ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def write_sheet(file: IO[bytes], jobs: Callable[[], Iterable[Job]]) -> None:
+    """`jobs` is called twice: the header needs every row's fields."""
+    names: dict[str, None] = {}
+    for job in jobs():
+        missing = [p["field"] for p in _problems(job) if p["code"] == "missing_field"]
+        names |= dict.fromkeys(n for n in [*job.page.source, *missing] if not is_internal(n))
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("Failing rows")
+
+    def cell(text: str) -> Cell:
+        made = WriteOnlyCell(sheet, ESCAPE.sub("_x005F_", text))
+        made.data_type, made.number_format, made.quotePrefix = "s", "@", True
+        return made
+
+    sheet.append([cell(name) for name in (PROBLEM_COLUMN, *names, PAGE_COLUMN)])
+    for job in jobs():
+        [source], said = unpack(job.page.source), " ".join(p["message"] for p in _problems(job))
+        values = [said[:LONGEST_CELL], *map(source.get, names), job.page.key]
+        sheet.append([cell(shown(value)) for value in values])
+    workbook.save(file)
+
+
+def shown(value: Value) -> str:
+    text = "\n".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+    text = UNWRITABLE.sub("\ufffd", ILLEGAL_CHARACTERS_RE.sub("\ufffd", text)).strip()
+    return text if len(ESCAPE.sub("_x005F_", text)) <= LONGEST_CELL else TOO_LONG
+
+
+def merge(row: Row, page: Page | None, key_field: str, pipeline: PipelineDefinition) -> None:
+    """Make the row its page's source, with the cells that somebody has changed."""
+    if page is None:
+        row.skip = row.skip or f"its {PAGE_COLUMN} names no page"
+        return
+    [source] = unpack(page.source)
+    row.fields.pop(PROBLEM_COLUMN, None)
+    changed = Row(row.origin)
+    for name, text in row.fields.items():
+        if text != shown(source.get(name)):
+            as_list = isinstance(source.get(name), list)
+            changed.fields[name] = (
+                list(filter(None, map(str.strip, text.split("\n")))) if as_list else text
+            )
+    Spellings(pipeline).respell(changed)
+    row.skip, row.fault = row.skip or changed.skip, row.fault or changed.fault
+    fault = source.pop(FAULT, None)
+    if fault and not (changed.fields and fault["field"] in ("", *changed.fields)):
+        row.fault = row.fault or Problem(**fault)
+    row.fields = source | changed.fields
+    if new_key := as_text(changed.fields.get(key_field)):
+        _rekey(row, page, new_key, key_field)
+
+
+def _rekey(row: Row, page: Page, key: str, key_field: str) -> None:
+    """The team's own file will have the corrected key, and must find this page under it."""
+    if (
+        len(key) > LONGEST_KEY
+        or Page.objects.filter(site=page.site_id, key=key).exclude(pk=page.pk).exists()
+    ):
+        row.fault = row.fault or Problem(
+            "duplicate_key", f"The key “{key[:100]}” is not free.", key_field
+        )
+    else:
+        row.new_key = key
+
+
+def _problems(job: Job) -> list[Fields]:
+    return job.failure.problems if job.failure else []

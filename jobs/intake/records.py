@@ -1,0 +1,132 @@
+"""Reads JSON and JSON Lines. Numbers and booleans become the text that the file has for them."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from jobs.content.fields import field_name
+from jobs.errors import Refusal
+from jobs.intake import limits
+from jobs.intake.encoding import encoding_of, read_text, reading
+from jobs.intake.keys import KeyStyle, key_among
+from jobs.intake.rows import Column, Row
+from jobs.intake.spellings import Spellings
+from jobs.pipelines.schema import PipelineDefinition
+from jobs.values import MAX_DEPTH, Value, as_text
+
+LINE_SUFFIXES = (".jsonl", ".ndjson")
+SAMPLED = 200
+DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+
+
+def as_typed(value: Value, depth: int = 0) -> Value:
+    """What is nested too deeply is left for `Row.tidy` to refuse."""
+    if isinstance(value, list) and depth <= MAX_DEPTH:
+        return [as_typed(item, depth + 1) for item in value]
+    if isinstance(value, dict) and depth <= MAX_DEPTH:
+        return {key: as_typed(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | dict):
+        return value
+    return (
+        ""
+        if value is None
+        else str(value).lower()
+        if isinstance(value, bool)
+        else str(value).strip()
+    )
+
+
+def fields_in(record: dict[str, Value]) -> dict[str, Value]:
+    return {field_name(name): as_typed(value) for name, value in record.items() if field_name(name)}
+
+
+class Records:
+    corrects = False
+
+    def __init__(self, path: Path, pipeline: PipelineDefinition) -> None:
+        self.path, self.pipeline, self.spellings = path, pipeline, Spellings(pipeline)
+        self.notes: list[str] = []
+        self.whole = None if path.suffix.lower() in LINE_SUFFIXES else self._list()
+
+    def columns(self) -> list[Column]:
+        found: dict[str, list[str]] = {}
+        for row in islice(self._rows(), SAMPLED):
+            for name, value in row.fields.items() if not row.fault else ():
+                found.setdefault(name, []).append(as_text(value))
+        names = self.spellings.names_for(found)
+        return [Column(name, names[name], examples[:3]) for name, examples in found.items()]
+
+    def check(self) -> None:
+        names, file = [column.field for column in self.columns()], self.path.name
+        if not names:
+            raise Refusal(f"{file} holds no JSON object.")
+        self.key, self.total, self.key_style = key_among(file, names, self.pipeline), 0, KeyStyle()
+        for row in self._rows():
+            self.total += 1
+            limits.check_count(file, self.total, limits.ROWS, "rows")
+            self.key_style.see(as_text(self.spellings.rename(row.fields).get(self.key)))
+
+    def __iter__(self) -> Iterator[Row]:
+        for row in self._rows():
+            row.fields = self.spellings.rename(row.fields)
+            if not row.fault:
+                row.key = self.key_style.tidied(as_text(row.fields.get(self.key)))
+                row.fields[self.key] = row.key
+                self.spellings.respell(row)
+            yield row
+
+    def _rows(self) -> Iterator[Row]:
+        if self.whole is not None:
+            for number, record in enumerate(self.whole, 1):
+                yield _row(f"{self.path.name}, item {number}", record)
+            return
+        with reading(self.path), self.path.open(encoding=encoding_of(self.path)) as file:
+            for number, line in enumerate(file, 1):
+                if line.strip(" \t\n\x1a"):
+                    yield _row(f"{self.path.name}, line {number}", _decoded(line))
+
+    def _list(self) -> list[Value] | None:
+        """Its items; or None if the file is JSON Lines under another name."""
+        name = self.path.name
+        limits.check_size(name, self.path.stat().st_size, limits.JSON_BYTES)
+        try:
+            value = DECODER.decode(read_text(self.path).text)
+        except json.JSONDecodeError as error:
+            if error.msg == "Extra data" and error.doc.lstrip().startswith("{"):
+                return None
+            raise Refusal(
+                f"{name} is not valid JSON on line {error.lineno}: {error.msg}."
+            ) from error
+        except RecursionError as error:
+            raise Refusal(f"{name} is nested more than {MAX_DEPTH} levels deep.") from error
+        if not isinstance(value, dict):
+            return value if isinstance(value, list) else []
+        is_a_page = (self.pipeline.key or "id") in map(field_name, value)
+        lists = [
+            key
+            for key, item in value.items()
+            if isinstance(item, list) and item[:1] and isinstance(item[0], dict)
+        ]
+        if is_a_page or not lists:
+            return [value]
+        if lists[1:]:
+            raise Refusal(
+                f"{name} holds several lists ({', '.join(lists[:5])}). Save the one to import."
+            )
+        return list(value[lists[0]])
+
+
+def _decoded(line: str) -> Value:
+    try:
+        return DECODER.decode(line)
+    except (ValueError, RecursionError):
+        return line.strip()
+
+
+def _row(origin: str, record: Value) -> Row:
+    if isinstance(record, dict):
+        return Row(origin, fields=fields_in(record))
+    row = Row(origin, fields={"text_as_found": as_typed(record)})
+    row.unreadable("It is not a valid JSON object.")
+    return row

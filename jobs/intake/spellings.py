@@ -1,0 +1,94 @@
+"""Gives a row the pipeline's names for its fields, and one spelling of its dates and numbers."""
+
+from collections.abc import Collection
+from typing import Any
+
+from jobs.content import dates, numbers
+from jobs.intake.rows import Row
+from jobs.pipelines.schema import PipelineDefinition
+from jobs.sdk import Problem
+from jobs.values import Fields, as_text
+
+USUAL_NAMES = {
+    "description": ("meta_description", "metadescription", "seo_description", "desc"),
+    "date": (
+        *("publish_date", "publishdate", "published_at", "published_date", "date_published"),
+        *("publishedat", "pubdate", "pub_date", "post_date"),
+    ),
+    "draft": ("is_draft", "isdraft"),
+    "aliases": ("redirect_from", "alias", "redirects", "old_urls"),
+    "canonical": ("canonical_url", "canonicalurl", "canonical_link", "rel_canonical"),
+}
+# `enrich` makes a description of these, which comes too late for a pipeline that requires one.
+SUMMARIES = ("summary", "excerpt")
+YES = ("true", "yes", "y", "1", "x")
+SETTLES = {
+    "date": "date_order to “day-first” or “month-first”",
+    "number": "decimal_mark to “.” or “,”",
+}
+
+
+class Spellings:
+    def __init__(self, pipeline: PipelineDefinition, *, commas_are_likely: bool = False) -> None:
+        self.pipeline, self.rules = pipeline, pipeline.source
+        self.commas_are_likely = commas_are_likely
+        self.spoken_for = pipeline.named_fields
+        self.types = {"date": "date"} | {
+            name: field.type
+            for name, field in pipeline.fields.items()
+            if "type" in field.model_fields_set
+        }
+
+    def names_for(self, given: Collection[str]) -> dict[str, str]:
+        """The field that each is, or "" for one that is left out."""
+        names = {name: self.rules.columns.get(name, name) for name in given}
+        for field, others in USUAL_NAMES.items():
+            if field == "description" and field in self.pipeline.required:
+                others = (*others, *SUMMARIES)
+            free = (
+                name
+                for name in others
+                if name not in self.spoken_for and name not in self.rules.columns
+            )
+            if field not in names.values() and (
+                other := next((n for n in free if n in names), None)
+            ):
+                names[other] = field
+        return names
+
+    def rename(self, fields: Fields) -> dict[str, Any]:
+        """For sources in which each record has names of its own. A mapped one wins."""
+        names = self.names_for(fields)
+        in_order = sorted(names, key=lambda name: names[name] != name)
+        return {names[name]: fields[name] for name in in_order if names[name]}
+
+    def respell(self, row: Row) -> None:
+        if _is_draft(row.fields):
+            row.skip = row.skip or "it is marked as a draft"
+        for name, kind in self.types.items():
+            text = row.fields.get(name)
+            if kind != "text" and isinstance(text, str) and text:
+                self._respell(row, name, kind, text)
+
+    def _respell(self, row: Row, name: str, kind: str, text: str) -> None:
+        said = f"“{self.pipeline.label_of(name)}” is {text[:60]}, which"
+        try:
+            if kind == "date":
+                read = dates.read(text, self.rules.date_order)
+            else:
+                read = numbers.read(
+                    text, self.rules.decimal_mark, commas_are_likely=self.commas_are_likely
+                )
+        except dates.Ambiguous as readings:
+            message = f"{said} could be {readings}. Set the pipeline's source.{SETTLES[kind]}."
+            row.fault = row.fault or Problem("ambiguous_value", message, name)
+            return
+        row.fields[name] = read or text
+        # A date that the pipeline does not declare is only worth a warning.
+        if not read and name in self.pipeline.fields:
+            row.fault = row.fault or Problem("invalid_field", f"{said} is not a {kind}.", name)
+
+
+def _is_draft(fields: Fields) -> bool:
+    draft, published = (as_text(fields.get(name)).lower() for name in ("draft", "published"))
+    return draft in YES or published in ("false", "no")

@@ -1,0 +1,39 @@
+"""How a pipeline reads its source files: `[pipeline.NAME.source]`."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from jobs.pipelines.table import FieldName, Line, Table
+
+
+class Rewrite(Table):
+    """A regular expression, and what to put in its place in a Markdown file's text."""
+
+    find: Annotated[str, Field(min_length=1)]
+    replace: str = ""
+    in_code: bool = False
+
+    @model_validator(mode="after")
+    def _compiles(self) -> Self:
+        try:
+            re.compile(self.find).sub(self.replace, "")
+        except (re.error, IndexError, OverflowError, RecursionError) as error:
+            raise ValueError(
+                f"is not a regular expression with its replacement: {error}"
+            ) from error
+        return self
+
+
+class SourceRules(Table):
+    columns: dict[FieldName, Literal[""] | FieldName] = {}
+    """From a column to the field that it is, or to "" to leave it out."""
+    sheet: Line = ""
+    date_order: Literal["", "day-first", "month-first"] = ""
+    decimal_mark: Literal["", ".", ","] = ""
+
+    exclude: list[Line] = []
+    variables: dict[str, str] = {}
+    rewrite: list[Rewrite] = []
+    old_prefix: Line = "/"

@@ -1,0 +1,105 @@
+"""Importing through the console or the API: upload a file, say how to read it, and start."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+from typing import IO
+
+from django.db import transaction
+from django.db.models import Sum
+from django.db.models.functions import Length
+from django.utils import timezone
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.errors import Conflict, Refusal
+from jobs.intake.readers import check_kind
+from jobs.models import Pipeline, Site, Upload
+from jobs.pipelines.explain import parse
+from jobs.pipelines.source import SourceRules
+from jobs.values import Fields, clean_text, stored_as
+from repair import uploads
+from repair.actions.import_pages import check_takes_imports
+from repair.actions.save_pipeline import store_pipeline
+
+PART_BYTES = 1_000_000
+SMALL_BYTES = 200_000  # Previewed within the request, in a second or two.
+NAME_BYTES = 150
+READING = ("columns", "sheet", "date_order", "decimal_mark")
+State = Upload.State
+
+
+def upload_file(
+    actor: Actor, pipeline: Pipeline | None, *, name: str, size: int, file: IO[bytes]
+) -> Upload:
+    """Nothing is imported until it has been previewed and started."""
+    actor.require(Ability.MANAGE)
+    if actor.user is None:
+        raise Refusal("A file is uploaded in a person's name.")
+    if pipeline:
+        check_takes_imports(pipeline)
+    name = PurePosixPath(clean_text(name).replace("\\", "/")).name.lstrip(".")
+    name = name.encode()[-NAME_BYTES:].decode(errors="ignore") or "upload"
+    check_kind(name, size)
+    # A part a transaction, so that a large file keeps no other writer waiting.
+    upload = Upload.objects.create(
+        author=actor.user,
+        name=name,
+        pipeline=pipeline,
+        state=State.REFUSED,
+        refusal="The upload was cut off.",
+    )
+    while data := file.read(PART_BYTES):
+        upload.parts.create(data=data)
+    return preview_again(actor, upload, {})
+
+
+def preview_again(
+    actor: Actor, upload: Upload, reading: Fields, pipeline: Pipeline | None = None
+) -> Upload:
+    """With other columns, or another reading of dates, numbers or sheets."""
+    with _changing(actor, upload) as upload:
+        given = parse(SourceRules, stored_as(reading, "The reading")).model_dump(exclude_unset=True)
+        if extra := sorted(set(given) - set(READING)):
+            raise Refusal(f"It takes an engineer to set “{extra[0]}”, in the pipeline.")
+        upload.reading, upload.pipeline = upload.reading | given, pipeline or upload.pipeline
+        upload.state, upload.refusal = State.CHECKING, ""
+    size = upload.parts.aggregate(size=Sum(Length("data")))["size"] or 0
+    if size <= SMALL_BYTES and (work := uploads.take_up(upload)):
+        uploads.go_on(upload.pk, upload.turn, work, seconds=math.inf)
+    return Upload.objects.get(pk=upload.pk)
+
+
+def start_import(actor: Actor, upload: Upload, *, hold: bool = False) -> Upload:
+    """How the file is read becomes part of the pipeline, so that the next one is read alike."""
+    with _changing(actor, upload) as upload:
+        if upload.state != State.READY or upload.pipeline is None:
+            raise Conflict("This file has no finished preview to import.")
+        Site.objects.select_for_update(no_key=True).get(pk=upload.pipeline.site_id)
+        pipeline = Pipeline.objects.get(pk=upload.pipeline.pk)
+        check_takes_imports(pipeline)
+        stored = pipeline.definition.get("source", {})
+        if changed := {
+            k: v for k, v in upload.reading.items() if (v or None) != (stored.get(k) or None)
+        }:
+            definition = pipeline.definition | {"source": stored | changed}
+            store_pipeline(
+                actor, pipeline.name, definition, f"Chosen for the import of {upload.name}."
+            )
+        assert actor.user
+        upload.author, upload.hold, upload.state = actor.user, hold, State.IMPORTING
+        upload.report = {}
+    return upload
+
+
+@contextmanager
+def _changing(actor: Actor, upload: Upload) -> Iterator[Upload]:
+    actor.require(Ability.MANAGE)
+    with transaction.atomic():
+        upload = Upload.objects.select_for_update(no_key=True).get(pk=upload.pk)
+        if upload.state in (State.IMPORTING, State.DONE):
+            raise Conflict("This import has been started already.")
+        yield upload
+        upload.turn, upload.due_at = upload.turn + 1, timezone.now()
+        upload.save()

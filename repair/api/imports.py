@@ -1,0 +1,85 @@
+"""Importing a file, and a first pipeline for it."""
+
+from io import BytesIO
+from typing import Any
+
+from django.http import HttpRequest, JsonResponse
+from pydantic import Base64Bytes
+
+from jobs.accounts.roles import Ability
+from jobs.errors import NotFound
+from jobs.models import Upload
+from repair.actions.start_pipeline import start_pipeline
+from repair.actions.upload import preview_again, start_import, upload_file
+from repair.api.base import Body, actor_of, api, replies
+from repair.api.schemas import Done, ImportOut
+from repair.lookups import pipeline_named
+
+
+class File(Body):
+    pipeline: str
+    file_name: str
+    file: Base64Bytes
+
+
+class Reading(Body):
+    reading: dict[str, Any]
+
+
+class Go(Body):
+    hold: bool = False
+
+
+class FirstPipeline(Body):
+    label: str
+    site: str = ""
+    base_url: str = ""
+    key: str = ""
+    required: list[str] = []
+    templates: dict[str, str] = {}
+    approval: bool = False
+
+
+@api.post("imports", response=replies(ImportOut, 201), tags=["imports"])
+def create_import(request: HttpRequest, body: File) -> JsonResponse:
+    """Its preview has ended when `state` is `ready` or `refused`."""
+    pipeline, file = pipeline_named(body.pipeline), BytesIO(body.file)
+    upload = upload_file(
+        actor_of(request), pipeline, name=body.file_name, size=len(body.file), file=file
+    )
+    return _reply(upload, 201)
+
+
+@api.get("imports/{int:upload_id}", response=replies(ImportOut), tags=["imports"])
+def get_import(request: HttpRequest, upload_id: int) -> JsonResponse:
+    actor_of(request).require(Ability.MANAGE)
+    return _reply(_numbered(upload_id))
+
+
+@api.post("imports/{int:upload_id}/preview", response=replies(ImportOut), tags=["imports"])
+def preview_import(request: HttpRequest, upload_id: int, body: Reading) -> JsonResponse:
+    return _reply(preview_again(actor_of(request), _numbered(upload_id), body.reading))
+
+
+@api.post("imports/{int:upload_id}/start", response=replies(ImportOut), tags=["imports"])
+def begin_import(request: HttpRequest, upload_id: int, body: Go) -> JsonResponse:
+    return _reply(start_import(actor_of(request), _numbered(upload_id), hold=body.hold))
+
+
+@api.post("pipelines", response=replies(Done), tags=["imports"])
+def create_pipeline(request: HttpRequest, body: FirstPipeline) -> dict[str, Any]:
+    return {"message": f"Saved the pipeline {start_pipeline(actor_of(request), **dict(body))}."}
+
+
+def _numbered(number: int) -> Upload:
+    if upload := Upload.objects.filter(pk=number).first():
+        return upload
+    raise NotFound(f"There is no import {number}.")
+
+
+def _reply(upload: Upload, status: int = 200) -> JsonResponse:
+    shown = {
+        name: getattr(upload, name)
+        for name in ("id", "name", "state", "total", "columns", "report")
+    }
+    return JsonResponse(shown | {"refusal": upload.refusal or None}, status=status)

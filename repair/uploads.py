@@ -1,0 +1,137 @@
+"""The scheduler's pass for uploaded files: first a dry run for the preview, then the import.
+
+A file is read as a stream, whose place is kept in this process between passes. If the process
+dies, another starts from the top, where rows that were imported are found unchanged.
+"""
+
+import logging
+import time
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.db import OperationalError
+from django.db.models import F
+from django.utils import timezone
+
+from jobs.accounts.actors import Actor
+from jobs.content.fields import field_name
+from jobs.errors import Refusal
+from jobs.intake.importer import Importer
+from jobs.intake.readers import open_reader
+from jobs.intake.rows import Column
+from jobs.models import Upload, UploadPart
+from jobs.pipelines.schema import PipelineDefinition
+from jobs.values import clean_text
+from repair.actions.import_pages import importing
+
+logger = logging.getLogger(__name__)
+
+SECONDS_PER_PASS = 1.0
+SILENT_FOR = timedelta(minutes=2)  # Longer than it takes to look through the largest file.
+KEPT_FOR = timedelta(days=7)
+LONGEST_EXAMPLE = 80
+State = Upload.State
+
+Progress = Generator[dict[str, Any], None, None]
+_under_way: dict[tuple[int, int], Progress] = {}
+
+
+def advance_uploads() -> int:
+    for upload in Upload.objects.filter(due_at__lte=timezone.now()).order_by("id")[:5]:
+        if work := take_up(upload):
+            _under_way[upload.pk, upload.turn] = work
+    busy = dict(_under_way)
+    for (upload_id, turn), work in busy.items():
+        if not go_on(upload_id, turn, work, SECONDS_PER_PASS / len(busy)):
+            del _under_way[upload_id, turn]
+    return len(busy)
+
+
+def forget_uploads() -> int:
+    old = Upload.objects.filter(created_at__lt=timezone.now() - KEPT_FOR, due_at=None)
+    unused = old.exclude(state=State.DONE)
+    return unused.delete()[0] if unused.exists() else 0
+
+
+def take_up(upload: Upload) -> Progress | None:
+    same = Upload.objects.filter(pk=upload.pk, turn=upload.turn)
+    if not same.update(turn=F("turn") + 1, due_at=timezone.now() + SILENT_FOR):
+        return None
+    upload.turn += 1
+    return _work(upload)
+
+
+def go_on(upload_id: int, turn: int, work: Progress, seconds: float) -> bool:
+    """Say whether there is more to do, and it is still ours."""
+    ours, deadline = Upload.objects.filter(pk=upload_id, turn=turn), time.monotonic() + seconds
+    try:
+        for values in work:
+            last = "state" in values
+            if not ours.update(**values, due_at=None if last else timezone.now() + SILENT_FOR):
+                break
+            if values.get("state") == State.DONE:
+                UploadPart.objects.filter(upload=upload_id).delete()
+            if not last and time.monotonic() > deadline:
+                return True
+    except OperationalError:
+        logger.warning("Upload %s lost the database, and will be taken up again.", upload_id)
+    except Exception as error:
+        if not isinstance(error, Refusal):
+            logger.exception("Upload %s could not be read.", upload_id)
+        why = str(error) if isinstance(error, Refusal) else "Mendery met an unexpected error."
+        ours.update(state=State.REFUSED, refusal=clean_text(why), due_at=None)
+    work.close()
+    return False
+
+
+def definition_for(upload: Upload) -> PipelineDefinition:
+    """Its pipeline's, as it will be once the import has saved how the file is read."""
+    stored = upload.pipeline.definition if upload.pipeline else {"site": ""}
+    source = stored.get("source", {}) | upload.reading
+    return PipelineDefinition.model_validate(stored | {"source": source})
+
+
+def _work(upload: Upload) -> Progress:
+    definition, dry_run = definition_for(upload), upload.state != State.IMPORTING
+    with _as_file(upload) as path:
+        if dry_run:
+            columns = open_reader(path, definition).columns()
+            yield {"columns": [_shown(column) for column in columns], "report": {}, "examples": []}
+        if upload.pipeline is None:
+            yield {"state": State.NEEDS_PIPELINE}
+            return
+        actor = Actor.of(upload.author)
+        importer = Importer(
+            upload.pipeline, actor, dry_run=dry_run, hold=upload.hold, definition=definition
+        )
+        for total in importing(importer, path):
+            yield {"total": total, "report": asdict(importer.report)}
+        examples = [asdict(each) for group in importer.examples.values() for each in group]
+        done = State.READY if dry_run else State.DONE
+        yield {"state": done, "report": asdict(importer.report), "examples": examples}
+
+
+def _shown(column: Column) -> dict[str, Any]:
+    examples = [clean_text(text, LONGEST_EXAMPLE) for text in column.examples]
+    heading = clean_text(column.heading.strip(), LONGEST_EXAMPLE)
+    return {
+        "heading": heading,
+        "name": field_name(column.heading),
+        "field": column.field,
+        "examples": examples,
+    }
+
+
+@contextmanager
+def _as_file(upload: Upload) -> Iterator[Path]:
+    with TemporaryDirectory(prefix="mendery-") as folder:
+        path = Path(folder, upload.name)
+        with path.open("wb") as file:
+            for part in list(upload.parts.order_by("id").values_list("id", flat=True)):
+                file.write(upload.parts.values_list("data", flat=True).get(pk=part))
+        yield path

@@ -1,0 +1,97 @@
+from tempfile import TemporaryFile
+
+from django.contrib import messages
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.errors import Refusal
+from jobs.intake import limits
+from jobs.intake.corrections import write_sheet
+from jobs.intake.readers import READERS
+from jobs.models import Pipeline, Upload
+from repair.actions.start_pipeline import start_pipeline
+from repair.actions.upload import preview_again, start_import, upload_file
+from repair.batches.selection import Selection
+from repair.export import failing_rows
+from repair.forms.batch import selection_in
+from repair.forms.upload import FirstPipelineForm, ReadingForm
+from repair.lookups import pipeline_named
+from repair.paging import slice_of
+from repair.views.common import status_after
+from repair.views.guards import requires
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@requires(Ability.MANAGE)
+def index(request: HttpRequest, actor: Actor) -> HttpResponse:
+    refusal = None
+    if request.method == "POST":
+        try:
+            return redirect(_upload(request, actor))
+        except Refusal as refused:
+            refusal = refused
+    uploads = Upload.objects.select_related("author", "pipeline")
+    pipelines = Pipeline.objects.filter(removed=False).exclude(site__kind="external")
+    context = {
+        "slice": slice_of(uploads, ["-id"], request.GET.get("after", "")),
+        "pipelines": pipelines.order_by("label"),
+        "chosen": request.POST.get("pipeline", request.GET.get("pipeline")),
+        "suffixes": ",".join(filter(None, READERS)),
+        "megabytes": limits.FILE_BYTES // 1_000_000,
+        "refusal": refusal,
+    }
+    return render(request, "console/imports/index.html", context, status=status_after(refusal))
+
+
+def _upload(request: HttpRequest, actor: Actor) -> Upload:
+    file, name = request.FILES.get("file"), request.POST.get("pipeline", "")
+    if file is None or isinstance(file, list) or file.file is None:
+        raise Refusal("Choose a file.")
+    pipeline = pipeline_named(name) if name else None
+    return upload_file(actor, pipeline, name=file.name or "", size=file.size or 0, file=file.file)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@requires(Ability.MANAGE)
+def show(request: HttpRequest, actor: Actor, upload_id: int) -> HttpResponse:
+    upload, refusal = get_object_or_404(Upload, pk=upload_id), None
+    kind = ReadingForm if upload.pipeline else FirstPipelineForm
+    form = kind(upload, request.POST or None)
+    if request.method == "POST":
+        try:
+            return redirect(_submit(request, actor, upload, form))
+        except Refusal as refused:
+            refusal = refused
+    context = {"upload": upload, "form": form, "refusal": refusal}
+    return render(request, "console/imports/page.html", context, status=status_after(refusal))
+
+
+def _submit(
+    request: HttpRequest, actor: Actor, upload: Upload, form: ReadingForm | FirstPipelineForm
+) -> Upload:
+    if not form.is_valid():
+        raise Refusal("Correct the fields that are marked.")
+    if isinstance(form, FirstPipelineForm):
+        return preview_again(actor, upload, {}, start_pipeline(actor, **form.arguments))
+    if request.POST.get("do") == "import" and not form.has_changed():
+        return start_import(actor, upload, hold="hold" in request.POST)
+    if request.POST.get("do") == "import":
+        messages.info(request, "You changed how the file is read, so here is its new preview.")
+    return preview_again(actor, upload, form.reading)
+
+
+@require_safe
+@requires(Ability.VIEW)
+def download_failing(request: HttpRequest, actor: Actor) -> HttpResponseBase:
+    try:
+        name, jobs = failing_rows(Selection.of(selection_in(request.GET)).matching(actor))
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect("queue")
+    file = TemporaryFile()  # noqa: SIM115  (the response closes it)
+    write_sheet(file, jobs)
+    file.seek(0)
+    return FileResponse(file, as_attachment=True, filename=name)

@@ -1,0 +1,22 @@
+from playwright.sync_api import expect
+
+from tests.support.world import town
+
+
+def test_a_lead_goes_from_a_spreadsheet_to_a_live_page(world, mendery, visit, lead):
+    mendery.up()
+    page = visit(lead)
+    page.get_by_role("link", name="Import a spreadsheet").click()
+    page.get_by_label("File").set_input_files(world.table([town(1, "Deal"), town(2, "Rye")]))
+    page.get_by_role("button", name="Upload and preview").click()
+
+    page.get_by_label("Address of a new site").fill("https://towns.example")
+    page.get_by_label("Text", exact=True).fill("{{ name }} is in {{ region }}.")
+    page.get_by_role("button", name="Make the pipeline").click()
+    expect(page.get_by_text("/deal/")).to_be_visible()
+    page.get_by_role("button", name="Import 2 pages").click()
+    page.get_by_role("link", name="See their jobs").click()
+    page.get_by_role("link", name="Deal").click()
+    page.get_by_role("link", name="Open the live page").click()
+
+    expect(page.get_by_text("Deal is in Kent.")).to_be_visible()

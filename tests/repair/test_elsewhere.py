@@ -1,0 +1,172 @@
+"""A pipeline that runs elsewhere reports failures, and gets corrected fields back."""
+
+import os
+import sys
+import tomllib
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from jobs.accounts import tokens
+from jobs.models import Decision, Job, State
+from jobs.sdk.http import Reply
+from jobs.sdk.signed import Receiver
+from repair.actions.repair import repair
+from repair.actions.review import review
+from tests.support.cms import SECRET
+from tests.support.installation import ROOT, Process
+from tests.support.pages import form_data, text_of
+from tests.support.servers import Redis, free_port
+from tests.support.waiting import until
+from tests.test_docs import blocks
+
+WHY = {"reason": "Because."}
+FAILURE = {
+    "task": "shop.price",
+    "message": "The price is below zero.",
+    "fields": {"productId": "A1", "price": -5, "path": "c:\\a b"},
+    "at_fault": ["price"],
+}
+
+
+@pytest.fixture
+def report(world, cms, api, lead):
+    site = {"kind": "external", "base_url": "https://shop.example", "url": cms.url}
+    site |= {"secret_env": "MENDERY_SECRET_CMS"}
+    world.configure(site={"shop": site}, pipeline={"feeds": {"site": "shop"}})
+    return lambda failure=None, **more: api(
+        lead, "pipelines/feeds/reports", key="A1", failure=failure, **more
+    )
+
+
+def sent_back(cms):
+    return [body["data"] for _, body in cms.requests if body["type"] == "job.rerun"]
+
+
+def test_a_failure_is_repaired_handed_back_and_closed_by_its_report(
+    world, cms, report, as_, editor
+):
+    assert report(FAILURE).json()["state"] == State.NEEDS_MANUAL_REPAIR
+    client, address = as_(editor), world.job("A1").get_absolute_url()
+    form = form_data(client.get(address))
+    assert [name for name in form if name.startswith("f-")] == ["f-price", "f-path", "f-productid"]
+    client.post(address, form | {"f-price": "5", "do": "job"} | WHY)
+    world.run()
+
+    [data] = sent_back(cms)
+    assert (data["task"], data["scope"]) == ("shop.price", "job")
+    assert data["fields"] == FAILURE["fields"] | {"price": 5}
+    assert text_of(client.get(address), "#headline") == "shop has the corrected fields."
+    assert report(ticket=data["ticket"]).json()["state"] == State.COMPLETED
+    assert world.breaches() == []
+
+
+def test_a_second_failure_reopens_it_and_a_repeat_or_an_old_ticket_changes_nothing(
+    world, cms, report, editor
+):
+    report(FAILURE, id="first")
+    for _ in range(2):
+        repair(editor, world.job("A1"), **WHY)
+        world.run()
+    old, new = (data["ticket"] for data in sent_back(cms))
+
+    assert report(FAILURE, id="first").json()["state"] == State.RETRY_WAIT
+    assert report(ticket=old).status_code == 409
+    assert (
+        report(FAILURE | {"message": "Still."}, ticket=new).json()["failure"]["message"] == "Still."
+    )
+    assert (Job.objects.count(), world.job("A1").failures.count()) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("failure", "state"), [(None, "completed"), (FAILURE, "needs_manual_repair")]
+)
+def test_a_report_may_arrive_before_the_request_has_been_answered(
+    world, report, editor, monkeypatch, failure, state
+):
+    report(FAILURE)
+
+    def send(receiver, service, kind, data, *rest):
+        assert report(failure, ticket=data["ticket"]).status_code == 200
+        return Reply(204, b"")
+
+    monkeypatch.setattr(Receiver, "send", send)
+    repair(editor, world.job("A1"), **WHY)
+    world.run()
+    assert (world.job("A1").state, world.breaches()) == (state, [])
+
+
+def test_a_report_that_never_comes_is_a_failure(world, report, editor, monkeypatch):
+    report(FAILURE)
+    repair(editor, world.job("A1"), **WHY)
+    world.run()
+    later = timezone.now() + timedelta(hours=25)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    world.run()
+
+    assert world.job("A1").failure.message == "shop has not reported within 24 hours."
+
+
+def test_a_gate_stands_before_the_hand_back_and_covers_every_field(
+    world, cms, report, editor, reviewer
+):
+    world.configure(pipeline={"feeds": {"site": "shop", "gates": ["approval"]}})
+    report(FAILURE)
+    repair(editor, world.job("A1"), values={"price": "5"}, **WHY)
+    world.run()
+    repair(
+        editor, review(reviewer, world.job("A1"), Decision.APPROVE), values={"price": "6"}, **WHY
+    )
+    world.run()
+
+    assert (world.job("A1").state, sent_back(cms)) == (State.AWAITING_REVIEW, [])
+
+
+@pytest.mark.database("sqlite")
+def test_the_documented_celery_app_has_its_task_repaired(world, mendery, lead, editor):
+    port, [app] = free_port(), blocks("docs/elsewhere.md", "python")
+    (world.home / "shop.py").write_text(app)
+    document = tomllib.loads(blocks("docs/elsewhere.md", "toml")[0])
+    document["site"]["shop"]["url"] = f"http://127.0.0.1:{port}/"
+    world.configure(**document)
+    mendery.env["MENDERY_SECRET_SHOP"] = SECRET
+    mendery.up()
+
+    with Redis() as broker:
+        env = {
+            name: value for name, value in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"
+        }
+        env |= {
+            "PYTHONPATH": str(ROOT / "examples"),
+            "BROKER_URL": broker.url,
+            "MENDERY_URL": mendery.web(),
+        }
+        env |= {"MENDERY_TOKEN": tokens.issue(lead.user)[1], "MENDERY_WEBHOOK_SECRET": SECRET}
+        commands = {
+            "worker": ["-m", "celery", "-A", "shop", "worker", "--pool=solo"],
+            "receiver": [
+                "-m",
+                "gunicorn",
+                "shop:receiver",
+                f"--bind=127.0.0.1:{port}",
+                "--no-control-socket",
+            ],
+            "caller": [
+                "-c",
+                "import shop; shop.set_price.delay('A1', -5)",
+            ],
+        }
+        for name, arguments in commands.items():
+            log = world.home / f"{name}.log"
+            mendery.processes.append(Process([sys.executable, *arguments], env, log, world.home))
+        job = until(Job.objects.first, "the failure to be reported")
+        mendery.processes[-2].says("Booting worker")
+        assert (job.failure.message, job.failure.fields) == (
+            "A price must be above zero.",
+            ["price"],
+        )
+
+        repair(editor, job, values={"price": "12"}, **WHY)
+        until(Job.objects.filter(state=State.COMPLETED).exists, "the task to succeed")
+        assert mendery.processes[-3].says("A1 now costs 12")
