@@ -50,7 +50,8 @@ class Mendery:
                 failure = {
                     "task": self.name,
                     "message": str(exc) or type(exc).__name__,
-                    "fields": dict(inspect.signature(self.run).bind(*args, **kwargs).arguments),
+                    "fields": dict(zip(inspect.signature(self.run).parameters, args, strict=False))
+                    | kwargs,
                     "at_fault": getattr(exc, "at_fault", []),
                     "traceback": str(einfo),
                 }

@@ -48,7 +48,7 @@ def checked_fields(setup: Setup) -> list[str]:
 
 
 def source_fault(fields: Fields) -> list[Problem]:
-    return [Problem(**fields[FAULT])] if FAULT in fields else []
+    return [Problem(**fault) for fault in fields.get(FAULT, [])]
 
 
 def missing(name: str, label: str) -> Problem:

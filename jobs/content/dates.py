@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import PurePosixPath
 
 MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_name) if name}
@@ -15,12 +15,13 @@ DAY, NAME, YEAR = (
 )
 UNAMBIGUOUS = [
     YEAR_FIRST,
-    re.compile(rf"(?P<d>\d\d?)\. ?(?P<m>\d\d?)\. ?{YEAR}", re.A),
     re.compile(rf"{DAY}[- ](?:of )?{NAME},?[- ]{YEAR}", re.I | re.A),
     re.compile(rf"{NAME} {DAY},? {YEAR}", re.I | re.A),
     re.compile(r"(?P<y>(?:19|20)\d\d)(?P<m>\d\d)(?P<d>\d\d)(?!\d)", re.A),
 ]
-EITHER_WAY = re.compile(rf"(?P<a>\d\d?)[-/](?P<b>\d\d?)[-/]{YEAR}", re.A)
+# What a spreadsheet shows for a date in a cell that has lost its format.
+SERIAL, SERIAL_ZERO = re.compile(r"[2-6]\d{4}", re.A), date(1899, 12, 30)
+EITHER_WAY = re.compile(rf"(?P<a>\d\d?)(?P<mark>[-/.]) ?(?P<b>\d\d?)(?P=mark) ?{YEAR}", re.A)
 CLOCK = r"(\d\d?)(:\d\d(?::\d\d)?)(?:\.\d+)? ?([ap]m)?"
 ZONE = r"(?:Z|UTC|GMT)?([+-]\d\d(?::?\d\d)?)?"
 TIME = re.compile(rf"(?:[T ,]+(?:at )?{CLOCK} ?{ZONE})?", re.I | re.A)
@@ -34,12 +35,17 @@ def read(text: str, order: str = "") -> str:
     """ISO 8601: a day, or a time in UTC. "" for what is not a date."""
     text = " ".join(text.split())
     text = text[weekday.end() :] if (weekday := WEEKDAY.match(text)) else text
+    if SERIAL.fullmatch(text):
+        return str(SERIAL_ZERO + timedelta(days=int(text)))
     for pattern in UNAMBIGUOUS:
         if found := pattern.match(text):
             return _iso(found["y"], found["m"], found["d"], text[found.end() :])
     if not (found := EITHER_WAY.match(text)):
         return ""
     year, first, second, rest = found["y"], found["a"], found["b"], text[found.end() :]
+    if found["mark"] == "-" and len(year) == 2 and not order:
+        return ""  # The year might come first, too.
+    order = order or ("day-first" if found["mark"] == "." else "")
     ways = {
         "day-first": _iso(year, second, first, rest),
         "month-first": _iso(year, first, second, rest),

@@ -16,7 +16,7 @@ NAME_LENGTH = 100
 MAX_CHARACTERS = 2_000_000
 
 FAULT = "_fault"
-"""In a source: the problem that the importer found with it."""
+"""In a source: the problems that the importer found with it."""
 WAIVERS = "_waivers"
 """Among a job's fields: the checks that people have waived."""
 LINK_TARGETS, CLUSTER = "_link_targets", "_cluster"

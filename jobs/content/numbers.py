@@ -1,15 +1,19 @@
 """Numbers as people write them, with a decimal point or a decimal comma."""
 
 import re
+from decimal import Decimal
 
 from jobs.content.dates import Ambiguous
 
+EXPONENT = re.compile(r"-?\d([.,]\d+)?[eE][+-]?\d\d?", re.ASCII)
 MARKS = (".", ",")
 
 
 def read(text: str, mark: str = "", *, commas_are_likely: bool = False) -> str:
     """With a point and no grouping, as in 1234.50. "" for what is not a number."""
     text = text.strip().replace("\u2212", "-")
+    if EXPONENT.fullmatch(text):
+        return f"{Decimal(text.replace(',', '.')):f}"
     readings = {each: found for each in ([mark] if mark else MARKS) if (found := _with(each, text))}
     # 1.234 is taken as it stands, unless the file comes from where a point groups thousands.
     if len(set(readings.values())) > 1 and ("," in text or commas_are_likely):

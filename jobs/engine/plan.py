@@ -69,10 +69,9 @@ class Plan:
     def beneath(self, before: BoundStep | None = None) -> dict[str, Value]:
         """The source under the outputs of every step, or of those before the one given."""
         fields, waivable = dict(self.source), self.pipeline.definition.waivable
-        if FAULT in fields and _mended(
-            fields[FAULT], self.overrides.values(), self.job.page.source_digest
-        ):
-            del fields[FAULT]
+        seen = self.overrides.values(), self.job.page.source_digest
+        if faults := [fault for fault in fields.pop(FAULT, []) if not _mended(fault, *seen)]:
+            fields[FAULT] = faults
         if waivers := [waiver for waiver in self.job.waivers if waiver[0] in waivable]:
             fields[WAIVERS] = waivers
         terms = {LINK_TARGETS: self.contract.link_targets, CLUSTER: self.contract.cluster}

@@ -13,13 +13,13 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from jobs.content.fields import FAULT, is_internal
 from jobs.intake.keys import LONGEST_KEY
-from jobs.intake.rows import PAGE_COLUMN, PROBLEM_COLUMN, Row
+from jobs.intake.rows import PAGE_COLUMN, PROBLEM_COLUMN, SENT_COLUMN, Row
 from jobs.intake.spellings import Spellings
 from jobs.models import Job, Page
 from jobs.models.blob import unpack
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.sdk import Problem
-from jobs.values import Fields, Value, as_text
+from jobs.values import Fields, Value, as_text, digest
 
 LONGEST_CELL = 32_767
 TOO_LONG = "(too long for a cell; leave this as it is)"
@@ -42,10 +42,11 @@ def write_sheet(file: IO[bytes], jobs: Callable[[], Iterable[Job]]) -> None:
         made.data_type, made.number_format, made.quotePrefix = "s", "@", True
         return made
 
-    sheet.append([cell(name) for name in (PROBLEM_COLUMN, *names, PAGE_COLUMN)])
+    sheet.append([cell(name) for name in (PROBLEM_COLUMN, *names, SENT_COLUMN, PAGE_COLUMN)])
     for job in jobs():
         [source], said = unpack(job.page.source), " ".join(p["message"] for p in _problems(job))
-        values = [said[:LONGEST_CELL], *map(source.get, names), job.page.key]
+        sent = " ".join(_mark(name, shown(source.get(name))) for name in names)
+        values = [said[:LONGEST_CELL], *map(source.get, names), sent, job.page.key]
         sheet.append([cell(shown(value)) for value in values])
     workbook.save(file)
 
@@ -56,6 +57,11 @@ def shown(value: Value) -> str:
     return text if len(ESCAPE.sub("_x005F_", text)) <= LONGEST_CELL else TOO_LONG
 
 
+def _mark(name: str, text: str) -> str:
+    """Of a cell as it was sent. One that nobody has changed must not undo a newer import."""
+    return digest([name, text])[:8]
+
+
 def merge(row: Row, page: Page | None, key_field: str, pipeline: PipelineDefinition) -> None:
     """Make the row its page's source, with the cells that somebody has changed."""
     if page is None:
@@ -63,18 +69,17 @@ def merge(row: Row, page: Page | None, key_field: str, pipeline: PipelineDefinit
         return
     [source] = unpack(page.source)
     row.fields.pop(PROBLEM_COLUMN, None)
-    changed = Row(row.origin)
+    changed, sent = Row(row.origin), set(row.fields.pop(SENT_COLUMN, "").split())
     for name, text in row.fields.items():
-        if text != shown(source.get(name)):
+        if _mark(name, text) not in sent and text != shown(source.get(name)):
             as_list = isinstance(source.get(name), list)
             changed.fields[name] = (
                 list(filter(None, map(str.strip, text.split("\n")))) if as_list else text
             )
     Spellings(pipeline).respell(changed)
-    row.skip, row.fault = row.skip or changed.skip, row.fault or changed.fault
-    fault = source.pop(FAULT, None)
-    if fault and not (changed.fields and fault["field"] in ("", *changed.fields)):
-        row.fault = row.fault or Problem(**fault)
+    row.skip, mended = row.skip or changed.skip, {"", *changed.fields} if changed.fields else set()
+    left = [Problem(**fault) for fault in source.pop(FAULT, []) if fault["field"] not in mended]
+    row.faults += [*left, *changed.faults]
     row.fields = source | changed.fields
     if new_key := as_text(changed.fields.get(key_field)):
         _rekey(row, page, new_key, key_field)
@@ -86,8 +91,8 @@ def _rekey(row: Row, page: Page, key: str, key_field: str) -> None:
         len(key) > LONGEST_KEY
         or Page.objects.filter(site=page.site_id, key=key).exclude(pk=page.pk).exists()
     ):
-        row.fault = row.fault or Problem(
-            "duplicate_key", f"The key “{key[:100]}” is not free.", key_field
+        row.faults.append(
+            Problem("duplicate_key", f"The key “{key[:100]}” is not free.", key_field)
         )
     else:
         row.new_key = key

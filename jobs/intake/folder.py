@@ -134,9 +134,13 @@ class MarkdownFolder:
 
     def _unpack(self, path: Path, folder: Path) -> Path:
         """Python keeps each entry inside the folder, and makes a plain file of a link."""
+        names: set[str] = set()
         with limits.opened_zip(path) as archive:
             for entry in archive.infolist():
                 entry.filename = _name_of(entry)
+                if not entry.is_dir() and entry.filename in names:
+                    raise Refusal(f"{path.name} holds two files named {entry.filename}.")
+                names.add(entry.filename)
                 if PurePosixPath(entry.filename).parts[:1] != ("__MACOSX",):
                     archive.extract(entry, folder)
         inside = [each for each in folder.iterdir() if not each.name.startswith(".")]

@@ -7,6 +7,7 @@ import yaml
 
 from jobs.content.fields import field_name
 from jobs.intake.records import DECODER, fields_in
+from jobs.intake.rows import Number
 from jobs.values import MAX_DEPTH, Value
 
 OPENING = re.compile(r"\s*(---|\+\+\+)[ \t]*\n")
@@ -50,7 +51,7 @@ def split(text: str) -> tuple[dict[str, Value], str]:
 
 def _toml(source: str) -> dict[str, Value]:
     try:
-        return fields_in(tomllib.loads(source, parse_float=str))
+        return fields_in(tomllib.loads(source, parse_float=Number))
     except (ValueError, RecursionError) as error:
         raise BadFrontMatter(f"is not valid TOML: {error}") from error
 

@@ -17,6 +17,7 @@ from openpyxl.utils.escape import unescape
 from jobs.errors import Refusal, did_you_mean
 from jobs.intake import limits
 from jobs.intake.encoding import WINDOWS, encoding_of, reading
+from jobs.intake.rows import Number
 from jobs.values import MAX_BYTES
 
 DELIMITERS = ",;\t|"
@@ -144,7 +145,7 @@ def _shown(value: object, number_format: str) -> str:
         case date() | time() | timedelta():
             return str(value)
         case int() | float():
-            return _number(Decimal(f"{value:.15g}"), number_format)
+            return Number(_number(Decimal(f"{value:.15g}"), number_format))
     return unescape(str(value))
 
 

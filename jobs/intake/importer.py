@@ -124,10 +124,10 @@ class Importer:
         else:
             same = page and page.source_digest == digest(row.source)
             verdict = "unchanged" if same else "updated" if page else "created"
-            said = [*([row.fault.message] if row.fault else []), *faults]
+            said = [*(fault.message for fault in row.faults), *faults]
         for each in said:
             self._note(f"{row.origin}: {each}")
-        group = "faulty" if row.fault and verdict in ("created", "updated") else verdict
+        group = "faulty" if row.faults and verdict in ("created", "updated") else verdict
         if len(shown := self.examples.setdefault(group, [])) < EXAMPLES:
             shown.append(self._example(verdict, row, page, " ".join(said)))
         return verdict

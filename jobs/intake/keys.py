@@ -65,8 +65,9 @@ class SeenKeys:
     def __init__(self, key_field: str, label: str) -> None:
         self.key_field, self.label = key_field, label
         self.file = sqlite3.connect("", check_same_thread=False)
-        self.file.execute(
-            "CREATE TABLE seen (key, content, PRIMARY KEY (key, content)) WITHOUT ROWID"
+        self.file.executescript(
+            "CREATE TABLE contents (key, content, PRIMARY KEY (key, content)) WITHOUT ROWID;"
+            "CREATE TABLE turns (key PRIMARY KEY, taken) WITHOUT ROWID"
         )
 
     def close(self) -> None:
@@ -79,26 +80,31 @@ class SeenKeys:
         row.tidy()
         content = digest(row.fields)[:12]
         if not row.key:
-            row.key, row.fault = f"row-{content}", row.fault or missing(self.key_field, self.label)
+            row.key = f"row-{content}"
+            row.faults = row.faults or [missing(self.key_field, self.label)]
         elif len(row.key) > LONGEST_KEY:
             row.key = f"{row.key[: LONGEST_KEY - 13]}-{digest(row.key)[:12]}"
-        if not self._add(row.key, content):
+        noted = self.file.execute(
+            "INSERT OR IGNORE INTO contents VALUES (?, ?)", [row.key, content]
+        )
+        if not noted.rowcount:
             row.skip = row.skip or "it repeats an earlier row word for word"
-        [turn] = self.file.execute("SELECT count(*) FROM seen WHERE key = ?", [row.key]).fetchone()
-        if turn > 1 and not row.skip:
+        if not row.skip and (turn := self._take_turn(row.key)) > 1:
             message = (
                 f"An earlier row has the same {self.label.lower()}, “{row.key}”, but other values."
             )
-            row.fault = row.fault or Problem("duplicate_key", message, self.key_field)
+            row.faults.append(Problem("duplicate_key", message, self.key_field))
             row.key = f"{row.key}~{turn}"
-            self._add(row.key, "")
+            self.file.execute("INSERT OR IGNORE INTO contents VALUES (?, '')", [row.key])
         return row
 
     def lacking(self, keys: Sequence[str]) -> list[str]:
-        query = "SELECT 1 FROM seen WHERE key = ?"
+        query = "SELECT 1 FROM contents WHERE key = ?"
         return [key for key in keys if not self.file.execute(query, [key]).fetchone()]
 
-    def _add(self, key: str, content: str) -> bool:
-        return bool(
-            self.file.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", [key, content]).rowcount
-        )
+    def _take_turn(self, key: str) -> int:
+        [taken] = self.file.execute("SELECT taken FROM turns WHERE key = ?", [key]).fetchone() or [
+            0
+        ]
+        self.file.execute("INSERT OR REPLACE INTO turns VALUES (?, ?)", [key, taken + 1])
+        return int(taken) + 1

@@ -2,22 +2,22 @@
 
 import json
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from jobs.content.fields import field_name
 from jobs.errors import Refusal
 from jobs.intake import limits
 from jobs.intake.encoding import encoding_of, read_text, reading
-from jobs.intake.keys import KeyStyle, key_among
-from jobs.intake.rows import Column, Row
+from jobs.intake.keys import USUAL_KEYS, KeyStyle, key_among
+from jobs.intake.rows import Column, Number, Row
 from jobs.intake.spellings import Spellings
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.values import MAX_DEPTH, Value, as_text
 
 LINE_SUFFIXES = (".jsonl", ".ndjson")
 SAMPLED = 200
-DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+DECODER = json.JSONDecoder(parse_int=str, parse_float=Number, parse_constant=str, strict=False)
 
 
 def as_typed(value: Value, depth: int = 0) -> Value:
@@ -26,7 +26,7 @@ def as_typed(value: Value, depth: int = 0) -> Value:
         return [as_typed(item, depth + 1) for item in value]
     if isinstance(value, dict) and depth <= MAX_DEPTH:
         return {key: as_typed(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list | dict):
+    if isinstance(value, list | dict | Number):
         return value
     return (
         ""
@@ -38,7 +38,13 @@ def as_typed(value: Value, depth: int = 0) -> Value:
 
 
 def fields_in(record: dict[str, Value]) -> dict[str, Value]:
-    return {field_name(name): as_typed(value) for name, value in record.items() if field_name(name)}
+    """Of `id` and `_id`, the first is the field `id` and the other is `id_2`."""
+    fields: dict[str, Value] = {}
+    for given in sorted(record, key=lambda given: field_name(given) != given):
+        names = (f"{field_name(given)}_{n}" if n > 1 else field_name(given) for n in count(1))
+        if field_name(given):
+            fields[next(name for name in names if name not in fields)] = as_typed(record[given])
+    return fields
 
 
 class Records:
@@ -52,7 +58,7 @@ class Records:
     def columns(self) -> list[Column]:
         found: dict[str, list[str]] = {}
         for row in islice(self._rows(), SAMPLED):
-            for name, value in row.fields.items() if not row.fault else ():
+            for name, value in row.fields.items() if not row.faults else ():
                 found.setdefault(name, []).append(as_text(value))
         names = self.spellings.names_for(found)
         return [Column(name, names[name], examples[:3]) for name, examples in found.items()]
@@ -70,7 +76,7 @@ class Records:
     def __iter__(self) -> Iterator[Row]:
         for row in self._rows():
             row.fields = self.spellings.rename(row.fields)
-            if not row.fault:
+            if not row.faults:
                 row.key = self.key_style.tidied(as_text(row.fields.get(self.key)))
                 row.fields[self.key] = row.key
                 self.spellings.respell(row)
@@ -102,19 +108,27 @@ class Records:
             raise Refusal(f"{name} is nested more than {MAX_DEPTH} levels deep.") from error
         if not isinstance(value, dict):
             return value if isinstance(value, list) else []
-        is_a_page = (self.pipeline.key or "id") in map(field_name, value)
+        return self._list_in(value)
+
+    def _list_in(self, whole: dict[str, Value]) -> list[Value]:
+        """An object is one page, unless it wraps a list of them."""
+        keys = {self.pipeline.key} if self.pipeline.key else set(USUAL_KEYS)
+        expected = keys | set(self.pipeline.required)
+
+        def fit(record: dict[str, Value]) -> int:
+            return len(expected.intersection(map(field_name, record)))
+
+        firsts = {name: item[0] for name, item in whole.items() if isinstance(item, list) and item}
         lists = [
-            key
-            for key, item in value.items()
-            if isinstance(item, list) and item[:1] and isinstance(item[0], dict)
+            n for n, first in firsts.items() if isinstance(first, dict) and fit(first) >= fit(whole)
         ]
-        if is_a_page or not lists:
-            return [value]
         if lists[1:]:
+            several = ", ".join(lists[:5])
             raise Refusal(
-                f"{name} holds several lists ({', '.join(lists[:5])}). Save the one to import."
+                f"{self.path.name} holds several lists ({several}). Save the one to import."
             )
-        return list(value[lists[0]])
+        self.notes += [f"The rows are those of its list “{name[:100]}”." for name in lists]
+        return list(whole[lists[0]]) if lists else [whole]
 
 
 def _decoded(line: str) -> Value:

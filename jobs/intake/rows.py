@@ -8,8 +8,15 @@ from jobs.intake.images import ImageFile
 from jobs.sdk import Problem
 from jobs.values import MAX_BYTES, MAX_DEPTH, Value, as_text, canonical, clean_text
 
-PAGE_COLUMN, PROBLEM_COLUMN = "mendery_page", "mendery_problem"
+PAGE_COLUMN, PROBLEM_COLUMN, SENT_COLUMN = "mendery_page", "mendery_problem", "mendery_sent"
 """In a spreadsheet of failing rows."""
+
+
+class Number(str):
+    """One that its file stored as a number, so its point is a decimal point."""
+
+    def strip(self, characters: str | None = None, /) -> str:
+        return self
 
 
 @dataclass(frozen=True)
@@ -22,24 +29,21 @@ class Column:
 
 @dataclass
 class Row:
-    """One would-be page. With a `fault` it becomes a repair job; with `skip`, only a note."""
+    """One would-be page. With `faults` it becomes a repair job; with `skip`, only a note."""
 
     origin: str
     key: str = ""
     fields: dict[str, Value] = field(default_factory=dict)
     terms: dict[str, Value] = field(default_factory=dict)
     images: list[ImageFile] = field(default_factory=list)
-    fault: Problem | None = None
+    faults: list[Problem] = field(default_factory=list)
     skip: str = ""
     new_key: str = ""
 
     @property
     def source(self) -> dict[str, Value]:
-        if (fault := self.fault) is None:
-            return self.fields
-        return self.fields | {
-            FAULT: {"code": fault.code, "message": fault.message, "field": fault.field}
-        }
+        stored = [{"code": f.code, "message": f.message, "field": f.field} for f in self.faults]
+        return self.fields | {FAULT: stored} if stored else self.fields
 
     def tidy(self) -> None:
         """Put the text in one form, and turn what could not be stored into a fault."""
@@ -62,7 +66,7 @@ class Row:
             self.unreadable(f"It is larger than {MAX_BYTES // 1_000_000} MB.")
 
     def unreadable(self, message: str, field_name: str = "") -> None:
-        self.fault = self.fault or Problem("unreadable_source", clean_text(message), field_name)
+        self.faults.append(Problem("unreadable_source", clean_text(message), field_name))
 
 
 def _depth(value: Value) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from jobs.content import dates, numbers
-from jobs.intake.rows import Row
+from jobs.intake.rows import Number, Row
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.sdk import Problem
 from jobs.values import Fields, as_text
@@ -71,22 +71,21 @@ class Spellings:
                 self._respell(row, name, kind, text)
 
     def _respell(self, row: Row, name: str, kind: str, text: str) -> None:
+        mark = "." if isinstance(text, Number) else self.rules.decimal_mark
         said = f"“{self.pipeline.label_of(name)}” is {text[:60]}, which"
         try:
             if kind == "date":
                 read = dates.read(text, self.rules.date_order)
             else:
-                read = numbers.read(
-                    text, self.rules.decimal_mark, commas_are_likely=self.commas_are_likely
-                )
+                read = numbers.read(text, mark, commas_are_likely=self.commas_are_likely)
         except dates.Ambiguous as readings:
             message = f"{said} could be {readings}. Set the pipeline's source.{SETTLES[kind]}."
-            row.fault = row.fault or Problem("ambiguous_value", message, name)
+            row.faults.append(Problem("ambiguous_value", message, name))
             return
         row.fields[name] = read or text
         # A date that the pipeline does not declare is only worth a warning.
         if not read and name in self.pipeline.fields:
-            row.fault = row.fault or Problem("invalid_field", f"{said} is not a {kind}.", name)
+            row.faults.append(Problem("invalid_field", f"{said} is not a {kind}.", name))
 
 
 def _is_draft(fields: Fields) -> bool:

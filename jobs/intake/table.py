@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from statistics import median_high
 
 from jobs.content.fields import field_name
 from jobs.errors import Refusal, did_you_mean
@@ -18,16 +19,20 @@ from jobs.pipelines.schema import PipelineDefinition
 
 LINES_ABOVE_HEADER = 20
 LAST_ROWS = 5
+AS_WIDE = 0.75  # Of the usual number of cells in a row. A title has fewer.
 SUMS_UP = re.compile(
-    r"((grand|sub) ?)?(totals?|totaa?le?|sum(me)?|gesamt(summe)?|average|count)\b.{0,20}", re.I
+    r"((grand|sub) ?)?(totals?|totaa?le?|sum(me)?|gesamt(summe)?|average) ?(:|\(.{0,20}\))?", re.I
 )
-REMARKS = re.compile(r"(notes?|sources?|exported|generated|last updated)\b|[*#©]", re.I)
+FIGURE = re.compile(r"[\d\W]*")
+REMARKS = re.compile(r"(notes?|sources?) ?:|(exported|generated|last updated)[ :]|[*©]", re.I)
 
 
 @dataclass(frozen=True)
 class Header:
     grid: Grid
     line: int
+    cells: list[str]
+    """Those that are not blank."""
     headings: list[str]
     names: list[str]
 
@@ -40,6 +45,12 @@ class Table:
         self.header = self._find_header()
         self.spellings = Spellings(pipeline, commas_are_likely=self.header.grid.commas_are_likely)
         self.notes = self.header.grid.notes
+        if any(
+            line < self.header.line for line, _ in islice(self.header.grid.records(strict=False), 1)
+        ):
+            self.notes.append(
+                f"Line {self.header.line} is taken as the header, and those above are passed over."
+            )
 
     def columns(self) -> list[Column]:
         first = [cells for _, cells in islice(self._data(), 3)]
@@ -48,7 +59,6 @@ class Table:
             for i, (heading, name) in enumerate(
                 zip(self.header.headings, self.header.names, strict=True)
             )
-            if field_name(heading)
         ]
 
     def check(self) -> None:
@@ -92,47 +102,52 @@ class Table:
 
     def _why_not_a_page(self, row: Row, cells: list[str], line: int) -> str:
         """A row that could be a page is one: a company may be called Total."""
-        filled, headings = list(filter(None, cells)), self.header.headings
-        if filled == list(filter(None, map(str.strip, headings))):
-            return "it repeats the header"
-        needed = [name for name in (self.key, *self.pipeline.required) if name in row.fields]
-        in_the_key = (
-            bool(filled) and row.fields.get(self.key) == filled[0] and not self.key_style.is_text
-        )
-        if not filled or not (in_the_key or not all(row.fields[name] for name in needed)):
+        filled = list(filter(None, cells))
+        if not filled:
             return ""
-        if SUMS_UP.fullmatch(filled[0]) and (
-            line in self.last_lines or in_the_key or " " not in filled[0]
-        ):
+        if filled == self.header.cells:
+            return "it repeats the header"
+        key, is_last = row.fields.get(self.key, ""), line in self.last_lines
+        odd_key = key == filled[0] and not self.key_style.is_text
+        only_figures = all(map(FIGURE.fullmatch, filled[1:]))
+        if SUMS_UP.fullmatch(filled[0]) and only_figures and (is_last or odd_key or not key):
             return "it is a row of totals"
-        alone = len(filled) == 1 < len(headings) and line in self.last_lines and cells[0]
-        is_remark = REMARKS.match(filled[0]) or len(filled[0].split()) > 3
+        alone = is_last and filled == cells[:1] and len(self.header.names) > 1
+        is_remark = REMARKS.match(filled[0]) or (odd_key and len(key.split()) > 3)
         return "it is a note below the table" if alone and is_remark else ""
 
     def _find_header(self) -> Header:
-        """The first line, however the file is read, that names the most of the expected columns."""
-        pipeline, spellings = self.pipeline, Spellings(self.pipeline)
-        expected = {
-            *([pipeline.key] if pipeline.key else USUAL_KEYS),
-            *pipeline.required,
-            PAGE_COLUMN,
-        }
-        candidates = []
-        for grid in grids_of(self.path, pipeline.source.sheet):
-            for line, cells in islice(grid.records(strict=False), LINES_ABOVE_HEADER):
-                given = [field_name(cell) for cell in cells]
-                names = spellings.names_for(given)
-                candidates.append(Header(grid, line, cells, [names[name] for name in given]))
-        if not candidates:
+        """However the file is read, the line that names the most of the pipeline's columns. With
+        none to go by, the first that is as wide as the rows."""
+        expected = {*filter(None, [self.pipeline.key]), *self.pipeline.required, PAGE_COLUMN}
+
+        def known(header: Header) -> int:
+            return len(expected.intersection(header.names))
+
+        best = []
+        for grid in grids_of(self.path, self.pipeline.source.sheet):
+            lines = islice(grid.records(strict=False), LINES_ABOVE_HEADER)
+            if found := [self._as_header(grid, line, cells) for line, cells in lines]:
+                least = AS_WIDE * median_high(len(each.cells) for each in found)
+                best.append(max(found, key=lambda h: (known(h), len(h.cells) >= least, -h.line)))
+        if not best:
             raise Refusal(f"{self.path.name} is empty.")
-
-        def fit(header: Header) -> tuple[int, bool, int, int]:
-            filled = len(list(filter(None, header.names)))
-            return len(expected.intersection(header.names)), filled > 1, -header.line, filled
-
-        header = max(candidates, key=fit)
-        limits.check_count(self.path.name, fit(header)[-1], limits.COLUMNS, "columns")
+        header = max(best, key=lambda h: (known(h), bool({*USUAL_KEYS} & {*h.names}), len(h.cells)))
+        limits.check_count(self.path.name, len(header.names), limits.COLUMNS, "columns")
         return header
+
+    def _as_header(self, grid: Grid, line: int, cells: list[str]) -> Header:
+        cells = [cell.strip() for cell in cells]
+        width = max((index for index, cell in enumerate(cells, 1) if cell), default=0)
+        headings = [
+            cell if field_name(cell) else f"Column {n}" for n, cell in enumerate(cells[:width], 1)
+        ]
+        given = list(map(field_name, headings))
+        # A spreadsheet of failing rows has the fields' own names already.
+        names = {} if PAGE_COLUMN in given else Spellings(self.pipeline).names_for(given)
+        return Header(
+            grid, line, list(filter(None, cells)), headings, [names.get(n, n) for n in given]
+        )
 
     def _check_columns(self) -> None:
         names, file = [name for name in self.header.names if name], self.path.name

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import NoReturn
 
 from jobs.connectors.external import ExternalOptions
-from jobs.content.fields import TASK, is_internal
+from jobs.content.fields import TASK
 from jobs.engine.plan import Plan
 from jobs.models import Job
 from jobs.sdk import Connector, Effect, Outputs, StepContext, StepError, step
@@ -34,8 +34,9 @@ def _ticket(context: StepContext, job: Job) -> tuple[str, str]:
 )
 def hand_back(context: StepContext) -> Outputs:
     (ticket, scope), task, site = context.prepared, context.fields[TASK], context.site
-    shown = {name: value for name, value in context.fields.items() if not is_internal(name)}
-    fields = {task["names"].get(name, name): value for name, value in shown.items()}
+    fields = {
+        own: context.fields[name] for name, own in task["names"].items() if name in context.fields
+    }
     data = {"key": context.page_key, "task": task["name"], "ticket": ticket, "scope": scope}
     message_id = f"{context.idempotency_key}-{ticket}"
     reply = _options(site).send(

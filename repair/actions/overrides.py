@@ -39,7 +39,14 @@ def cleaned(plan: Plan, name: str, value: Value) -> Value:
     if isinstance(value, str):
         value = unicodedata.normalize("NFC", unix_lines(value))
         value = value.lstrip("\n").rstrip() if name == "body" else value.strip()
-        value = _of_its_kind(value, plan.source.get(name))
+        value = _of_its_kind(value, given := plan.source.get(name))
+        if (
+            plan.pipeline.site.runs_elsewhere
+            and isinstance(value, str)
+            and isinstance(given, int | float)
+        ):
+            kind = "true or false" if isinstance(given, bool) else "a number such as 2.5"
+            raise Refusal(f"“{label}” must be {kind}.", field=name)
     if len(as_text(value)) > MAX_CHARACTERS:
         raise Refusal(f"“{label}” is longer than {MAX_CHARACTERS:,} characters.", field=name)
     try:

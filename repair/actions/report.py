@@ -76,7 +76,9 @@ def report(
         if last
         else Page(site_id=pipeline.site_id, pipeline=pipeline, key=key, place=place)
     )
-    names = {field_name(name): name for name in stored_as(list(fault.fields), "The report")}
+    names = {
+        field_name(name): name for name in stored_as([*fault.at_fault, *fault.fields], "The report")
+    }
     changes = _take_input(
         page, source | {TASK: {"name": clean_text(fault.task, 300), "names": names}}
     )

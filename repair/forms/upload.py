@@ -62,7 +62,10 @@ class FirstPipelineForm(forms.Form):
         if f".{suffix.lower()}" in (".zip", *SUFFIXES):
             del self.fields["key"]
         elif columns:
-            self.initial.update(_guess(columns))
+            distinct = [
+                c["field"] for c in upload.columns if len({*c["examples"]}) == len(c["examples"])
+            ]
+            self.initial.update(_guess(columns, distinct))
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -73,14 +76,14 @@ class FirstPipelineForm(forms.Form):
         return data | {"templates": templates}
 
 
-def _guess(columns: dict[str, str]) -> dict[str, Any]:
-    ids = [name for name in columns if name in USUAL_KEYS or name.endswith(("id", "sku"))]
-    key = next(iter([*(name for name in USUAL_KEYS if name in columns), *ids, *columns]))
+def _guess(columns: dict[str, str], distinct: list[str]) -> dict[str, Any]:
+    ids = [name for name in distinct if name.endswith(("id", "sku"))]
+    key = next(iter([*(name for name in USUAL_KEYS if name in columns), *ids, *distinct, *columns]))
     others = [name for name in columns if name != key] or [key]
     title = next((name for name in TITLES if name in columns), others[0])
     text = next((name for name in TEXTS if name in columns), "")
     listed = (f"- {columns[name]}: {_call(name)}" for name in others if name != title)
-    has_path = {"path", "permalink", "url", "slug"} & set(columns)
+    has_path = {"path", "permalink", "slug"} & set(columns)
     return {
         "key": key,
         "required": [title],

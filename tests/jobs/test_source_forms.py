@@ -36,6 +36,7 @@ FORMS = {
     "excel-ids.csv": HEAD + ROWS.replace("7,", "7.0,").replace("8,", "8.0,"),
     "german.csv": "id;name;price;date\n7;Łódź;1.234,5;23.04.2026\n8;Total;0,5;1.12.26\n",
     "english.csv": f'{HEAD}7,Łódź,"1,234.5",4/23/2026\n8,Total,.5,"December 1st, 2026"\n',
+    "unformatted.csv": HEAD + ROWS.replace("1234.5,2026-04-23", "1.2345E+03,46135"),
     "usual-name.csv": HEAD.replace("date", "Published At") + ROWS,
     "drafts.tsv": (HEAD.replace("\n", ",is_draft\n") + ROWS + "9,Later,1,,yes\n").replace(
         ",", "\t"
@@ -62,7 +63,7 @@ def rows_of(path, **pipeline):
 
 def pages_of(path, **pipeline):
     rows = [row for row in rows_of(path, **pipeline) if not row.skip]
-    assert [row.fault for row in rows] == [None] * len(rows)
+    assert [row.faults for row in rows] == [[]] * len(rows)
     return [{n: value for n, value in row.fields.items() if value and n != "_file"} for row in rows]
 
 
@@ -200,9 +201,10 @@ def test_a_value_with_two_readings_names_the_setting_that_decides(
     path = saved(tmp_path, "a.csv", f"id;name;price;date\n1;A;{cells}\n")
     [row] = rows_of(path)
 
-    assert (row.fault.code, row.origin) == ("ambiguous_value", "a.csv, line 2")
+    assert (row.faults[0].code, row.origin) == ("ambiguous_value", "a.csv, line 2")
     assert (
-        f"could be {readings}. Set the pipeline's source.{next(iter(rules))}" in row.fault.message
+        f"could be {readings}. Set the pipeline's source.{next(iter(rules))}"
+        in row.faults[0].message
     )
     assert value in pages_of(path, source=rules)[0].values()
 
@@ -216,6 +218,31 @@ def test_what_only_looks_like_a_slip_is_left_alone(tmp_path):
         ("1.1", "", "y"),
     ]
     assert rows[0].fields["version"] == "03/04/2026"
+
+
+def test_a_row_that_only_sounds_like_a_total_or_a_note_is_a_page(tmp_path):
+    rows = ["total-war-3,A", "sum-41,", "Total Recall,", "9,Total", "Source Code,", "Total,Oil"]
+
+    assert [
+        row.skip for row in rows_of(saved(tmp_path, "a.csv", "\n".join(["id,name", *rows])))
+    ] == [""] * 6
+
+
+def test_with_no_column_to_go_by_the_header_is_the_first_line_as_wide_as_the_rows(tmp_path):
+    path = saved(tmp_path, "a.csv", "Doors,Exported 2026\n#,Name,Kind,\n1,Oak,lock\n2,Yale,key\n")
+    reader = open_reader(path, PipelineDefinition(site="s"))
+
+    assert [column.field for column in reader.columns()] == ["column_1", "name", "kind"]
+    assert reader.notes[0].startswith("Line 2 is taken as the header")
+
+
+def test_a_decimal_mark_is_for_text_and_not_for_what_was_a_number_already(tmp_path):
+    records = '[{"id": 1, "_id": "x", "price": 1.234}, {"id": 2, "price": "1.234"}]'
+    sheet = workbook(tmp_path / "a.xlsx", Data=[["id", "price"], [1, 1.234], [2, "1.234"]])
+
+    for path in (sheet, saved(tmp_path, "a.json", records)):
+        pages = pages_of(path, source={"decimal_mark": ","})
+        assert [(page["id"], page["price"]) for page in pages] == [("1", "1.234"), ("2", "1234")]
 
 
 def test_columns_can_be_mapped_and_left_out(tmp_path):

@@ -51,6 +51,7 @@ def test_a_failure_is_repaired_handed_back_and_closed_by_its_report(
     client, address = as_(editor), world.job("A1").get_absolute_url()
     form = form_data(client.get(address))
     assert [name for name in form if name.startswith("f-")] == ["f-price", "f-path", "f-productid"]
+    assert "must be a number" in text_of(client.post(address, form | {"f-price": "2,5"} | WHY))
     client.post(address, form | {"f-price": "5", "do": "job"} | WHY)
     world.run()
 

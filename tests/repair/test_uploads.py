@@ -175,3 +175,25 @@ def test_a_markdown_file_keeps_its_lists_and_its_overrides_through_the_sheet(wor
         "Mine.",
     )
     assert "<code>code" in world.html("/a/")
+
+
+def test_a_second_copy_of_the_sheet_undoes_nothing_and_each_fault_needs_its_own_fix(
+    world, console, editor
+):
+    world.apply(
+        fields={"price": {"type": "number"}}, source={"columns": {"name": "other", "place": "name"}}
+    )
+    rows = [
+        {"id": "1", "place": "Deal", "region": ""},
+        {"id": "2", "place": "Rye", "region": "Kent"},
+    ]
+    world.run(rows[0] | {"name": "x"}, rows[1] | {"date": "03/04/2026", "price": "1,234"})
+    content = console.get("/failing-rows/").getvalue()
+
+    world.import_path(corrected(world, content, {("1", "region"): "Kent"}))
+    world.import_path(corrected(world, content, {("2", "date"): "3 April 2026"}))
+    world.run()
+    assert (world.job(1).state, world.job(2).failure.fields) == (State.COMPLETED, ["price"])
+    repair(editor, world.job(2), values={"price": "1234"}, reason="Over a thousand.")
+    world.run()
+    assert world.job(2).state == State.COMPLETED
