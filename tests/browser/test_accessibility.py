@@ -12,6 +12,8 @@ from repair.actions.upload import upload_file
 from tests.support.batches import previewed, started
 from tests.support.world import FOUR_GATES, town
 
+pytestmark = pytest.mark.database("sqlite")
+
 # axe cannot enter a sandboxed frame, which holds the team's own content in any case.
 OPTIONS = {
     "resultTypes": ["violations"],

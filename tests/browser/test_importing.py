@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.world import town
+
+pytestmark = pytest.mark.database("sqlite")
 
 
 def test_a_lead_goes_from_a_spreadsheet_to_a_live_page(world, mendery, visit, lead):

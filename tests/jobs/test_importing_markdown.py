@@ -4,6 +4,8 @@ from jobs.errors import Refusal
 from jobs.models import Job, State
 from repair.actions.repair import repair
 
+pytestmark = pytest.mark.database("sqlite")
+
 
 @pytest.fixture
 def load(world):

@@ -12,6 +12,8 @@ from tests.support.batches import counts, started
 from tests.support.pages import text_of
 from tests.support.world import town, with_step
 
+pytestmark = pytest.mark.database("sqlite")
+
 WHY = {"reason": "Because."}
 SITE = "https://atlas.example"
 BY_REGION = {"related": 2, "by": "region"}

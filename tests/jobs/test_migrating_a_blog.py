@@ -9,6 +9,8 @@ from jobs.publishing.redirects import old_to_new
 from repair.actions.repair import repair
 from tests.support.world import AS_GIVEN, png
 
+pytestmark = pytest.mark.database("sqlite")
+
 SITE = "https://atlas.example"
 DATED = {"path": "/posts/{{ title | slug }}/"}
 

@@ -69,7 +69,7 @@ def test_a_longer_list_takes_no_more_queries(world, as_, viewer, address):
 
 
 def test_an_empty_queue_says_what_to_do_next(db, as_, viewer):
-    assert "mendery import" in text_of(as_(viewer).get("/"), ".empty")
+    assert "A lead imports pages" in text_of(as_(viewer).get("/"), ".empty")
 
 
 def test_a_banner_says_when_no_worker_is_running(db, as_, viewer):

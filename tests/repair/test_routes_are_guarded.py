@@ -32,7 +32,8 @@ GUARDED = sorted(set(routes()) - PUBLIC - set(API))
 @pytest.fixture
 def guarded(world):
     job = world.conflict()
-    return [re.sub(r"^/jobs/1/", f"/jobs/{job.pk}/", address) for address in GUARDED]
+    real = {"jobs": f"/jobs/{job.pk}/", "pages": f"/pages/{job.page_id}/"}
+    return [re.sub(r"^/(jobs|pages)/1/", lambda kind: real[kind[1]], each) for each in GUARDED]
 
 
 def test_the_walk_finds_real_routes():

@@ -26,6 +26,8 @@ from tests.support.batches import started
 from tests.support.pages import form_data
 from tests.support.world import town
 
+pytestmark = pytest.mark.database("sqlite")
+
 EDITORS = {"editor", "lead", "engineer"}
 LEADS = {"lead", "engineer"}
 ENGINEERS = {"engineer"}

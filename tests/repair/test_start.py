@@ -20,6 +20,8 @@ from tests.support.pages import signed_in
 from tests.support.waiting import until
 from tests.support.world import town
 
+pytestmark = pytest.mark.database("sqlite")
+
 
 def pid_of(kind):
     latest = Presence.objects.filter(kind=kind).order_by("id").last()
