@@ -170,7 +170,13 @@ class Newsroom(RuleBasedStateMachine):
             assert {p["key"]: p["revision"] for p in self.cms.pages.values()} == dict(live)
 
 
-@pytest.mark.parametrize("connector", [StaticSite, WebhookSite])
+@pytest.mark.parametrize(
+    "connector",
+    [
+        pytest.param(StaticSite, marks=pytest.mark.database("sqlite")),
+        pytest.param(WebhookSite, marks=pytest.mark.database("postgresql")),
+    ],
+)
 def test_the_promises_hold_whatever_happens(world, cms, editor, monkeypatch, request, connector):
     publish, troubles = connector.publish, {}
 
