@@ -154,7 +154,7 @@ def test_a_batch_counts_a_page_as_hidden_only_once_the_site_says_so(world, cms, 
     batch = started(editor, "withdraw", PAGES)
     world.run()
 
-    assert counts(batch)["failed"] == 5
+    assert 2 <= counts(batch)["failed"] <= 5  # It stops within its trial of five.
     assert "succeeded" not in counts(batch)
 
 

@@ -35,6 +35,7 @@ def test_from_a_pipeline_file_to_a_repaired_page(world, mendery):
         "updated": 0,
         "unchanged": 0,
         "skipped": 0,
+        "gone": 0,
         "notes": [],
     }
     assert ok(run("drain")) == "1 completed, 1 needs_manual_repair\n"
