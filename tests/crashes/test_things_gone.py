@@ -1,9 +1,5 @@
 """A step, a pipeline or the room on a disk disappears while jobs need it."""
 
-from pathlib import Path
-
-import pytest
-
 from jobs.models import Pipeline, State
 from jobs.sdk import StepError
 from repair.actions.remove_pipeline import remove_pipeline
@@ -58,15 +54,13 @@ def test_a_pipeline_that_is_removed_and_brought_back(world, mendery, cms, as_, e
     assert world.job(1).state == State.COMPLETED
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no /dev/full")
 def test_a_full_disk_is_a_failure_and_leaves_no_partial_page(world, mendery, editor):
     world.site = STATIC
     world.apply(retry={"retries": 0})
     world.run(town(1, "Deal"))
     before = world.html("/deal/")
-    for page in ("deal", "dover"):  # The kernel answers every write to these with ENOSPC.
-        (world.folder / page).mkdir(exist_ok=True)
-        (world.folder / page / ".index.html.draft").symlink_to("/dev/full")
+    full = mendery.home / "disk-is-full"  # The test plugin then fails every flush with ENOSPC.
+    full.touch()
     world.add(town(1, "Deal", "Essex"), town(2, "Dover"))
     mendery.up()
     mendery.settle()
@@ -77,6 +71,7 @@ def test_a_full_disk_is_a_failure_and_leaves_no_partial_page(world, mendery, edi
     assert [path.parent.name for path in world.folder.glob("*/*")] == ["deal"]
     assert (world.html("/deal/"), world.sitemap()) == (before, ["/deal/"])
 
+    full.unlink()
     repair(editor, world.job(2), reason="There is room again.")
     mendery.settle()
     assert (world.sitemap(), world.breaches()) == (["/deal/", "/dover/"], [])

@@ -1,10 +1,12 @@
 """Steps that fail on request. Workers load them through MENDERY_PLUGINS, like any team's own."""
 
 import ctypes
+import errno
 import os
 import signal
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from django.conf import settings
 
@@ -104,3 +106,12 @@ class Inventoried(Connector):
 
     def look_up(self, document):
         return None
+
+
+def fsync_unless_full(descriptor, fsync=os.fsync):
+    if Path(os.environ.get("MENDERY_HOME", ""), "disk-is-full").exists():
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    fsync(descriptor)
+
+
+os.fsync = fsync_unless_full
