@@ -1,7 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.batches import BY_REGION
 from tests.support.world import town
+
+pytestmark = pytest.mark.database("sqlite")
 
 REGIONS = ["Kent", "Surrey", "Devon", "Devon", "Fife", "Essex", "Avon", "Powys"]
 

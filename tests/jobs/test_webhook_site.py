@@ -10,6 +10,8 @@ from repair.actions.repair import repair
 from tests.support.servers import free_port
 from tests.support.world import town
 
+pytestmark = pytest.mark.database("sqlite")
+
 
 @pytest.fixture(autouse=True)
 def site(world, cms):

@@ -8,6 +8,8 @@ from tests.support.batches import previewed
 from tests.support.pages import form_data, parse, text_of
 from tests.support.world import town
 
+pytestmark = pytest.mark.database("sqlite")
+
 
 @pytest.fixture
 def job(world):

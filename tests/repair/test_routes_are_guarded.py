@@ -11,6 +11,8 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
 from jobs.models import Event
 
+pytestmark = pytest.mark.database("sqlite")
+
 PUBLIC = {"/accounts/login/", "/accounts/logout/", "/healthz"}
 SAMPLES = {"name": "atlas", "app_label": "jobs"}
 
