@@ -29,10 +29,10 @@ def drain(timeout: float = math.inf, on_progress: Callable[[int], None] | None =
             if on_progress:
                 on_progress(outstanding())
             more = shift.run_due(SLICE_SECONDS)
-            did = sum(each.run() for each in UPKEEP)
+            did = sum(each.run() for each in UPKEEP if each.awaited)
             left = more or outstanding()
             if not (did or left or SitemapChange.objects.exists()):
-                return
+                break
             if time.monotonic() > deadline:
                 raise Refusal(f"Time ran out with {outstanding():,} jobs still queued or running.")
             if did or left:
@@ -43,6 +43,9 @@ def drain(timeout: float = math.inf, on_progress: Callable[[int], None] | None =
                 raise Refusal(f"Every job has run, but a sitemap cannot be written. {why}".strip())
             if not (more or did):
                 time.sleep(IDLE_SECONDS)
+    for each in UPKEEP:
+        if not each.awaited:
+            each.run()
 
 
 def outstanding() -> int:

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from jobs.drafting.suggesting import answer_questions
 from jobs.engine import dispatch, presence
 from jobs.engine.ageing import end_watches, reprioritise
 from jobs.engine.claims import lapse_idle_claims
 from jobs.engine.replanning import replan_reviews
 from jobs.engine.rescue import rescue_lost_jobs
+from jobs.monitoring.links import forget_links
+from jobs.monitoring.rechecks import recheck_due
 from jobs.publishing.canonicals import reopen_broken_canonicals, requeue_those_awaiting
 from jobs.publishing.hiding import hide_pages
 from jobs.publishing.inventory import read_inventories
@@ -24,6 +27,8 @@ class Pass:
     run: Callable[[], int]
     """Returns how many things it did."""
     every_seconds: float
+    awaited: bool = True
+    """`drain` goes on for as long as it finds something to do."""
 
 
 UPKEEP = [
@@ -44,6 +49,9 @@ UPKEEP = [
     Pass(lapse_idle_claims, 30),
     Pass(end_watches, 60),
     Pass(forget_previews, 10),
+    Pass(answer_questions, 0.5),
+    Pass(recheck_due, 0.5, awaited=False),
+    Pass(forget_links, 3600, awaited=False),
 ]
 
 # `drain` runs the jobs itself, so it has no use for these.

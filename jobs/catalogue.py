@@ -128,6 +128,113 @@ invalid(
     advice="Make the changes and re-run. The page goes back to its reviewers, who see the "
     "difference.",
 )
+IN_THE_CONTRACT = "under References in the job's contract, and re-run."
+invalid(
+    "source_gone",
+    label="A reference is gone",
+    symptom="has|have a reference that is gone",
+    advice=f"Replace or remove it {IN_THE_CONTRACT}",
+)
+invalid(
+    "source_unusable",
+    label="A reference cannot be read",
+    symptom="has|have a reference that cannot be read",
+    advice=f"Add a copy as evidence, name it in words and not by its address {IN_THE_CONTRACT}",
+)
+register_code(
+    "source_private",
+    FailureType.SCOPE,
+    Handling.REPAIR,
+    "A reference is on a private network",
+    f"An engineer can allow its host in the pipeline. Otherwise remove it {IN_THE_CONTRACT}",
+    symptom="has|have a reference on a private network",
+)
+outage(
+    "source_unavailable",
+    label="A reference is down for now",
+    symptom="has|have a reference that is down",
+    advice=f"Re-run it later. If it stays down, replace it {IN_THE_CONTRACT}",
+)
+invalid(
+    "model_cut_off",
+    label="The model's answer was cut off",
+    symptom="has|have a draft that was cut off",
+    advice="None of it is used. Ask for a shorter text in the brief, or have an engineer raise "
+    "max_tokens; then re-run. You can also write the text yourself.",
+)
+invalid(
+    "model_refused",
+    label="The model refused to write it",
+    symptom="was|were refused by the model",
+    advice="Reword the brief and re-run, or write the text yourself.",
+)
+invalid(
+    "model_format",
+    label="The model's answer was in the wrong format",
+    symptom="has|have a draft in the wrong format",
+    advice="None of it is used. Re-run to ask again, or write the text yourself.",
+)
+invalid(
+    "model_input_too_long",
+    label="The model cannot take in that much",
+    advice="Shorten the brief or remove references, or have an engineer lower source_characters; "
+    "then re-run.",
+)
+register_code(
+    "model_link",
+    FailureType.SCOPE,
+    Handling.REPAIR,
+    "The draft links to an address that it was not given",
+    "The model may have made it up, or a reference may have told it to. Correct or remove the "
+    "link and re-run. Re-running with no edit asks for a new draft.",
+    symptom="has|have a link that the model was not given",
+)
+register_code(
+    "token_cap",
+    FailureType.RATE_LIMIT,
+    Handling.BACKOFF,
+    "The day's tokens are used up",
+    "The job goes on by itself after midnight UTC. An engineer can raise daily_tokens.",
+)
+PUBLISH_AGAIN = "Re-run to publish it again. If it comes back, look at the site's theme, plugins "
+PUBLISH_AGAIN += "and settings. If it is meant that way, dismiss the finding."
+conflict(
+    "page_missing",
+    label="The live page is missing",
+    symptom="is|are missing from the site",
+    advice=PUBLISH_AGAIN,
+)
+conflict(
+    "unexpected_noindex",
+    label="The live page says noindex",
+    symptom="says|say noindex on the site",
+    advice=PUBLISH_AGAIN,
+)
+conflict(
+    "unexpected_canonical",
+    label="The live page names another canonical URL",
+    symptom="has|have the wrong canonical URL on the site",
+    advice=PUBLISH_AGAIN,
+)
+conflict(
+    "invalid_structured_data",
+    label="The live page has invalid structured data",
+    symptom="has|have invalid structured data on the site",
+    advice=PUBLISH_AGAIN,
+)
+invalid(
+    "broken_link",
+    label="The live page has a broken link",
+    symptom="has|have a broken link",
+    advice="Correct or remove the link in the text, and re-run. If it is not in the text, "
+    "re-running publishes the page without it.",
+)
+invalid(
+    "review_due",
+    label="The page is due for review",
+    symptom="is|are due for review",
+    advice="Check that it is still true, set the date of its next review, and re-run.",
+)
 conflict(
     "duplicate_key",
     label="Two rows have the same key",

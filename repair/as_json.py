@@ -6,7 +6,19 @@ from django.db.models import QuerySet
 
 from jobs.content.fields import is_internal
 from jobs.engine.plan import Plan
-from jobs.models import Attempt, Batch, BatchItem, Event, Failure, Job, Priority, Review
+from jobs.models import (
+    Attempt,
+    Batch,
+    BatchItem,
+    Event,
+    Failure,
+    Finding,
+    Job,
+    Measurement,
+    ModelSuggestion,
+    Priority,
+    Review,
+)
 from jobs.models.blob import unpack
 from jobs.values import Fields
 from repair.batches.report import Tally, heading_of
@@ -15,8 +27,10 @@ from repair.causes import Cause
 
 def listed(jobs: QuerySet[Job]) -> QuerySet[Job]:
     """With all that a list shows of a job, and none of the large values."""
-    related = jobs.select_related("page", "pipeline", "failure", "owner", "team", "claimed_by")
-    return related.defer("page__source", "pipeline__definition")
+    related = jobs.select_related(
+        "page", "pipeline", "task", "failure", "owner", "team", "claimed_by"
+    )
+    return related.defer("page__source", "pipeline__definition", "task__definition")
 
 
 def job_summary(job: Job) -> Fields:
@@ -24,6 +38,7 @@ def job_summary(job: Job) -> Fields:
     return {
         "id": job.pk,
         "pipeline": job.pipeline.name,
+        "task": job.task and job.task.name,
         "key": page.key,
         "title": page.title,
         "state": job.state,
@@ -51,6 +66,9 @@ def job_detail(job: Job) -> Fields:
         "reviews": [
             _review(each) for each in job.reviews.select_related("reviewer").order_by("id")
         ],
+        "findings": [_finding(each) for each in job.page.findings.order_by("id")],
+        "measurements": list(map(_measurement, job.page.measurements.order_by("until", "id"))),
+        "suggestions": [_suggestion(each) for each in job.suggestions.order_by("id")],
         "attempts": list(_attempts(job)),
         "events": [event_json(event) for event in job.events.order_by("id")],
     }
@@ -89,6 +107,7 @@ def _attempts(job: Job) -> Iterator[Fields]:
             "output": next(values),
             "failure": failure and _failure(failure, job),
             "warnings": attempt.warnings,
+            "usage": attempt.usage,
             "pipeline_version": attempt.pipeline_version.number,
             "worker": attempt.worker,
             "started_at": attempt.started_at.isoformat(),
@@ -104,6 +123,31 @@ def _review(review: Review) -> Fields:
         "at": review.at.isoformat(),
         "note": review.note,
         "own_work": review.own_work,
+    }
+
+
+def _finding(finding: Finding) -> Fields:
+    return {
+        "code": finding.code,
+        "messages": [each["message"] for each in finding.problems],
+        "dismissed": not finding.live_problems,
+        "first_at": finding.first_at.isoformat(),
+    }
+
+
+def _measurement(measured: Measurement) -> Fields:
+    return {
+        "since": measured.since and measured.since.isoformat(),
+        "until": measured.until.isoformat(),
+        **{name: getattr(measured, name) for name in ("url", "clicks", "impressions", "position")},
+    }
+
+
+def _suggestion(suggestion: ModelSuggestion) -> Fields:
+    return {
+        **{name: getattr(suggestion, name) for name in ("id", "ask", "values", "terms", "usage")},
+        **{name: getattr(suggestion, name) or None for name in ("text", "error", "taken_by")},
+        "answered": suggestion.answered_at is not None,
     }
 
 

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
 
 from jobs.content.fields import is_internal
 from jobs.content.markdown import cut_at_word
@@ -18,6 +21,7 @@ from repair.actions.take_url import wanted_path
 
 PLAIN_CALL = re.compile(r"\{\{-?\s*(\w+)\s*-?\}\}")
 LONGEST_QUOTED_VALUE = 200
+REVIEW_AGAIN_AFTER = timedelta(days=365)
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,9 @@ def suggestions_for(plan: Plan) -> list[Suggestion]:
             url = better_target(Page.objects.get(pk=problem["page"]))
             if url not in ("", plan.job.page.url):
                 found.append(Suggestion(name, "Use this target", url))
+        elif problem["code"] == "review_due":
+            day = timezone.now().date() + REVIEW_AGAIN_AFTER
+            found.append(Suggestion(name, "Review it again in a year", str(day)))
         elif problem["code"] == "leftover_template":
             found += _values_for_calls(name, problem["message"], fields)
     return list(dict.fromkeys(found))

@@ -21,9 +21,9 @@ from django.utils import timezone
 from jobs.accounts.actors import Actor
 from jobs.content.fields import field_name
 from jobs.errors import Refusal
-from jobs.intake.importer import Importer
 from jobs.intake.readers import open_reader
 from jobs.intake.rows import Column
+from jobs.intake.tasks import importer_for
 from jobs.models import Upload, UploadPart
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.values import clean_text
@@ -106,7 +106,7 @@ def _work(upload: Upload) -> Progress:
             yield {"state": State.NEEDS_PIPELINE}
             return
         actor = Actor.of(upload.author)
-        importer = Importer(
+        importer = importer_for(
             upload.pipeline, actor, dry_run=dry_run, hold=upload.hold, definition=definition
         )
         for total in importing(importer, path):

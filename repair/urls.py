@@ -23,6 +23,7 @@ from repair.views import (
     review,
     sites,
     small_forms,
+    suggestions,
 )
 
 urlpatterns = [
@@ -46,12 +47,13 @@ urlpatterns = [
             ("release", small_forms.view_of(release, Ability.REPAIR)),
             ("hand-over", small_forms.view_of(hand_over, Ability.REPAIR, "to", "reason")),
             ("take-over", small_forms.view_of(take_over, Ability.MANAGE, "reason")),
-            ("revise", small_forms.view_of(revise, Ability.REPAIR, "reason")),
+            ("revise", small_forms.view_of(revise, Ability.REPAIR, "reason", "task")),
             ("comment", small_forms.view_of(comment, Ability.CONTRIBUTE, "text")),
         ]
     ),
     path("jobs/<int:job_id>/contract/", contract.edit, name="job_contract"),
     path("jobs/<int:job_id>/evidence/", contract.attach, name="job_attach"),
+    path("jobs/<int:job_id>/suggestions/", suggestions.show, name="job_suggestions"),
     path("jobs/<int:job_id>/review/", review.show, name="job_review"),
     path("jobs/<int:job_id>/preview/", review.preview, name="job_preview"),
     path("evidence/<int:attachment_id>/", contract.download, name="attachment"),

@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 from django.db import connection
 from django.test import Client
@@ -6,12 +8,14 @@ from jobs.accounts import tokens
 from jobs.accounts.actors import COMMAND_LINE, Actor
 from jobs.accounts.models import User
 from jobs.models import evidence
+from jobs.web import guard
 from repair import uploads
 from repair.actions.save_user import save_user
 from tests.support import plugin
 from tests.support.cms import CMS, SECRET
 from tests.support.installation import Installation
 from tests.support.servers import BROKERS, PostgreSQL
+from tests.support.web import Model, Web
 from tests.support.wordpress import PASSWORD_ENV, WordPress
 from tests.support.world import World
 
@@ -76,6 +80,33 @@ def cms(monkeypatch):
     monkeypatch.setenv("MENDERY_SECRET_CMS", SECRET)
     with CMS() as server:
         yield server
+
+
+@pytest.fixture
+def web():
+    with Web() as server:
+        yield server
+
+
+@pytest.fixture
+def model():
+    with Model() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def names(monkeypatch):
+    """What host names resolve to, for fetching and monitoring. No test asks a real resolver."""
+    known = {"127.0.0.1": ["127.0.0.1"]}
+
+    def resolve(host, port):
+        found = known.get(host, socket.gaierror(socket.EAI_NONAME, "No such name"))
+        if isinstance(found, Exception):
+            raise found
+        return found() if callable(found) else found
+
+    monkeypatch.setattr(guard, "resolve", resolve)
+    return known
 
 
 @pytest.fixture(scope="session")

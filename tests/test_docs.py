@@ -39,6 +39,8 @@ def test_the_documented_sites_can_be_applied(world):
         "docs/ownership.md",
         "docs/pages.md",
         "docs/importing.md",
+        "docs/models.md",
+        "docs/monitoring.md",
     ],
 )
 def test_the_documented_pipelines_can_be_applied(world, editor, page):

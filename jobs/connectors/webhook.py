@@ -64,9 +64,9 @@ class WebhookSite(Connector):
     def look_up(self, document: Document) -> Holding | None:
         return self._status(document.page_id, document.correlation_id)
 
-    def read_back(self, url: str, document: Document) -> Shown | None:
+    def read_back(self, url: str, path: str) -> Shown | None:
         """Only on the site's own host, whatever address a reply has named."""
-        if not (self.options.read_back and url.startswith(f"{self.base_url}/")):
+        if not (self.options.read_back and self.holds(url)):
             return None
         return http.visit(self.name, url, timeout=self.options.timeout)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TypedDict
 
-from jobs.content import indexing
+from jobs.content import dates, indexing
 from jobs.content.fields import FAULT, WAIVERS, default_label
 from jobs.content.leftovers import find_leftovers, find_mdx
 from jobs.content.paths import is_web_address
@@ -43,7 +43,7 @@ def rules_of(setup: Setup) -> Rules:
 
 
 def checked_fields(setup: Setup) -> list[str]:
-    searching = ("canonical", "robots", "noindex")
+    searching = ("canonical", "robots", "noindex", "review_by")
     return [FAULT, WAIVERS, "_file", *rules_of(setup)["labels"], *SHOWN_TO_READERS, *searching]
 
 
@@ -74,6 +74,7 @@ def _all_problems(fields: Fields, rules: Rules) -> list[Problem]:
         *_leftovers(fields),
         *_mdx(fields),
         *_indexing(fields),
+        *_review_date(fields),
     ]
 
 
@@ -133,3 +134,9 @@ def _indexing(fields: Fields) -> Iterator[Problem]:
         if rule.strip() and not ROBOTS_RULE.fullmatch(rule.strip()):
             message = f"“{rule.strip()}” is not a robots rule. Try “index, follow” or “noindex”."
             yield Problem("invalid_field", message, "robots")
+
+
+def _review_date(fields: Fields) -> Iterator[Problem]:
+    if (text := as_text(fields.get("review_by")).strip()) and not dates.moment_of(text):
+        message = f"“Review by” must be a date such as 2027-03-31, not “{text[:60]}”."
+        yield Problem("invalid_field", message, "review_by")

@@ -11,6 +11,7 @@ STANDARD_LABELS = {
     "body": "Text",
     "canonical": "Canonical URL",
     "robots": "Robots",
+    "review_by": "Review by",
 }
 NAME_LENGTH = 100
 MAX_CHARACTERS = 2_000_000
@@ -21,6 +22,12 @@ WAIVERS = "_waivers"
 """Among a job's fields: the checks that people have waived."""
 LINK_TARGETS, CLUSTER = "_link_targets", "_cluster"
 """Among a job's fields: those terms of its contract."""
+REFERENCES, PURPOSE = "_references", "_purpose"
+"""Among a job's fields: its contract's references, and the terms that say what the page is for."""
+SOURCES = "_sources"
+"""From `fetch`: each reference's `url`, `title` and `text`."""
+PASSAGES = "_fixed_passages"
+"""Among a job's fields: what its pipeline puts before and after every text."""
 IMAGES = "_images"
 """In a source: for each file imported with it, its path on the site and how the text names it."""
 TASK = "_task"

@@ -2,8 +2,10 @@
 
 import json
 import re
+import string
 from collections import Counter
 from collections.abc import Iterator
+from urllib.parse import quote, urldefrag, urljoin
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -12,6 +14,8 @@ from jobs.sdk import Content, Shown
 
 # Sites change quotes, dashes and smileys, and so a word here and there.
 LEAST_SHARE_OF_WORDS = 0.9
+# Not the "none" of "max-image-preview: none".
+NOINDEX = re.compile(r"\bnoindex\b|(^|,|bot:)\s*none\s*(,|$)", re.IGNORECASE)
 
 
 def head_faults(html: str, content: Content) -> Iterator[str]:
@@ -31,7 +35,7 @@ def head_faults(html: str, content: Content) -> Iterator[str]:
         if value and _in_head(tree, selector) != [value]:
             yield f"The page's head would not have one {selector} with the right value."
     blocks = [node.text() for node in tree.css('script[type="application/ld+json"]')]
-    if not blocks or not all(map(_is_structured_data, blocks)):
+    if not blocks or any(map(_fault_in, blocks)):
         yield "The page's JSON-LD would be missing or invalid."
     if content.html not in html:
         yield "The page would not hold its text."
@@ -44,16 +48,54 @@ def live_faults(shown: Shown, content: Content, url: str, text_html: str) -> Ite
         return
     tree = LexborHTMLParser(shown.html)
     canonical = url if content.canonical == content.url else content.canonical
-    found = _in_head(tree, "link[rel=canonical]")
-    if any(each != canonical for each in found) or not (found or canonical == url):
-        yield f"Its canonical URL is {', '.join(found) or 'missing'}, and should be {canonical}."
-    robots = ",".join([shown.robots_header, *_in_head(tree, "meta[name=robots]")]).lower()
-    says_noindex = bool({"noindex", "none"} & set(re.split(r"\s*,\s*|\s+", robots)))
-    if says_noindex != ("noindex" in content.robots):
-        yield f"It {'tells' if says_noindex else 'does not tell'} search engines not to index it."
+    yield from canonical_faults(tree, url, canonical)
+    noindex = says_noindex(tree, shown)
+    if noindex != ("noindex" in content.robots):
+        yield f"It {'tells' if noindex else 'does not tell'} search engines not to index it."
     wanted, there = _words(text_html), _words(shown.html)
     if (wanted & there).total() < LEAST_SHARE_OF_WORDS * wanted.total():
         yield "It does not show the page's text."
+
+
+def canonical_faults(tree: LexborHTMLParser, url: str, canonical: str) -> Iterator[str]:
+    found = _in_head(tree, "link[rel=canonical i]")
+    wrong = any(_joined(url, each) != _joined(url, canonical) for each in found)
+    if wrong or not (found or canonical == url):
+        yield f"Its canonical URL is {', '.join(found) or 'missing'}, and should be {canonical}."
+
+
+def says_noindex(tree: LexborHTMLParser, shown: Shown) -> bool:
+    """Search engines heed the tag outside the head too."""
+    tags = tree.css("meta[name=robots i], meta[name=googlebot i]")
+    rules = ",".join([shown.robots_header, *(tag.attrs.get("content") or "" for tag in tags)])
+    return bool(NOINDEX.search(rules))
+
+
+def structured_data_faults(tree: LexborHTMLParser) -> Iterator[str]:
+    for node in tree.css('script[type="application/ld+json" i]'):
+        if fault := _fault_in(node.text()):
+            yield f"Its JSON-LD {fault}."
+
+
+def addresses_in(html: str, url: str, *, leaving_out: str = "") -> list[str]:
+    """Where its links and images lead, as whole addresses without their fragments."""
+    tree = LexborHTMLParser(html)
+    base = tree.css_first("base[href]")
+    url = _joined(url, base.attrs["href"] or "") if base else url
+    for node in reversed(tree.css(leaving_out)) if leaving_out else ():
+        node.decompose()
+    written = (n.attrs.get("href" if n.tag != "img" else "src") for n in tree.css("a, area, img"))
+    whole = (_joined(url, each) for each in written if each and not each.startswith("#"))
+    return list(dict.fromkeys(each for each in whole if each.startswith(("http://", "https://"))))
+
+
+def _joined(url: str, reference: str) -> str:
+    """As a browser reads it."""
+    try:
+        whole = urldefrag(urljoin(url, reference.strip().replace("\\", "/"))).url
+    except ValueError:
+        return reference
+    return quote(whole, safe=string.punctuation, errors="replace")
 
 
 def _in_head(tree: LexborHTMLParser, selector: str) -> list[str]:
@@ -61,13 +103,17 @@ def _in_head(tree: LexborHTMLParser, selector: str) -> list[str]:
     return [node.attrs.get("href") or node.attrs.get("content") or "" for node in nodes]
 
 
-def _is_structured_data(text: str) -> bool:
+def _fault_in(structured_data: str) -> str:
     try:
-        value = json.loads(text)
-    except ValueError:
-        return False
-    items = value if isinstance(value, list) else [value]
-    return all(isinstance(item, dict) and "@context" in item for item in items)
+        value = json.loads(structured_data)
+    except (ValueError, RecursionError):
+        return "is not valid JSON"
+    for item in value if isinstance(value, list) else [value]:
+        if not isinstance(item, dict) or "@context" not in item:
+            return "has no @context"
+        if "@type" not in item and "@graph" not in item:
+            return "has no @type"
+    return ""
 
 
 def _words(html: str) -> Counter[str]:

@@ -1,17 +1,20 @@
 """Turns a page's fields into what readers get. Reviewers and `preflight` see the same."""
 
+import re
 from dataclasses import replace
 from html import escape
 
 from jobs.content import details, images, indexing, markdown, paths
-from jobs.content.fields import IMAGES, MOVED_LINKS
+from jobs.content.fields import IMAGES, MOVED_LINKS, PASSAGES
 from jobs.content.style import Style
 from jobs.sdk import Connector, Content
 from jobs.values import Fields, as_text
 
 TEXT_FIELDS = ("title", "description", "body", "canonical", "robots", *details.FIELDS)
-FIELDS = (*TEXT_FIELDS, *indexing.FIELDS, IMAGES, MOVED_LINKS, "_file")
+FIELDS = (*TEXT_FIELDS, *indexing.FIELDS, IMAGES, MOVED_LINKS, PASSAGES, "_file")
 LINKS_START = '<aside class="related-pages">'
+PASSAGE_START = '<aside class="fixed-passage">'
+ADDED = re.compile(f"(?:{LINKS_START}|{PASSAGE_START}).*?</aside>", re.DOTALL)
 
 
 def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
@@ -25,7 +28,7 @@ def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
         )
     for new, _, href in (entry.partition(" ") for entry in fields.get(MOVED_LINKS, [])):
         html = html.replace(f'href="{escape(href, quote=False)}"', f'href="{escape(new)}"')
-    links = _links(fields, style)
+    links, (before, after) = _links(fields, style), map(_passage, fields.get(PASSAGES, ["", ""]))
     return Content(
         path=path,
         url=url,
@@ -34,7 +37,7 @@ def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
         canonical=indexing.canonical_url(fields.get("canonical"), site) or url,
         robots=indexing.robots_of(fields, style),
         language=style["language"],
-        html=html + _links_html(links, style),
+        html=before + html + after + _links_html(links, style),
         date=details.date_of(fields),
         author=details.one("author", fields),
         categories=details.many("categories", fields),
@@ -49,16 +52,20 @@ def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
     )
 
 
-def without_links(html: str) -> str:
-    """Less the list that rendering added, which it would otherwise add a second time."""
-    before, found, rest = html.partition(LINKS_START)
-    return (before + rest.partition("</aside>")[2]).strip() if found else html
+def without_additions(html: str) -> str:
+    """Less the passages and links that rendering added, and would otherwise add a second time."""
+    return ADDED.sub("", html).strip() if ADDED.search(html) else html
 
 
 def hidden(content: Content, visibility: str) -> Content:
     """The same page, unlisted or withdrawn."""
     robots = indexing.with_noindex(content.robots)
     return replace(content, robots=robots, withdrawn=visibility == "withdrawn")
+
+
+def _passage(text: str) -> str:
+    """Rendered apart from the page's text, so that nothing left open there can swallow it."""
+    return text and f"{PASSAGE_START}\n{markdown.to_html(text)}</aside>\n"
 
 
 def _whole_url(reference: str, site: Connector) -> str:

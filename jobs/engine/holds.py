@@ -35,6 +35,10 @@ def closed() -> list[str]:
     return [each.name for each in Dependency.objects.filter(limited) if not _has_room(each, now)]
 
 
+def held() -> list[str]:
+    return list(Dependency.objects.exclude(held_at=None).values_list("name", flat=True))
+
+
 def admit(name: str, lease: Lease) -> Admission | None:
     """Let a step call the dependency, or turn it away."""
     now = timezone.now()
@@ -63,6 +67,8 @@ def report(
     if admission.counted:
         Lease.objects.filter(token=lease.token).update(dependency="")
     seen = admission.dependency
+    if error and error.postponed:
+        return seen
     if error and is_outage(error):
         return _note_outage(lock(seen.name), lease.job_id, error, retry_after, seen)
     inconclusive = error and look_up(error.code).failure_class == "unknown"

@@ -16,5 +16,5 @@ def lock_job(job: Job) -> Job:
         .defer("pipeline__definition")
         .get(pk=job.pk)
     )
-    locked.page = page
+    locked.page, page.pipeline = page, locked.pipeline
     return locked

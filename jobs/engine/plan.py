@@ -7,7 +7,16 @@ from typing import Self
 from django.db.models import Max, Q
 
 from jobs.content.checks import ALWAYS_REQUIRED
-from jobs.content.fields import CLUSTER, FAULT, LINK_TARGETS, WAIVERS, is_internal
+from jobs.content.fields import (
+    CLUSTER,
+    FAULT,
+    LINK_TARGETS,
+    PASSAGES,
+    PURPOSE,
+    REFERENCES,
+    WAIVERS,
+    is_internal,
+)
 from jobs.content.rendering import render
 from jobs.content.style import style_of
 from jobs.engine import fingerprints
@@ -20,16 +29,21 @@ from jobs.policy.contract import contract_of, pipeline_of
 from jobs.sdk import Content
 from jobs.sdk.context import Host, StepContext
 from jobs.sdk.steps import fields_read
-from jobs.values import Fields, Value, as_text, digest
+from jobs.values import Fields, Value, as_text, digest, is_blank
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """All that a step can see, and so all that its fingerprint must cover."""
+    """All that a step can see. Its fingerprint covers all but what it only consults."""
 
     fields: Fields
     beneath: Fields
     settings: Fields
+    consulted: Fields
+
+    @property
+    def seen(self) -> Fields:
+        return {**self.consulted, **self.fields}
 
     @property
     def whole(self) -> list[Fields]:
@@ -74,7 +88,13 @@ class Plan:
             fields[FAULT] = faults
         if waivers := [waiver for waiver in self.job.waivers if waiver[0] in waivable]:
             fields[WAIVERS] = waivers
-        terms = {LINK_TARGETS: self.contract.link_targets, CLUSTER: self.contract.cluster}
+        terms = {
+            LINK_TARGETS: self.contract.link_targets,
+            CLUSTER: self.contract.cluster,
+            REFERENCES: self.contract.references,
+            PURPOSE: self.contract.purpose,
+            PASSAGES: self.pipeline.definition.passages.texts,
+        }
         fields |= {name: term for name, term in terms.items() if term}
         for step in self.pipeline.steps:
             if step is before:
@@ -100,6 +120,7 @@ class Plan:
             fields=fields_read(step.reads, fields),
             beneath={name: beneath.get(name) for name in own},
             settings=step.settings,
+            consulted=fields_read(step.consults, fields),
         )
 
     def context_for(
@@ -107,7 +128,7 @@ class Plan:
     ) -> StepContext:
         inputs, page = self.inputs(step), self.job.page
         return StepContext(
-            fields=inputs.fields,
+            fields=inputs.seen,
             beneath=inputs.beneath,
             settings=inputs.settings,
             page_key=page.key,
@@ -127,9 +148,18 @@ class Plan:
         essential = problem["code"] == "missing_field" and problem["field"] in ALWAYS_REQUIRED
         return by_checks and not essential and problem["code"] in self.pipeline.definition.waivable
 
+    def is_needless(self, step: BoundStep) -> bool:
+        return any(
+            not is_blank(self.source.get(name))
+            or (name in self.overrides and not is_blank(self.overrides[name].value))
+            for name in step.declared.needless_with
+        )
+
     def is_fresh(self, step: BoundStep, *, run: int, scope: Scope | str) -> bool:
         if step.gate:
             return self.is_approved(step.gate)
+        if self.is_needless(step):
+            return True
         attempt = self.latest.get(step.name)
         if attempt is None or attempt.outcome != Outcome.SUCCEEDED:
             return False
@@ -152,6 +182,7 @@ class Plan:
         content: dict[str, Value] = {n: as_text(fields.get(n)) for n in (*gate.covers, *fields)}
         if gate.name == "source":
             content["references"] = self.contract.references
+            content["review_by"] = as_text(self.reviewed_fields().get("review_by"))
         return content
 
     def reviewed_fields(self) -> dict[str, Value]:
@@ -162,7 +193,7 @@ class Plan:
     def content_stamp(self) -> str:
         """It changes whenever anything that a reviewer reads does."""
         fields = self.reviewed_fields()
-        names = (*EVERYTHING, *self.pipeline.definition.sensitive)
+        names = (*EVERYTHING, "review_by", *self.pipeline.definition.sensitive)
         names += tuple(sorted(fields)) if self.pipeline.site.runs_elsewhere else ()
         return digest([[fields.get(name) for name in names], self.contract.references])[:32]
 
@@ -183,9 +214,10 @@ class Plan:
         """What a run will execute: steps that are stale, and those that read what they write."""
         in_doubt: set[str] = set()
         for step in self.pipeline.steps:
-            if fields_read(step.reads, dict.fromkeys(in_doubt)) or not self.is_fresh(
-                step, run=run, scope=scope
-            ):
+            follows = fields_read(step.reads, dict.fromkeys(in_doubt)) and not self.is_needless(
+                step
+            )
+            if follows or not self.is_fresh(step, run=run, scope=scope):
                 in_doubt |= set(step.writes) - set(self.overrides)
                 yield step
 
@@ -204,8 +236,9 @@ class Plan:
 
     def _written_by(self, step: BoundStep) -> dict[str, Value]:
         """Less what it no longer declares: removing a template uncovers the source again."""
-        outputs = self.outputs.get(step.name, {})
-        return {name: outputs[name] for name in step.writes if name in outputs}
+        outputs, yields = self.outputs.get(step.name, {}), step.declared.needless_with
+        written = (name for name in step.writes if not yields or is_blank(self.source.get(name)))
+        return {name: outputs[name] for name in written if name in outputs}
 
     def _overridden(self) -> dict[str, Value]:
         return {name: override.value for name, override in self.overrides.items()}

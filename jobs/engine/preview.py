@@ -78,7 +78,7 @@ def preview(plan: Plan, *, as_queued: bool = False, as_far_as: str = "") -> Prev
         warnings += context.warnings
         if call.error:
             problems += call.error.problems
-            if step.name == "draft":
+            if step.name in ("draft", "fill"):
                 break  # With no text, every later check would fail for that one reason.
 
     fields = plan.fields()

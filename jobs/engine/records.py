@@ -34,7 +34,7 @@ def new_call(plan: Plan, step: BoundStep, worker: str) -> Call:
         started_at=timezone.now(),
         fingerprint=fingerprint(inputs.whole),
     )
-    return Call(step, attempt, inputs.fields)
+    return Call(step, attempt, inputs.seen)
 
 
 def open_attempt(call: Call) -> None:
@@ -50,7 +50,9 @@ def close_attempts(job: Job, calls: Sequence[Call]) -> None:
         call.attempt.output = next(packed)
         call.attempt.warnings = [safe(w) for w in call.attempt.warnings[:MOST_PROBLEMS]]
         if call.attempt.pk is not None:
-            call.attempt.save(update_fields=["outcome", "finished_at", "output", "warnings"])
+            call.attempt.save(
+                update_fields=["outcome", "finished_at", "output", "warnings", "usage"]
+            )
     for call in unopened:
         call.attempt.input = next(packed)
     Attempt.objects.bulk_create(call.attempt for call in unopened)

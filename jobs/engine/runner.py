@@ -23,6 +23,7 @@ from jobs.engine.plan import Plan
 from jobs.models import Action, Attempt, Failure, Job, Outcome, Page, State
 from jobs.pipelines.bound import BoundStep, step_label
 from jobs.sdk import StepContext, StepError
+from jobs.values import storable
 
 logger = logging.getLogger(__name__)
 
@@ -96,6 +97,7 @@ class Runner:
             call.execute(context, unsettled=unsettled)
         self.worker.heartbeat.progress = NO_PROGRESS
         call.attempt.finished_at, call.attempt.warnings = timezone.now(), context.warnings
+        call.attempt.usage = storable(context.usage) or None
         self.finished.append(call)
         self.plan.note(call.attempt, call.output)
 
@@ -150,12 +152,13 @@ class Runner:
             held = bool(holds.report(self.admission, self.lease, error, retry_after).held_at)
             self.admission = None
         if error:
+            sat_out = held and holds.is_outage(error) and not error.service_answered
             call.failure = records.record_failure(
                 call.attempt,
                 error,
                 traceback=call.traceback,
                 dependency=call.step.dependency,
-                spent_retry=not (held and holds.is_outage(error)) or error.service_answered,
+                spent_retry=not (error.postponed or sat_out),
             )
             logger.info("%s: %s [%s]", job, call.failure, job.correlation_id)
 
@@ -194,7 +197,9 @@ class Runner:
         failure, error = call.failure, call.error
         assert failure
         assert error
-        if not failure.spent_retry:
+        if error.postponed:
+            retry.route(job, failure, retry.clamped(error.retry_after))
+        elif not failure.spent_retry:
             seconds = holds.seconds_to_sit_out(holds.lock(failure.dependency))
             seconds = max(seconds, retry.clamped(error.retry_after))
             retry.route(job, failure, seconds, waiting_on=failure.dependency)

@@ -37,6 +37,11 @@ MOST_ROW_NOTES = 100
 SQLITE_GAP_SECONDS = 0.01  # For other writers to get the lock between two transactions.
 
 
+def yield_to_other_writers() -> None:
+    if connection.vendor == "sqlite":
+        time.sleep(SQLITE_GAP_SECONDS)
+
+
 @dataclass
 class Report:
     rows: int = 0
@@ -85,8 +90,8 @@ class Importer:
                 with nullcontext() if self.dry_run else transaction.atomic():
                     self._take(chunk, rows)
                 yield self.report
-                if connection.vendor == "sqlite" and not self.dry_run:
-                    time.sleep(SQLITE_GAP_SECONDS)
+                if not self.dry_run:
+                    yield_to_other_writers()
             if self.row_notes > MOST_ROW_NOTES:
                 self.report.notes.append(
                     f"… and {self.row_notes - MOST_ROW_NOTES:,} more such notes."

@@ -6,7 +6,8 @@ from simple_history.utils import bulk_create_with_history
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
-from jobs.models import Job, Page, Pipeline, State
+from jobs.engine.moves import recorded
+from jobs.models import Action, Job, Page, Pipeline, Stage, State
 from jobs.pipelines.bound import current
 from jobs.policy.contract import adopt_terms
 from jobs.policy.priority import prioritise
@@ -37,3 +38,23 @@ def save_new(jobs: Sequence[Job], actor: Actor, reason: str) -> list[Job]:
         jobs, Job, default_user=actor.user, default_change_reason=reason
     )
     return saved
+
+
+def open_for_editing(job: Job, actor: Actor, reason: str) -> Job:
+    """Save a new job on a page that has had one, paused so that a person can edit it first."""
+    [job] = save_new([job], actor, reason)
+    with recorded(job, Action.REVISED, actor, reason=reason):
+        job.pause()
+        # A page that was turned down before it was ever live needs a lead's yes again.
+        job.parked_at = Stage.DRAFT_READY if job.page.live_revision else Stage.PROPOSED
+    return job
+
+
+def tasks_of(site_id: int) -> list[Pipeline]:
+    return list(Pipeline.objects.filter(site=site_id, is_task=True, removed=False).order_by("id"))
+
+
+def give_task(job: Job, task: Pipeline) -> None:
+    definition = current(task).definition.task
+    assert definition
+    job.task, job.redo, job.rechecks = task, list(definition.redo), True

@@ -26,10 +26,15 @@ def terms_in(fields: Fields, pipeline: PipelineDefinition) -> tuple[dict[str, Va
     return terms, faults
 
 
+def whole_number(text: str) -> int | None:
+    text = re.sub(r"[.,]00?$", "", text)
+    return int(re.sub(r"\D", "", text)) if WHOLE_NUMBER.fullmatch(text) else None
+
+
 def _typed(term: str, value: Value) -> Value:
     text = as_text(value)
-    if term == "demand" and WHOLE_NUMBER.fullmatch(text):
-        return int(re.sub(r"\D", "", text))
+    if term == "demand" and (number := whole_number(text)) is not None:
+        return number
     if term in ("references", "link_targets"):
         items = value if isinstance(value, list) else re.split(r"\n|\s\|\s|;\s", text)
         return [as_text(item).strip() for item in items if not is_blank(item)]

@@ -8,6 +8,7 @@ from jobs.models.event import Action, Event
 from jobs.models.failure import Failure
 from jobs.models.job import Job
 from jobs.models.lease import Lease
+from jobs.models.monitoring import Finding, HostTurn, LinkStatus, Measurement
 from jobs.models.override import Override
 from jobs.models.page import Page, Visibility
 from jobs.models.pipeline import Pipeline, PipelineVersion, Site
@@ -19,10 +20,12 @@ from jobs.models.rule import Rule
 from jobs.models.site_post import SitePost, SiteStatus
 from jobs.models.sitemap import SitemapChange
 from jobs.models.states import Priority, Scope, Stage, State
+from jobs.models.suggestion import Ask, ModelSuggestion, TokenUse
 from jobs.models.upload import Upload, UploadPart
 
 __all__ = [
     "Action",
+    "Ask",
     "Asset",
     "Attachment",
     "Attempt",
@@ -34,9 +37,14 @@ __all__ = [
     "Dependency",
     "Event",
     "Failure",
+    "Finding",
     "Forecast",
+    "HostTurn",
     "Job",
     "Lease",
+    "LinkStatus",
+    "Measurement",
+    "ModelSuggestion",
     "Outcome",
     "Override",
     "Page",
@@ -56,6 +64,7 @@ __all__ = [
     "SitemapChange",
     "Stage",
     "State",
+    "TokenUse",
     "Upload",
     "UploadPart",
     "Visibility",

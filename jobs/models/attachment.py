@@ -12,6 +12,7 @@ class Attachment(models.Model):
     url = models.TextField("URL", blank=True)
     file_name = models.CharField(max_length=300, blank=True)
     file = models.BinaryField(null=True)
+    digest = models.CharField(max_length=64, blank=True, help_text="Of what `fetch` read there.")
     author = models.CharField(max_length=150)
     created_at = models.DateTimeField(default=timezone.now)
 

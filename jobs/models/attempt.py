@@ -29,6 +29,7 @@ class Attempt(models.Model):
     input = models.JSONField(default=dict, help_text="Packed.")
     output = models.JSONField(default=dict, help_text="Packed. After a failure: how far it got.")
     warnings = models.JSONField(default=list)
+    usage = models.JSONField(null=True, blank=True, help_text="Such as a model and its tokens.")
 
     class Meta:
         constraints = [

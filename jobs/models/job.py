@@ -20,7 +20,7 @@ ENGINE_FIELDS = [
     *("state", "stage", "step", "version", "run", "scope", "stop_after", "failure"),
     *("due_at", "expedited", "waiting_on", "careful", "redo", "stuck_at", "closed_at"),
     *("claimed_by", "claimed_at", "claimed_until", "team", "routed_to"),
-    *("correlation_id", "created_at"),
+    *("correlation_id", "created_at", "task", "rechecks"),
     *("parked_at", "planned_under", "blocked", "held", "watched_until", "cluster", "due_on"),
     *("priority_reason", "priority_at", "escalations"),
 ]
@@ -34,6 +34,15 @@ class Job(models.Model):
 
     page = models.ForeignKey(Page, models.PROTECT, related_name="jobs")
     pipeline = models.ForeignKey(Pipeline, models.PROTECT, related_name="jobs")
+    task = models.ForeignKey(
+        Pipeline,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        db_index=False,
+        help_text="The kind of work on a live page that it is. It runs its page's own steps.",
+    )
     correlation_id = models.UUIDField(default=uuid4, editable=False)
     created_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True, blank=True)
@@ -73,6 +82,7 @@ class Job(models.Model):
     scope = models.CharField(max_length=10, choices=Scope, default=Scope.ONWARD)
     stop_after = models.CharField(max_length=60, blank=True)
     redo = models.JSONField(default=list, help_text="Steps whose results it does not inherit.")
+    rechecks = models.BooleanField(default=False, help_text="It ends by looking at the live page.")
     careful = models.BooleanField(
         default=False, help_text="It lost a worker, so even quick steps go on record first."
     )
@@ -151,6 +161,7 @@ class Job(models.Model):
             models.Index(fields=["state"], name="jobs_by_state"),
             models.Index(fields=["stage"], name="jobs_by_stage"),
             models.Index(fields=["pipeline"], condition=Q(held=True), name="jobs_held"),
+            models.Index(fields=["task"], condition=Q(task__isnull=False), name="jobs_by_task"),
             models.Index(fields=["cluster"], name="jobs_by_cluster"),
             *(
                 models.Index(
@@ -165,6 +176,11 @@ class Job(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.pk])
+
+    @property
+    def label(self) -> str:
+        """What kind of job it is."""
+        return f"{self.task.label} · {self.pipeline.label}" if self.task else self.pipeline.label
 
     @property
     def is_open(self) -> bool:
@@ -276,6 +292,18 @@ class Job(models.Model):
 
     @transition(state, source=OPEN, target=State.COMPLETED)
     def succeed_elsewhere(self) -> None:
+        self._close()
+        self.step, self.failure = "", None
+
+    @transition(state, source=State.QUEUED, target=State.NEEDS_MANUAL_REPAIR)
+    def open_on_fault(self) -> None:
+        """Its live page was found faulty, so it begins with a person."""
+        self._leave_lane()
+        self.stuck_at = timezone.now()
+
+    @transition(state, source=IN_REPAIR, target=State.COMPLETED)
+    def close_without_fault(self) -> None:
+        """What was found has gone or was dismissed, and nothing is left to publish."""
         self._close()
         self.step, self.failure = "", None
 

@@ -52,6 +52,13 @@ class Page(models.Model):
     changed_there = models.BooleanField(
         default=False, help_text="The site holds someone else's version of it."
     )
+    shown_wrongly = models.BooleanField(
+        default=False, help_text="A recheck found that its next job must send it again."
+    )
+    check_at = models.DateTimeField(null=True, blank=True, help_text="When to recheck it live.")
+    checked_at = models.DateTimeField(null=True, blank=True)
+    check_error = models.TextField(blank=True)
+    impressions = models.PositiveBigIntegerField(default=0, help_text="As last measured.")
     consent = models.JSONField(
         default=dict, help_text="The post that one job may overwrite: `job`, `id`, `stamp`, `path`."
     )
@@ -95,7 +102,7 @@ class Page(models.Model):
                 models.Index(
                     fields=[name], condition=Q(**{f"{name}__isnull": False}), name=f"pages_{name}"
                 )
-                for name in ("hide_at", "canonical")
+                for name in ("hide_at", "canonical", "check_at")
             ),
         ]
 
@@ -115,6 +122,11 @@ class Page(models.Model):
     @property
     def is_live(self) -> bool:
         return self.visibility in LIVE
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """The site may not show the live revision."""
+        return self.needs_recheck or self.changed_there or self.shown_wrongly
 
     def may_overwrite(self, job_id: int, path: str) -> bool:
         """A consent holds in the job that it was given in, and for another's post at its path."""

@@ -33,10 +33,11 @@ class Pipeline(models.Model):
     removed = models.BooleanField(
         default=False, help_text="A removed pipeline takes no imports and runs no jobs."
     )
+    is_task = models.BooleanField(default=False, help_text="It works on other pipelines' pages.")
     held_at = models.DateTimeField(null=True, blank=True)
     hold_reason = models.TextField(blank=True)
 
-    history = tracked(excluded_fields=["current", "held_at", "hold_reason"])
+    history = tracked(excluded_fields=["current", "is_task", "held_at", "hold_reason"])
 
     def __str__(self) -> str:
         return self.name

@@ -16,6 +16,10 @@ class SiteStatus(models.Model):
     inventory_cursor = models.TextField(blank=True)
     inventory_read_at = models.DateTimeField(null=True, blank=True)
     inventory_error = models.TextField(blank=True)
+    recheck_asked_at = models.DateTimeField(null=True, blank=True)
+    rest_until = models.DateTimeField(
+        null=True, blank=True, help_text="It failed a recheck's visit."
+    )
 
     class Meta:
         verbose_name_plural = "site statuses"
@@ -49,6 +53,8 @@ class SitePost(models.Model):
     )
     adopt_reason = models.TextField(blank=True)
     adopt_error = models.TextField(blank=True)
+    check_at = models.DateTimeField(null=True, blank=True)
+    check_error = models.TextField(blank=True)
 
     class Meta:
         constraints = [
@@ -56,6 +62,7 @@ class SitePost(models.Model):
         ]
         indexes = [
             models.Index(fields=["site", "path_key"], name="posts_by_path"),
+            models.Index(fields=["check_at"], name="posts_by_check_at"),
             models.Index(fields=["url"], name="posts_by_url"),
             models.Index(
                 fields=["id"], condition=Q(adopt_into__isnull=False), name="posts_to_adopt"

@@ -10,7 +10,7 @@ from typing import NoReturn
 from jobs.errors import Refusal
 from jobs.models import Pipeline, PipelineVersion
 from jobs.pipelines.gates import APPROVAL, SENSITIVE, Gate, gate_named
-from jobs.pipelines.schema import PipelineDefinition
+from jobs.pipelines.schema import RECHECK, PipelineDefinition
 from jobs.pipelines.validation import make_connector
 from jobs.sdk import Connector, Document, Effect, Setup, SiteOptions, Step, StepContext, StepError
 from jobs.sdk.registry import STEPS
@@ -28,6 +28,7 @@ class BoundStep:
     settings: Fields
     dependency: str
     time_limit: float
+    consults: tuple[str, ...] = ()
     gate: Gate | None = None
     """A gate stands among the steps, but is passed by a review and never run."""
 
@@ -104,7 +105,7 @@ def redefined(pipeline: BoundPipeline, definition: PipelineDefinition) -> BoundP
 
 
 @lru_cache(maxsize=512)
-def with_gates(version_id: int, names: tuple[str, ...]) -> BoundPipeline:
+def with_gates(version_id: int, names: tuple[str, ...], *, rechecks: bool = False) -> BoundPipeline:
     """Reviews come right before `preflight` and the approval right after, so that no step can
     change a page between its review and its rendering."""
     pipeline = bind(version_id)
@@ -122,6 +123,8 @@ def with_gates(version_id: int, names: tuple[str, ...]) -> BoundPipeline:
         [g for g in gates if g.name == APPROVAL],
     )
     steps[at : at + len(rendering)] = [*reviews, *rendering, *approval]
+    if rechecks:
+        steps.append(_bind_step(RECHECK, pipeline.definition, pipeline.site))
     return replace(pipeline, steps=tuple(steps))
 
 
@@ -152,6 +155,7 @@ def _bind_step(name: str, definition: PipelineDefinition, site: Connector) -> Bo
             settings=storable(setup.resolve(step.settings)),
             dependency=setup.resolve(step.dependency),
             time_limit=own.time_limit or step.time_limit,
+            consults=tuple(setup.resolve(step.consults)),
         )
     except Exception as error:
         logger.exception("The step %s cannot be set up.", name)

@@ -1,6 +1,7 @@
 """Turns pydantic's errors into sentences that name the key as it was written."""
 
 from collections.abc import Iterable, Sequence
+from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
@@ -45,4 +46,5 @@ def _keys_at(model: type[BaseModel], location: Sequence[str]) -> list[str]:
     for part in location:
         is_container = get_origin(kind) in (dict, list)
         kind = get_args(kind)[-1] if is_container else kind.model_fields[part].annotation
+        kind = get_args(kind)[0] if get_origin(kind) is UnionType else kind  # An optional table.
     return list(kind.model_fields)

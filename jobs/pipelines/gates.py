@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from jobs.content import details
-from jobs.content.fields import IMAGES, MOVED_LINKS
+from jobs.content.fields import IMAGES, MOVED_LINKS, PASSAGES
 from jobs.pipelines.schema import GateDefinition, PipelineDefinition
 
 APPROVAL = "approval"
@@ -27,7 +27,7 @@ STANDARD_GATES = {
 }
 TEXT = ("title", "description", "body")
 ADDRESSING = ("path", "canonical", "robots")
-SEEN = (*TEXT, IMAGES)
+SEEN = (*TEXT, IMAGES, PASSAGES)
 EVERYTHING = (*SEEN, *ADDRESSING, *details.FIELDS, "links", MOVED_LINKS)
 
 

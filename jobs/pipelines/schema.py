@@ -1,15 +1,14 @@
 """The shape of sites, pipelines and dependencies, as written in TOML and as stored."""
 
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
 from jobs.content.fields import default_label
-from jobs.content.paths import is_web_address
 from jobs.pipelines import templates
 from jobs.pipelines.source import SourceRules
 from jobs.pipelines.table import (
+    BaseURL,
     Count,
     FieldName,
     GateName,
@@ -21,20 +20,17 @@ from jobs.pipelines.table import (
     Table,
 )
 from jobs.pipelines.terms import PipelineTerms
+from jobs.pipelines.watching import Monitor, Task
+from jobs.pipelines.writing import ModelDefinition, Passages
 
 STANDARD_STEPS = (
     *("draft", "validate", "enrich", "assign_url", "link"),
     *("preflight", "publish", "sitemap", "verify"),
 )
+STEP_ORDER = ("fetch", "fill", "brief", *STANDARD_STEPS)
+RECHECK = "recheck"
+"""No pipeline lists it: it ends a job that has been given a fault of the live page."""
 STEPS_ELSEWHERE = ("hand_back", "outcome")
-
-
-def _base_url(url: str) -> str:
-    if not is_web_address(url) or "?" in url or "#" in url or len(url) > 500:
-        raise ValueError("must be an address such as https://example.com")
-    if urlsplit(url).username is not None:
-        raise ValueError("must not hold credentials")
-    return url.rstrip("/")
 
 
 Waivable = Literal["missing_field", "too_long", "too_short", "leftover_template", "thin_content"]
@@ -126,6 +122,10 @@ class PipelineDefinition(Table):
     eligibility: Eligibility = Eligibility()
     links: Links = Links()
     source: SourceRules = SourceRules()
+    model: ModelDefinition | None = None
+    passages: Passages = Passages()
+    monitor: Monitor = Monitor()
+    task: Task | None = None
     self_approval: bool = False
     flagged_phrases: dict[str, Line] = {}
     contract: PipelineTerms = PipelineTerms()
@@ -145,7 +145,14 @@ class PipelineDefinition(Table):
         return self.fields.get(name, FieldDefinition()).label or default_label(name)
 
     def kind_of(self, step: str) -> str:
+        if self.model and {"brief": "brief", "draft": "body"}.get(step) in self.model.writes:
+            return f"{step}_by_model"
         return self.of_step(step).uses or step
+
+    @property
+    def writes_text(self) -> bool:
+        """Its pages are not simply what their source says."""
+        return bool(set(self.templates) - {"path"} or (self.model and self.model.writes))
 
     @property
     def named_fields(self) -> set[str]:
@@ -162,7 +169,7 @@ class SiteDefinition(Table):
     """The keys that every kind of site has. Its connector's options stand beside them."""
 
     kind: str
-    base_url: Annotated[str, AfterValidator(_base_url)]
+    base_url: BaseURL
 
 
 class DependencyDefinition(Table):

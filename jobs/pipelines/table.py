@@ -1,10 +1,12 @@
 """What the tables of a pipeline file have in common."""
 
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from jobs.content.fields import field_name
+from jobs.content.paths import is_web_address
 
 DAY = 86_400
 
@@ -15,6 +17,15 @@ def _field_name(heading: str) -> str:
     raise ValueError("is not a field name")
 
 
+def _base_url(url: str) -> str:
+    if not is_web_address(url) or "?" in url or "#" in url or len(url) > 500:
+        raise ValueError("must be an address such as https://example.com")
+    if urlsplit(url).username is not None:
+        raise ValueError("must not hold credentials")
+    return url.rstrip("/")
+
+
+BaseURL = Annotated[str, AfterValidator(_base_url)]
 FieldName = Annotated[str, AfterValidator(_field_name)]
 Seconds = Annotated[float, Field(gt=0, le=DAY)]
 Count = Annotated[int, Field(ge=1, le=10_000_000)]

@@ -33,6 +33,10 @@ Importable = Literal[
 """Terms that a source may give. None of them permits anything."""
 
 
+TASK_TERMS = ("kind", "goal", "completion", "evidence", "notes", "owner", "monitor_days")
+"""Those that a task lays over the terms of the page's own pipeline."""
+
+
 def _effect(name: str) -> str:
     if name not in set(Effect):
         raise ValueError(f"is not an action.{did_you_mean(name, map(str, Effect), cutoff=0)}")
@@ -100,6 +104,12 @@ class Contract(Terms):
     @property
     def publish_at(self) -> datetime | None:
         return datetime.fromisoformat(self.publish_after) if self.publish_after else None
+
+    @property
+    def purpose(self) -> dict[str, str]:
+        """What a writer needs to know."""
+        terms = ("topic", "goal", "reader", "question", "output_format")
+        return {term: getattr(self, term) for term in terms if getattr(self, term)}
 
     @property
     def permitted(self) -> set[str]:

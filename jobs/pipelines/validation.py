@@ -11,7 +11,9 @@ from itertools import pairwise
 from jobs.errors import Refusal, did_you_mean
 from jobs.pipelines.explain import parse
 from jobs.pipelines.gates import STANDARD_GATES, is_gate_step
-from jobs.pipelines.schema import STANDARD_STEPS, PipelineDefinition, SiteDefinition
+from jobs.pipelines.ready import with_its_base, with_writing_steps
+from jobs.pipelines.schema import RECHECK, STEP_ORDER, PipelineDefinition, SiteDefinition
+from jobs.pipelines.terms import TASK_TERMS
 from jobs.sdk import Connector
 from jobs.sdk.codes import CATALOGUE
 from jobs.sdk.registry import CONNECTORS, STEPS
@@ -23,6 +25,12 @@ NEEDS = {
     "sitemap": "publish",
     "verify": "publish",
 }
+
+
+TASK_KEYS = (
+    *("site", "label", "task", "source", "gates", "priority", "contract", "contract.due_days"),
+    *(f"contract.{term}" for term in TASK_TERMS),
+)
 
 
 def check_name(name: str, what: str) -> None:
@@ -45,8 +53,12 @@ def make_connector(name: str, definition: Fields) -> Connector:
 
 def check_pipeline(name: str, data: Fields) -> PipelineDefinition:
     check_name(name, "pipeline")
-    definition = parse(PipelineDefinition, data, f"pipeline.{name}")
-    if faults := [*_gate_faults(definition), *_step_faults(definition), *_code_faults(definition)]:
+    table = with_its_base(name, data)
+    definition = with_writing_steps(
+        parse(PipelineDefinition, table, f"pipeline.{name}", beside=["based_on"])
+    )
+    checks = (_gate_faults, _step_faults, _code_faults, _model_faults, _task_faults)
+    if faults := [fault for check in checks for fault in check(definition)]:
         raise Refusal("\n".join(f"The pipeline {name} {fault}" for fault in faults))
     for step in definition.steps:
         if options_class := STEPS[definition.kind_of(step)].options_class:
@@ -75,7 +87,7 @@ def _step_faults(definition: PipelineDefinition) -> Iterator[str]:
     for name, own in definition.step.items():
         if own.uses and (
             name in STEPS
-            or own.uses in STANDARD_STEPS
+            or own.uses in STEP_ORDER
             or not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name)
         ):
             yield f"cannot use {own.uses} under the name “{name}”."
@@ -85,11 +97,35 @@ def _step_faults(definition: PipelineDefinition) -> Iterator[str]:
             yield f"lists the step {name} twice."
         if name in NEEDS and NEEDS[name] not in steps:
             yield f"has the step {name}, which needs {NEEDS[name]} before it."
-    for first, second in pairwise(name for name in steps if name in STANDARD_STEPS):
-        if STANDARD_STEPS.index(first) > STANDARD_STEPS.index(second):
+    for first, second in pairwise(name for name in steps if name in STEP_ORDER):
+        if STEP_ORDER.index(first) > STEP_ORDER.index(second):
             yield f"must list the step {second} before {first}."
     if set(definition.templates) - {"path"} and "draft" not in steps:
         yield "has templates, but not the step draft that renders them."
+
+
+def _model_faults(definition: PipelineDefinition) -> Iterator[str]:
+    for name in definition.model.writes if definition.model else ():
+        step = "brief" if name == "brief" else "draft"
+        if step not in definition.steps:
+            yield f"has a model write the {name}, which needs the step {step}."
+        if name in definition.templates:
+            yield f"has both a template and a model for the {name}."
+    named = (*definition.steps, *(step.uses for step in definition.step.values()))
+    for added in (RECHECK, "brief_by_model", "draft_by_model"):
+        if added in named:
+            yield f"lists the step {added}, which Mendery adds where it is needed."
+
+
+def _task_faults(definition: PipelineDefinition) -> Iterator[str]:
+    if definition.task is None:
+        return
+    yield from _unknown("step", definition.task.redo, STEPS)
+    given = definition.model_dump(exclude_unset=True)
+    keys = [*given, *(f"contract.{term}" for term in given.get("contract", {}))]
+    for key in keys:
+        if key not in TASK_KEYS:
+            yield f"is a task, so “{key}” comes from each page's own pipeline."
 
 
 def _code_faults(definition: PipelineDefinition) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A job's contract: its own terms, over those imported with its page, over its pipeline's."""
+"""A job's contract: its own terms, over its task's, its page's imported ones and its pipeline's."""
 
 from datetime import date, timedelta
 from typing import get_args
@@ -8,8 +8,9 @@ from jobs.models import Job
 from jobs.pipelines.bound import BoundPipeline, current, with_gates
 from jobs.pipelines.gates import APPROVAL, SENSITIVE
 from jobs.pipelines.table import Risk
-from jobs.pipelines.terms import Contract
+from jobs.pipelines.terms import TASK_TERMS, Contract
 from jobs.sdk import Effect
+from jobs.values import Value
 
 RISKS = get_args(Risk)
 
@@ -19,9 +20,7 @@ def contract_of(job: Job) -> Contract:
     pipeline = current(job.pipeline).definition
     defaults = pipeline.contract
     terms = defaults.model_dump(exclude={"due_days", "columns"})
-    if defaults.due_days is not None:
-        terms["due"] = (job.created_at.date() + timedelta(days=defaults.due_days)).isoformat()
-    terms |= job.page.terms | job.terms
+    terms |= _due(job, defaults.due_days) | job.page.terms | _terms_of_task(job) | job.terms
     terms["risk"] = _risk_of(job)
     terms["publish_after"] = max(defaults.publish_after, terms["publish_after"])  # Both in UTC.
     terms["gates"] = gates_of(job)
@@ -34,6 +33,8 @@ def gates_of(job: Job) -> list[str]:
     """The reviews that must come before publishing, the final approval last."""
     pipeline = current(job.pipeline)
     gates = [*pipeline.definition.gates, *job.gates, *job.terms.get("gates", [])]
+    if job.task:
+        gates += current(job.task).definition.gates
     if job.page.edited_sensitively:
         gates.insert(0, SENSITIVE)
     by_model = any(Effect.WRITE_WITH_MODEL in step.declared.effects for step in pipeline.steps)
@@ -44,7 +45,7 @@ def gates_of(job: Job) -> list[str]:
 
 def pipeline_of(job: Job) -> BoundPipeline:
     """The job's pipeline, with the job's gates among its steps."""
-    return with_gates(current(job.pipeline).version_id, tuple(gates_of(job)))
+    return with_gates(current(job.pipeline).version_id, tuple(gates_of(job)), rechecks=job.rechecks)
 
 
 def adopt_terms(job: Job, owners: dict[str, User | None] | None = None) -> None:
@@ -57,6 +58,19 @@ def adopt_terms(job: Job, owners: dict[str, User | None] | None = None) -> None:
     job.owner = job.routed_to if routed else owners.get(contract.owner)
     job.cluster, job.gates = contract.cluster, contract.gates
     job.due_on = date.fromisoformat(contract.due) if contract.due else None
+
+
+def _terms_of_task(job: Job) -> dict[str, Value]:
+    if job.task is None:
+        return {}
+    task = current(job.task).definition
+    terms = task.contract.model_dump(include=set(TASK_TERMS), exclude_unset=True)
+    urgency = task.model_dump(include={"priority"}, exclude_unset=True)
+    return terms | urgency | _due(job, task.contract.due_days)
+
+
+def _due(job: Job, days: int | None) -> dict[str, Value]:
+    return {} if days is None else {"due": str(job.created_at.date() + timedelta(days=days))}
 
 
 def _risk_of(job: Job) -> str:

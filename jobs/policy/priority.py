@@ -81,6 +81,7 @@ def _base(job: Job, pipeline: PipelineDefinition, contract: Contract) -> tuple[i
 
 def _matches(rule: PriorityRule, job: Job, contract: Contract) -> bool:
     days_left = (job.due_on - timezone.now().date()).days if job.due_on else math.inf
+    demand = max(contract.demand or 0, job.page.impressions)
     return (
         rule.kind in (None, contract.kind)
         and rule.risk in (None, contract.risk)
@@ -89,7 +90,7 @@ def _matches(rule: PriorityRule, job: Job, contract: Contract) -> bool:
         and rule.failing in (None, job.in_repair)
         and (rule.code is None or bool(job.failure and job.failure.code == rule.code))
         and (rule.path is None or fnmatchcase(job.page.path, rule.path))
-        and (rule.min_demand is None or (contract.demand or 0) >= rule.min_demand)
+        and (rule.min_demand is None or demand >= rule.min_demand)
         and (rule.due_within_days is None or days_left <= rule.due_within_days)
         and (rule.completes_cluster is None or rule.completes_cluster == _completes_cluster(job))
     )

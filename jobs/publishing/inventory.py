@@ -12,6 +12,7 @@ from jobs.engine import holds, records
 from jobs.engine.passes import for_each
 from jobs.models import Failure, Page, Site, SitePost, SiteStatus
 from jobs.models.blob import pack, unpack
+from jobs.monitoring import schedule
 from jobs.pipelines.bound import connector_for
 from jobs.sdk import Post, PostStatus, StepError
 from jobs.values import clean_text
@@ -97,6 +98,7 @@ def _store(site: Site, posts: Sequence[Post], seen_in_round: int) -> None:
     unconfirmed = set(map(str, marked.filter(remote_id="").values_list("uuid", flat=True)))
     others = [p for p in posts if p.remote_id not in known and p.page_id not in unconfirmed]
     texts = [{name: clean_text(text) for name, text in asdict(post).items()} for post in others]
+    check_at = schedule.first_recheck(schedule.pipeline_for_posts(site.pk))
     rows = [
         SitePost(
             site=site,
@@ -107,6 +109,7 @@ def _store(site: Site, posts: Sequence[Post], seen_in_round: int) -> None:
             public=text["status"] == PostStatus.PUBLIC,
             post=packed,
             seen_in_round=seen_in_round,
+            check_at=check_at,
         )
         for text, packed in zip(texts, pack(*texts), strict=True)
     ]

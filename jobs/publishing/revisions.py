@@ -17,7 +17,7 @@ def revision_for(page: Page, content: Content, text_key: str) -> Revision:
     to a site that lost it: the site would ignore a number, and a key, that it has seen.
     """
     content_digest = digest(asdict(content))
-    lost = (page.needs_recheck or page.changed_there) and page.live_revision == page.last_revision
+    lost = page.is_in_doubt and page.live_revision == page.last_revision
     if page.last_revision and not lost:
         last = page.revisions.get(number=page.last_revision)
         if last.digest == content_digest:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from jobs.content.paths import BadPath, clean_path, path_key
-from jobs.models import Page, SitePost, Visibility
+from jobs.models import Page, Site, SitePost, Visibility
 from jobs.publishing import reservations
 
 
@@ -47,6 +47,21 @@ def holder_of(site_id: int, path: str) -> Page | None:
     held = reservations.held().filter(site=site_id, key=path_key(path)).select_related("page")
     reservation = held.first() if path else None
     return reservation.page if reservation else None
+
+
+def at_address(site: Site, address: str) -> Page | SitePost | None:
+    """What is at a URL or a path, or has moved from there."""
+    url = address.partition("#")[0]
+    if not url:
+        return None
+    path = "" if "?" in url else path_on(site.base_url, f"{url}/" if url == site.base_url else url)
+    posts = public_posts().filter(site=site)
+    return (
+        site.pages.filter(url=url).first()
+        or posts.filter(url=url).first()
+        or holder_of(site.pk, path)
+        or (posts.filter(path_key=path_key(path)).first() if path else None)
+    )
 
 
 def named(site_id: int, base_url: str, name: str) -> Target | None:

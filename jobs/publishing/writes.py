@@ -20,6 +20,7 @@ from jobs.models import (
     Visibility,
     WriteIntent,
 )
+from jobs.monitoring.schedule import first_recheck
 from jobs.publishing import reservations, sitemaps
 from jobs.publishing.revisions import content_of, document_of, live_revision
 from jobs.sdk import (
@@ -120,7 +121,8 @@ class Write:
         page.remote_stamp, page.changed_there, page.consent = receipt.stamp, False, {}
         page.live_title, page.visibility = content.title, visibility_of(content)
         page.canonical = None if content.canonical == content.url else content.canonical
-        page.redirect_to = content.redirect_to
+        page.redirect_to, page.shown_wrongly = content.redirect_to, False
+        page.check_at = first_recheck(page.pipeline) if page.is_live else None
         hidden = page.hide_at and is_hidden_as_asked(page)
         if hidden:
             page.hide_at, page.hide_error = None, ""
@@ -170,9 +172,7 @@ class Write:
 
 def is_live(page: Page, revision_number: int) -> bool:
     """Whether the site is known to hold this revision, with no other on its way."""
-    confirmed = page.live_revision == revision_number and not (
-        page.needs_recheck or page.changed_there
-    )
+    confirmed = page.live_revision == revision_number and not page.is_in_doubt
     return confirmed and not WriteIntent.objects.filter(page=page).exists()
 
 

@@ -34,6 +34,10 @@ class Connector(ABC):
     def url_for(self, path: str) -> str:
         return self.base_url + quote(path)
 
+    def holds(self, url: str) -> bool:
+        """Whether the address is one of this site's."""
+        return f"{url}/".startswith(tuple(self.base_url + mark for mark in "/?#"))
+
     @property
     def folder(self) -> Path | None:
         """Where the site's files are, if Mendery keeps them and their sitemap."""
@@ -62,7 +66,7 @@ class Connector(ABC):
         """What the site could not take, as far as that is known without calling it."""
         return []
 
-    def read_back(self, url: str, document: Document) -> Shown | None:
+    def read_back(self, url: str, path: str) -> Shown | None:
         """The page as a visitor gets it. None if the site is not to be visited."""
         return None
 

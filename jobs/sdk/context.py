@@ -51,6 +51,8 @@ class StepContext:
     repeat_allowed: bool = False
     """A person was told that the last outcome is unknown, and chose to run the step again."""
     warnings: list[str] = field(default_factory=list)
+    usage: dict[str, Value] = field(default_factory=dict)
+    """What the step used of a paid service. It goes on the attempt, even on one that fails."""
     prepared: Any = None
 
     def text(self, name: str) -> str:

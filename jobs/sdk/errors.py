@@ -48,6 +48,8 @@ class StepError(Exception):
         self.reservation_id: int | None = None
         # It answered another request of this attempt, so the fault may be this page's alone.
         self.service_answered = False
+        # The service was not called. The job waits out `retry_after`, and spends no retry.
+        self.postponed = False
         # The page got as far as a draft on the site.
         self.staged: Receipt | None = None
         # The job runs again by itself once a page is published at this path of its site.

@@ -18,6 +18,7 @@ from jobs.sdk.errors import StepError
 MOST_REPLY_BYTES = 1_000_000
 MOST_PAGE_BYTES = 20_000_000
 QUOTED_CHARACTERS = 300
+USER_AGENT = "Mozilla/5.0 (compatible; Mendery)"
 
 # Status: the failure's code, and what to say of the service.
 STATUSES = {
@@ -74,13 +75,13 @@ def request(
     deadline = time.monotonic() + timeout
     try:
         with httpx.stream(
-            method, url, headers=headers, content=content, timeout=timeout, verify=_tls()
+            method, url, headers=headers, content=content, timeout=timeout, verify=tls()
         ) as response:
             reply = Reply(
                 response.status_code, _read(response, deadline, most_bytes), response.headers
             )
     except httpx.RequestError as error:
-        code, what, uncertain = _classified(error)
+        code, what, uncertain = classified(error)
         raise StepError(
             code, f"{service} {what}.", endpoint=endpoint, uncertain=uncertain
         ) from error
@@ -109,7 +110,13 @@ def visit(service: str, url: str, *, timeout: float) -> Shown:
     """Fetch a page as a visitor would. A redirect is reported, and not followed."""
     answers = [status for status in range(300, 500) if status not in (408, 429)]
     reply = request(
-        service, "GET", url, timeout=timeout, also_accept=answers, most_bytes=MOST_PAGE_BYTES
+        service,
+        "GET",
+        url,
+        timeout=timeout,
+        headers={"User-Agent": USER_AGENT},
+        also_accept=answers,
+        most_bytes=MOST_PAGE_BYTES,
     )
     robots, location = (reply.headers.get(name, "") for name in ("X-Robots-Tag", "Location"))
     return Shown(reply.status, reply.body.decode(errors="replace"), robots, location)
@@ -128,7 +135,7 @@ def retry_after(header: str) -> float | None:
 
 
 @cache
-def _tls() -> ssl.SSLContext:
+def tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
@@ -144,7 +151,7 @@ def _read(response: httpx.Response, deadline: float, most_bytes: int) -> bytes:
     return bytes(body)
 
 
-def _classified(error: httpx.RequestError) -> tuple[str, str, bool]:
+def classified(error: httpx.RequestError) -> tuple[str, str, bool]:
     """The code, what to say, and whether the request may have arrived."""
     match error:
         case httpx.ConnectError() if "CERTIFICATE_VERIFY_FAILED" in str(error):

@@ -77,6 +77,8 @@ class Step:
     run: Callable[[StepContext], Outputs]
     label: str = ""
     reads: Declared[Collection[str]] = ()
+    consults: Declared[Collection[str]] = ()
+    """Fields that it sees too, but whose change is not worth running it again for."""
     writes: Declared[Collection[str]] = ()
     """A name that starts with `_` is for later steps only: nobody can import or override it."""
     settings: Declared[Fields] = lambda setup: setup.options
@@ -96,6 +98,9 @@ class Step:
     """After an unknown outcome: the outputs if the effect happened, None if it did not."""
 
     # The standard steps use these. They are not part of the public interface.
+    needless_with: Collection[str] = ()
+    """It writes only what nobody else has, and is left out once a person or the source gives one
+    of these."""
     heeds_dry_run: bool = False
     """It has effects, but can be previewed all the same."""
     still_fresh: Callable[["Page", Fields], bool] | None = None

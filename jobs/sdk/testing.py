@@ -41,7 +41,9 @@ def run_step(
         step.options_class.model_validate(setup.options)
 
     context = StepContext(
-        fields=fields_read(setup.resolve(step.reads), storable(fields)),
+        fields=fields_read(
+            [*setup.resolve(step.reads), *setup.resolve(step.consults)], storable(fields)
+        ),
         settings=storable(setup.resolve(step.settings)),
         page_key="test",
         correlation_id="test",

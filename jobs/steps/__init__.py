@@ -2,13 +2,17 @@
 
 from jobs.steps import (  # noqa: F401
     assign_url,
+    brief,
+    by_model,
     draft,
     elsewhere,
     enrich,
+    fetch,
     http_step,
     link,
     preflight,
     publish,
+    recheck,
     sitemap,
     validate,
     verify,

@@ -1,6 +1,7 @@
 """Renders the pipeline's templates. A field that has none stays as it was given."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from jobs.content import checks
 from jobs.content.fields import FAULT
@@ -23,14 +24,17 @@ def _settings(setup: Setup) -> Fields:
     return {"templates": _templates(setup), "required": sorted(required)}
 
 
-@step(
-    "draft",
-    reads=_reads,
-    writes=_templates,
-    settings=_settings,
-    codes=["template_error", "duplicate_key", "unreadable_source", "missing_field"],
-    quick=True,
-)
+DECLARED: dict[str, Any] = {
+    "reads": _reads,
+    "writes": _templates,
+    "settings": _settings,
+    "codes": ["template_error", "duplicate_key", "unreadable_source", "missing_field"],
+    "quick": True,
+}
+
+
+@step("fill", label="Templates", **DECLARED)  # Its name where a model has the step `draft`.
+@step("draft", **DECLARED)
 def draft(context: StepContext) -> Outputs:
     if fault := checks.source_fault(context.fields):
         raise StepError.of(fault)

@@ -65,8 +65,7 @@ def _render(context: StepContext) -> Content:
 
 
 def _rendering_problems(context: StepContext, content: Content) -> list[Problem]:
-    html = markdown.to_html(context.text("body")) if content.links else content.html
-    if markdown.is_empty(html):
+    if markdown.is_empty(rendering.without_additions(content.html)):
         message = "Nothing is left of the text once scripts, styles and comments are taken out."
         return [Problem("missing_field", message, "body")]
     return context.site.objections(content)

@@ -49,7 +49,7 @@ def verify(context: StepContext) -> Outputs:
 
 def _as_a_visitor(context: StepContext, document: Document, rendered: str) -> list[str]:
     url, content = context.host.page.url, document.content
-    shown = context.site.read_back(url, document)
+    shown = context.site.read_back(url, content.path)
     if shown is None:
         return []
     if content.withdrawn:

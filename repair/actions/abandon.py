@@ -1,6 +1,8 @@
 from jobs.accounts.actors import Actor
 from jobs.engine.moves import recorded
 from jobs.models import Action, Job
+from jobs.monitoring import findings
+from jobs.pipelines.schema import RECHECK
 from jobs.publishing import reservations
 from repair.actions.base import changing, checked_reason
 from repair.actions.hide import undo_restoring
@@ -12,5 +14,9 @@ def abandon(actor: Actor, job: Job, *, reason: str, version: int | None = None) 
         with recorded(job, Action.ABANDONED, actor, reason=checked_reason(reason)):
             job.abandon()
         reservations.release(job.page)
+        if job.rechecks and job.failures.filter(step=RECHECK).exists():
+            findings.dismiss(
+                job, None, actor, checked_reason(reason)
+            )  # Or they would open another.
         undo_restoring(actor, job, checked_reason(reason))
     return job

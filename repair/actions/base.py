@@ -20,7 +20,7 @@ RAISE_THE_VERSION = (
     *(Action.ACCEPTED, Action.BLOCKED, Action.UNBLOCKED, Action.CONTRACT_CHANGED),
     *(Action.APPROVED, Action.CHANGES_REQUESTED, Action.REJECTED, Action.WAIVED, Action.URL_TAKEN),
     *(Action.UNLISTED, Action.WITHDRAWN, Action.RESTORED, Action.OVERWRITE_CHOSEN, Action.ADOPTED),
-    Action.REPORTED,
+    *(Action.REPORTED, Action.DISMISSED),
 )
 
 

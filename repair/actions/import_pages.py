@@ -8,6 +8,7 @@ from jobs.engine import dispatch
 from jobs.errors import Refusal
 from jobs.intake.importer import Importer, Report
 from jobs.intake.readers import open_reader
+from jobs.intake.tasks import importer_for
 from jobs.models import Action, Event, Pipeline
 from jobs.pipelines.bound import current
 
@@ -22,7 +23,7 @@ def import_pages(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
     """With `hold`, the jobs of new and changed rows wait until someone releases them."""
-    importer = Importer(pipeline, actor, dry_run=dry_run, hold=hold)
+    importer = importer_for(pipeline, actor, dry_run=dry_run, hold=hold)
     for total in importing(importer, path):
         on_progress(importer.report.rows, total)
     return importer.report
@@ -55,3 +56,9 @@ def check_takes_imports(pipeline: Pipeline) -> None:
         raise Refusal(
             f"The pipeline {pipeline} runs elsewhere, and takes only reports of failures."
         )
+
+
+def check_has_pages(pipeline: Pipeline) -> None:
+    check_takes_imports(pipeline)
+    if pipeline.is_task:
+        raise Refusal(f"{pipeline.label} is a task for live pages, and has no pages of its own.")

@@ -12,6 +12,7 @@ from jobs.models.history import sign
 from jobs.models.page import TITLE_LENGTH
 from jobs.pipelines.bound import current
 from jobs.values import Fields, clean_text, digest
+from repair.actions.import_pages import check_has_pages
 from repair.actions.terms import apply_terms
 
 
@@ -22,8 +23,7 @@ def propose(actor: Actor, pipeline: Pipeline, *, title: str, terms: Fields, key:
     title = clean_text(" ".join(title.split()))
     if not 0 < len(title) <= TITLE_LENGTH:
         raise Refusal(f"Give it a title of up to {TITLE_LENGTH} characters.", field="title")
-    if pipeline.removed:
-        raise Refusal(f"The pipeline {pipeline} was removed.")
+    check_has_pages(pipeline)
 
     page = Page(site_id=pipeline.site_id, pipeline=pipeline, title=title, imported=False)
     page.place = next(Page.places(pipeline.site_id))

@@ -13,9 +13,9 @@ from jobs.errors import Refusal
 from jobs.models import Action, Event, Job, Visibility
 from jobs.models.blob import unpack
 from jobs.policy.routing import check_may_edit
+from jobs.publishing.adoption import check_is_free, fields_of, take_as_live
 from jobs.sdk import Post, PostStatus
 from repair.actions.abandon import abandon
-from repair.actions.adopt import check_is_free, fields_of, take_as_live
 from repair.actions.base import REASON_LENGTH, changing, checked_reason
 from repair.actions.hide import clear_visibility, record_visibility
 from repair.actions.repair import repair

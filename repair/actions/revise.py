@@ -4,19 +4,18 @@ from django.db import transaction
 
 from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_job
-from jobs.engine.moves import recorded
-from jobs.errors import Refusal
-from jobs.intake.opening import new_job, save_new
-from jobs.models import Action, Job, Stage
+from jobs.errors import Refusal, did_you_mean
+from jobs.intake.opening import give_task, new_job, open_for_editing, tasks_of
+from jobs.models import Job
 from jobs.policy.routing import check_may_repair
 from repair.actions.base import checked_reason
 
 
 @transaction.atomic
-def revise(actor: Actor, job: Job, *, reason: str, redo: Sequence[str] = ()) -> Job:
+def revise(actor: Actor, job: Job, *, reason: str, redo: Sequence[str] = (), task: str = "") -> Job:
     """Open a new job on a closed job's page, paused so that a person can edit it first.
 
-    It runs the steps in `redo` even if they are fresh.
+    It runs the steps in `redo` even if they are fresh. `task` names one of the site's tasks.
     """
     page = lock_job(job).page
     last = page.jobs.latest("id")
@@ -24,10 +23,13 @@ def revise(actor: Actor, job: Job, *, reason: str, redo: Sequence[str] = ()) -> 
     reason = checked_reason(reason)
     if last.is_open:
         raise Refusal(f"This page has an open job already: {last.pk}.")
-    [job] = save_new([new_job(page, page.pipeline, before=last)], actor, reason)
-    with recorded(job, Action.REVISED, actor, reason=reason):
-        job.pause()
-        job.redo = list(redo)
-        # A page that was turned down before it was ever live needs a lead's yes again.
-        job.parked_at = Stage.DRAFT_READY if page.live_revision else Stage.PROPOSED
-    return job
+    job = new_job(page, page.pipeline, before=last)
+    job.redo = list(redo)
+    if task:
+        known = {each.name: each for each in tasks_of(page.site_id)}
+        if task not in known:
+            raise Refusal(f"{page.site} has no task “{task}”.{did_you_mean(task, known)}")
+        if not page.is_live:
+            raise Refusal("A task is for a page that is live.")
+        give_task(job, known[task])
+    return open_for_editing(job, actor, reason)

@@ -7,6 +7,7 @@ from jobs.errors import Refusal, did_you_mean
 from jobs.models import Action, Event, Pipeline, Site
 from jobs.models.event import changes_between
 from jobs.models.history import sign
+from jobs.monitoring import schedule
 from jobs.pipelines.bound import connector_for
 from jobs.pipelines.schema import STEPS_ELSEWHERE
 from jobs.pipelines.validation import check_pipeline
@@ -36,6 +37,8 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
     existing = Pipeline.objects.select_for_update(no_key=True).filter(name=name).first()
     if existing and existing.site != site and existing.pages.exists():
         raise Refusal(f"The pipeline {name} has pages on {existing.site}, so it cannot move.")
+    if existing and existing.is_task != (definition.task is not None):
+        raise Refusal(f"The pipeline {name} cannot become a task, or stop being one.")
     stored = definition.model_dump(exclude_unset=True)
     if connector_for(site.name, site.definition).runs_elsewhere:
         if tuple(stored.setdefault("steps", list(STEPS_ELSEWHERE))[-2:]) != STEPS_ELSEWHERE:
@@ -47,7 +50,7 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
     if not changes:
         return False
 
-    pipeline = existing or Pipeline(name=name)
+    pipeline = existing or Pipeline(name=name, is_task=definition.task is not None)
     pipeline.site, pipeline.definition, pipeline.removed = site, stored, False
     pipeline.label = definition.label or name.replace("_", " ").replace("-", " ").capitalize()
     sign(pipeline, actor, reason)
@@ -55,6 +58,8 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
     add_version(pipeline, actor, reason)
     if any(change["field"].split(".")[0] in DECIDE_PRIORITY for change in changes):
         pipeline.jobs.filter(closed_at=None).update(priority_at=timezone.now())
+    if any(change["field"] == "monitor.every_days" for change in changes):
+        schedule.start_over(pipeline)
     subject = f"pipeline {name}"
     Event.log(Action.PIPELINE_SAVED, actor, subject=subject, reason=reason, changes=changes)
     return True

@@ -15,7 +15,7 @@ from jobs.intake.spellings import Spellings
 from jobs.models import Job, Pipeline
 from jobs.pipelines.bound import current
 from jobs.values import Fields, Value, stored_as
-from repair.actions.import_pages import check_takes_imports
+from repair.actions.import_pages import check_has_pages
 
 
 @dataclass
@@ -37,7 +37,7 @@ def submit(actor: Actor, pipeline: Pipeline, *, key: str, fields: Fields) -> tup
     The same key and fields again change nothing, so a caller can always repeat a request.
     """
     actor.require(Ability.MANAGE)
-    check_takes_imports(pipeline)
+    check_has_pages(pipeline)
     key, named = checked_page(key, fields)
     key_field = current(pipeline).definition.key
     row = Row("the API", key, ({key_field: key} if key_field else {}) | named)

@@ -39,8 +39,7 @@ def upload_file(
         raise Refusal("A file is uploaded in a person's name.")
     if pipeline:
         check_takes_imports(pipeline)
-    name = PurePosixPath(clean_text(name).replace("\\", "/")).name.lstrip(".")
-    name = name.encode()[-NAME_BYTES:].decode(errors="ignore") or "upload"
+    name = safe_name(name)
     check_kind(name, size)
     # A part a transaction, so that a large file keeps no other writer waiting.
     upload = Upload.objects.create(
@@ -53,6 +52,11 @@ def upload_file(
     while data := file.read(PART_BYTES):
         upload.parts.create(data=data)
     return preview_again(actor, upload, {})
+
+
+def safe_name(name: str) -> str:
+    name = PurePosixPath(clean_text(name).replace("\\", "/")).name.lstrip(".")
+    return name.encode()[-NAME_BYTES:].decode(errors="ignore") or "upload"
 
 
 def preview_again(

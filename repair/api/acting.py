@@ -7,19 +7,22 @@ from django.http import HttpRequest, JsonResponse
 from pydantic import Base64Bytes
 
 from jobs.errors import NotFound
-from jobs.models import Decision, Job, Scope
+from jobs.models import Ask, Decision, Job, Scope
 from repair.actions.abandon import abandon
 from repair.actions.accept import accept
+from repair.actions.ask_model import ask_model
 from repair.actions.attach import attach
 from repair.actions.block import block
 from repair.actions.claim import claim
 from repair.actions.claim_next import claim_next
 from repair.actions.comment import comment
+from repair.actions.dismiss import dismiss
 from repair.actions.hand_over import hand_over
 from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.make_canonical import make_canonical
 from repair.actions.pause import pause
 from repair.actions.propose import propose
+from repair.actions.recheck import recheck_page
 from repair.actions.release import release
 from repair.actions.repair import repair
 from repair.actions.resolve_conflict import Choice, resolve_conflict
@@ -30,6 +33,7 @@ from repair.actions.roll_back import roll_back
 from repair.actions.set_contract import set_contract
 from repair.actions.submit import submit
 from repair.actions.take_over import take_over
+from repair.actions.take_suggestion import take_suggestion
 from repair.actions.take_url import take_url
 from repair.actions.unblock import unblock
 from repair.actions.undo import undo
@@ -84,6 +88,22 @@ class Resolution(Versioned):
 
 class RollBack(Reasoned):
     revision: int | None = None
+
+
+class Revision(Reasoned):
+    task: str = ""
+
+
+class Dismissal(Versioned):
+    code: str
+
+
+class Asking(Body):
+    ask: Ask
+
+
+class Taking(Versioned):
+    suggestion: int
 
 
 class HandOver(Reasoned):
@@ -201,7 +221,11 @@ ROUTES: list[tuple[str, Callable[..., Job], type[Body] | None]] = [
     ("hand-over", hand_over, HandOver),
     ("take-over", take_over, Reasoned),
     ("comments", comment, Comment),
-    ("revise", revise, Reasoned),
+    ("revise", revise, Revision),
+    ("dismiss", dismiss, Dismissal),
+    ("recheck", recheck_page, None),
+    ("suggestions", ask_model, Asking),
+    ("take-suggestion", take_suggestion, Taking),
     ("pause", pause, Versioned),
     ("resume", resume, Versioned),
     ("abandon", abandon, Versioned),

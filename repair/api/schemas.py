@@ -173,5 +173,13 @@ class ImportOut(Open):
     refusal: str | None
 
 
+class MeasuredOut(Open):
+    rows: int
+    pages: int
+    skipped: int
+    until: str
+    notes: list[str]
+
+
 class Done(Open):
     message: str

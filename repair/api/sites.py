@@ -1,24 +1,35 @@
 """What a site holds besides our pages, and its redirects."""
 
+from dataclasses import asdict
+from datetime import date
 from typing import Any, Literal
 
 from django.http import HttpRequest, JsonResponse
 from ninja import Query
+from pydantic import Base64Bytes
 
 from jobs.models import SitePost
 from jobs.publishing.redirects import old_to_new
 from jobs.values import Fields
 from repair.actions.adopt import adopt_posts, matching
+from repair.actions.import_measurements import import_sent_measurements
 from repair.actions.read_inventory import read_inventory
+from repair.actions.recheck import recheck_site
 from repair.api.acting import Reasoned
-from repair.api.base import actor_of, api, replies
+from repair.api.base import Body, actor_of, api, replies
 from repair.api.reading import Paging, paged
-from repair.api.schemas import Done, PostList, RedirectList
+from repair.api.schemas import Done, MeasuredOut, PostList, RedirectList
 from repair.lookups import pipeline_named, site_named
 
 
 class PostQuery(Paging):
     q: str = ""
+
+
+class SearchExport(Body):
+    file_name: str
+    file: Base64Bytes
+    until: date | None = None
 
 
 class Adoption(Reasoned):
@@ -35,6 +46,20 @@ def list_posts(request: HttpRequest, name: str, query: Query[PostQuery]) -> Json
 def read_site(request: HttpRequest, name: str) -> dict[str, Any]:
     read_inventory(actor_of(request), site_named(name))
     return {"message": f"{name} is being read again."}
+
+
+@api.post("sites/{name}/recheck", response=replies(Done), tags=["sites"])
+def recheck(request: HttpRequest, name: str) -> dict[str, Any]:
+    return {"message": f"Rechecking {recheck_site(actor_of(request), site_named(name)):,}."}
+
+
+@api.post("sites/{name}/measurements", response=replies(MeasuredOut), tags=["sites"])
+def measure(request: HttpRequest, name: str, body: SearchExport) -> dict[str, Any]:
+    """A Search Console export, in base64."""
+    actor, site = actor_of(request), site_named(name)
+    return asdict(
+        import_sent_measurements(actor, site, name=body.file_name, data=body.file, until=body.until)
+    )
 
 
 @api.get("sites/{name}/redirects", response=replies(RedirectList), tags=["sites"])

@@ -102,7 +102,8 @@ class TermsForm(forms.Form):
 class ProposalForm(TermsForm):
     title = forms.CharField(label="Working title", max_length=TITLE_LENGTH)
     pipeline = forms.ModelChoiceField(
-        Pipeline.objects.filter(removed=False).order_by("label"), empty_label="Choose one"
+        Pipeline.objects.filter(removed=False, is_task=False).order_by("label"),
+        empty_label="Choose one",
     )
     # Chosen when the form is shown, so that sending it twice proposes one job.
     key = forms.SlugField(

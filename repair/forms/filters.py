@@ -8,7 +8,7 @@ from django import forms
 from django.db.models import Model, Q, QuerySet
 
 from jobs.errors import Refusal
-from jobs.models import Event, Job
+from jobs.models import Event, Job, Pipeline
 
 Row = TypeVar("Row", bound=Model)
 
@@ -53,7 +53,6 @@ class Filter(forms.Form, Generic[Row]):
 
 class JobFilter(Filter[Job]):
     lookups = {
-        "pipeline": "pipeline__name",
         "site": "page__site__name",
         "team": "team__name",
         "code": "failure__code",
@@ -71,6 +70,9 @@ class JobFilter(Filter[Job]):
     cause = forms.RegexField(r"^[^:]*:[^:]*:[^:]*$", required=False, max_length=300)
 
     def condition(self, name: str, value: Any) -> Q:
+        if name == "pipeline":  # A task's jobs run in their pages' own pipelines.
+            found = Pipeline.objects.filter(name=value).values_list("id", "is_task").first()
+            return Q(**{"task" if found[1] else "pipeline": found[0]}) if found else Q(pk=None)
         if name != "cause":
             return super().condition(name, value)
         step, code, field = value.split(":")

@@ -25,7 +25,9 @@ HELP = {
     "body": "Markdown.",
     "canonical": "Leave it empty, unless another page is the original of this one.",
     "robots": "“noindex” keeps the page out of search engines and the sitemap.",
+    "review_by": "A date such as 2027-03-31. Once it has passed, the live page gets a job.",
 }
+LAST = ("canonical", "robots", "review_by")
 LONGEST_ONE_LINER = 100
 
 
@@ -144,7 +146,7 @@ class RepairForm(forms.Form):
             *(("title", "brief", "body") if self.plan.job.parked_at else ()),
             *("title", "path", "description", "body"),
             *(*definition.required, *definition.fields, *used, *sorted(self.current)),
-            *("canonical", "robots"),
+            *LAST,
         ]
         if (
             self.plan.pipeline.site.runs_elsewhere
@@ -152,10 +154,10 @@ class RepairForm(forms.Form):
             names = [
                 n for n in names if n in self.current or n in [p["field"] for p in self.problems]
             ]
-        editable, last = editable_fields(self.plan), ("canonical", "robots")
+        editable = editable_fields(self.plan)
         return sorted(
             (n for n in dict.fromkeys(names) if n in editable and self._is_plain(n)),
-            key=lambda name: name in last,
+            key=lambda name: name in LAST,
         )
 
     def _is_plain(self, name: str) -> bool:

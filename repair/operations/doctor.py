@@ -79,7 +79,7 @@ def _processes() -> Iterator[Finding]:
 
 
 def _pipelines() -> Iterator[Finding]:
-    for pipeline in Pipeline.objects.filter(removed=False).order_by("name"):
+    for pipeline in Pipeline.objects.filter(removed=False, is_task=False).order_by("name"):
         subject = f"Pipeline {pipeline}"
         kinds = map(current(pipeline).definition.kind_of, current(pipeline).step_names)
         if missing := [kind for kind in kinds if kind not in STEPS]:

@@ -73,7 +73,9 @@ def live_pages_passed_their_checks() -> Iterator[str]:
 
 def sites_hold_what_is_live() -> Iterator[str]:
     for site, connector in _static_sites():
-        settled = site.pages.filter(visibility__in=LIVE, intent=None, needs_recheck=False)
+        settled = site.pages.filter(
+            visibility__in=LIVE, intent=None, needs_recheck=False, shown_wrongly=False
+        )
         live = Revision.objects.filter(page__in=settled, number=F("page__live_revision"))
         differing = [
             revision.page_id

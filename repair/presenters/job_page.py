@@ -25,7 +25,7 @@ from repair.presenters.status import is_it_safe, strip_of
 from repair.suggestions import template_fix
 
 STOPPED = (State.PAUSED, State.ABANDONED)
-STOPS = (Action.PAUSED, Action.BLOCKED, Action.ABANDONED, Action.REJECTED)
+STOPS = (Action.REVISED, Action.PAUSED, Action.BLOCKED, Action.ABANDONED, Action.REJECTED)
 
 
 def status_context(plan: Plan, actor: Actor) -> dict[str, Any]:

@@ -97,6 +97,9 @@ def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         "differences": list(differences.values()),
         "own_work": own_work,
         "may_approve": may_approve,
+        "drafted_by": next(
+            (a.usage.get("model") for a in passed if a.step == "draft" and a.usage), ""
+        ),
         "contract": plan.contract,
         "terms": in_words(plan.contract),
         "attachments": job.page.attachments.defer("file").order_by("id"),

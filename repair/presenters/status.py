@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from jobs.engine.plan import Plan
 from jobs.models import Decision, Job, Outcome, State
 from jobs.pipelines.bound import BoundStep, step_label
+from jobs.pipelines.schema import RECHECK
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def status_of(job: Job) -> Status:
 class StripStep:
     label: str
     mark: str
-    """One of: done, failed, running, waiting, stale, to come."""
+    """One of: done, failed, running, waiting, stale, to come, not needed."""
 
 
 def strip_of(plan: Plan) -> list[StripStep]:
@@ -58,6 +59,8 @@ def strip_of(plan: Plan) -> list[StripStep]:
             return "running" if job.state == State.RUNNING else "waiting"
         if job.failure and job.failure.step == step.name:
             return "failed"
+        if plan.is_needless(step):
+            return "not needed"
         approved = review and review.decision == Decision.APPROVE
         if not (approved or (attempt and attempt.outcome == Outcome.SUCCEEDED)):
             return "to come"
@@ -78,6 +81,10 @@ def is_it_safe(job: Job) -> str:
         return "Not before you have looked: it could be sent twice."
     if failure.code == "cms_conflict":
         return "Yes. Nothing is overwritten until someone chooses that."
+    if failure.step == RECHECK:
+        return "Yes. The job ends by opening the live page again."
+    if failure.code.startswith("model_"):
+        return "Yes. It asks the model again, which uses tokens."
     if failure.code == "changes_requested":
         return "Yes. Nothing is published until it has been approved."
     if job.state == State.FAILED_PERMANENT:

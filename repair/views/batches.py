@@ -40,7 +40,7 @@ from repair.views.guards import requires
 def index(request: HttpRequest, actor: Actor) -> HttpResponse:
     batches = Batch.objects.exclude(state=BatchState.CANCELLED, started_at=None)
     found = slice_of(batches.select_related("author"), ["-id"], request.GET.get("after", ""))
-    revised = Pipeline.objects.filter(removed=False, current__number__gt=1)
+    revised = Pipeline.objects.filter(removed=False, is_task=False, current__number__gt=1)
     context = {
         "slice": found,
         "rows": [(each, verb_of(each), STATUSES[BatchState(each.state)]) for each in found.rows],

@@ -12,7 +12,7 @@ from jobs.models import Job
 
 
 def plan_of(job_id: int) -> Plan:
-    jobs = Job.objects.select_related("page__site", "pipeline", "failure", "claimed_by")
+    jobs = Job.objects.select_related("page__site", "pipeline", "task", "failure", "claimed_by")
     return Plan.load(get_object_or_404(jobs, pk=job_id))
 
 

@@ -1,5 +1,8 @@
 """The job page, and the two parts of it that refresh by themselves."""
 
+from collections.abc import Callable
+from functools import partial
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -8,16 +11,18 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
-from jobs.models import Action, Scope, State
+from jobs.models import Action, Job, Scope, State
 from repair.actions.abandon import abandon
 from repair.actions.accept import accept
 from repair.actions.base import Stale
 from repair.actions.block import block
+from repair.actions.dismiss import dismiss
 from repair.actions.make_canonical import make_canonical
 from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.resolve_conflict import resolve_conflict
 from repair.actions.resume import resume
+from repair.actions.take_suggestion import take_suggestion
 from repair.actions.take_url import take_url
 from repair.actions.unblock import unblock
 from repair.actions.undo import undo
@@ -26,6 +31,7 @@ from repair.forms.repair import RepairForm
 from repair.presenters.contract import in_words
 from repair.presenters.job_page import ownership_context, plan_context, status_context
 from repair.presenters.standoff import standoff_context
+from repair.presenters.suggestions import suggestions_context
 from repair.presenters.timeline import timeline_of
 from repair.views.common import plan_of, status_after
 from repair.views.guards import requires
@@ -38,6 +44,9 @@ DECISIONS = {
 SAID = {
     "save": "Saved.",
     "undo": "The edit is undone.",
+    "take": "The suggestion is saved as your edit. Re-run the job when you are ready.",
+    "take_terms": "The contract has been changed.",
+    "dismiss": "The finding stays quiet until it changes.",
     "take_url": "This job runs again as soon as the other page has let go of the URL.",
 }
 BUTTON_OF: dict[str, str] = {
@@ -91,19 +100,27 @@ def _is_double_click(refusal: Refusal, actor: Actor, form: RepairForm) -> bool:
     return pressed == form.button and not form.has_unsaved_text
 
 
+def _decision(form: RepairForm) -> Callable[..., Job] | None:
+    """After its verb, a button may name what it is about."""
+    match form.button.split(":", 2):
+        case ["waive", code, field]:
+            return partial(waive, code=code, field=field)
+        case ["resolve", choice]:
+            return partial(resolve_conflict, choice=choice)
+        case ["dismiss", code]:
+            return partial(dismiss, code=code)
+        case ["undo", number] if number.isdecimal():
+            return partial(undo, event=int(number[:19]))
+        case ["take" | "take_terms", number] if number.isdecimal():
+            return partial(take_suggestion, suggestion=int(number[:19]), values=form.values)
+    return DECISIONS.get(form.button)
+
+
 def _submit(actor: Actor, form: RepairForm) -> None:
     job, reason, version = form.plan.job, form.initial["reason"], form.version
     button, unedited = form.button, not (form.values or form.resets)
-    verb, _, rest = button.partition(":")
-    if button in DECISIONS:
-        DECISIONS[button](actor, job, reason=reason, version=version)
-    elif verb == "waive":
-        code, _, field = rest.partition(":")
-        waive(actor, job, code=code, field=field, reason=reason, version=version)
-    elif verb == "resolve":
-        resolve_conflict(actor, job, choice=rest, reason=reason, version=version)
-    elif verb == "undo" and rest.isdecimal():
-        undo(actor, job, event=int(rest), reason=reason, version=version)
+    if decision := _decision(form):
+        decision(actor, job, reason=reason, version=version)
     elif button == Scope.ONWARD and job.state == State.PAUSED and unedited:
         resume(actor, job, reason=reason, version=version)
     elif button in ("save", *Scope):
@@ -131,6 +148,8 @@ def render_page(
         "other_jobs": job.page.jobs.exclude(pk=job.pk).order_by("-id")[:10],
         **ownership_context(form.plan, actor),
         **standoff_context(form.plan),
+        **suggestions_context(form.plan, actor),
+        "findings": job.page.findings.order_by("id") if job.is_open else [],
         "refused": refusal is not None,
         "refusal": None if refusal is None or form.refuse(refusal) else refusal,
     }

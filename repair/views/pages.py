@@ -5,17 +5,20 @@ from functools import partial
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_safe
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.content.fields import VISIBILITY
 from jobs.errors import Refusal
+from jobs.intake.opening import tasks_of
 from jobs.models import Asset, Job, Page, Reservation, Revision
 from jobs.models.event import changes_between
 from jobs.pipelines.bound import current
 from jobs.publishing import reservations, revisions
 from repair.actions.hide import restore, unlist, withdraw
+from repair.actions.recheck import recheck_page
 from repair.actions.roll_back import once_live, roll_back
 from repair.presenters.diffs import Piece, difference
 from repair.views.common import status_after
@@ -35,7 +38,9 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
         except Refusal as refused:
             refusal = refused
         else:
-            return redirect(page if request.POST["do"] in ("unlist", "withdraw") else job)
+            return redirect(
+                page if request.POST["do"] in ("unlist", "withdraw", "recheck") else job
+            )
     jobs = list(page.jobs.order_by("-id")[:MOST_REVISIONS])
     former = reservations.held().filter(page=page, status=Reservation.Status.REDIRECTING)
     context = {
@@ -46,6 +51,10 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
         "can_unlist": current(page.pipeline).site.can_unlist,
         "former": former.order_by("key")[:MOST_REVISIONS],
         "revisions": _history(page),
+        "findings": page.findings.order_by("id"),
+        "measurements": page.measurements.order_by("-until", "-id")[:MOST_REVISIONS],
+        "tasks": tasks_of(page.site_id) if page.is_live else [],
+        "being_rechecked": page.is_live and page.check_at and page.check_at <= timezone.now(),
         "refusal": refusal,
     }
     return render(request, "console/pages/page.html", context, status=status_after(refusal))
@@ -67,6 +76,8 @@ def _act(request: HttpRequest, actor: Actor, job: Job) -> Job:
         "restore": restore,
         "roll_back": back,
     }
+    if verb == "recheck":
+        return recheck_page(actor, job)
     if verb not in actions:
         raise Refusal("Choose one of the buttons.")
     return actions[verb](actor, job, reason=request.POST.get("reason", ""))

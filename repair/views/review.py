@@ -19,6 +19,7 @@ from repair import queue
 from repair.actions.review import Suggestion, review
 from repair.presenters.reader import reader_html
 from repair.presenters.review_page import content_under_review, review_context
+from repair.presenters.suggestions import suggestions_context
 from repair.views.common import plan_of, status_after
 from repair.views.guards import requires
 from repair.views.sites import NO_SCRIPTS
@@ -44,6 +45,7 @@ def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
             plan, refusal = plan_of(job_id), refused
     waiting = queue.awaiting_review().filter(queue.reviewable_by(actor)).exclude(pk=job_id)
     context = review_context(plan, actor) | {
+        **suggestions_context(plan, actor, reviewing=True),
         "refusal": refusal,
         "sent": request.POST,
         "chosen": request.POST.getlist("gate"),

@@ -1,11 +1,12 @@
 """Sites, their inventories, and a window on static ones, whose own address need not answer."""
 
-from pathlib import Path
+from typing import Any
 
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 from csp.decorators import csp
+from django import forms
 from django.contrib import messages
-from django.db.models import Count, Q
+from django.db.models import Count, Max, Q
 from django.http import (
     FileResponse,
     Http404,
@@ -16,18 +17,24 @@ from django.http import (
 )
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_safe
 from selectolax.lexbor import LexborHTMLParser
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
-from jobs.models import Site
+from jobs.intake.search_console import MOST_BYTES
+from jobs.models import Job, Measurement, Site
 from jobs.models.page import LIVE
+from jobs.monitoring import schedule
 from jobs.pipelines.bound import connector_for
 from jobs.publishing.sitemaps import INDEX
+from jobs.web import own
 from repair.actions.adopt import adopt_posts, matching
+from repair.actions.import_measurements import import_sent_measurements
 from repair.actions.read_inventory import read_inventory
+from repair.actions.recheck import recheck_site
 from repair.export import redirects_csv
 from repair.lookups import pipeline_named
 from repair.paging import slice_of
@@ -71,7 +78,8 @@ def show(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "counts": dict(site.pages.values_list("visibility").annotate(Count("id"))),
         "slice": slice_of(posts, ["-id"], request.GET.get("after", "")),
         "adoptable": posts.filter(public=True, adopt_into=None).count(),
-        "pipelines": site.pipelines.filter(removed=False).order_by("label"),
+        "pipelines": site.pipelines.filter(removed=False, is_task=False).order_by("label"),
+        **_monitoring(site),
         "refusal": refusal,
     }
     return render(request, "console/site.html", context, status=status_after(refusal))
@@ -79,6 +87,11 @@ def show(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 
 def _act(request: HttpRequest, actor: Actor, site: Site) -> str:
     sent = request.POST
+    if sent.get("do") == "recheck":
+        count = recheck_site(actor, site)
+        return f"Rechecking {count:,}. Each that has a fault gets a job in the repair queue."
+    if sent.get("do") == "measure":
+        return _measure(request, actor, site)
     if sent.get("do") != "adopt":
         read_inventory(actor, site)
         return "The site is being read again."
@@ -90,6 +103,34 @@ def _act(request: HttpRequest, actor: Actor, site: Site) -> str:
         reason=sent.get("reason", ""),
     )
     return f"Adopting {count:,}. Each leaves this list as it becomes a page."
+
+
+def _measure(request: HttpRequest, actor: Actor, site: Site) -> str:
+    actor.require(Ability.MANAGE)
+    file = request.FILES.get("file")
+    if file is None or isinstance(file, list):
+        raise Refusal("Choose a file.")
+    try:
+        until = forms.DateField(required=False).clean(request.POST.get("until"))
+    except forms.ValidationError:
+        raise Refusal("Give the last day as a date such as 2027-03-31.") from None
+    data = file.read(MOST_BYTES + 1)
+    result = import_sent_measurements(actor, site, name=file.name or "", data=data, until=until)
+    return " ".join([str(result), *result.notes[:3]])
+
+
+def _monitoring(site: Site) -> dict[str, Any]:
+    watched = [rows.filter(site=site) for rows in schedule.watched()]
+    unchecked = [rows.exclude(check_error="") for rows in watched]
+    return {
+        "to_recheck": sum(rows.filter(check_at__lte=timezone.now()).count() for rows in watched),
+        "unchecked": sum(rows.count() for rows in unchecked),
+        "unchecked_example": next((row for rows in unchecked for row in rows[:1]), None),
+        "faulty": Job.objects.filter(
+            page__site=site, rechecks=True, stuck_at__isnull=False
+        ).count(),
+        "measured": Measurement.objects.filter(site=site).aggregate(until=Max("until"))["until"],
+    }
 
 
 @require_safe
@@ -104,23 +145,13 @@ def redirects(request: HttpRequest, actor: Actor, name: str) -> StreamingHttpRes
 @requires(Ability.VIEW)
 def file(request: HttpRequest, actor: Actor, name: str, path: str = "") -> HttpResponseBase:
     site = get_object_or_404(Site, name=name)
-    found = _find(connector_for(site.name, site.definition).folder, path)
+    folder = connector_for(site.name, site.definition).folder
+    if not (found := folder and own.file_at(folder, path)):
+        raise Http404("The site has no such page.")
     if found.suffix != ".html":
         return FileResponse(found.open("rb"))
     root = reverse("site_file", args=[name])
     return HttpResponse(_relinked(found.read_text("utf-8", "replace"), site.base_url, root))
-
-
-def _find(folder: Path | None, path: str) -> Path:
-    if folder and not any(part.startswith(".") for part in path.split("/")):
-        try:
-            found = folder / path
-            found = (found / "index.html" if found.is_dir() else found).resolve()
-            if found.is_relative_to(folder) and found.is_file():
-                return found
-        except (OSError, ValueError):
-            pass  # Too long a name, or a NUL in it.
-    raise Http404("The site has no such page.")
 
 
 def _relinked(html: str, base_url: str, root: str) -> str:

@@ -2,7 +2,7 @@
 import { forgetDraft, isTyping, restoreDraft } from "./drafts.js";
 import "./keys.js";
 
-const SAVES_NO_FIELD = /^(pause|accept|block|unblock|take_url|make_canonical|resolve:|waive:|undo:)/;
+const SAVES_NO_FIELD = /^(pause|accept|block|unblock|take_url|make_canonical|resolve:|dismiss:|take_terms:|waive:|undo:)/;
 const trouble = document.getElementById("trouble");
 
 function count(counter) {
@@ -33,7 +33,7 @@ function reword(input, button) {
   input.dispatchEvent(new Event("input", { bubbles: true }));
   input.focus();
   const { reason } = input.form.elements;
-  if (!reason.value) {
+  if (reason && !reason.value) {
     reason.value = button.dataset.reason;
     reason.dispatchEvent(new Event("input", { bubbles: true }));
   }
@@ -75,9 +75,10 @@ addEventListener("pageshow", countSelected);
 
 document.addEventListener("click", (event) => {
   const button = event.target.closest("button");
-  const { opens, selects, line, rewords, confirm: question } = button?.dataset ?? {};
+  const { opens, selects, line, rewords, offers, confirm: question } = button?.dataset ?? {};
   if (opens) document.getElementById(opens).showModal();
   if (selects) selectLine(document.getElementById(selects), Number(line));
+  if (offers && !button.form.elements.reason.value) button.form.elements.reason.value = offers;
   if (rewords) reword(document.getElementById(rewords), button);
   if (question && !(button.form.reportValidity() && confirm(question))) event.preventDefault();
 });
@@ -116,12 +117,22 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
 });
 
 // When a job comes to rest, the form and the timeline catch up, unless someone is typing.
+function catchUp() {
+  if (isTyping() || document.querySelector(".menu[open]")) return;
+  htmx.ajax("GET", location.pathname + location.search, { target: "#main", select: "#main", swap: "outerHTML" });
+}
+
 document.addEventListener("htmx:load", ({ detail: { elt } }) => {
   if (elt === document.body) return;
   enhance(elt);
-  if (elt.id === "status" && !("moving" in elt.dataset) && !isTyping() && !document.querySelector(".menu[open]")) {
-    htmx.ajax("GET", location.pathname + location.search, { target: "#main", select: "#main", swap: "outerHTML" });
-  }
+  if (elt.id === "status" && !("moving" in elt.dataset)) catchUp();
+});
+
+// A refresh would swallow a click that is under way, or leave its answer nowhere to go.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.requestConfig.verb !== "get" || !detail.target.querySelector(":active, form.htmx-request")) return;
+  detail.shouldSwap = false;
+  if (detail.target.id === "main") setTimeout(() => detail.target.isConnected && catchUp(), 500);
 });
 
 enhance(document);

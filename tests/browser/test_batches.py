@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.batches import BY_REGION
+from tests.support.batches import BY_REGION, previewed
 from tests.support.world import town
 
 pytestmark = pytest.mark.database("sqlite")
@@ -30,6 +30,19 @@ def test_one_batch_clears_a_cause_in_six_clicks_and_leaves_the_copy(world, mende
     expect(page.locator(".row-link")).to_have_text(["1 page has the same text as another"])
     mendery.settle()
     assert len(world.sitemap()) == 7
+
+
+def test_a_refresh_that_arrives_in_mid_click_does_not_swallow_it(world, visit, editor):
+    world.conflict()
+    page = visit(editor)
+    page.goto(previewed(editor, "pause").get_absolute_url())
+    page.get_by_role("button", name="Start on 1 job").hover()
+
+    page.mouse.down()
+    page.evaluate("htmx.ajax('GET', location.pathname, {target: '#main', select: '#main'})")
+    page.mouse.up()
+
+    expect(page.get_by_role("button", name="Start on 1 job")).to_be_hidden()
 
 
 def test_rows_are_selected_with_the_keyboard(world, visit, editor):

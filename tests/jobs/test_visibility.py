@@ -5,11 +5,13 @@ from django.utils import timezone
 
 from jobs.errors import Refusal
 from jobs.models import Page, State
+from jobs.publishing import hiding
 from jobs.publishing.hiding import hide_pages
 from repair.actions.abandon import abandon
 from repair.actions.claim import claim
 from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.roll_back import roll_back
+from repair.batches import running
 from tests.support.batches import counts, started
 from tests.support.pages import parse, text_of
 from tests.support.world import town, with_step
@@ -147,14 +149,18 @@ def test_each_can_be_done_in_a_batch(world, editor):
     assert "in Kent" in world.html("/town-2/")
 
 
-def test_a_batch_counts_a_page_as_hidden_only_once_the_site_says_so(world, cms, editor):
+def test_a_batch_counts_a_page_as_hidden_only_once_the_site_says_so(
+    world, cms, editor, monkeypatch
+):
+    for paced in (running, hiding):  # Or a slow machine stops the batch part of the way through.
+        monkeypatch.setattr(paced, "SECONDS_PER_PASS", 600)
     world.use_webhook(cms)
     world.run(*map(town, range(7)))
     cms.outage = (401,)
     batch = started(editor, "withdraw", PAGES)
     world.run()
 
-    assert 2 <= counts(batch)["failed"] <= 5  # It stops within its trial of five.
+    assert counts(batch)["failed"] == 5
     assert "succeeded" not in counts(batch)
 
 

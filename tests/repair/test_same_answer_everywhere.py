@@ -1,6 +1,7 @@
 """Every action, as every role, through every door that offers it."""
 
 import pkgutil
+from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -34,6 +35,7 @@ ENGINEERS = {"engineer"}
 REVIEWERS = {"reviewer", "lead"}
 CONTRIBUTORS = EDITORS | REVIEWERS
 WHY = {"reason": "Because."}
+SEARCH = "Page,Clicks,Impressions,Position\nhttps://atlas.example/ashford/,1,2,3\n"
 SHOP = {"kind": "external", "base_url": "https://shop.example", "url": "https://shop.example/"}
 SHOP |= {"secret_env": "MENDERY_SECRET_SHOP"}
 
@@ -232,6 +234,42 @@ CASES = {
         ("/sites/blog/", {"do": "read"}),
         job="in the inventory",
     ),
+    "recheck": Case(
+        EDITORS,
+        "recheck_asked",
+        "sites/atlas/recheck",
+        {},
+        "recheck",
+        ("/pages/PAGE/", {"do": "recheck"}),
+        job="live",
+    ),
+    "dismiss": Case(
+        EDITORS,
+        "dismissed",
+        "jobs/{}/dismiss",
+        {"code": "unexpected_noindex"} | WHY,
+        "dismiss {} --code=unexpected_noindex --reason=x",
+        ("/jobs/{}/", {"do": "dismiss:unexpected_noindex"} | WHY),
+        job="found faulty",
+    ),
+    "import_measurements": Case(
+        LEADS,
+        "measured",
+        "sites/atlas/measurements",
+        {"file_name": "a.csv", "file": b64encode(SEARCH.encode()).decode()},
+        "measure HOME/search.csv --site=atlas",
+    ),
+    "ask_model": small_form(
+        "suggestions", CONTRIBUTORS, "model_asked", {"ask": "explain"}, None, "with a suggestion"
+    ),
+    "take_suggestion": Case(
+        EDITORS,
+        "edited",
+        "jobs/{}/take-suggestion",
+        {"suggestion": "SUGGESTION"} | WHY,
+        console=("/jobs/{}/", {"do": "take:SUGGESTION"} | WHY),
+        job="with a suggestion",
+    ),
     "upload": Case(
         LEADS, "", "imports", {"pipeline": "towns", "file_name": "a.csv", "file": ""}, made=Upload
     ),
@@ -289,6 +327,7 @@ def prepare(world, kind, colleague):
         gates=gates,
         limits={"title": {"max": 2 if kind == "too long" else 60}},
         waivable=["too_long"],
+        model={"url": "https://model.example", "name": "m"},
     )
     stuck = world.conflict()
     prepared = {
@@ -305,6 +344,15 @@ def prepare(world, kind, colleague):
             world.configure(site={"shop": SHOP}, pipeline={"feeds": {"site": "shop"}}) or stuck
         ),
         "in a batch": lambda: started(colleague, "pause").items.get().job,
+        "found faulty": lambda: (
+            world.tamper("/ashford/", "index, follow", "noindex")
+            or (world.recheck() and world.job(1))
+        ),
+        "with a suggestion": lambda: (
+            stuck.suggestions.create(
+                ask="fix", asked_by=colleague.user, values={"title": "x"}, usage={"model": "m"}
+            ).job
+        ),
         "proposed": lambda: propose(colleague, stuck.pipeline, title="x", terms={}),
     }
     return prepared.get(kind, lambda: stuck)()
@@ -331,7 +379,9 @@ def test_each_role_gets_the_same_answer_at_every_door(world, request, as_, api, 
     job, token = prepare(world, case.job, colleague), tokens.issue(colleague.user)[0]
     world.table([town(9)]).rename(world.home / "new.csv")
     (world.home / "team.toml").write_text(toml.dumps({"team": {"x": {}}}))
+    (world.home / "search.csv").write_text(SEARCH)
     known = {
+        "SUGGESTION": job.suggestions.values_list("id", flat=True).first(),
         "{}": job.pk,
         "EDIT": job.events.latest("id").pk,
         "STAMP": Plan.load(job).content_stamp(),

@@ -13,7 +13,7 @@ import httpx
 import pytest
 
 from config.drain import drain
-from jobs.models import Job, Presence, Stage
+from jobs.models import Job, Pipeline, Presence, Stage
 from repair.operations import demo
 from tests.support.installation import ROOT
 from tests.support.pages import signed_in
@@ -73,8 +73,12 @@ def test_the_demo_holds_a_mix_of_real_failures_and_a_live_site(committed, world)
     assert {job.failure.code for job in Job.objects.exclude(stuck_at=None)} == {
         *("missing_field", "url_conflict", "duplicate_content", "duplicate_key", "too_long"),
         *("leftover_template", "invalid_path", "unreadable_source", "template_error"),
-        "changes_requested",
+        *("changes_requested", "source_gone", "broken_link", "unexpected_noindex", "review_due"),
     }
+    with_jobs = Job.objects.values_list("task__name", flat=True).exclude(task=None)
+    assert set(with_jobs) == set(
+        Pipeline.objects.filter(is_task=True).values_list("name", flat=True)
+    )
     assert set(Job.objects.values_list("stage", flat=True)) == set(Stage.values)
     site = world.home / "demo-garden"
     for link in re.findall(r'<a href="/([^"]*)"', (site / "index.html").read_text()):

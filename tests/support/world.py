@@ -1,11 +1,14 @@
 """A small site, and short words for what tests do to it."""
 
 import csv
+import json
 import struct
 import tomllib
 import zlib
 from datetime import timedelta
+from io import StringIO
 
+from django.core.management import call_command
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -144,6 +147,15 @@ class World:
             review(reviewer, self.job(key), Decision.APPROVE)
             self.run()
         return self.job(key)
+
+    def recheck(self):
+        """Every live page, now. Returns the counts."""
+        call_command("recheck", "--json", stdout=(out := StringIO()))
+        return {name: count for name, count in json.loads(out.getvalue()).items() if count}
+
+    def tamper(self, path, old, new):
+        assert old in self.html(path)
+        (self.folder / path.strip("/") / "index.html").write_text(self.html(path).replace(old, new))
 
     def expire_leases(self):
         Lease.objects.update(expires_at=Now() - timedelta(seconds=1))

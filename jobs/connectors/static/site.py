@@ -115,8 +115,8 @@ class StaticSite(Connector):
                 return Holding(found.revision, complete=not self._unredirected(document))
         return Holding(document.revision if document.content.withdrawn else None)
 
-    def read_back(self, url: str, document: Document) -> Shown:
-        found = written.read(self.file_for(document.content.path))
+    def read_back(self, url: str, path: str) -> Shown:
+        found = written.read(self.file_for(path))
         return Shown(200, found.text) if found and found.kind == "page" else Shown(404, "")
 
     def write_index(self, pages: Mapping[int, Sequence[tuple[str, str]]]) -> set[int]:

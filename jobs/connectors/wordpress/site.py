@@ -118,9 +118,9 @@ class WordPressSite(Connector):
             return Holding(None, receipt, staged=True)
         return Holding(None, theirs=posts.as_post(post, self.base_url))
 
-    def read_back(self, url: str, document: Document) -> Shown | None:
+    def read_back(self, url: str, path: str) -> Shown | None:
         """Only on the site's own host, whatever address a reply has named."""
-        if not (self.options.read_back and url.startswith(f"{self.base_url}/")):
+        if not (self.options.read_back and self.holds(url)):
             return None
         return http.visit(self.name, url, timeout=self.options.timeout)
 

@@ -19,7 +19,7 @@ from repair.actions.repair import repair
 from repair.actions.revise import revise
 from repair.actions.steer_batch import start_batch
 from repair.operations.accounts import add_account
-from repair.operations.demo import editorial
+from repair.operations.demo import editorial, watching
 
 HERE = Path(__file__).parent
 SOURCES = {"demo-journal": "journal", "demo-guides": "guides.csv", "demo-kits": "kits.csv"}
@@ -50,7 +50,12 @@ def load(run_jobs: Callable[[], None]) -> None:
         _actor(Role.EDITOR), _actor(Role.REVIEWER), _actor(Role.LEAD), run_jobs
     )
     _work_in_bulk()
+    import_pages(
+        _actor(Role.LEAD), Pipeline.objects.get(name="demo-articles"), HERE / "articles.csv"
+    )
+    watching.set_a_review_date(_actor(Role.EDITOR))
     run_jobs()
+    watching.watch_the_site(_actor(Role.EDITOR), _actor(Role.LEAD))
 
 
 def _work_in_bulk() -> None:

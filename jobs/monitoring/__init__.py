@@ -1,0 +1,1 @@
+"""Keeps watching what is live, and turns what it finds into one job a page."""

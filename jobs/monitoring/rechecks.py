@@ -1,0 +1,157 @@
+"""Rechecks the live pages, and the posts of inventories, whose turn has come."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from enum import StrEnum
+from itertools import takewhile
+
+from django.db import transaction
+from django.utils import timezone
+
+from jobs.accounts.actors import SYSTEM
+from jobs.engine import holds, records, retry
+from jobs.engine.locks import lock_page
+from jobs.engine.passes import for_each
+from jobs.engine.plan import Plan
+from jobs.errors import Refusal
+from jobs.models import Page, Site, SitePost, SiteStatus
+from jobs.models.page import LIVE
+from jobs.monitoring import findings, schedule
+from jobs.monitoring.inspection import Expected, Fault, Inspection
+from jobs.monitoring.turns import OutOfTime, Pace
+from jobs.pipelines.bound import connector_for, current
+from jobs.pipelines.watching import Monitor
+from jobs.publishing import adoption, inventory
+from jobs.sdk import StepError
+
+SECONDS_PER_SITE = 1
+SECONDS_PER_PAGE = 65  # One turn at the slowest rate. Links that are left over wait for the next.
+ROWS_PER_SITE = 100
+MOST_FAILURES = 5  # In a row, before a site is taken to be down.
+NEXT_TRY = timedelta(minutes=10)
+AFTER_AN_ERROR = timedelta(hours=6)
+
+Row = Page | SitePost
+
+
+class Result(StrEnum):
+    SOUND = "sound"
+    OPENED = "opened"
+    FAULTY = "faulty"
+    """It has a job already, or cannot have one."""
+    PUT_OFF = "put_off"
+    UNREACHABLE = "unreachable"
+
+
+def recheck_due() -> int:
+    """The pass. It waits for a host's turn, which delays no other pass."""
+    now = timezone.now()
+    waiting = (rows.filter(check_at__lte=now) for rows in schedule.watched())
+    if not any(rows.exists() for rows in waiting):
+        return 0
+    sites = Site.objects.exclude(name__in=holds.closed()).exclude(status__rest_until__gt=now)
+    return sum(_recheck_some(site) for site in sites.order_by("id"))
+
+
+def due_on(site: Site, by: datetime) -> list[Row]:
+    due = (
+        rows.filter(site=site, check_at__lte=by).order_by("check_at", "id")
+        for rows in schedule.watched()
+    )
+    return [row for rows in due for row in rows[:ROWS_PER_SITE]]
+
+
+def recheck_now(site: Site) -> Iterator[Result]:
+    """Work off what `schedule.make_due` has made due. A scheduler may take some of it."""
+    asked_at, failures = timezone.now(), 0
+    while failures < MOST_FAILURES and (rows := due_on(site, asked_at)):
+        for row in rows:
+            yield (result := recheck(row))
+            failures = failures + 1 if result == Result.UNREACHABLE else 0
+            if failures == MOST_FAILURES:
+                break
+
+
+def recheck(row: Row) -> Result:
+    # Putting off the next try keeps a second scheduler away meanwhile.
+    later, same = timezone.now() + NEXT_TRY, type(row).objects.filter(pk=row.pk)
+    if not same.filter(check_at=row.check_at).update(check_at=later):
+        return Result.PUT_OFF
+    try:
+        return _recheck_page(row) if isinstance(row, Page) else _recheck_post(row)
+    except OutOfTime:
+        return Result.PUT_OFF
+    except StepError as error:
+        same.update(check_error=records.safe(error))
+        if error.code != "auth_failed":
+            rest = timedelta(seconds=max(retry.clamped(error.retry_after), 60))
+            SiteStatus.objects.filter(site=row.site_id).update(rest_until=timezone.now() + rest)
+        same.filter(check_at=later).update(check_at=later + AFTER_AN_ERROR)
+        return Result.UNREACHABLE
+
+
+def _recheck_some(site: Site) -> int:
+    deadline, results = time.monotonic() + SECONDS_PER_SITE, Counter[Result]()
+
+    def handle(row: Row) -> bool:
+        results[recheck(row)] += 1
+        return True
+
+    def goes_on(row: Row) -> bool:
+        return time.monotonic() < deadline and not results[Result.UNREACHABLE]
+
+    return for_each(takewhile(goes_on, due_on(site, timezone.now())), handle)
+
+
+def _recheck_page(seen: Page) -> Result:
+    pipeline, job = current(seen.pipeline), seen.jobs.latest("id")
+    settling = timezone.now() - timedelta(seconds=pipeline.site.settle_seconds)
+    if not _is_at_rest(seen) or (seen.modified_at and seen.modified_at > settling):
+        return Result.PUT_OFF
+    expected = Expected.of_page(seen, Plan.load(job).fields().get("review_by"))
+    faults = _inspect(seen, pipeline.definition.monitor, expected)
+    with transaction.atomic():
+        page = lock_page(seen.pk)
+        if not _is_at_rest(seen) or page.jobs.latest("id") != job:
+            return Result.PUT_OFF  # What was seen may be out of date.
+        schedule.note_rechecked(page, expected.review_by, daily=job.watched_until is not None)
+        return _reported(page, faults)
+
+
+def _is_at_rest(seen: Page) -> bool:
+    same = Page.objects.filter(pk=seen.pk, live_revision=seen.live_revision, url=seen.url)
+    return same.filter(visibility__in=LIVE, lease=None, intent=None, hide_at=None).exists()
+
+
+def _recheck_post(row: SitePost) -> Result:
+    pipeline, same = schedule.pipeline_for_posts(row.site_id), SitePost.objects.filter(pk=row.pk)
+    rules = schedule.rules_of(pipeline)
+    faults = _inspect(row, rules, Expected.of_post(inventory.post_of(row)))
+    same.update(check_at=schedule.next_recheck(rules), check_error="")
+    if not faults:
+        return Result.SOUND
+    try:
+        with transaction.atomic():
+            page = adoption.adopt_for_a_job(SYSTEM, row)
+            if page is None:
+                return Result.PUT_OFF
+            schedule.note_rechecked(page, None)
+            return _reported(page, faults)
+    except Refusal as refusal:
+        same.update(check_error=f"{faults[0].message} {refusal}")
+        return Result.FAULTY
+
+
+def _inspect(row: Row, rules: Monitor, expected: Expected) -> list[Fault]:
+    site = Site.objects.select_related("status").get(pk=row.site_id)
+    pace = Pace(rules.per_minute, time.monotonic() + SECONDS_PER_PAGE)
+    connector = connector_for(site.name, site.definition)
+    return Inspection(connector, rules, pace, site.status.recheck_asked_at).run(expected)
+
+
+def _reported(page: Page, faults: list[Fault]) -> Result:
+    if findings.report(page, faults):
+        return Result.OPENED
+    return Result.FAULTY if findings.unquieted(page, faults) else Result.SOUND

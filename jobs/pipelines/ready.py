@@ -1,0 +1,47 @@
+"""Fills in what a pipeline's table leaves to Mendery. The result is what gets stored, so that a
+later release changes no pipeline."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jobs.errors import Refusal
+from jobs.pipelines.schema import PipelineDefinition
+from jobs.values import Fields, Value
+
+
+@cache
+def ready_pipelines() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+
+
+def with_its_base(name: str, table: Fields) -> Fields:
+    own = dict(table)
+    if (base := own.pop("based_on", None)) is None:
+        return own
+    if not isinstance(base, str) or base not in ready_pipelines():
+        known = ", ".join(ready_pipelines())
+        raise Refusal(f"“pipeline.{name}.based_on” must be one of: {known}.")
+    return _merged(ready_pipelines()[base], own)
+
+
+def with_writing_steps(definition: PipelineDefinition) -> PipelineDefinition:
+    """Where a model drafts, templates get a step of their own, so that they cost no new draft."""
+    written = definition.model.writes if definition.model else []
+    steps = [name for name in definition.steps if name != "fill"]
+    if written and "steps" not in definition.model_fields_set:
+        steps = ["fetch", *["brief"] * ("brief" in written), *steps]
+    if "body" in written and "draft" in steps and set(definition.templates) - {"path"}:
+        steps.insert(steps.index("brief" if "brief" in steps else "draft"), "fill")
+    return (
+        definition if steps == definition.steps else definition.model_copy(update={"steps": steps})
+    )
+
+
+def _merged(base: Fields, own: Fields) -> dict[str, Value]:
+    merged = {**base, **own}
+    for key, value in own.items():
+        if isinstance(value, dict) and isinstance(base.get(key), dict):
+            merged[key] = _merged(base[key], value)
+    return merged

@@ -1,0 +1,108 @@
+"""Makes a page of a post that a site already holds. Nothing is written to the site."""
+
+from dataclasses import replace
+from typing import Any
+
+from jobs.accounts.actors import Actor
+from jobs.content.fields import PASSAGES
+from jobs.content.indexing import DEFAULT_ROBOTS
+from jobs.content.paths import BadPath, clean_path
+from jobs.content.rendering import without_additions
+from jobs.engine.moves import recorded
+from jobs.engine.plan import Plan
+from jobs.engine.preview import preview
+from jobs.errors import Refusal
+from jobs.intake.opening import new_job, save_new
+from jobs.models import Action, Measurement, Page, Pipeline, SitePost
+from jobs.models.blob import pack
+from jobs.monitoring.schedule import pipeline_for_posts
+from jobs.pipelines.bound import current
+from jobs.publishing import inventory, reservations, revisions
+from jobs.publishing.writes import Write
+from jobs.sdk import Content, Post, PostStatus, Receipt
+from jobs.values import Fields, digest, stored_as
+
+NO_PIPELINE = "A post can have a job only if its site has a pipeline that writes no text."
+
+
+def adopt(actor: Actor, seen: SitePost, pipeline: Pipeline, reason: str) -> Page | None:
+    """In a transaction. None if the post has left the inventory since it was seen."""
+    place = next(Page.places(seen.site_id))
+    row = SitePost.objects.filter(pk=seen.pk).first()  # Again, now that the site is locked.
+    if row is None:
+        return None
+    post = inventory.post_of(row)
+    if post.status != PostStatus.PUBLIC:
+        raise Refusal("It is no longer public.")
+    page = Page(site_id=row.site_id, pipeline=pipeline, place=place, imported=False)
+    page.key = f"{post.post_type}-{post.remote_id}"
+    if Page.objects.filter(site=row.site_id, key=page.key).exists():
+        raise Refusal(f"A page has the key {page.key} already.")
+    key_field = current(pipeline).definition.key
+    source = ({key_field: page.key} if key_field else {}) | {**fields_of(post), "path": post.path}
+    [page.source], page.source_digest = pack(source), digest(source)
+    page.title = page.title_from(source)
+    page.origin = f"{post.post_type} {post.remote_id} of {row.site}"
+    measured = Measurement.objects.filter(site=row.site_id, url=row.url, page=None)
+    page.impressions = measured.order_by("until").values_list("impressions", flat=True).last() or 0
+    page.save()
+    measured.update(page=page)
+    [job] = save_new([new_job(page, pipeline)], actor, reason)
+    take_as_live(Plan.load(job), post)
+    with recorded(job, Action.ADOPTED, actor, reason=reason, detail={"url": post.url}):
+        job.adopt()
+    return page
+
+
+def adopt_for_a_job(actor: Actor, post: SitePost) -> Page | None:
+    """A job needs a page, so a post that is to have one becomes one."""
+    if pipeline := pipeline_for_posts(post.site_id):
+        return adopt(actor, post, pipeline, "It needs a job.")
+    raise Refusal(NO_PIPELINE)
+
+
+def fields_of(post: Post) -> Fields:
+    given = {
+        "title": post.title,
+        "description": post.description,
+        "body": without_additions(post.html),
+    }
+    fields: Fields = stored_as(given | {"date": post.date, "post_type": post.post_type}, "The post")
+    return fields
+
+
+def take_as_live(plan: Plan, post: Post) -> None:
+    """Record that the post is this page, rendered from its present fields. Lock the page first.
+
+    Later writes send only what differs from that, so the rest of the post stays as it is.
+    """
+    job, page, result = plan.job, plan.job.page, preview(plan)
+    check_is_free(page, post)
+    try:
+        path = clean_path(post.path)
+    except BadPath as error:
+        raise Refusal(f"Its path {error}.") from error
+    if blockers := reservations.reserve(page, reservations.Wish(path)):
+        raise Refusal(f"“{blockers[0].page.title}” wants its URL. Decide on that page's job.")
+    content = _as_held(
+        page, post, plan.content_of(result.fields | {"path": path, PASSAGES: ["", ""]})
+    )
+    revision = revisions.revision_for(page, content, text_key="")
+    revisions.keep(page, job, revision, content, result.fields)
+    receipt = Receipt(post.url, post.remote_id, post.stamp)
+    Write.of(page, revision, plan.pipeline.site, job).confirm(page, receipt)
+
+
+def _as_held(page: Page, post: Post, ours: Content) -> Content:
+    """Their text, and beside it only what we have sent before. The rest is still to be sent."""
+    beside: dict[str, Any] = {"date": post.date, "author": "", "image": ""}
+    beside |= {"categories": [], "tags": [], "aliases": []}
+    if live := revisions.live_revision(page):
+        beside = {name: getattr(revisions.content_of(live), name) for name in beside}
+    return replace(ours, canonical=ours.url, robots=DEFAULT_ROBOTS, redirect_to="", **beside)
+
+
+def check_is_free(page: Page, post: Post) -> None:
+    others = Page.objects.filter(site=page.site_id, remote_id=post.remote_id).exclude(pk=page.pk)
+    if owner := others.first():
+        raise Refusal(f"That post belongs to the page “{owner.title}”.")

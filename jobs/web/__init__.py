@@ -1,0 +1,1 @@
+"""Opens addresses that editors, sources and pages name, and so cannot be trusted."""

@@ -1,0 +1,124 @@
+"""One GET, through its redirects, within limits of size and time."""
+
+import time
+import zlib
+from collections.abc import Callable, Collection
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+import httpx
+
+from jobs.sdk import StepError, http
+from jobs.web import guard
+
+MOST_REDIRECTS = 5
+GONE = (404, 410)
+DOWN_FOR_NOW = (408, 425, 429)
+HEADERS = {"User-Agent": http.USER_AGENT, "Accept-Encoding": "gzip"}
+
+
+@dataclass(frozen=True)
+class Download:
+    body: bytes
+    media_type: str = ""
+    charset: str = ""
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float
+    most_bytes: int
+    """With 0, the body is not read."""
+    allowed_hosts: Collection[str] = ()
+
+
+class UnknownHost(StepError):
+    """Gone as far as the resolver knows."""
+
+
+def download(
+    url: str, limits: Limits, before_each: Callable[[str], None] = lambda host: None
+) -> Download:
+    """Raises `StepError` with one of the `source_` codes. Each redirect is guarded anew."""
+    deadline, address = time.monotonic() + limits.seconds, url
+    try:
+        # Not the environment's proxy, which would look the name up itself, nor its .netrc.
+        with httpx.Client(trust_env=False, verify=http.tls(), headers=HEADERS) as client:
+            for _ in range(MOST_REDIRECTS + 1):
+                target = httpx.URL(address)
+                if target.scheme not in guard.PORTS or not target.host:
+                    raise httpx.InvalidURL(address)
+                addresses = guard.addresses_of(target, limits.allowed_hosts)
+                began = time.monotonic()
+                before_each(target.netloc.decode())
+                deadline += time.monotonic() - began
+                with closing(_send(client, target, addresses, deadline)) as response:
+                    if not response.has_redirect_location:
+                        return _read(url, response, limits.most_bytes, deadline)
+                    address = str(target.join(response.headers["Location"]))
+    except guard.Private:
+        how = "is" if address == url else "redirects to"
+        raise _error("source_private", url, f"{how} a private address") from None
+    except guard.NoSuchHost:
+        raise UnknownHost("source_gone", f"{url} names a host that does not exist.") from None
+    except (httpx.InvalidURL, httpx.DecodingError, zlib.error, ValueError):
+        raise _error("source_unusable", url, "does not lead to a page that can be read") from None
+    except httpx.RequestError as error:
+        code, what, _ = http.classified(error)
+        code = "source_unusable" if code == "misconfigured" else "source_unavailable"
+        raise _error(code, url, what) from None
+    raise _error("source_unusable", url, f"redirects more than {MOST_REDIRECTS} times")
+
+
+def _send(
+    client: httpx.Client, url: httpx.URL, addresses: list[str], deadline: float
+) -> httpx.Response:
+    def connect(address: str, share: int) -> httpx.Response:
+        left = max(deadline - time.monotonic(), 0.001)
+        client.cookies.clear()  # They would be filed under the address, which hosts share.
+        request = client.build_request(
+            "GET",
+            url.copy_with(host=address, userinfo=b""),
+            headers={"Host": url.netloc.decode(), "Connection": "close"},
+            timeout=httpx.Timeout(left, connect=left / share),
+            extensions={"sni_hostname": url.raw_host.decode()},
+        )
+        return client.send(request, stream=True)
+
+    for index, address in enumerate(addresses[:-1]):
+        with suppress(httpx.ConnectError, httpx.ConnectTimeout):
+            return connect(address, len(addresses) - index)
+    return connect(addresses[-1], 1)
+
+
+def _read(url: str, response: httpx.Response, most_bytes: int, deadline: float) -> Download:
+    status = response.status_code
+    if status in GONE:
+        raise _error("source_gone", url, f"is gone (HTTP {status})")
+    if status in DOWN_FOR_NOW or status >= 500:
+        error = _error("source_unavailable", url, f"is down for now (HTTP {status})")
+        error.retry_after = http.retry_after(response.headers.get("Retry-After", ""))
+        raise error
+    if not response.is_success:
+        raise _error("source_unusable", url, f"does not let Mendery read it (HTTP {status})")
+    encoding = response.headers.get("Content-Encoding", "identity").lower()
+    if most_bytes and encoding not in ("identity", "gzip"):
+        raise httpx.DecodingError(encoding)
+    # httpx would unpack each chunk whole, and a small one can hold gigabytes.
+    body, unzip = bytearray(), zlib.decompressobj(wbits=31)
+    for chunk in response.iter_raw() if most_bytes else ():
+        body += unzip.decompress(chunk, most_bytes + 1) if encoding == "gzip" else chunk
+        if len(body) > most_bytes:
+            raise too_large(url, most_bytes)
+        if time.monotonic() > deadline:
+            raise httpx.ReadTimeout("The reply took too long.")
+    media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    return Download(bytes(body), media_type, response.charset_encoding or "")
+
+
+def too_large(url: str, most_bytes: int) -> StepError:
+    return _error("source_unusable", url, f"is larger than {most_bytes:,} bytes")
+
+
+def _error(code: str, url: str, what: str) -> StepError:
+    return StepError(code, f"{url} {what}.", endpoint=url.partition("?")[0])

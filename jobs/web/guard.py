@@ -1,0 +1,51 @@
+"""Keeps requests to untrusted addresses off the network that Mendery itself runs in."""
+
+import socket
+from collections.abc import Collection
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+import httpx
+
+# A gateway turns these into the IPv4 address in their last 32 bits.
+TRANSLATED = (ip_network("64:ff9b::/96"), ip_network("::/96"), ip_network("::ffff:0:0:0/96"))
+LOCAL_TRANSLATION = ip_network("64:ff9b:1::/48")
+PORTS = {"http": 80, "https": 443}
+
+
+class Private(Exception):
+    """The host has an address that is not on the public internet."""
+
+
+class NoSuchHost(Exception):
+    """The name does not exist, as opposed to a resolver that cannot answer now."""
+
+
+def addresses_of(url: httpx.URL, allowed: Collection[str]) -> list[str]:
+    """Connect to one of these, and not to the name: a second look-up could answer otherwise."""
+    host, port = url.raw_host.decode(), url.port or PORTS[url.scheme]
+    try:
+        found = list(dict.fromkeys(resolve(host, port)))
+    except (socket.gaierror, UnicodeError) as error:
+        if getattr(error, "errno", None) == socket.EAI_AGAIN:
+            raise httpx.ConnectError("The name could not be looked up.") from error
+        raise NoSuchHost from error
+    names = {url.host, host, f"{url.host}:{port}", f"[{url.host}]:{port}"}
+    if names.isdisjoint(name.lower() for name in allowed) and not all(map(is_public, found)):
+        raise Private
+    return found
+
+
+def resolve(host: str, port: int) -> list[str]:
+    return [str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+
+
+def is_public(text: str) -> bool:
+    address = ip_address(text)
+    if isinstance(address, IPv6Address):
+        if any(address in network for network in TRANSLATED):
+            return is_public(str(IPv4Address(int(address) % 2**32)))
+        if inner := address.ipv4_mapped or address.sixtofour:
+            return is_public(str(inner))
+        if address.is_site_local or address in LOCAL_TRANSLATION:
+            return False
+    return address.is_global and not address.is_multicast

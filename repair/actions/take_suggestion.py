@@ -1,0 +1,48 @@
+from django.db import transaction
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
+from jobs.engine.locks import lock_job
+from jobs.engine.moves import store
+from jobs.errors import NotFound, Refusal
+from jobs.models import Job
+from jobs.pipelines.gates import APPROVAL
+from jobs.values import Fields
+from repair.actions.base import checked_reason
+from repair.actions.repair import repair
+from repair.actions.set_contract import set_contract
+
+
+@transaction.atomic
+def take_suggestion(
+    actor: Actor,
+    job: Job,
+    *,
+    suggestion: int,
+    reason: str,
+    values: Fields | None = None,
+    version: int | None = None,
+) -> Job:
+    """Save what a model suggested as the actor's own edit, under the rules of any other.
+
+    `values` are other fields to save with it.
+    """
+    actor.require(Ability.REPAIR)
+    job = lock_job(job)
+    taken = job.suggestions.filter(pk=suggestion).first()
+    if taken is None:
+        raise NotFound(f"This job has no suggestion {suggestion}.")
+    if not (taken.values or taken.terms):
+        raise Refusal("That suggestion has nothing to apply.")
+    reason = f"{checked_reason(reason)} (Suggested by {taken.usage['model']}.)"
+    if taken.terms:
+        job = set_contract(actor, job, taken.terms, reason=reason, version=version)
+    else:
+        edits = {**(values or {}), **taken.values}
+        job = repair(actor, job, values=edits, rerun=None, reason=reason, version=version)
+    if "body" in taken.values and APPROVAL not in job.gates:
+        job.gates = [*job.gates, APPROVAL]  # It is a model's draft, whoever saved it.
+        store(job)
+    taken.taken_by = actor.name
+    taken.save(update_fields=["taken_by"])
+    return job
