@@ -27,7 +27,7 @@ def watch_the_site(editor: Actor, lead: Actor) -> None:
     file = own.file_for(current(page.pipeline).site, page.url)
     assert file
     file.write_text(file.read_text("utf-8").replace("index, follow", "noindex", 1), "utf-8")
-    for each in page.site.pages.filter(path__in=["/compost/", "/saving-seed/", "/no-dig/"]):
+    for each in page.site.pages.filter(path__in=["/compost/", "/saving-seed/", "/rotation/"]):
         rechecks.recheck(each)
     revise(
         editor, _job_at("/watering/"), task="demo-refresh", reason="Hosepipe rules have changed."
