@@ -62,3 +62,18 @@ def broker_options(url: str) -> dict[str, Any]:
         "MENDERY_BROKER_URL must start with redis://, rediss://, amqp:// or amqps://. "
         "Leave it unset to pass messages through files."
     )
+
+
+def email(url: str) -> dict[str, Any]:
+    if not url:
+        return {}
+    if url.partition("://")[0] not in ("smtp", "smtp+tls", "smtp+ssl"):
+        raise ImproperlyConfigured(
+            "MENDERY_EMAIL_URL must start with smtp+tls://, smtp+ssl:// or smtp://."
+        )
+    try:
+        given: dict[str, Any] = environ.Env.email_url_config(url)
+    except ValueError:
+        raise ImproperlyConfigured("MENDERY_EMAIL_URL has a port that is not a number.") from None
+    usual = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}[url.partition("://")[0]]
+    return given | {"EMAIL_PORT": given["EMAIL_PORT"] or usual, "EMAIL_TIMEOUT": 20}

@@ -18,7 +18,11 @@ from jobs.publishing.reconcile import reconcile_writes
 from jobs.publishing.reservations import requeue_those_waiting
 from jobs.publishing.sitemaps import rebuild_changed
 from repair.actions.adopt import adopt_marked_posts
+from repair.alerts.digests import gather_news
+from repair.alerts.incidents import watch_for_incidents
+from repair.alerts.outbox import forget_messages, send_due
 from repair.batches.running import advance_batches, forget_previews
+from repair.insights.tallies import add_up_attempts, forget_minutes
 from repair.uploads import advance_uploads, forget_uploads
 
 
@@ -52,6 +56,12 @@ UPKEEP = [
     Pass(answer_questions, 0.5),
     Pass(recheck_due, 0.5, awaited=False),
     Pass(forget_links, 3600, awaited=False),
+    Pass(add_up_attempts, 2, awaited=False),
+    Pass(forget_minutes, 600, awaited=False),
+    Pass(watch_for_incidents, 15, awaited=False),
+    Pass(gather_news, 5, awaited=False),
+    Pass(send_due, 1, awaited=False),
+    Pass(forget_messages, 3600, awaited=False),
 ]
 
 # `drain` runs the jobs itself, so it has no use for these.

@@ -130,11 +130,19 @@ SIMPLE_HISTORY_REVERT_DISABLED = True
 TIME_ZONE = "UTC"
 USE_I18N = False
 
+MENDERY_URL = env.str("MENDERY_URL", "http://127.0.0.1:8000").rstrip("/")
+MENDERY_SENDS_MAIL = bool(env.str("MENDERY_EMAIL_URL", ""))
+vars().update(backends.email(env.str("MENDERY_EMAIL_URL", "")))
+DEFAULT_FROM_EMAIL = env.str("MENDERY_EMAIL_FROM", "Mendery <mendery@localhost>")
+
+LOG_FORMAT = env.str("MENDERY_LOG_FORMAT", "") or "plain"
+if LOG_FORMAT not in ("plain", "json"):
+    raise ImproperlyConfigured("MENDERY_LOG_FORMAT must be plain or json.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"plain": {"()": "jobs.logs.Plain"}, "json": {"()": "jobs.logs.Json"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": env.str("MENDERY_LOG_LEVEL", "WARNING").upper()},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},

@@ -2,7 +2,7 @@
 
 from jobs.accounts.models import User
 from jobs.errors import NotFound, Refusal, did_you_mean
-from jobs.models import Batch, Dependency, Job, Pipeline, Site
+from jobs.models import Alert, Batch, Dependency, Job, Pipeline, Site
 from jobs.values import clean_text
 
 
@@ -46,3 +46,9 @@ def site_named(name: str) -> Site:
         return site
     known = Site.objects.values_list("name", flat=True)
     raise NotFound(f"There is no site “{name}”.{did_you_mean(name, known)}")
+
+
+def alert_numbered(number: int) -> Alert:
+    if alert := Alert.objects.filter(pk=number).first():
+        return alert
+    raise NotFound(f"There is no alert {number}.")

@@ -10,10 +10,12 @@ from repair.actions.release import release
 from repair.actions.revise import revise
 from repair.actions.take_over import take_over
 from repair.views import (
+    alerts,
     audit,
     batches,
     board,
     contract,
+    dashboard,
     health,
     imports,
     job,
@@ -71,6 +73,11 @@ urlpatterns = [
     path("sites/<slug:name>/redirects/", sites.redirects, name="site_redirects"),
     path("sites/<slug:name>/live/", sites.file, name="site_file"),
     path("sites/<slug:name>/live/<path:path>", sites.file, name="site_file"),
+    path("dashboard/", dashboard.show, name="dashboard"),
+    path("alerts/", alerts.index, name="alerts"),
+    path("alerts/<int:alert_id>/", alerts.heed, name="alert"),
+    path("accounts/mail/", alerts.mail, name="mail"),
+    path("metrics", health.metrics, name="metrics"),
     path("audit/", audit.log, name="audit"),
     path("audit/export/", audit.export, name="audit_export"),
     path("pipelines/<slug:name>/", pipeline.edit, name="pipeline"),

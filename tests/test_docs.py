@@ -39,6 +39,7 @@ def test_the_documented_sites_can_be_applied(world):
         "docs/ownership.md",
         "docs/pages.md",
         "docs/importing.md",
+        "docs/alerts.md",
         "docs/models.md",
         "docs/monitoring.md",
     ],

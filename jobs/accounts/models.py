@@ -9,6 +9,17 @@ from django.utils import timezone
 from jobs.accounts.roles import Ability, abilities_of
 
 
+class Mail(models.TextChoices):
+    """What a person can choose to get by email."""
+
+    HANDED = "handed", "A job is handed to me, or I am made its owner"
+    MINE = "mine", "A job that I own stops, or is sent back by a reviewer"
+    TEAM = "team", "A job stops that is for one of my teams"
+    MY_GATES = "my_gates", "A job reaches a gate that names me"
+    REVIEWS = "reviews", "A job reaches any gate that I may decide"
+    ALERTS = "alerts", "An alert is raised or clears"
+
+
 class User(AbstractBaseUser):
     """A person. Roles decide everything, so there are no flags or permissions to get out of step.
 
@@ -20,6 +31,7 @@ class User(AbstractBaseUser):
     )
     email = models.EmailField(blank=True)
     is_active = models.BooleanField("active", default=True)
+    mail = models.JSONField(null=True, blank=True, help_text="Null until they have chosen.")
     date_joined = models.DateTimeField(default=timezone.now, editable=False)
     groups = models.ManyToManyField(Group, verbose_name="roles", related_name="users")
 
@@ -35,6 +47,12 @@ class User(AbstractBaseUser):
     @property
     def abilities(self) -> frozenset[Ability]:
         return abilities_of(self.roles if self.is_active else ())
+
+    @property
+    def wanted_mail(self) -> list[str]:
+        usual = [Mail.HANDED, Mail.MINE, Mail.MY_GATES]
+        usual += [Mail.ALERTS] * (Ability.MANAGE in self.abilities)
+        return list(map(str, usual if self.mail is None else self.mail))
 
     # Django admin asks the three questions below.
 

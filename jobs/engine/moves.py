@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db import connection
+from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
+from jobs.engine import stays
 from jobs.models import Action, Event, Job
 from jobs.policy.contract import gates_of
 from jobs.policy.stage import stage_of
@@ -17,9 +19,11 @@ def recorded(job: Job, action: Action, actor: Actor = SYSTEM, **columns: Any) ->
     """Save what the block does to a locked job, and write the event in the same transaction."""
     before = job.state
     yield
-    store(job)
     if job.state != before:
+        job.state_since = timezone.now()
         columns |= {"from_state": before, "to_state": job.state}
+        stays.follow(job, before, by_a_person=actor is not SYSTEM)
+    store(job)
     Event.log(action, actor, job=job, **columns)
 
 

@@ -15,7 +15,7 @@ FORGOTTEN_AFTER = timedelta(days=1)
 def announce(kind: Presence.Kind, name: str, slots: int = 0) -> None:
     if not Presence.objects.filter(kind=kind, name=name).update(seen_at=Now(), slots=slots):
         Presence.objects.filter(seen_at__lt=Now() - FORGOTTEN_AFTER).delete()
-        arrival = Presence(kind=kind, name=name, slots=slots, seen_at=Now())
+        arrival = Presence(kind=kind, name=name, slots=slots, since=Now(), seen_at=Now())
         Presence.objects.bulk_create([arrival], ignore_conflicts=True)
 
 

@@ -30,6 +30,7 @@ def new_call(plan: Plan, step: BoundStep, worker: str) -> Call:
         run=plan.job.run,
         step=step.name,
         pipeline_version_id=plan.pipeline.version_id,
+        dependency=step.dependency,
         worker=worker,
         started_at=timezone.now(),
         fingerprint=fingerprint(inputs.whole),
@@ -66,7 +67,6 @@ def record_failure(
     error: StepError,
     *,
     traceback: str = "",
-    dependency: str = "",
     spent_retry: bool = True,
 ) -> Failure:
     problems = [_stored(problem) for problem in error.problems[:MOST_PROBLEMS]]
@@ -88,7 +88,7 @@ def record_failure(
         uncertain=bool(error.uncertain),
         spent_retry=spent_retry,
         last_at=now,
-        dependency=dependency,
+        dependency=attempt.dependency,
         endpoint=safe(error.endpoint),
         reservation_id=error.reservation_id,
         awaited_path=path_key(error.awaited_path) or None,

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from jobs import logs
 from jobs.accounts.actors import SYSTEM
 from jobs.engine import records, retry
 from jobs.engine.locks import lock_job
@@ -63,7 +64,8 @@ def _unrecorded_attempt(job: Job, lease: Lease) -> Attempt:
             return call.attempt
     except Exception:
         # Planning may be the very thing that the worker died of.
-        logger.exception("%s could not be planned [%s]", job, job.correlation_id)
+        with logs.about(job.pk, job.correlation_id):
+            logger.exception("%s could not be planned.", job)
     assert job.pipeline.current_id
     return Attempt(
         job=job,

@@ -88,6 +88,7 @@ def route(job: Job, failure: Failure, seconds: float | None, waiting_on: str = "
     detail = {"failure": failure.pk}
     if seconds is not None:
         with recorded(job, Action.RETRY_SCHEDULED, detail=detail | {"seconds": round(seconds, 1)}):
+            job.retries += failure.spent_retry
             job.wait(timezone.now() + timedelta(seconds=seconds), waiting_on)
         return
     with recorded(job, Action.FAILED, detail=detail):

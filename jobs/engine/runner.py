@@ -58,7 +58,7 @@ class Runner:
                 self.plan, self.planned = Plan.load(self.job), self._stamp(self.job)
                 self._follow_plan()
         except leases.LeaseLost:
-            logger.warning("%s was taken from this worker [%s]", self.job, self.job.correlation_id)
+            logger.warning("%s was taken from this worker.", self.job)
             if self.call and self.call.step.name == "publish":
                 # Our write may have landed after that of the worker who took over.
                 Page.objects.filter(pk=self.job.page_id).update(needs_recheck=True)
@@ -157,10 +157,11 @@ class Runner:
                 call.attempt,
                 error,
                 traceback=call.traceback,
-                dependency=call.step.dependency,
                 spent_retry=not (error.postponed or sat_out),
             )
-            logger.info("%s: %s [%s]", job, call.failure, job.correlation_id)
+            logger.info(
+                "%s: %s", job, call.failure, extra={"code": error.code, "step": call.step.name}
+            )
 
     @staticmethod
     def _stamp(job: Job) -> tuple[int, int | None]:
@@ -205,6 +206,9 @@ class Runner:
             retry.route(job, failure, seconds, waiting_on=failure.dependency)
         elif (wait := retry.seconds_until_retry(job, failure, error.retry_after)) != 0:
             retry.route(job, failure, wait)
+        else:
+            job.retries += 1
+            store(job)
 
     def _wait_for(self, dependency: str, until: datetime, job: Job) -> None:
         with recorded(job, Action.WAITING, detail={"dependency": dependency}):

@@ -9,9 +9,11 @@ from typing import Self
 
 from django.db import close_old_connections, connection
 
+from jobs import logs
 from jobs.engine import leases
 from jobs.engine.heartbeat import NO_PROGRESS, Heartbeat
 from jobs.engine.runner import Runner
+from jobs.models import Job
 from jobs.pipelines.bound import BoundStep
 
 logger = logging.getLogger(__name__)
@@ -55,15 +57,19 @@ class Shift:
         job = None if self.stopping() else leases.take(self.name, job_id)
         if job is None:
             return False
+        with logs.about(job.pk, job.correlation_id):
+            self._run(job)
+        return True
+
+    def _run(self, job: Job) -> None:
         self.heartbeat.token = job.lease.token
         try:
             Runner(job, self).run()
         except Exception:
             # The database went away, or the engine has a bug. The lease runs out, and the rescue
             # records the attempt as lost: the one write that needs nothing from this process.
-            logger.exception("%s was dropped [%s]", job, job.correlation_id)
+            logger.exception("%s was dropped.", job)
             if not connection.in_atomic_block:
                 close_old_connections()
         finally:
             self.heartbeat.token, self.heartbeat.progress = None, NO_PROGRESS
-        return True

@@ -28,7 +28,7 @@ from jobs.pipelines.schema import PipelineDefinition
 from jobs.policy.contract import adopt_terms
 from jobs.policy.priority import prioritise
 from jobs.sdk import StepError
-from jobs.values import digest
+from jobs.values import clean_text, digest
 
 ROWS_PER_TRANSACTION = 200
 KEYS_PER_QUERY = 5000
@@ -79,6 +79,7 @@ class Importer:
         self.pipeline, self.actor, self.dry_run, self.hold = pipeline, actor, dry_run, hold
         self.definition = definition or current(pipeline).definition
         self.report, self.row_notes = Report(), 0
+        self.source = "the API"
         self.examples: dict[str, list[Example]] = {}
 
     def chunks(self, rows: Rows, *, whole: bool = True) -> Iterator[Report]:
@@ -213,8 +214,10 @@ class Importer:
             prioritise(job)
 
     def _open(self, jobs: Sequence[Job], changes: Sequence[Change] = ()) -> None:
-        for job in jobs if self.hold else ():
-            job.pause(for_launch=True)
+        for job in jobs:
+            job.source = clean_text(self.source, 200)
+            if self.hold:
+                job.pause(for_launch=True)
         jobs = save_new(jobs, self.actor, "Imported.")
         Event.objects.bulk_create(
             Event.build(

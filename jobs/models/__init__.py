@@ -1,3 +1,4 @@
+from jobs.models.alert import Alert, AlertKind, Channel, Message
 from jobs.models.asset import Asset
 from jobs.models.attachment import Attachment
 from jobs.models.attempt import Attempt, Outcome
@@ -20,30 +21,39 @@ from jobs.models.rule import Rule
 from jobs.models.site_post import SitePost, SiteStatus
 from jobs.models.sitemap import SitemapChange
 from jobs.models.states import Priority, Scope, Stage, State
+from jobs.models.stay import Stay
 from jobs.models.suggestion import Ask, ModelSuggestion, TokenUse
+from jobs.models.tally import AttemptTally, Bookmark, Grain
 from jobs.models.upload import Upload, UploadPart
 
 __all__ = [
     "Action",
+    "Alert",
+    "AlertKind",
     "Ask",
     "Asset",
     "Attachment",
     "Attempt",
+    "AttemptTally",
     "Batch",
     "BatchItem",
     "BatchState",
     "Blob",
+    "Bookmark",
+    "Channel",
     "Decision",
     "Dependency",
     "Event",
     "Failure",
     "Finding",
     "Forecast",
+    "Grain",
     "HostTurn",
     "Job",
     "Lease",
     "LinkStatus",
     "Measurement",
+    "Message",
     "ModelSuggestion",
     "Outcome",
     "Override",
@@ -64,6 +74,7 @@ __all__ = [
     "SitemapChange",
     "Stage",
     "State",
+    "Stay",
     "TokenUse",
     "Upload",
     "UploadPart",

@@ -21,6 +21,7 @@ class Attempt(models.Model):
     pipeline_version = models.ForeignKey(
         PipelineVersion, models.PROTECT, related_name="+", db_index=False
     )
+    dependency = models.CharField(max_length=60, blank=True, help_text="What the step calls.")
     worker = models.CharField(max_length=200)
     started_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True, blank=True)

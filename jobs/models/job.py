@@ -20,7 +20,7 @@ ENGINE_FIELDS = [
     *("state", "stage", "step", "version", "run", "scope", "stop_after", "failure"),
     *("due_at", "expedited", "waiting_on", "careful", "redo", "stuck_at", "closed_at"),
     *("claimed_by", "claimed_at", "claimed_until", "team", "routed_to"),
-    *("correlation_id", "created_at", "task", "rechecks"),
+    *("correlation_id", "created_at", "task", "rechecks", "source", "state_since", "retries"),
     *("parked_at", "planned_under", "blocked", "held", "watched_until", "cluster", "due_on"),
     *("priority_reason", "priority_at", "escalations"),
 ]
@@ -45,9 +45,11 @@ class Job(models.Model):
     )
     correlation_id = models.UUIDField(default=uuid4, editable=False)
     created_at = models.DateTimeField(default=timezone.now)
+    source = models.CharField(max_length=200, blank=True, help_text="The import that opened it.")
     closed_at = models.DateTimeField(null=True, blank=True)
 
     state = FSMField(choices=State, default=State.QUEUED, protected=True)
+    state_since = models.DateTimeField(default=timezone.now)
     stage = models.CharField(max_length=80, default=Stage.READY_FOR_RESEARCH)
     step = models.CharField(max_length=60, blank=True, help_text="The step it is at.")
     version = models.PositiveIntegerField(
@@ -79,6 +81,7 @@ class Job(models.Model):
     due_on = models.DateField(null=True, blank=True)
 
     run = models.PositiveIntegerField(default=1)
+    retries = models.PositiveIntegerField(default=0, help_text="Automatic ones, in all its runs.")
     scope = models.CharField(max_length=10, choices=Scope, default=Scope.ONWARD)
     stop_after = models.CharField(max_length=60, blank=True)
     redo = models.JSONField(default=list, help_text="Steps whose results it does not inherit.")
@@ -162,6 +165,8 @@ class Job(models.Model):
             models.Index(fields=["stage"], name="jobs_by_stage"),
             models.Index(fields=["pipeline"], condition=Q(held=True), name="jobs_held"),
             models.Index(fields=["task"], condition=Q(task__isnull=False), name="jobs_by_task"),
+            models.Index(fields=["created_at", "retries", "pipeline"], name="jobs_by_opening"),
+            models.Index(fields=["state"], condition=Q(escalations__gt=0), name="jobs_escalated"),
             models.Index(fields=["cluster"], name="jobs_by_cluster"),
             *(
                 models.Index(

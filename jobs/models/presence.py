@@ -11,6 +11,7 @@ class Presence(models.Model):
     kind = models.CharField(max_length=10, choices=Kind)
     name = models.CharField(max_length=200)
     slots = models.PositiveIntegerField(default=0)
+    since = models.DateTimeField(help_text="By the database's clock.")
     seen_at = models.DateTimeField(help_text="By the database's clock.")
 
     class Meta:

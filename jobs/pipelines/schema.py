@@ -133,6 +133,7 @@ class PipelineDefinition(Table):
     priority_rules: list[PriorityRule] = []
     high_demand: Count = 1000
     ageing_days: Annotated[int, Field(ge=1, le=3650)] = 7
+    backlog_hours: Annotated[int, Field(ge=1, le=100_000)] = 72
     language: Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]+)*$")] = "en"
     steps: list[str] = list(STANDARD_STEPS)
     templates: dict[FieldName, Template] = {}
@@ -204,3 +205,4 @@ class ConfigFile(Table):
     site: dict[str, dict[str, Any]] = {}
     pipeline: dict[str, dict[str, Any]] = {}
     dependency: dict[str, dict[str, Any]] = {}
+    channel: dict[str, dict[str, Any]] = {}

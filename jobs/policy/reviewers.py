@@ -1,9 +1,13 @@
 """Who may decide a gate, and who may not approve because the work is theirs."""
 
 from collections.abc import Iterator
+from datetime import datetime
+
+from django.utils import timezone
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
+from jobs.content.indexing import words_in
 from jobs.engine.plan import Plan
 from jobs.models import Action, Decision, Event, Job
 from jobs.pipelines.bound import current
@@ -13,6 +17,8 @@ CHANGE_CONTENT = (
     *(Action.CREATED, Action.PROPOSED, Action.SOURCE_CHANGED),
     *(Action.EDITED, Action.CONTRACT_CHANGED),
 )
+FASTEST_WORDS_A_SECOND = 10  # Between two and three times an ordinary reader's pace.
+SHORTEST_READING = 5
 NOT_THE_TEXT = {*ADDRESSING, "references"}
 
 
@@ -65,3 +71,20 @@ def made_sensitive_change(actor: Actor, job: Job) -> bool:
     ):
         edits = edits.filter(at__gt=last.at)
     return any(change["field"] in sensitive for edit in edits for change in edit.changes)
+
+
+def seconds_at_gate(job: Job) -> float:
+    """A job goes from one gate to the next with no change of state."""
+    last = job.reviews.order_by("id").values_list("at", flat=True).last()
+    return (timezone.now() - max(job.state_since, last or job.state_since)).total_seconds()
+
+
+def is_hasty(actor: Actor, plan: Plan, opened_at: datetime | None) -> bool:
+    """Only a person's first decision on a page counts: after it they need only the difference."""
+    job = plan.job
+    if job.page.reviews.filter(reviewer=actor.user).exists():
+        return False
+    asked = job.events.filter(action=Action.REVIEW_REQUESTED).order_by("id").first()
+    began = opened_at or (asked.at if asked else job.state_since)
+    needed = max(words_in(plan.reviewed_fields()) / FASTEST_WORDS_A_SECOND, SHORTEST_READING)
+    return (timezone.now() - began).total_seconds() < needed

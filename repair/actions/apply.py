@@ -6,6 +6,7 @@ from jobs.errors import Refusal
 from jobs.pipelines.explain import parse
 from jobs.pipelines.schema import ConfigFile
 from jobs.values import Fields
+from repair.actions.save_channel import save_channel
 from repair.actions.save_limits import save_limits
 from repair.actions.save_pipeline import save_pipeline
 from repair.actions.save_rule import save_rule
@@ -26,6 +27,7 @@ def apply(actor: Actor, document: Fields, *, reason: str) -> dict[tuple[str, str
             ("pipeline", config.pipeline, save_pipeline),
             ("team", config.team, save_team),
             ("rule", config.rule, save_rule),
+            ("channel", config.channel, save_channel),
         ]
         for name, table in tables.items()
     }

@@ -34,6 +34,7 @@ def importing(importer: Importer, path: Path) -> Iterator[int]:
     pipeline, actor, report = importer.pipeline, importer.actor, importer.report
     actor.require(Ability.MANAGE)
     check_takes_imports(pipeline)
+    importer.source = path.resolve().name
     reader = open_reader(path, importer.definition)
     reader.check()
     yield reader.total

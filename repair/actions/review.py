@@ -1,5 +1,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from datetime import datetime
 
 from django.db import transaction
 from django.utils import timezone
@@ -15,7 +16,13 @@ from jobs.models import Action, Decision, Job, Outcome, Review, State
 from jobs.models.blob import pack
 from jobs.pipelines.gates import APPROVAL, SENSITIVE, TEXT, Gate
 from jobs.policy.priority import prioritise
-from jobs.policy.reviewers import is_own_work, made_sensitive_change, may_decide
+from jobs.policy.reviewers import (
+    is_hasty,
+    is_own_work,
+    made_sensitive_change,
+    may_decide,
+    seconds_at_gate,
+)
 from jobs.policy.routing import route
 from jobs.publishing import reservations
 from jobs.sdk import StepError
@@ -50,10 +57,11 @@ def review(
     seen: str | None = None,
     ticked: Mapping[str, Collection[str]] | None = None,
     suggestion: Suggestion | None = None,
+    opened_at: datetime | None = None,
 ) -> Job:
     """Decide the gate that the job waits at, or those named. Only approval can cover several.
 
-    `seen` is the `Plan.content_stamp` of what the reviewer read.
+    `seen` is the `Plan.content_stamp` of what the reviewer read, and `opened_at` when they began.
     """
     actor.require(Ability.REVIEW)
     job = lock_job(job)
@@ -71,6 +79,7 @@ def review(
         )
     own_work = approving and _check_may_approve(plan, actor, chosen)
 
+    hasty, waited = approving and is_hasty(actor, plan, opened_at), seconds_at_gate(job)
     job.version += 1
     for gate in chosen if approving else chosen[:1]:
         assert actor.user
@@ -88,6 +97,8 @@ def review(
             checklist=[[item, item in checked] for item in gate.checklist],
             suggestion=_checked(suggestion),
             own_work=own_work,
+            seconds_waited=waited,
+            hasty=hasty,
         )
         _follow(plan, actor, gate, decided, last=gate == chosen[-1])
     return job

@@ -1,5 +1,5 @@
 """Django admin, for engineers. Whatever it changes, it changes through an action."""
 
-from repair.admin import dependencies, evidence, ownership, pipelines, users
+from repair.admin import alerts, dependencies, evidence, ownership, pipelines, users
 
-__all__ = ["dependencies", "evidence", "ownership", "pipelines", "users"]
+__all__ = ["alerts", "dependencies", "evidence", "ownership", "pipelines", "users"]

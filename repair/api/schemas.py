@@ -181,5 +181,22 @@ class MeasuredOut(Open):
     notes: list[str]
 
 
+class AlertOut(Open):
+    id: int
+    kind: str
+    message: str
+    pipeline: str | None
+    url: str
+    raised_at: str
+    cleared_at: str | None
+    acknowledged_by: str | None
+    muted_until: str | None
+
+
+class AlertList(Open):
+    items: list[AlertOut]
+    next: str | None
+
+
 class Done(Open):
     message: str

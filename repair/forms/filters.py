@@ -9,6 +9,7 @@ from django.db.models import Model, Q, QuerySet
 
 from jobs.errors import Refusal
 from jobs.models import Event, Job, Pipeline
+from repair.insights.behind import Figure
 
 Row = TypeVar("Row", bound=Model)
 
@@ -56,11 +57,12 @@ class JobFilter(Filter[Job]):
         "site": "page__site__name",
         "team": "team__name",
         "code": "failure__code",
+        "escalated": "escalations__gte",
         **{name: name for name in ("state", "stage", "step", "priority", "held")},
     }
     searched = ("page__title", "page__key", "page__path", "failure__message")
     numbered = "pk"
-    kept = ("code", "stage", "cause", "held")
+    kept = ("code", "stage", "cause", "held", "escalated", "figure")
     """Links set these, and the search form passes them on."""
 
     pipeline, site, team, code = _text(), _text(), _text(), _text()
@@ -69,7 +71,18 @@ class JobFilter(Filter[Job]):
     held = forms.BooleanField(required=False, widget=forms.HiddenInput)  # It reads 0 as no.
     cause = forms.RegexField(r"^[^:]*:[^:]*:[^:]*$", required=False, max_length=300)
 
+    escalated = forms.BooleanField(required=False, widget=forms.HiddenInput)
+    figure = _text(2000)
+
+    def clean_figure(self) -> Figure | None:
+        try:
+            return Figure.read(text) if (text := self.cleaned_data["figure"]) else None
+        except ValueError:
+            raise forms.ValidationError("This is not a figure of the dashboard.") from None
+
     def condition(self, name: str, value: Any) -> Q:
+        if isinstance(value, Figure):
+            return value.jobs
         if name == "pipeline":  # A task's jobs run in their pages' own pipelines.
             found = Pipeline.objects.filter(name=value).values_list("id", "is_task").first()
             return Q(**{"task" if found[1] else "pipeline": found[0]}) if found else Q(pk=None)

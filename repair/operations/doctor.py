@@ -20,6 +20,7 @@ from jobs.pipelines.bound import connector_for, current
 from jobs.pipelines.gates import APPROVAL, SENSITIVE
 from jobs.sdk import StepError
 from jobs.sdk.registry import STEPS
+from repair.alerts import outbox
 from repair.operations.promises import PROMISES
 
 LITTLE_ROOM = 200_000_000
@@ -39,6 +40,7 @@ def examine() -> Iterator[Finding]:
     yield from _processes()
     yield from _pipelines()
     yield from _sites()
+    yield from _outbox()
     for subject, breaches in PROMISES.items():
         try:
             found = [Finding("fault", subject, breach) for breach in breaches()]
@@ -119,3 +121,8 @@ def _sites() -> Iterator[Finding]:
             )
         if unsettled := old.filter(page__site=site).count():
             yield Finding("warning", subject, f"Writes that it has never confirmed: {unsettled}.")
+
+
+def _outbox() -> Iterator[Finding]:
+    for message in outbox.failing():
+        yield Finding("warning", f"Messages to {message.channel or message.user}", message.error)

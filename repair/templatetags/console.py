@@ -27,6 +27,7 @@ from jobs.models import (
 from jobs.models.event import Change
 from jobs.pipelines.bound import current, step_label
 from jobs.values import as_text
+from repair.alerts.incidents import unheeded
 from repair.presenters.board import stage_label
 from repair.presenters.contract import LABELS
 from repair.presenters.diffs import difference
@@ -54,6 +55,21 @@ def age(moment: datetime) -> str:
     seconds = abs((timezone.now() - moment).total_seconds())
     size, unit = next((pair for pair in UNITS if seconds >= pair[0]), UNITS[-1])
     return _time(moment, f"{max(int(seconds // size), 1)}\xa0{unit}")
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    size, unit = next((pair for pair in UNITS if seconds >= pair[0]), UNITS[-1])
+    return f"{seconds / size:.{int(seconds < 10 * size and size > 1)}f}\xa0{unit}".replace(
+        ".0\xa0", "\xa0"
+    )
+
+
+@register.simple_tag
+def unheeded_alerts() -> int:
+    return unheeded().count()
 
 
 @register.filter

@@ -1,12 +1,15 @@
 """The review screen, and the page inside it."""
 
+from datetime import datetime
 from http import HTTPStatus
 
 from csp.constants import SELF
 from csp.decorators import csp
 from django.contrib import messages
+from django.core import signing
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.views.decorators.clickjacking import xframe_options_sameorigin
 from django.views.decorators.http import require_http_methods, require_safe
 
@@ -48,6 +51,7 @@ def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
         **suggestions_context(plan, actor, reviewing=True),
         "refusal": refusal,
         "sent": request.POST,
+        "opened": request.POST.get("opened") or _signer().sign(timezone.now().isoformat()),
         "chosen": request.POST.getlist("gate"),
         "ticked": [
             item for key, items in request.POST.lists() if "ticked-" in key for item in items
@@ -84,9 +88,21 @@ def _decide(actor: Actor, job: Job, sent: QueryDict) -> Decision:
         note=sent.get("note", ""),
         gates=gates,
         seen=sent.get("content", ""),
+        opened_at=_opened_at(sent.get("opened", "")),
         ticked={gate: sent.getlist(f"ticked-{gate}") for gate in gates},
         suggestion=Suggestion(sent.get("field", "body"), wording, passage)
         if wording or passage
         else None,
     )
     return decision
+
+
+def _signer() -> signing.Signer:
+    return signing.Signer(salt="review opened")
+
+
+def _opened_at(signed: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(_signer().unsign(signed))
+    except signing.BadSignature:
+        return None

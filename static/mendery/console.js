@@ -135,4 +135,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (detail.target.id === "main") setTimeout(() => detail.target.isConnected && catchUp(), 500);
 });
 
+// The dashboard's days are the reader's own.
+document.cookie = `mendery_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;
+
 enhance(document);

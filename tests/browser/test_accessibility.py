@@ -3,7 +3,7 @@ from io import BytesIO
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from jobs.models import Decision
+from jobs.models import Alert, Decision
 from repair.actions.claim import claim
 from repair.actions.propose import propose
 from repair.actions.repair import repair
@@ -27,6 +27,7 @@ OVERFLOWS = "document.documentElement.scrollWidth > innerWidth"
 
 @pytest.fixture
 def screens(world, editor, reviewer, lead):
+    world.apply(model={"url": "https://model.example", "name": "m"})
     stuck = claim(lead, world.conflict())
     repair(lead, stuck, values={"title": "Ashford, Surrey"}, rerun=None, reason="Clearer.")
     articles = world.apply("articles", gates=FOUR_GATES, contract={"goal": "Help.", "due_days": 0})
@@ -48,6 +49,12 @@ def screens(world, editor, reviewer, lead):
     files = [
         upload_file(lead, into, **rows, file=BytesIO(b"id,name\n9,A")) for into in (articles, None)
     ]
+    world.tamper("/ashford/", "index, follow", "noindex")
+    world.recheck()
+    stuck.suggestions.create(
+        ask="fix", asked_by=lead.user, values={"title": "x"}, answered_at=stuck.created_at
+    )
+    Alert.objects.create(key="x", kind="spike", message="It broke.", link="/")
     jobs = [*files, standoff, stuck, world.job(1), world.job(3), proposal]
     return [
         *("/", "/?q=nothing", "/reviews/", "/board/", "/board/propose/", "/jobs/", "/audit/"),
@@ -55,6 +62,7 @@ def screens(world, editor, reviewer, lead):
         *("/admin/", "/admin/jobs/pipeline/", f"/admin/jobs/pipeline/{articles.pk}/change/"),
         *("/admin/jobs/job/", f"/admin/jobs/job/{stuck.pk}/change/", "/admin/jobs/rule/add/"),
         *("/pages/", world.page(1).get_absolute_url(), "/sites/blog/", "/imports/"),
+        *("/dashboard/", "/alerts/", "/accounts/mail/"),
         *("/causes/", "/batches/", "/batches/new/", f"/batches/{begun.pk}/"),
         *(f"/batches/{launch.pk}/{end}" for end in ("", "?show=contests", f"sample/{sample.pk}/")),
         *(job.get_absolute_url() for job in jobs),

@@ -14,6 +14,7 @@ from jobs.models import Event
 pytestmark = pytest.mark.database("sqlite")
 
 PUBLIC = {"/accounts/login/", "/accounts/logout/", "/healthz"}
+BY_TOKEN, THEIR_OWN = {"/metrics"}, {"/accounts/mail/"}
 SAMPLES = {"name": "atlas", "app_label": "jobs"}
 
 
@@ -28,7 +29,7 @@ def routes(patterns=None, prefix="/"):
 
 
 API = sorted(address for address in routes() if address.startswith("/api/"))
-GUARDED = sorted(set(routes()) - PUBLIC - set(API))
+GUARDED = sorted(set(routes()) - PUBLIC - BY_TOKEN - set(API))
 
 
 @pytest.fixture
@@ -68,7 +69,7 @@ def test_an_account_with_no_role_can_open_nothing(guarded, as_):
 
 def test_a_viewer_can_change_nothing(guarded, as_, viewer):
     client, events = as_(viewer), Event.objects.count()
-    for address in guarded:
+    for address in set(guarded) - THEIR_OWN:
         response = client.post(address, {"reason": "x", "version": "1"}, follow=True)
         assert response.status_code in (403, 405), address
     assert Event.objects.count() == events

@@ -15,7 +15,7 @@ from django.urls import reverse
 from jobs.accounts import tokens
 from jobs.accounts.roles import Role
 from jobs.engine.plan import Plan
-from jobs.models import Batch, Event, Upload
+from jobs.models import Alert, Batch, Event, Upload
 from jobs.pipelines import toml
 from repair import actions
 from repair.actions.block import block
@@ -270,6 +270,17 @@ CASES = {
         console=("/jobs/{}/", {"do": "take:SUGGESTION"} | WHY),
         job="with a suggestion",
     ),
+    "heed_alert": Case(
+        LEADS,
+        "alert_muted",
+        "alerts/ALERT/mute",
+        {"hours": 1} | WHY,
+        "alerts --mute=ALERT --reason=x",
+        ("/alerts/ALERT/", {"hours": 1} | WHY),
+    ),
+    "choose_mail": Case(
+        set(Role), "mail_chosen", "mail", {"wanted": []}, console=("/accounts/mail/", {})
+    ),
     "upload": Case(
         LEADS, "", "imports", {"pipeline": "towns", "file_name": "a.csv", "file": ""}, made=Upload
     ),
@@ -317,7 +328,14 @@ CASES = {
     ),
 }
 # These have no door of their own: `apply` and the admin's forms call them.
-THROUGH_APPLY = {"save_limits", "save_pipeline", "save_rule", "save_site", "save_team"}
+THROUGH_APPLY = {
+    "save_channel",
+    "save_limits",
+    "save_pipeline",
+    "save_rule",
+    "save_site",
+    "save_team",
+}
 HELPERS = {"base", "overrides", "terms"}
 
 
@@ -381,6 +399,7 @@ def test_each_role_gets_the_same_answer_at_every_door(world, request, as_, api, 
     (world.home / "team.toml").write_text(toml.dumps({"team": {"x": {}}}))
     (world.home / "search.csv").write_text(SEARCH)
     known = {
+        "ALERT": Alert.objects.create(key="x", kind="spike").pk,
         "SUGGESTION": job.suggestions.values_list("id", flat=True).first(),
         "{}": job.pk,
         "EDIT": job.events.latest("id").pk,

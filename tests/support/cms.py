@@ -88,7 +88,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(*cms.outage)
         if body["type"] in ("page.publish", "page.withdraw"):
             return self.publish(cms, body["data"])
-        if body["type"] == "job.rerun":
+        if body["type"] != "page.status":
             return self.reply(200)
         if not cms.tells_status:
             return self.reply(501)

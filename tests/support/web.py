@@ -47,7 +47,7 @@ class Model(Web):
 
     def answer(self, handler):
         assert handler.path == "/v1/chat/completions"
-        handler.sent = json.loads(handler.rfile.read(int(handler.headers["Content-Length"])))
+        handler.sent = handler.read_json()
         reply = self.replies.pop(0) if self.replies else self._filled_in(handler.sent)
         return reply(handler) if callable(reply) else handler.reply(*reply)
 
@@ -90,6 +90,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.do_GET()
+
+    def read_json(self):
+        return json.loads(self.rfile.read(int(self.headers["Content-Length"])))
 
     def reply(self, status, body=b"", headers=()):
         content = body if isinstance(body, bytes) else json.dumps(body).encode()

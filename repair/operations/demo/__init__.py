@@ -1,7 +1,12 @@
 """The demo: sample content run through the real pipelines, and a morning's work on what failed."""
 
 from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
+
+import time_machine
+from django.utils import timezone
 
 from jobs.accounts.actors import COMMAND_LINE, Actor
 from jobs.accounts.models import User
@@ -19,7 +24,7 @@ from repair.actions.repair import repair
 from repair.actions.revise import revise
 from repair.actions.steer_batch import start_batch
 from repair.operations.accounts import add_account
-from repair.operations.demo import editorial, watching
+from repair.operations.demo import editorial, history, watching
 
 HERE = Path(__file__).parent
 SOURCES = {"demo-journal": "journal", "demo-guides": "guides.csv", "demo-kits": "kits.csv"}
@@ -41,10 +46,16 @@ def is_loaded() -> bool:
 
 
 def load(run_jobs: Callable[[], None]) -> None:
-    apply(COMMAND_LINE, toml.read(HERE / "pipelines.toml"), reason="Loaded the demo.")
-    for name, source in SOURCES.items():
-        import_pages(_actor(Role.LEAD), Pipeline.objects.get(name=name), HERE / source)
-    run_jobs()
+    now = timezone.now()
+    with time_machine.travel(now - timedelta(days=history.DAYS, hours=1)):
+        apply(COMMAND_LINE, toml.read(HERE / "pipelines.toml"), reason="Loaded the demo.")
+    imports = {
+        day: partial(
+            import_pages, _actor(Role.LEAD), Pipeline.objects.get(name=name), HERE / source
+        )
+        for (name, source), day in zip(SOURCES.items(), (5, 11, 12), strict=True)
+    }
+    history.run_two_weeks(_actor(Role.EDITOR), _actor(Role.LEAD), run_jobs, imports)
     _work_the_queue()
     editorial.fill_the_board(
         _actor(Role.EDITOR), _actor(Role.REVIEWER), _actor(Role.LEAD), run_jobs

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 
+import time_machine
 from django.utils import timezone
 
 from jobs.accounts.actors import Actor
@@ -23,10 +24,13 @@ def fill_the_board(
 ) -> None:
     pipeline = Pipeline.objects.get(name="demo-advice")
     articles = toml.read(Path(__file__).with_name("advice.toml"))["article"]
-    jobs = [_write(editor, lead, pipeline, article) for article in articles]
-    run_jobs()
-    for job, article in zip(jobs, articles, strict=True):
-        _review(reviewer, job, article)
+    morning = timezone.now() - timedelta(hours=4)
+    with time_machine.travel(morning):
+        jobs = [_write(editor, lead, pipeline, article) for article in articles]
+        run_jobs()
+    for number, (job, article) in enumerate(zip(jobs, articles, strict=True)):
+        with time_machine.travel(morning + number * timedelta(minutes=13)):
+            _review(reviewer, job, article)
     run_jobs()
     for job, article in zip(jobs, articles, strict=True):
         if article.get("final_approval"):

@@ -1,0 +1,1 @@
+"""Notices what has changed, and tells people."""

@@ -1,0 +1,130 @@
+"""The kinds of channel: what each needs to know, and how it sends a message."""
+
+import json
+import smtplib
+from typing import Annotated
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.mail import EmailMessage
+from django.core.validators import validate_email
+from pydantic import AfterValidator, Field
+
+from jobs.content.paths import is_web_address
+from jobs.errors import Refusal
+from jobs.models import Alert, AlertKind, Message
+from jobs.pipelines.explain import parse
+from jobs.pipelines.table import Table
+from jobs.sdk import SecretName, StepError, http, secret
+from jobs.sdk.signed import Receiver
+from jobs.values import Fields
+from repair.alerts.wording import words_of
+
+
+def _address(text: str) -> str:
+    try:
+        validate_email(text)
+    except ValidationError:
+        raise ValueError("is not an email address") from None
+    return text
+
+
+def _alert_kind(text: str) -> str:
+    if text not in AlertKind.values:
+        raise ValueError(f"must be one of: {', '.join(AlertKind.values)}")
+    return text
+
+
+class Outlet(Table):
+    """With no `alerts` or no `pipelines`, it takes them all."""
+
+    kind: str
+    active: bool = True
+    alerts: list[Annotated[str, AfterValidator(_alert_kind)]] = []
+    pipelines: list[str] = []
+
+    def takes(self, alert: Alert) -> bool:
+        of_its_pipelines = not (self.pipelines and alert.pipeline) or (
+            str(alert.pipeline) in self.pipelines
+        )
+        return self.active and of_its_pipelines and alert.kind in (self.alerts or AlertKind.values)
+
+    def deliver(self, message: Message) -> None:
+        """Raises `StepError`, whose code says whether another try may help."""
+        raise NotImplementedError
+
+
+class Email(Outlet):
+    to: Annotated[list[Annotated[str, AfterValidator(_address)]], Field(min_length=1)]
+
+    def deliver(self, message: Message) -> None:
+        send_mail(self.to, message)
+
+
+class Slack(Outlet):
+    url_env: SecretName
+
+    def deliver(self, message: Message) -> None:
+        if not is_web_address(url := secret(self.url_env).strip()):
+            raise StepError("misconfigured", f"{self.url_env} is not a web address.")
+        words = words_of(message)
+        lines = [f"*{_inert(words.subject)}*"]
+        lines += [_inert(text) + f" <{link}|Open>" * bool(link) for text, link in words.lines]
+        body = json.dumps({"text": "\n".join(lines), "unfurl_links": False}).encode()
+        headers = {"Content-Type": "application/json"}
+        reply = http.request(
+            "Slack",
+            "POST",
+            url,
+            timeout=10,
+            headers=headers,
+            content=body,
+            also_accept=[400, 403, 404, 410],
+        )
+        if reply.status >= 400:
+            said = reply.body.decode(errors="replace")[:100]
+            raise StepError("misconfigured", f"Slack refused it (HTTP {reply.status}): {said}")
+
+
+class Webhook(Outlet, Receiver):
+    def deliver(self, message: Message) -> None:
+        self.send("The receiver", message.type, message.data, str(message.uuid), str(message.uuid))
+
+
+KINDS: dict[str, type[Outlet]] = {"email": Email, "slack": Slack, "webhook": Webhook}
+
+
+def outlet_for(name: str, definition: Fields) -> Outlet:
+    kind = definition.get("kind")
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise Refusal(f"“channel.{name}.kind” must be one of: {', '.join(KINDS)}.")
+    return parse(KINDS[kind], definition, f"channel.{name}")
+
+
+def send_mail(to: list[str], message: Message) -> None:
+    if not settings.MENDERY_SENDS_MAIL:
+        raise StepError("misconfigured", "MENDERY_EMAIL_URL is not set where the scheduler runs.")
+    words = words_of(message)
+    body = "\n\n".join(f"{text}\n{link}".strip() for text, link in words.lines)
+    # The same id on every try, so that a mail server can drop a repeat.
+    headers = {"Message-ID": f"<{message.uuid}@mendery>", "Auto-Submitted": "auto-generated"}
+    subject = f"[Mendery] {' '.join(words.subject.split())}"[:200]
+    try:
+        EmailMessage(subject, f"{body}\n", to=to, headers=headers).send()
+    except smtplib.SMTPRecipientsRefused as error:
+        raise _refusal(*min(error.recipients.values())) from None
+    except smtplib.SMTPResponseException as error:
+        raise _refusal(error.smtp_code, error.smtp_error) from None
+    except OSError as error:
+        raise StepError("dependency_unavailable", f"The mail server failed: {error}") from None
+
+
+def _refusal(status: int, said: str | bytes) -> StepError:
+    text = said.decode(errors="replace") if isinstance(said, bytes) else said
+    code = "misconfigured" if status >= 500 else "dependency_unavailable"
+    return StepError(code, f"The mail server answered {status}: {text}")
+
+
+def _inert(text: str) -> str:
+    """So that a page's title cannot mention anyone or pass for a link."""
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

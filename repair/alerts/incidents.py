@@ -1,0 +1,69 @@
+"""The pass that keeps one alert for each incident, and says when it begins and ends."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from jobs.models import Alert, AlertKind
+from repair import bookmarks
+from repair.alerts import announcing, signs, spikes
+from repair.alerts.signs import Sign
+
+# So that something which comes and goes is one incident.
+CLEARS_AFTER = timedelta(minutes=5)
+# A cause that has just been announced as new, and turns out to be a spike, is the same news.
+SAME_NEWS_WITHIN = timedelta(minutes=15)
+
+
+def open_alerts() -> QuerySet[Alert]:
+    return Alert.objects.filter(cleared_at=None)
+
+
+def unheeded() -> QuerySet[Alert]:
+    return open_alerts().filter(acknowledged_by="").exclude(muted_until__gt=timezone.now())
+
+
+def watch_for_incidents() -> int:
+    """It looks before it locks, since on SQLite the lock would keep every writer waiting."""
+    seen = {alert.key: alert for alert in open_alerts()}
+    others = (signs.unknown_errors, signs.escalations, signs.holds, signs.ageing_backlogs)
+    found = [sign for source in (*others, signs.no_worker) for sign in source()]
+    found += list(spikes.rising_causes(seen, found))
+    return _bring_in_line({sign.key: sign for sign in found}) if found or seen else 0
+
+
+@transaction.atomic
+def _bring_in_line(found: dict[str, Sign]) -> int:
+    bookmarks.locked("alerts")
+    now, news = timezone.now(), 0
+    alerts = {alert.key: alert for alert in open_alerts().select_for_update()}
+    for key, alert in list(alerts.items()):
+        if key not in found and now - alert.seen_at >= CLEARS_AFTER:
+            alert.cleared_at = now
+            alerts.pop(key).save()
+            if alert.announced and not alert.is_muted:
+                announcing.announce(alert)
+            news += 1
+    for key, sign in found.items():
+        alert = alerts.get(key) or _begin(key)
+        if alert.kind == AlertKind.SPIKE and sign.kind == AlertKind.NEW_CAUSE:
+            continue  # Another scheduler has seen more since.
+        if alert.pk and alert.kind != sign.kind and now - alert.raised_at > SAME_NEWS_WITHIN:
+            alert.announced, alert.acknowledged_by = False, ""
+        alert.kind, alert.message, alert.link = sign.kind, sign.message, sign.link
+        alert.pipeline_id, alert.detail, alert.seen_at = sign.pipeline_id, dict(sign.detail), now
+        is_news = not (alert.announced or alert.is_muted)
+        alert.announced = alert.announced or is_news
+        alert.save()
+        if is_news:
+            announcing.announce(alert)
+        news += is_news
+    return news
+
+
+def _begin(key: str) -> Alert:
+    """A mute outlasts the incident that it was made in."""
+    last = Alert.objects.filter(key=key).order_by("id").last()
+    return Alert(key=key, muted_until=last.muted_until if last and last.is_muted else None)

@@ -1,0 +1,99 @@
+"""What is wrong right now, apart from rates. Each function yields a sign for each incident."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.db.models import Count, Min, QuerySet
+from django.db.models.functions import Now
+from django.urls import reverse
+from django.utils import timezone
+
+from jobs.engine import presence
+from jobs.models import Alert, AlertKind, Dependency, Job, Pipeline, Presence
+from jobs.models.states import IN_REPAIR, MOVING
+from jobs.pipelines.bound import current
+from jobs.values import Fields
+from repair import queue
+from repair.insights.behind import Figure
+
+WORKERS_START_WITHIN = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Sign:
+    key: str
+    kind: AlertKind
+    message: str
+    link: str = ""
+    pipeline_id: int | None = None
+    detail: Fields = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, alert: Alert) -> "Sign":
+        """It holds as it was raised."""
+        kind = AlertKind(alert.kind)
+        return cls(alert.key, kind, alert.message, alert.link, alert.pipeline_id, alert.detail)
+
+
+def unknown_errors() -> Iterator[Sign]:
+    """Those that their guarded retries did not get past."""
+    stuck = queue.in_repair().filter(failure__failure_class="unknown")
+    for pipeline, count in _by_pipeline(stuck):
+        message = f"{_jobs(count, pipeline)} stopped on an unexpected error or a lost worker."
+        figure = Figure(of="failures", failure_class="unknown")
+        link = figure.link(pipeline=pipeline.name, tab="stuck")
+        yield Sign(f"unknown:{pipeline.pk}", AlertKind.UNKNOWN_ERRORS, message, link, pipeline.pk)
+
+
+def escalations() -> Iterator[Sign]:
+    """A re-run does not end one, since it may come back with the same failure."""
+    jobs = Job.objects.filter(escalations__gt=0, state__in=[*IN_REPAIR, *MOVING])
+    for pipeline, count in _by_pipeline(jobs):
+        message = f"{_jobs(count, pipeline)} stopped on the same problem three runs in a row."
+        link = reverse("queue", query={"pipeline": pipeline.name, "escalated": "yes"})
+        yield Sign(f"escalation:{pipeline.pk}", AlertKind.ESCALATION, message, link, pipeline.pk)
+
+
+def holds() -> Iterator[Sign]:
+    """Not those that a person made."""
+    for held in Dependency.objects.exclude(held_at=None).exclude(probe_at=None):
+        message = f"{held.name} is on hold. {held.hold_reason}"
+        link = Figure(of="failures", dependency=held.name).link(tab="moving")
+        yield Sign(
+            f"hold:{held.pk}", AlertKind.HOLD, message, link, detail={"dependency": held.name}
+        )
+
+
+def ageing_backlogs() -> Iterator[Sign]:
+    now = timezone.now()
+    oldest = dict(queue.in_repair().values_list("pipeline").annotate(Min("stuck_at")))
+    for pipeline in Pipeline.objects.filter(pk__in=oldest).defer("definition"):
+        hours = current(pipeline).definition.backlog_hours
+        if oldest[pipeline.pk] < (limit := now - timedelta(hours=hours)):
+            count = queue.in_repair().filter(pipeline=pipeline, stuck_at__lt=limit).count()
+            span = f"{hours:,} hour{'s' * (hours > 1)}"
+            message = f"{_jobs(count, pipeline)} waited for repair for more than {span}."
+            link = Figure(of="age", until=limit).link(pipeline=pipeline.name, tab="stuck")
+            yield Sign(f"ageing:{pipeline.pk}", AlertKind.AGEING, message, link, pipeline.pk)
+
+
+def no_worker() -> Iterator[Sign]:
+    """Only where a scheduler runs: an installation that is driven by `drain` has neither."""
+    settled = presence.present(Presence.Kind.SCHEDULER).filter(
+        since__lt=Now() - WORKERS_START_WITHIN
+    )
+    if settled.exists() and not presence.present(Presence.Kind.WORKER).exists():
+        message = "No worker is taking messages, so no job can run."
+        yield Sign(
+            "no_worker", AlertKind.NO_WORKER, message, reverse("jobs", query={"tab": "moving"})
+        )
+
+
+def _by_pipeline(jobs: QuerySet[Job]) -> list[tuple[Pipeline, int]]:
+    counts = dict(jobs.values_list("pipeline").annotate(Count("id")))
+    return [(p, counts[p.pk]) for p in Pipeline.objects.filter(pk__in=counts).defer("definition")]
+
+
+def _jobs(count: int, pipeline: Pipeline) -> str:
+    return f"{count:,} {pipeline.label} {'job has' if count == 1 else 'jobs have'}"

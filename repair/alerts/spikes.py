@@ -1,0 +1,139 @@
+"""Causes that fail more often than they themselves usually do, whatever the traffic."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from jobs.models import Alert, AlertKind, Grain, Pipeline
+from repair.alerts.signs import Sign
+from repair.insights import tallies
+from repair.insights.behind import Figure
+from repair.insights.clusters import Cause, stops
+from repair.insights.rates import LEAST_FAILURES, LEAST_RISE, Rate, has_rate
+
+WINDOWS = [timedelta(minutes=minutes) for minutes in (3, 5, 15, 60)]
+BASELINE = timedelta(days=28)
+# A week of looks at a steady rate passes this by chance less than once in a hundred.
+ALARMING = 24
+NEW_AFTER_JOBS = 3
+NEW_FOR = timedelta(days=1)
+LASTS_WHILE_HIGH_OVER = timedelta(minutes=30)
+# A reviewer's decision is no fault of the pipeline, and neither is the cap that it was given.
+NEVER_ALARMING = ("changes_requested", "token_cap", "review_due")
+BY = ["pipeline_id", "step", "code", "field", "dependency", "failure_class", "repeat"]
+
+
+@dataclass
+class History:
+    """Of one cause: its step's attempts in each recent minute, and in all the time before."""
+
+    minutes: dict[datetime, Rate] = field(default_factory=dict)
+    earlier: Rate = field(default_factory=Rate)
+
+    def since(self, moment: datetime) -> Rate:
+        rates = [rate for minute, rate in self.minutes.items() if minute >= moment]
+        return Rate(sum(rate.hits for rate in rates), sum(rate.tried for rate in rates))
+
+    def before(self, moment: datetime) -> Rate:
+        return self.earlier + self.since(tallies.EPOCH) - self.since(moment)
+
+    def sharpest_rise(self, minute: datetime) -> datetime | None:
+        """The start of the window that stands out most, if any is alarming."""
+        starts = [minute - window for window in WINDOWS]
+        enough = [at for at in starts if self.since(at).hits >= LEAST_FAILURES]
+        rises = {at: self.since(at).rise_over(self.before(at)) for at in enough}
+        return max(
+            (at for at in rises if rises[at] >= ALARMING), key=rises.__getitem__, default=None
+        )
+
+
+def rising_causes(open_alerts: Mapping[str, Alert], explained: Collection[Sign]) -> Iterator[Sign]:
+    """`explained` are the other signs: a cause that one of them covers raises no second alert."""
+    now = timezone.now()
+    held = {sign.detail.get("dependency") for sign in explained}
+    unknown = {sign.pipeline_id for sign in explained if sign.kind == AlertKind.UNKNOWN_ERRORS}
+    start = tallies.floor(now - WINDOWS[-1], Grain.QUARTER)
+    recent = tallies.count([*BY, "at"], start, grain=Grain.MINUTE)
+    causes = {
+        Cause(*key[:4]): key[5]
+        for key in recent
+        if key[2] and key[2] not in NEVER_ALARMING
+        if _key(Cause(*key[:4])) in open_alerts
+        or not (key[4] in held or (key[5] == "unknown" and key[0] in unknown))
+    }
+    if not causes:
+        return
+    ids = {cause.pipeline_id for cause in causes}
+    earlier = tallies.count(BY, start - BASELINE, start, ids)
+    pipelines = Pipeline.objects.defer("definition").in_bulk(ids)
+    for cause, failure_class in sorted(causes.items()):
+        history = History(earlier=sum(_rates(cause, earlier).values(), Rate()))
+        history.minutes = {key[0]: rate for key, rate in _rates(cause, recent).items()}
+        watch = _Watch(
+            cause, pipelines[cause.pipeline_id], history, tallies.floor(now, Grain.MINUTE)
+        )
+        alert = open_alerts.get(_key(cause))
+        if alert and alert.kind == AlertKind.SPIKE:
+            yield from watch.while_high(alert)
+        elif has_rate(cause.step) and (spike := watch.spike()):
+            yield spike
+        elif failure_class != "unknown":  # Those have an alert of their own, once retries fail.
+            yield from watch.while_new(alert)
+
+
+@dataclass(frozen=True)
+class _Watch:
+    cause: Cause
+    pipeline: Pipeline
+    history: History
+    minute: datetime
+
+    def spike(self) -> Sign | None:
+        if (start := self.history.sharpest_rise(self.minute)) is None:
+            return None
+        rate, usual = self.history.since(start), self.history.before(start)
+        minutes = (self.minute - start) // timedelta(minutes=1)
+        words = f"{rate} of {self.pipeline.label} pages in the last {minutes} minutes"
+        ending = f"({rate.hits:,} of {rate.tried:,}), up from {usual}."
+        return self._sign(AlertKind.SPIKE, f"{words} {ending}", start, {"usual": usual.share})
+
+    def while_high(self, alert: Alert) -> Iterator[Sign]:
+        """Against the rate from before it, which the incident would otherwise drag upward."""
+        rate = self.history.since(self.minute - LASTS_WHILE_HIGH_OVER)
+        is_high = rate.hits and rate.share >= LEAST_RISE * alert.detail["usual"]
+        if is_high or self.spike():  # Or the longest window would raise it again.
+            yield Sign.of(alert)
+
+    def while_new(self, alert: Alert | None) -> Iterator[Sign]:
+        start = self.minute - WINDOWS[-1]
+        rate = self.history.since(start)
+        if alert:
+            if rate.hits and self.minute - alert.raised_at < NEW_FOR:
+                yield Sign.of(alert)
+        elif rate.hits >= NEW_AFTER_JOBS and not self.history.before(start).hits:
+            words = f"{self.pipeline.label} pages: {rate.hits:,} so far, after none for four weeks."
+            yield self._sign(AlertKind.NEW_CAUSE, words, start, {})
+
+    def _sign(self, kind: AlertKind, words: str, since: datetime, detail: dict[str, float]) -> Sign:
+        cause = self.cause
+        link = Figure(of="failures", since=since, **cause._asdict()).link()
+        message = f"{stops(cause, self.pipeline)} {words}"
+        named = {"step": cause.step, "code": cause.code, "field": cause.field}
+        return Sign(_key(cause), kind, message, link, cause.pipeline_id, {**named, **detail})
+
+
+def _rates(cause: Cause, counts: tallies.Counts) -> dict[tuple[datetime, ...], Rate]:
+    """By what follows `BY` in the keys. A job that fails again and again counts once."""
+    hits, tried = Counter[tuple[datetime, ...]](), Counter[tuple[datetime, ...]]()
+    for key, count in counts.items():
+        if key[:2] == cause[:2] and not key[len(BY) - 1]:
+            tried[key[len(BY) :]] += count
+            hits[key[len(BY) :]] += count * (key[:4] == cause)
+    return {rest: Rate(hits[rest], count) for rest, count in tried.items()}
+
+
+def _key(cause: Cause) -> str:
+    return ":".join(["cause", *map(str, cause)])

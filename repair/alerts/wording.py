@@ -1,0 +1,38 @@
+"""A message of the outbox in words, for a person."""
+
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.urls import reverse
+
+from jobs.models import AlertKind, Message
+
+RAISED, CLEARED, DIGEST, TEST = "alert.raised", "alert.cleared", "jobs.digest", "channel.test"
+
+
+@dataclass(frozen=True)
+class Words:
+    subject: str
+    lines: list[tuple[str, str]]
+    """Each a text and an address, which may be empty."""
+
+
+def whole_url(path: str) -> str:
+    return f"{settings.MENDERY_URL}{path}"
+
+
+def words_of(message: Message) -> Words:
+    data = message.data
+    choose = [("Choose what you get by email.", whole_url(reverse("mail")))] * bool(message.user_id)
+    if message.type == TEST:
+        return Words("A test", [("This channel works.", "")])
+    if message.type == DIGEST:
+        lines, count = [(text, url) for text, url in data["lines"]], data["count"]
+        if more := count - len(lines):
+            lines.append((f"… and {more:,} more.", whole_url(reverse("queue"))))
+        return Words(lines[0][0] if count == 1 else f"{count:,} jobs need you", lines + choose)
+    what = ": ".join(filter(None, [AlertKind(data["kind"]).label, data["pipeline_label"]]))
+    if message.type == CLEARED:
+        return Words(f"Cleared · {what}", [(f"It is over. It was: {data['message']}", ""), *choose])
+    heed = ("Acknowledge or mute it.", whole_url(reverse("alerts")))
+    return Words(what, [(data["message"], data["url"]), heed, *choose])

@@ -1,0 +1,1 @@
+"""Figures about the pipelines' work, and the jobs behind each."""

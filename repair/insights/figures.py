@@ -1,0 +1,165 @@
+"""The dashboard's figures. docs/dashboard.md defines each."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import pairwise
+
+from django.db.models import Count, Model, Q, QuerySet
+from django.db.models.functions import Least
+from django.utils import timezone
+
+from jobs.models import Decision, Job, Review, State, Stay
+from jobs.models.states import CLOSED, OPEN
+from repair.insights import tallies
+from repair.insights.behind import MOST_RETRIES, in_repair_at
+from repair.insights.rates import Rate
+from repair.insights.scope import Scope
+
+AGES = {
+    "under an hour": timedelta(0),
+    "under a day": timedelta(hours=1),
+    "under a week": timedelta(days=1),
+    "a week or more": timedelta(weeks=1),
+}
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Of durations, in seconds."""
+
+    count: int
+    median: float | None
+    ninetieth: float | None
+
+
+@dataclass(frozen=True)
+class GateHealth:
+    wait: Spread
+    changes: Rate
+    hasty: Rate
+
+
+@dataclass
+class Figures:
+    scope: Scope
+    now: datetime = field(default_factory=timezone.now)
+
+    @cached_property
+    def _attempts(self) -> tallies.Counts:
+        by, scope = ["step", "dependency", "code", "failure_class"], self.scope
+        return tallies.count(by, scope.since, scope.until, scope.pipelines)
+
+    @cached_property
+    def by_step(self) -> dict[str, Rate]:
+        return self._rates(0)
+
+    @cached_property
+    def by_dependency(self) -> dict[str, Rate]:
+        return self._rates(1)
+
+    @cached_property
+    def by_code(self) -> Counter[str]:
+        return self._failures(2)
+
+    @cached_property
+    def by_class(self) -> Counter[str]:
+        return self._failures(3)
+
+    @cached_property
+    def retries(self) -> Counter[int]:
+        opened = Job.objects.filter(self.scope.where(), self.scope.during("created_at"))
+        rows = opened.values_list(Least("retries", MOST_RETRIES)).annotate(n=Count("*"))
+        return Counter(dict(rows))
+
+    @property
+    def age_bands(self) -> list[tuple[datetime | None, datetime | None]]:
+        """For each of `AGES`, from when and until when a job has come to its state."""
+        edges = [None, *(self.now - age for age in list(AGES.values())[1:]), None]
+        return [(since, until) for until, since in pairwise(edges)]
+
+    @cached_property
+    def ages(self) -> dict[str, list[int]]:
+        """Of the jobs that are open now, whatever the period."""
+        older = {
+            f"older_{n}": Count("id", filter=until and Q(state_since__lt=until))
+            for n, (_, until) in enumerate(self.age_bands)
+        }
+        jobs = Job.objects.filter(self.scope.where(), state__in=OPEN)
+        rows = {state: totals for state, *totals in jobs.values_list("state").annotate(**older)}
+        return {s: [a - b for a, b in pairwise([*rows[s], 0])] for s in State if s in rows}
+
+    @cached_property
+    def backlog(self) -> list[tuple[datetime, int]]:
+        moments = self.scope.moments
+        stays = self._stays.filter(Q(ended_at=None) | Q(ended_at__gte=moments[0]))
+        counts = stays.aggregate(
+            **{f"at_{n}": Count("id", filter=in_repair_at(at)) for n, at in enumerate(moments)}
+        )
+        return list(zip(moments, counts.values(), strict=True))
+
+    @cached_property
+    def time_to_close(self) -> dict[str, Spread]:
+        closed = self._stays.filter(self.scope.during("closed_at"))
+        return {
+            state: _spread(closed.filter(closed_as=state), "seconds_to_close") for state in CLOSED
+        }
+
+    @cached_property
+    def first_repairs(self) -> Rate:
+        """Of those that worked."""
+        decided = self._stays.filter(self.scope.during("repaired_at"), first=True)
+        counts = dict(decided.values_list("worked").annotate(Count("id")))
+        return Rate(counts.get(True, 0), counts.get(True, 0) + counts.get(False, 0))
+
+    @cached_property
+    def gates(self) -> dict[str, GateHealth]:
+        reviews = Review.objects.filter(self.scope.where("job__pipeline"), self.scope.during("at"))
+        rows = reviews.values_list("gate").annotate(
+            decided=Count("id"),
+            changes=Count("id", filter=Q(decision=Decision.CHANGES)),
+            approved=Count("id", filter=Q(decision=Decision.APPROVE)),
+            quick=Count("id", filter=Q(hasty=True)),
+        )
+        return {
+            gate: GateHealth(
+                _spread(reviews.filter(gate=gate), "seconds_waited"),
+                Rate(changes, decided),
+                Rate(quick, approved),
+            )
+            for gate, decided, changes, approved, quick in rows.order_by("gate")
+        }
+
+    @property
+    def _stays(self) -> QuerySet[Stay]:
+        return Stay.objects.filter(self.scope.where())
+
+    def _rates(self, column: int) -> dict[str, Rate]:
+        rates: dict[str, Rate] = {}
+        for key, count in self._attempts.items():
+            if name := key[column]:
+                rates[name] = rates.get(name, Rate()) + Rate(count * bool(key[2]), count)
+        return dict(sorted(rates.items(), key=lambda pair: (-pair[1].share, pair[0])))
+
+    def _failures(self, column: int) -> Counter[str]:
+        counts = Counter[str]()
+        for key, count in sorted(self._attempts.items()):
+            counts[key[column]] += count
+        del counts[""]
+        return counts
+
+
+def _spread(rows: QuerySet[Model], column: str) -> Spread:
+    count, ordered = rows.count(), rows.order_by(column).values_list(column, flat=True)
+    if not count:
+        return Spread(0, None, None)
+
+    def at(share: float) -> float:
+        """Between the two nearest values, as a spreadsheet's PERCENTILE has it."""
+        index, rest = divmod(share * (count - 1), 1)
+        pair: Sequence[float] = list(ordered[int(index) : int(index) + 2])
+        return pair[0] + rest * (pair[-1] - pair[0])
+
+    return Spread(count, at(0.5), at(0.9))
