@@ -10,7 +10,7 @@ from jobs.engine.claims import lapse_idle_claims
 from jobs.engine.replanning import replan_reviews
 from jobs.engine.rescue import rescue_lost_jobs
 from jobs.monitoring.links import forget_links
-from jobs.monitoring.rechecks import recheck_due
+from jobs.monitoring.rechecks import drop_findings_of_the_withdrawn, recheck_due
 from jobs.publishing.canonicals import reopen_broken_canonicals, requeue_those_awaiting
 from jobs.publishing.hiding import hide_pages
 from jobs.publishing.inventory import read_inventories
@@ -55,6 +55,7 @@ UPKEEP = [
     Pass(forget_previews, 10),
     Pass(answer_questions, 0.5),
     Pass(recheck_due, 0.5, awaited=False),
+    Pass(drop_findings_of_the_withdrawn, 30, awaited=False),
     Pass(forget_links, 3600, awaited=False),
     Pass(add_up_attempts, 2, awaited=False),
     Pass(forget_minutes, 600, awaited=False),

@@ -5,7 +5,7 @@ import re
 import string
 from collections import Counter
 from collections.abc import Iterator
-from urllib.parse import quote, urldefrag, urljoin
+from urllib.parse import quote, urljoin, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -92,10 +92,11 @@ def addresses_in(html: str, url: str, *, leaving_out: str = "") -> list[str]:
 def _joined(url: str, reference: str) -> str:
     """As a browser reads it."""
     try:
-        whole = urldefrag(urljoin(url, reference.strip().replace("\\", "/"))).url
+        whole = urlsplit(urljoin(url, reference.strip().replace("\\", "/")))
     except ValueError:
         return reference
-    return quote(whole, safe=string.punctuation, errors="replace")
+    path, query = (quote(part, safe=string.punctuation, errors="replace") for part in whole[2:4])
+    return whole._replace(path=path, query=query, fragment="").geturl()
 
 
 def _in_head(tree: LexborHTMLParser, selector: str) -> list[str]:

@@ -25,7 +25,7 @@ from jobs.models.blob import unpack
 from jobs.pipelines.bound import BoundPipeline, BoundStep
 from jobs.pipelines.gates import EVERYTHING, SENSITIVE, Gate
 from jobs.pipelines.terms import Contract
-from jobs.policy.contract import contract_of, pipeline_of
+from jobs.policy.contract import contract_of, pipeline_of, purpose_of
 from jobs.sdk import Content
 from jobs.sdk.context import Host, StepContext
 from jobs.sdk.steps import fields_read
@@ -69,16 +69,23 @@ class Plan:
         finished = Attempt.objects.filter(counted, job__page=job.page_id).exclude(finished_at=None)
         newest = finished.values("step").annotate(newest=Max("id")).values("newest")
         latest = {a.step: a for a in Attempt.objects.filter(pk__in=newest).defer("input")}
-        source, *outputs = unpack(job.page.source, *(a.output for a in latest.values()))
+        pipeline, packed = pipeline_of(job), {name: a.output for name, a in latest.items()}
+        for step in pipeline.steps:
+            if step.name in latest and _keeps_last_text(step, latest[step.name], packed[step.name]):
+                passed = finished.filter(step=step.name, outcome=Outcome.SUCCEEDED).order_by("id")
+                packed[step.name] = passed.values_list("output", flat=True).last() or {}
+        source, *outputs = unpack(job.page.source, *packed.values())
         overrides = {o.field: o for o in Override.objects.filter(page=job.page_id)}
         by_step: dict[str, Fields] = dict(zip(latest, outputs, strict=True))
         contract = contract_of(job)
         decided = Review.objects.filter(page=job.page_id, gate__in=contract.gates).order_by("id")
         reviews = {review.gate: review for review in decided} if contract.gates else {}
-        return cls(job, pipeline_of(job), source, overrides, latest, by_step, contract, reviews)
+        return cls(job, pipeline, source, overrides, latest, by_step, contract, reviews)
 
     def note(self, attempt: Attempt, outputs: Fields) -> None:
-        self.latest[attempt.step], self.outputs[attempt.step] = attempt, outputs
+        self.latest[attempt.step] = attempt
+        if not _keeps_last_text(self.pipeline.step_named(attempt.step), attempt, outputs):
+            self.outputs[attempt.step] = outputs
 
     def beneath(self, before: BoundStep | None = None) -> dict[str, Value]:
         """The source under the outputs of every step, or of those before the one given."""
@@ -92,7 +99,7 @@ class Plan:
             LINK_TARGETS: self.contract.link_targets,
             CLUSTER: self.contract.cluster,
             REFERENCES: self.contract.references,
-            PURPOSE: self.contract.purpose,
+            PURPOSE: purpose_of(self.job, self.contract),
             PASSAGES: self.pipeline.definition.passages.texts,
         }
         fields |= {name: term for name, term in terms.items() if term}
@@ -242,6 +249,13 @@ class Plan:
 
     def _overridden(self) -> dict[str, Value]:
         return {name: override.value for name, override in self.overrides.items()}
+
+
+def _keeps_last_text(step: BoundStep, attempt: Attempt, outputs: Fields) -> bool:
+    """A draft that could not be redone leaves the one before, for an editor to mend by hand."""
+    return (
+        bool(step.declared.needless_with) and attempt.outcome != Outcome.SUCCEEDED and not outputs
+    )
 
 
 def _mended(fault: Fields, overrides: Iterable[Override], source_digest: str) -> bool:

@@ -9,6 +9,7 @@ from jobs.accounts.models import User
 from jobs.engine.moves import recorded
 from jobs.models import Action, Job, Page, Pipeline, Stage, State
 from jobs.pipelines.bound import current
+from jobs.pipelines.schema import RECHECK
 from jobs.policy.contract import adopt_terms
 from jobs.policy.priority import prioritise
 from jobs.policy.stage import stage_of
@@ -23,8 +24,22 @@ def new_job(page: Page, pipeline: Pipeline, before: Job | None = None) -> Job:
         job.terms = {
             term: value for term, value in before.terms.items() if term not in NOT_INHERITED
         }
-        if before.state == State.ABANDONED:  # What was turned down at a gate must still face it.
-            job.gates = before.gates
+        # What was turned down at a gate must still face it.
+        if (last := _last_to_touch_the_page(before)).state == State.ABANDONED:
+            job.gates = last.gates
+    return job
+
+
+def _last_to_touch_the_page(job: Job) -> Job:
+    """A task, or a job on a finding, may be closed with nothing changed and no step run."""
+    changes = (Action.EDITED, Action.SOURCE_CHANGED, Action.CONTRACT_CHANGED, Action.CREATED)
+    while job.rechecks and not (
+        job.attempts.exclude(step=RECHECK).exists()
+        or job.events.filter(action__in=changes).exclude(changes=[]).exists()
+    ):
+        if (earlier := job.page.jobs.filter(pk__lt=job.pk).order_by("id").last()) is None:
+            break
+        job = earlier
     return job
 
 

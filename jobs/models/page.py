@@ -45,6 +45,10 @@ class Page(models.Model):
         default=False, help_text="A person has changed a field that needs a second person's yes."
     )
 
+    took_model_text = models.BooleanField(
+        default=False, help_text="A person has applied a model's text, so it needs an approval."
+    )
+
     last_revision = models.PositiveIntegerField(default=0)
     needs_recheck = models.BooleanField(
         default=False, help_text="The site may not hold what the fields below say."

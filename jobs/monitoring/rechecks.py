@@ -8,15 +8,15 @@ from enum import StrEnum
 from itertools import takewhile
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM
 from jobs.engine import holds, records, retry
 from jobs.engine.locks import lock_page
 from jobs.engine.passes import for_each
-from jobs.engine.plan import Plan
 from jobs.errors import Refusal
-from jobs.models import Page, Site, SitePost, SiteStatus
+from jobs.models import Attempt, Finding, Outcome, Page, Site, SitePost, SiteStatus, State
 from jobs.models.page import LIVE
 from jobs.monitoring import findings, schedule
 from jobs.monitoring.inspection import Expected, Fault, Inspection
@@ -25,6 +25,7 @@ from jobs.pipelines.bound import connector_for, current
 from jobs.pipelines.watching import Monitor
 from jobs.publishing import adoption, inventory
 from jobs.sdk import StepError
+from jobs.values import Value
 
 SECONDS_PER_SITE = 1
 SECONDS_PER_PAGE = 65  # One turn at the slowest rate. Links that are left over wait for the next.
@@ -53,6 +54,19 @@ def recheck_due() -> int:
         return 0
     sites = Site.objects.exclude(name__in=holds.closed()).exclude(status__rest_until__gt=now)
     return sum(_recheck_some(site) for site in sites.order_by("id"))
+
+
+def drop_findings_of_the_withdrawn() -> int:
+    """The pass for pages that are no longer live, and so would never be rechecked."""
+    found = Page.objects.filter(pk__in=Finding.objects.values("page"), lease=None)
+    return for_each(list(found.exclude(visibility__in=LIVE)[:ROWS_PER_SITE]), _drop_findings)
+
+
+@transaction.atomic
+def _drop_findings(seen: Page) -> bool:
+    if not (page := lock_page(seen.pk)).is_live:
+        findings.report(page, [])
+    return not page.is_live
 
 
 def due_on(site: Site, by: datetime) -> list[Row]:
@@ -110,7 +124,7 @@ def _recheck_page(seen: Page) -> Result:
     settling = timezone.now() - timedelta(seconds=pipeline.site.settle_seconds)
     if not _is_at_rest(seen) or (seen.modified_at and seen.modified_at > settling):
         return Result.PUT_OFF
-    expected = Expected.of_page(seen, Plan.load(job).fields().get("review_by"))
+    expected = Expected.of_page(seen, _review_date(seen))
     faults = _inspect(seen, pipeline.definition.monitor, expected)
     with transaction.atomic():
         page = lock_page(seen.pk)
@@ -118,6 +132,18 @@ def _recheck_page(seen: Page) -> Result:
             return Result.PUT_OFF  # What was seen may be out of date.
         schedule.note_rechecked(page, expected.review_by, daily=job.watched_until is not None)
         return _reported(page, faults)
+
+
+def _review_date(page: Page) -> Value:
+    """As it last got past the gates: a date that a reviewer turned down puts nothing off."""
+    passed = Attempt.objects.filter(job__page=page, outcome=Outcome.SUCCEEDED)
+    through = Q(job__state=State.COMPLETED) | Q(
+        Exists(passed.filter(step="verify", job=OuterRef("job"), pk__gt=OuterRef("pk")))
+    )
+    checked = (
+        passed.filter(through, step="preflight").order_by("id").values_list("input", flat=True)
+    )
+    return (checked.last() or {}).get("review_by")
 
 
 def _is_at_rest(seen: Page) -> bool:

@@ -15,7 +15,7 @@ FIRST_AFTER = timedelta(days=1)
 
 def watched() -> tuple[QuerySet[Page], QuerySet[SitePost]]:
     posts = SitePost.objects.filter(public=True).exclude(url="")
-    return Page.objects.filter(visibility__in=LIVE), posts
+    return Page.objects.filter(visibility__in=LIVE, pipeline__removed=False), posts
 
 
 def rules_of(pipeline: Pipeline | None) -> Monitor:

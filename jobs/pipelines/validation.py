@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from itertools import pairwise
 
 from jobs.errors import Refusal, did_you_mean
+from jobs.pipelines import templates
 from jobs.pipelines.explain import parse
 from jobs.pipelines.gates import STANDARD_GATES, is_gate_step
 from jobs.pipelines.ready import with_its_base, with_writing_steps
@@ -111,6 +112,9 @@ def _model_faults(definition: PipelineDefinition) -> Iterator[str]:
             yield f"has a model write the {name}, which needs the step {step}."
         if name in definition.templates:
             yield f"has both a template and a model for the {name}."
+        for field, text in definition.templates.items():
+            if field not in ("path", name) and name in templates.variables(text):
+                yield f"has a {field} template that uses the {name}, which the model writes later."
     named = (*definition.steps, *(step.uses for step in definition.step.values()))
     for added in (RECHECK, "brief_by_model", "draft_by_model"):
         if added in named:

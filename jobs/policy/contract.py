@@ -15,18 +15,24 @@ from jobs.values import Value
 RISKS = get_args(Risk)
 
 
-def contract_of(job: Job) -> Contract:
+def contract_of(job: Job, *, with_task: bool = True) -> Contract:
     """A job can only tighten what its pipeline lays down about risk, gates, actions and time."""
     pipeline = current(job.pipeline).definition
     defaults = pipeline.contract
     terms = defaults.model_dump(exclude={"due_days", "columns"})
-    terms |= _due(job, defaults.due_days) | job.page.terms | _terms_of_task(job) | job.terms
+    of_task = _terms_of_task(job) if with_task else {}
+    terms |= _due(job, defaults.due_days) | job.page.terms | of_task | job.terms
     terms["risk"] = _risk_of(job)
     terms["publish_after"] = max(defaults.publish_after, terms["publish_after"])  # Both in UTC.
     terms["gates"] = gates_of(job)
     terms["allowed"] = [effect for effect in defaults.allowed if effect in terms["allowed"]]
     terms["forbidden"] = list(dict.fromkeys([*defaults.forbidden, *terms["forbidden"]]))
     return Contract.model_construct(**terms)
+
+
+def purpose_of(job: Job, contract: Contract) -> dict[str, str]:
+    """What the page is for. A task's goal is the job's, and no reason to write the page anew."""
+    return (contract_of(job, with_task=False) if job.task_id else contract).purpose
 
 
 def gates_of(job: Job) -> list[str]:
@@ -38,7 +44,7 @@ def gates_of(job: Job) -> list[str]:
     if job.page.edited_sensitively:
         gates.insert(0, SENSITIVE)
     by_model = any(Effect.WRITE_WITH_MODEL in step.declared.effects for step in pipeline.steps)
-    if by_model or _risk_of(job) == "high":
+    if by_model or job.page.took_model_text or _risk_of(job) == "high":
         gates.append(APPROVAL)
     return sorted(dict.fromkeys(gates), key=lambda name: name == APPROVAL)
 

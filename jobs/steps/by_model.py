@@ -31,10 +31,7 @@ def _facts(setup: Setup) -> list[str]:
 
 def _settings(setup: Setup) -> Fields:
     """Only what the team has decided about the text itself."""
-    pipeline, writes = setup.pipeline, _model(setup).writes
-    given = (n for n in pipeline.required if n not in (*writes, "body", "description", "path"))
-    required = {name: pipeline.label_of(name) for name in given}
-    return {"style": _model(setup).style, "language": pipeline.language, "required": required}
+    return {"style": _model(setup).style, "language": setup.pipeline.language}
 
 
 SHARED: dict[str, Any] = {
@@ -94,12 +91,12 @@ def _write(context: StepContext, task: str, keys: Collection[str]) -> dict[str, 
 
 def _check_inputs(context: StepContext) -> None:
     """So that nothing is paid for a page that `validate` would stop."""
-    required = sorted(context.settings["required"].items())
-    problems = checks.source_fault(context.fields) or [
-        checks.missing(name, label)
-        for name, label in required
-        if is_blank(context.fields.get(name))
-    ]
+    pipeline = current(context.host.page.pipeline).definition
+    assert pipeline.model
+    coming = [*pipeline.model.writes, *(name for name in NOT_FACTS if name != "title")]
+    empty = (n for n in pipeline.required if n not in coming and is_blank(context.fields.get(n)))
+    problems = checks.source_fault(context.fields)
+    problems = problems or [checks.missing(name, pipeline.label_of(name)) for name in empty]
     if not (problems or set(material.material_of(context.fields, 1)) - {"sources"}):
         problems = [
             Problem("missing_field", "Give the model a title or a brief to go by.", "title")

@@ -3,10 +3,8 @@ from django.db import transaction
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.engine.locks import lock_job
-from jobs.engine.moves import store
 from jobs.errors import NotFound, Refusal
-from jobs.models import Job
-from jobs.pipelines.gates import APPROVAL
+from jobs.models import Job, Page
 from jobs.values import Fields
 from repair.actions.base import checked_reason
 from repair.actions.repair import repair
@@ -35,14 +33,13 @@ def take_suggestion(
     if not (taken.values or taken.terms):
         raise Refusal("That suggestion has nothing to apply.")
     reason = f"{checked_reason(reason)} (Suggested by {taken.usage['model']}.)"
+    if "body" in taken.values:
+        Page.objects.filter(pk=job.page_id).update(took_model_text=True)
     if taken.terms:
         job = set_contract(actor, job, taken.terms, reason=reason, version=version)
     else:
         edits = {**(values or {}), **taken.values}
         job = repair(actor, job, values=edits, rerun=None, reason=reason, version=version)
-    if "body" in taken.values and APPROVAL not in job.gates:
-        job.gates = [*job.gates, APPROVAL]  # It is a model's draft, whoever saved it.
-        store(job)
     taken.taken_by = actor.name
     taken.save(update_fields=["taken_by"])
     return job

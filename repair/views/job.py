@@ -107,6 +107,10 @@ def _decision(form: RepairForm) -> Callable[..., Job] | None:
             return partial(waive, code=code, field=field)
         case ["resolve", choice]:
             return partial(resolve_conflict, choice=choice)
+        case ["dismiss", _] if form.has_unsaved_text:
+            raise Refusal(
+                "Dismissing may close the job. Save what you typed first, or take it out."
+            )
         case ["dismiss", code]:
             return partial(dismiss, code=code)
         case ["undo", number] if number.isdecimal():

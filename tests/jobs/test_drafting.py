@@ -112,6 +112,37 @@ def test_a_new_brief_brings_a_new_draft_and_a_refresh_redoes_both(
     assert "Model body 3." in world.html("/article-1/")
 
 
+def test_a_tasks_goal_and_a_new_label_are_no_reason_to_write_the_page_anew(
+    world, model, articles, editor, reviewer
+):
+    articles()
+    world.configure(pipeline={"crawl": {"based_on": "crawl_issue", "site": "atlas"}})
+    world.run(topic(1, goal="Say when to sow."))
+    world.approve_everything(1, reviewer)
+    articles(fields={"title": {"label": "Headline"}})
+    world.tamper("/article-1/", "index, follow", "noindex")
+    world.recheck()
+
+    repair(editor, world.job(1), reason="Publish it again.")
+    world.run()
+
+    assert (world.job(1).state, len(model.requests)) == (State.COMPLETED, 2)
+
+
+def test_a_draft_that_could_not_be_redone_leaves_the_one_before(world, model, articles, editor):
+    articles(writes=["title", "body"])
+    job = world.run({"id": "1", "goal": "Say hello."})
+    model.replies.append(completion("{", "length"))
+
+    repair(editor, job, rerun=Scope.JOB, reason="Again.")
+    world.run()
+
+    assert (world.page(1).title, world.fields(1)["body"]) == ("Model title 1.", "Model body 1.")
+    repair(editor, job, reason="Again.")
+    world.run()
+    assert world.fields(1)["body"] == "Model body 3."
+
+
 def test_the_model_writes_only_what_nobody_else_has(world, model, articles):
     articles(writes=["title", "description", "body"])
 
@@ -285,6 +316,7 @@ def test_the_article_pipeline_works_with_no_model(world, editor, reviewer):
         ({"table": {"daily_tokens": 10}}, "could never be called"),
         ({"table": {"parameters": {"tools": []}}}, "cannot have “tools”"),
         ({"templates": {"body": "x"}}, "both a template and a model"),
+        ({"templates": {"description": "{{ body }}"}}, "which the model writes later"),
         ({"steps": ["draft", "validate"]}, "needs the step brief"),
         ({"based_on": "artcle"}, "must be one of: article, landing_pages"),
         ({"based_on": "refresh"}, "is a task, so “key” comes from"),

@@ -4,7 +4,18 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from jobs.models import Action, Event, Finding, Job, LinkStatus, Page, Priority, State
+from jobs.models import (
+    Action,
+    Decision,
+    Event,
+    Finding,
+    Job,
+    LinkStatus,
+    Page,
+    Pipeline,
+    Priority,
+    State,
+)
 from jobs.monitoring import rechecks
 from jobs.monitoring.inspection import Inspection
 from repair.actions.abandon import abandon
@@ -12,8 +23,9 @@ from repair.actions.claim import claim
 from repair.actions.dismiss import dismiss
 from repair.actions.hide import unlist, withdraw
 from repair.actions.repair import repair
+from repair.actions.review import review
 from repair.actions.revise import revise
-from tests.support.pages import text_of
+from tests.support.pages import form_data, text_of
 from tests.support.web import html, redirect
 from tests.support.world import AS_GIVEN, article
 
@@ -208,6 +220,61 @@ def test_a_passed_review_date_opens_a_task_that_a_reviewer_must_pass(world, site
     assert (
         world.run(article(1, body="Changed.")).state == State.COMPLETED
     )  # The gate was the task's.
+
+
+def test_what_a_reviewer_turned_down_neither_quiets_a_finding_nor_slips_out_later(
+    world, site, editor, reviewer
+):
+    world.configure(pipeline=TASKS)
+    world.run(article(1, review_by="2020-01-01"), article(2, review_by="2020-01-01"))
+    world.recheck()
+    repair(editor, world.job(1), values={"review_by": "2999-01-01", "body": "Untrue."}, reason="x")
+    world.run()
+    review(reviewer, world.job(1), Decision.REJECT, note="No.")
+    abandon(editor, world.job(2), reason="Not now.")
+
+    assert world.recheck()["opened"] == 1
+    dismiss(editor, world.job(1), code="review_due", reason="Not now.")
+    world.run(article(1, title="New"), article(2, title="Newer"))
+
+    assert [world.job(key).state for key in (1, 2)] == [State.AWAITING_REVIEW, State.COMPLETED]
+
+
+def test_dismissing_loses_nothing_that_was_typed(world, site, editor, as_):
+    world.run(article(1, body="[a](/soon/)"))
+    world.recheck()
+    client, address = as_(editor), world.job(1).get_absolute_url()
+    typed = {"do": "dismiss:broken_link", "reason": "x", "f-title": "Typed"}
+
+    refused = client.post(address, form_data(client.get(address)) | typed)
+
+    assert (form_data(refused)["f-title"], world.job(1).is_open) == ("Typed", True)
+
+
+def test_a_host_in_any_script_is_opened_under_its_name(world, web, site, names):
+    names["xn--mnchen-3ya.test"], web.pages["/%C3%BC"] = ["127.0.0.1"], html("")
+    site(allow_hosts=["münchen.test"])
+    world.run(article(1, body=f'<a href="http://münchen.test:{web.server_port}/ü">a</a>'))
+
+    assert (world.recheck()["sound"], web.paths) == (1, ["/%C3%BC"])
+
+
+def test_a_page_that_is_withdrawn_or_has_lost_its_pipeline_is_left_alone(world, site, editor):
+    world.run(article(1, body="[a](/lost/)"))
+    world.recheck()
+    withdraw(editor, world.job(1), reason="Out of date.")
+    world.run(article(2, body="[b](/lost/)"))
+    Pipeline.objects.update(removed=True)
+
+    assert (world.job(1).is_open, Finding.objects.count(), world.recheck()) == (False, 0, {})
+
+
+def test_a_file_that_someone_wrote_by_hand_is_not_called_missing(world, site):
+    world.run(article(1))
+    (world.folder / "article-1" / "index.html").write_text('<meta name="robots" content="noindex">')
+    world.recheck()
+
+    assert world.codes(1) == ["unexpected_noindex"]
 
 
 def test_the_schedule_rechecks_each_page_when_it_is_due(world, site):

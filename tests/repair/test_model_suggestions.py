@@ -9,6 +9,7 @@ from jobs.pipelines.schema import STANDARD_STEPS
 from repair.actions.ask_model import ask_model
 from repair.actions.repair import repair
 from repair.actions.review import review
+from repair.actions.set_contract import set_contract
 from repair.actions.take_suggestion import take_suggestion
 from tests.support.pages import form_data, text_of
 from tests.support.web import completion, html, says
@@ -105,11 +106,15 @@ def test_a_draft_is_redone_from_the_notes_and_the_editor_chooses(
     assert len(model.requests) == 3
 
 
-def test_a_text_that_a_model_suggested_needs_an_approval_in_any_pipeline(world, model, editor):
+def test_a_text_that_a_model_suggested_needs_an_approval_in_any_pipeline(
+    world, model, editor, lead
+):
     world.apply(model=model.table(), **AS_GIVEN)
     job = world.run(article(1, body=""))
 
     take_suggestion(editor, job, suggestion=answer(world, editor, Ask.FIX).pk, reason="Yes.")
+    with pytest.raises(Refusal, match="does not let you drop the approval"):
+        set_contract(lead, job, {"gates": []}, reason="Hurry.")
     repair(editor, job, reason="Go.")
     world.run()
 

@@ -116,7 +116,10 @@ class StaticSite(Connector):
         return Holding(document.revision if document.content.withdrawn else None)
 
     def read_back(self, url: str, path: str) -> Shown:
-        found = written.read(self.file_for(path))
+        file = self.file_for(path)
+        if file.is_file() and written.is_foreign(file):
+            return Shown(200, file.read_text("utf-8", "replace"))
+        found = written.read(file)
         return Shown(200, found.text) if found and found.kind == "page" else Shown(404, "")
 
     def write_index(self, pages: Mapping[int, Sequence[tuple[str, str]]]) -> set[int]:
