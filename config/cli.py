@@ -1,8 +1,11 @@
 """The `mendery` command: Django's command line, less whatever could destroy data."""
 
+import gc
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 
 import django
@@ -38,7 +41,8 @@ def _run(name: str = "", *arguments: str) -> None:
     if name == "--version":
         sys.stdout.write(f"{version('mendery')}\n")
         return
-    django.setup()
+    with loading():
+        django.setup()
     offered = {n: app for n, app in get_commands().items() if app in OWN_APPS or n in FROM_DJANGO}
     if name == "help" and arguments:
         name, arguments = arguments[0], ("--help",)
@@ -50,13 +54,26 @@ def _run(name: str = "", *arguments: str) -> None:
         sys.stderr.write(unknown if name else _usage(offered))
         sys.exit(2)
 
-    command = load_command_class(offered[name], name)
+    with loading():
+        command = load_command_class(offered[name], name)
     _check_usage(command, name, arguments)
     if name not in LEAVE_THE_DATABASE_AS_IT_IS:
         from config.first_use import migrate_if_needed  # It imports models, so not before setup.
 
         migrate_if_needed(wait=name in WAIT_FOR_THE_DATABASE)
     command.run_from_argv(["mendery", name, *arguments])
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """What is imported stays, so the collector need never look at it. That also keeps a forked
+    process from copying its parent's pages."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _check_usage(command: BaseCommand, name: str, arguments: tuple[str, ...]) -> None:

@@ -22,6 +22,7 @@ from repair.alerts.digests import gather_news
 from repair.alerts.incidents import watch_for_incidents
 from repair.alerts.outbox import forget_messages, send_due
 from repair.batches.running import advance_batches, forget_previews
+from repair.counting import fold_counts
 from repair.insights.tallies import add_up_attempts, forget_minutes
 from repair.uploads import advance_uploads, forget_uploads
 
@@ -57,6 +58,7 @@ UPKEEP = [
     Pass(recheck_due, 0.5, awaited=False),
     Pass(drop_findings_of_the_withdrawn, 30, awaited=False),
     Pass(forget_links, 3600, awaited=False),
+    Pass(fold_counts, 1, awaited=False),
     Pass(add_up_attempts, 2, awaited=False),
     Pass(forget_minutes, 600, awaited=False),
     Pass(watch_for_incidents, 15, awaited=False),

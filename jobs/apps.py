@@ -5,7 +5,7 @@ from pathlib import Path
 from django.apps import AppConfig
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, pre_migrate
 
 from jobs.errors import Refusal
 
@@ -15,10 +15,12 @@ class JobsConfig(AppConfig):
 
     def ready(self) -> None:
         from jobs import catalogue  # noqa: F401  (registers the codes)
-        from jobs.models import evidence
+        from jobs.models import evidence, upkeep
         from jobs.steps.command import register_commands
 
         post_migrate.connect(evidence.protect, sender=self)
+        pre_migrate.connect(upkeep.stop_counting, sender=self)
+        post_migrate.connect(upkeep.start_counting, sender=self)
         for module in settings.MENDERY_PLUGINS:
             try:
                 import_module(module)

@@ -3,17 +3,20 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
+from typing import Any
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Count, Max, Min, OuterRef, Q, Subquery
 from django.utils import timezone
 
-from jobs.models import Failure, Job, Pipeline
+from jobs.models import Failure, Pipeline
 from jobs.pipelines.bound import current, step_label
 from jobs.sdk.codes import FailureCode, look_up
+from repair.counting import JobSet
 
 SPELL = timedelta(hours=2)
 SPELLS = 12
 MOST_CAUSES = 500
+COLUMNS = ("pipeline", "step", "code", "field")
 STEADY_WITHIN = 0.25
 
 
@@ -61,30 +64,42 @@ class Cause:
         return "rising" if now > before else "falling"
 
 
-def causes_of(jobs: QuerySet[Job]) -> list[Cause]:
-    """Of jobs in repair, the largest first."""
-    start = timezone.now() - SPELL * SPELLS
-    since = {
-        f"since_{index}": Count("id", filter=Q(stuck_at__gte=start + SPELL * index))
-        for index in range(SPELLS)
-    }
-    columns = ("pipeline", "failure__step", "failure__code", "failure__field")
-    groups = jobs.values_list(*columns).annotate(
-        count=Count("id"),
-        first_at=Min("failure__first_at"),
-        last_at=Max("failure__last_at"),
-        newest=Max("failure"),
-        **since,
-    )
-    rows = list(groups.order_by("-count", *columns)[:MOST_CAUSES])
-    pipelines = Pipeline.objects.defer("definition").in_bulk()
-    examples = dict(
-        Failure.objects.filter(pk__in=[r[7] for r in rows]).values_list("id", "message")
-    )
+def causes_of(stuck: JobSet) -> list[Cause]:
+    """Of jobs in repair, the largest first. Only the last day's arrivals are read."""
+    its_jobs = stuck.jobs.filter(**{column: OuterRef(column) for column in COLUMNS})
+    oldest, newest = its_jobs.order_by("stuck_at"), its_jobs.order_by("-stuck_at")
+    if stuck.counted is None:  # Its jobs have to be read in any case.
+        ends: dict[str, Any] = {
+            "first_at": Min("stuck_at"),
+            "last_at": Max("stuck_at"),
+            "example": Max("failure"),
+        }
+    else:
+        ends = {
+            "first_at": Subquery(oldest.values("stuck_at")[:1]),
+            "last_at": Subquery(newest.values("stuck_at")[:1]),
+            "example": Subquery(newest.values("failure")[:1]),
+        }
+    rows = list(stuck.grouped(*COLUMNS).annotate(**ends).order_by("-count", *COLUMNS)[:MOST_CAUSES])
+    pipelines, arrivals = Pipeline.objects.defer("definition").in_bulk(), _arrivals(stuck)
+    failures = Failure.objects.filter(pk__in=[row["example"] for row in rows])
+    messages = dict(failures.values_list("id", "message"))
     return [
         Cause(
-            *(pipelines[pipeline], step, code, field, count, first_at, last_at, examples[newest]),
-            arrivals=[earlier - later for earlier, later in pairwise([*totals, 0])],
+            **row | {"pipeline": pipelines[row["pipeline"]], "example": messages[row["example"]]},
+            arrivals=arrivals.get(tuple(row[column] for column in COLUMNS), [0] * SPELLS),
         )
-        for pipeline, step, code, field, count, first_at, last_at, newest, *totals in rows
+        for row in rows
     ]
+
+
+def _arrivals(stuck: JobSet) -> dict[tuple[Any, ...], list[int]]:
+    start = timezone.now() - SPELL * SPELLS
+    since = {
+        f"since_{index}": Count("stuck_at", filter=Q(stuck_at__gte=start + SPELL * index))
+        for index in range(SPELLS)
+    }
+    rows = stuck.jobs.filter(stuck_at__gte=start).values_list(*COLUMNS).annotate(**since)
+    return {
+        row[: len(COLUMNS)]: [a - b for a, b in pairwise([*row[len(COLUMNS) :], 0])] for row in rows
+    }

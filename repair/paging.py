@@ -1,6 +1,6 @@
 """Keyset paging: a deep page costs what the first does, and rows that leave shift nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -22,13 +22,27 @@ class Slice(Generic[Row]):
 
 
 def slice_of(
-    rows: QuerySet[Row], order: Sequence[str], after: str, size: int = PAGE_SIZE
+    rows: QuerySet[Row],
+    order: Sequence[str],
+    after: str,
+    size: int = PAGE_SIZE,
+    load: Callable[[QuerySet[Row]], QuerySet[Row]] | None = None,
 ) -> Slice[Row]:
-    """`order` must end in a unique column. A cursor that is not ours gives the first page."""
-    signer = _signer(order)
+    """`order` must end in a unique column. A cursor that is not ours gives the first page.
+
+    `load` adds joins, which are then made for the rows of this page alone.
+    """
+    signer, stretches, found = _signer(order), [Q()], list[Row]()
     with suppress(signing.BadSignature):
-        rows = rows.filter(_beyond(order, signer.unsign_object(after)))
-    found = list(rows.order_by(*order)[: size + 1])
+        stretches = _beyond(order, signer.unsign_object(after))
+    for stretch in stretches:
+        if left := size + 1 - len(found):
+            chosen = rows.filter(stretch).order_by(*order)[:left]
+            if load:
+                chosen = load(
+                    rows.model._default_manager.filter(pk__in=chosen.values("pk"))
+                ).order_by(*order)
+            found += chosen
     if len(found) <= size:
         return Slice(found, "")
     last = [str(getattr(found[size - 1], column.lstrip("-"))) for column in order]
@@ -56,9 +70,13 @@ def _signer(order: Sequence[str]) -> signing.Signer:
     return signing.Signer(salt=",".join(order))
 
 
-def _beyond(order: Sequence[str], values: Sequence[str]) -> Q:
-    column = order[0].lstrip("-")
-    beyond = Q(**{f"{column}__{'lt' if order[0].startswith('-') else 'gt'}": values[0]})
-    if len(order) > 1:
-        beyond |= Q(**{column: values[0]}) & _beyond(order[1:], values[1:])
-    return beyond
+def _beyond(order: Sequence[str], values: Sequence[str]) -> list[Q]:
+    """In order. Each is one range of an index; joined by OR they would be read from its start."""
+    columns = [name.lstrip("-") for name in order]
+    return [
+        Q(
+            **dict(zip(columns[:n], values, strict=False)),
+            **{f"{columns[n]}__{'lt' if order[n].startswith('-') else 'gt'}": values[n]},
+        )
+        for n in reversed(range(len(order)))
+    ]

@@ -14,6 +14,7 @@ from jobs.models.states import IN_REPAIR, MOVING
 from jobs.pipelines.bound import current
 from jobs.pipelines.gates import gate_named
 from jobs.policy.reviewers import may_decide
+from repair.counting import JobSet
 
 ORDER = ("-priority", "stuck_at", "id")
 REVIEW_ORDER = ("-priority", "id")
@@ -21,7 +22,7 @@ UNASSIGNED = Q(claimed_by=None, owner=None, team=None)
 
 
 def in_repair() -> QuerySet[Job]:
-    return Job.objects.filter(stuck_at__isnull=False)
+    return JobSet.in_repair().jobs
 
 
 def belonging_to(user: User | None) -> Q:
@@ -51,7 +52,7 @@ def latest_of_their_pages(jobs: QuerySet[Job]) -> QuerySet[Job]:
 
 @dataclass(frozen=True)
 class JobList:
-    jobs: QuerySet[Job]
+    jobs: JobSet
     tabs: Mapping[str, tuple[str, Q]]
     order: Sequence[str]
     first_tab: str = "all"
@@ -63,13 +64,15 @@ def repair_list(actor: Actor) -> JobList:
         "unassigned": ("Unassigned", UNASSIGNED),
         "all": ("All", Q()),
     }
-    return JobList(in_repair(), tabs, ORDER)
+    return JobList(JobSet.in_repair(), tabs, ORDER)
 
 
 def review_list(actor: Actor) -> JobList:
     tabs = {"mine": ("For me", reviewable_by(actor)), "all": ("All", Q())}
     first = "mine" if actor.can(Ability.REVIEW) else "all"
-    return JobList(awaiting_review(), tabs, REVIEW_ORDER, first)
+    return JobList(
+        JobSet.everything().filter(Q(state=State.AWAITING_REVIEW)), tabs, REVIEW_ORDER, first
+    )
 
 
 def whole_list(actor: Actor) -> JobList:
@@ -82,7 +85,7 @@ def whole_list(actor: Actor) -> JobList:
         "done": ("Done", Q(state=State.COMPLETED)),
         "abandoned": ("Abandoned", Q(state=State.ABANDONED)),
     }
-    return JobList(Job.objects.all(), tabs, ["-id"])
+    return JobList(JobSet.everything(), tabs, ["-id"])
 
 
 def page_list(actor: Actor) -> JobList:
@@ -99,7 +102,7 @@ def page_list(actor: Actor) -> JobList:
         "outdated": ("Change waiting", Q(page__visibility__in=LIVE, closed_at=None)),
     }
     of_pages = Job.objects.exclude(page__site__kind="external")
-    return JobList(latest_of_their_pages(of_pages), tabs, ["-page_id"])
+    return JobList(JobSet(latest_of_their_pages(of_pages), None), tabs, ["-page_id"])
 
 
 LISTS: dict[str, Callable[[Actor], JobList]] = {

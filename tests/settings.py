@@ -1,6 +1,7 @@
 """The product's settings, in a home of their own. MENDERY_TEST_DATABASE chooses the database."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -24,3 +25,6 @@ if "MENDERY_DATABASE_URL" not in os.environ:
     # A file, which threads and worker processes can share.
     DATABASES["default"]["TEST"] = {"NAME": f"{home}/tests.sqlite3"}
 PASSWORD_HASHERS = ["tests.support.hashers.QuickHasher"]
+gc.set_threshold(
+    50_000
+)  # A test process keeps so much that the usual 700 costs a tenth of its time.

@@ -39,10 +39,10 @@ class Call:
     def fail(self, error: StepError) -> None:
         self.error, self.attempt.outcome = error, Outcome.FAILED
 
-    def execute(self, context: StepContext, *, unsettled: bool) -> None:
+    def execute(self, context: StepContext, *, unsettled: bool, leave_armed: bool = False) -> None:
         """`unsettled` says that the step's last outcome is unknown, and it is unsafe to repeat."""
         try:
-            with time_limit(self.step.time_limit):
+            with time_limit(self.step.time_limit, leave_armed=leave_armed):
                 outputs = self._reconcile(context) if unsettled else None
                 if outputs is None:
                     unsettled = False

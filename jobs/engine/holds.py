@@ -7,11 +7,12 @@ that dependency is `closed`. So a hold lifts for any number of jobs by changing 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.models import Action, Dependency, Event, Lease
+from jobs.models.statements import compiled_once
 from jobs.sdk import FailureType, StepError
 from jobs.sdk.codes import look_up
 
@@ -31,8 +32,7 @@ class Admission:
 
 def closed() -> list[str]:
     now = timezone.now()
-    limited = Q(held_at__isnull=False) | Q(concurrency__isnull=False) | Q(next_call_at__gt=now)
-    return [each.name for each in Dependency.objects.filter(limited) if not _has_room(each, now)]
+    return [each.name for each in _limited(now) if not _has_room(each, now)]
 
 
 def held() -> list[str]:
@@ -42,7 +42,7 @@ def held() -> list[str]:
 def admit(name: str, lease: Lease) -> Admission | None:
     """Let a step call the dependency, or turn it away."""
     now = timezone.now()
-    dependency = Dependency.objects.get_or_create(name=name)[0]
+    dependency = (_named(name) or Dependency.objects.get_or_create(name=name))[0]
     told_to_wait = dependency.next_call_at and dependency.next_call_at > now
     if not (dependency.held_at or dependency.concurrency or dependency.per_minute or told_to_wait):
         return Admission(dependency)
@@ -145,3 +145,14 @@ def _has_room(dependency: Dependency, now: datetime) -> bool:
 def _probe_interval(dependency: Dependency) -> timedelta:
     doublings = min(dependency.failed_probes, MOST_DOUBLINGS)
     return timedelta(seconds=dependency.probe_seconds * 2**doublings)
+
+
+@compiled_once
+def _limited(now: datetime) -> QuerySet[Dependency]:
+    limits = Q(held_at__isnull=False) | Q(concurrency__isnull=False) | Q(next_call_at__gt=now)
+    return Dependency.objects.filter(limits)
+
+
+@compiled_once
+def _named(name: str) -> QuerySet[Dependency]:
+    return Dependency.objects.filter(name=name)

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.engine import stays
-from jobs.models import Action, Event, Job
+from jobs.models import Action, Event, Job, statements
 from jobs.policy.contract import gates_of
 from jobs.policy.stage import stage_of
 
@@ -33,4 +33,5 @@ def store(job: Job) -> None:
     if job.is_open:
         job.gates = gates_of(job)
     job.stage = stage_of(job)
-    job.save_without_historical_record()  # type: ignore[attr-defined]
+    job.copy_for_lists()
+    statements.update(job)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from django.db.models import Max, Q
+from django.db.models import Max, Q, QuerySet
 
 from jobs.content.checks import ALWAYS_REQUIRED
 from jobs.content.fields import (
@@ -22,6 +22,7 @@ from jobs.content.style import style_of
 from jobs.engine import fingerprints
 from jobs.models import Attempt, Decision, Job, Outcome, Override, Review, Scope, State
 from jobs.models.blob import unpack
+from jobs.models.statements import compiled_once
 from jobs.pipelines.bound import BoundPipeline, BoundStep
 from jobs.pipelines.gates import EVERYTHING, SENSITIVE, Gate
 from jobs.pipelines.terms import Contract
@@ -65,17 +66,18 @@ class Plan:
     @classmethod
     def load(cls, job: Job) -> Self:
         """Each step's latest attempt is this job's, or else one of a completed job before it."""
-        counted = Q(job=job.pk) | Q(job__state=State.COMPLETED, job__lt=job.pk)
-        finished = Attempt.objects.filter(counted, job__page=job.page_id).exclude(finished_at=None)
-        newest = finished.values("step").annotate(newest=Max("id")).values("newest")
-        latest = {a.step: a for a in Attempt.objects.filter(pk__in=newest).defer("input")}
+        latest = {each.step: each for each in _latest_attempts(job.page_id, job.pk)}
         pipeline, packed = pipeline_of(job), {name: a.output for name, a in latest.items()}
         for step in pipeline.steps:
             if step.name in latest and _keeps_last_text(step, latest[step.name], packed[step.name]):
-                passed = finished.filter(step=step.name, outcome=Outcome.SUCCEEDED).order_by("id")
-                packed[step.name] = passed.values_list("output", flat=True).last() or {}
+                passed = _counted(job.page_id, job.pk).filter(
+                    step=step.name, outcome=Outcome.SUCCEEDED
+                )
+                packed[step.name] = (
+                    passed.order_by("id").values_list("output", flat=True).last() or {}
+                )
         source, *outputs = unpack(job.page.source, *packed.values())
-        overrides = {o.field: o for o in Override.objects.filter(page=job.page_id)}
+        overrides = {o.field: o for o in _overrides_of(job.page_id)}
         by_step: dict[str, Fields] = dict(zip(latest, outputs, strict=True))
         contract = contract_of(job)
         decided = Review.objects.filter(page=job.page_id, gate__in=contract.gates).order_by("id")
@@ -249,6 +251,22 @@ class Plan:
 
     def _overridden(self) -> dict[str, Value]:
         return {name: override.value for name, override in self.overrides.items()}
+
+
+def _counted(page_id: int, job_id: int) -> QuerySet[Attempt]:
+    counted = Q(job=job_id) | Q(job__state=State.COMPLETED, job__lt=job_id)
+    return Attempt.objects.filter(counted, job__page=page_id).exclude(finished_at=None)
+
+
+@compiled_once
+def _latest_attempts(page_id: int, job_id: int) -> QuerySet[Attempt]:
+    newest = _counted(page_id, job_id).values("step").annotate(newest=Max("id")).values("newest")
+    return Attempt.objects.filter(pk__in=newest).defer("input")
+
+
+@compiled_once
+def _overrides_of(page_id: int) -> QuerySet[Override]:
+    return Override.objects.filter(page=page_id)
 
 
 def _keeps_last_text(step: BoundStep, attempt: Attempt, outputs: Fields) -> bool:

@@ -10,7 +10,7 @@ from jobs.content.paths import path_key
 from jobs.engine.calls import Call
 from jobs.engine.fingerprints import fingerprint
 from jobs.engine.plan import Plan
-from jobs.models import Attempt, Failure, Job, WriteIntent
+from jobs.models import Attempt, Failure, Job, WriteIntent, statements
 from jobs.models.blob import pack
 from jobs.pipelines.bound import BoundStep
 from jobs.sdk import Problem, SiteConflict, StepError
@@ -40,7 +40,7 @@ def new_call(plan: Plan, step: BoundStep, worker: str) -> Call:
 
 def open_attempt(call: Call) -> None:
     [call.attempt.input] = pack(call.input)
-    call.attempt.save()
+    statements.insert(call.attempt)
 
 
 def close_attempts(job: Job, calls: Sequence[Call]) -> None:
@@ -51,12 +51,12 @@ def close_attempts(job: Job, calls: Sequence[Call]) -> None:
         call.attempt.output = next(packed)
         call.attempt.warnings = [safe(w) for w in call.attempt.warnings[:MOST_PROBLEMS]]
         if call.attempt.pk is not None:
-            call.attempt.save(
-                update_fields=["outcome", "finished_at", "output", "warnings", "usage"]
+            statements.update(
+                call.attempt, ["outcome", "finished_at", "output", "warnings", "usage"]
             )
     for call in unopened:
         call.attempt.input = next(packed)
-    Attempt.objects.bulk_create(call.attempt for call in unopened)
+    statements.insert(*(call.attempt for call in unopened))
     for call in calls:
         for work in call.on_record:
             work(job)

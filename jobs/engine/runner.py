@@ -20,7 +20,8 @@ from jobs.engine.calls import Call, Interrupted
 from jobs.engine.heartbeat import NO_PROGRESS, Heartbeat
 from jobs.engine.moves import recorded, store
 from jobs.engine.plan import Plan
-from jobs.models import Action, Attempt, Failure, Job, Outcome, Page, State
+from jobs.engine.time_limit import watchdog
+from jobs.models import Action, Attempt, Failure, Job, Lease, Outcome, Page, State, statements
 from jobs.pipelines.bound import BoundStep, step_label
 from jobs.sdk import StepContext, StepError
 from jobs.values import storable
@@ -58,10 +59,13 @@ class Runner:
                 self.plan, self.planned = Plan.load(self.job), self._stamp(self.job)
                 self._follow_plan()
         except leases.LeaseLost:
+            watchdog.stand_down()
             logger.warning("%s was taken from this worker.", self.job)
             if self.call and self.call.step.name == "publish":
                 # Our write may have landed after that of the worker who took over.
                 Page.objects.filter(pk=self.job.page_id).update(needs_recheck=True)
+        finally:
+            watchdog.stand_down()
 
     def _follow_plan(self) -> None:
         """Return when the job has left this worker, or must be planned again."""
@@ -94,7 +98,7 @@ class Runner:
             time.sleep(self.admission.pause)
         if call.error is None:
             unsettled = last is not None and last.uncertain and not step.declared.safe_to_repeat
-            call.execute(context, unsettled=unsettled)
+            call.execute(context, unsettled=unsettled, leave_armed=True)
         self.worker.heartbeat.progress = NO_PROGRESS
         call.attempt.finished_at, call.attempt.warnings = timezone.now(), context.warnings
         call.attempt.usage = storable(context.usage) or None
@@ -122,6 +126,7 @@ class Runner:
 
     def _commit(self, at: str, then: Callable[[Job], None] | None = None) -> bool:
         """Record what has finished and, if the plan holds, do `then`. Say whether to go on."""
+        watchdog.stand_down()
         with leases.fenced(self.lease) as job:
             self.job = job
             self._record(job)
@@ -137,7 +142,7 @@ class Runner:
             elif moved and job.state not in (State.RUNNING, State.COMPLETED) and not job.in_repair:
                 store(job)
             if job.state != State.RUNNING:
-                job.lease.delete()
+                statements.delete(Lease, self.lease.token)
         self.leased = job.state == State.RUNNING
         return self.leased and holds_still
 
@@ -173,7 +178,7 @@ class Runner:
     def _retitle(self, page: Page) -> None:
         if (title := page.title_from(self.plan.fields())) != page.title:
             page.title = title
-            page.save(update_fields=["title"])
+            statements.update(page, ["title"])
 
     # What a commit can go on to do.
 

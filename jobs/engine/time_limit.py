@@ -3,6 +3,7 @@
 import faulthandler
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
@@ -10,6 +11,7 @@ from typing import NoReturn
 from django.conf import settings
 
 STANDARD_ERROR = 2
+SLACK_SECONDS = 0.5
 
 
 class TimeUp(BaseException):
@@ -20,20 +22,42 @@ def _time_up(*args: object) -> NoReturn:
     raise TimeUp
 
 
+class _Watchdog:
+    """Ends the process, from a thread in C. Starting that thread costs more than a quick step."""
+
+    def __init__(self) -> None:
+        self.bites_at = 0.0
+
+    def arm(self, seconds: float) -> None:
+        wanted = time.monotonic() + seconds
+        if not wanted <= self.bites_at <= wanted + SLACK_SECONDS:
+            self.bites_at = wanted + SLACK_SECONDS
+            faulthandler.dump_traceback_later(
+                seconds + SLACK_SECONDS, exit=True, file=STANDARD_ERROR
+            )
+
+    def stand_down(self) -> None:
+        if self.bites_at and _is_main_thread():
+            self.bites_at = 0
+            faulthandler.cancel_dump_traceback_later()
+
+
+watchdog = _Watchdog()
+
+
 @contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
+def time_limit(seconds: float, *, leave_armed: bool = False) -> Iterator[None]:
     """Raise `TimeUp` in the block; if it is still running a lease later, end the process.
 
-    The second timer runs in C, so it works when the step is stuck where no signal handler can
-    run. The job is then rescued like any other whose worker died. Signals reach only the main
-    thread, which is where workers and `drain` run steps.
+    The watchdog works when the step is stuck where no signal handler can run. The job is then
+    rescued like any other whose worker died. With `leave_armed` the next step can share it, and
+    the caller must stand it down before it waits for anything else.
     """
-    if threading.current_thread() is not threading.main_thread():
+    if not _is_main_thread():
         yield
         return
     previous = signal.signal(signal.SIGALRM, _time_up)
-    last_resort = seconds + settings.MENDERY_LEASE_SECONDS
-    faulthandler.dump_traceback_later(last_resort, exit=True, file=STANDARD_ERROR)
+    watchdog.arm(seconds + settings.MENDERY_LEASE_SECONDS)
     try:
         signal.setitimer(signal.ITIMER_REAL, seconds)
         try:
@@ -41,5 +65,11 @@ def time_limit(seconds: float) -> Iterator[None]:
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
     finally:
-        faulthandler.cancel_dump_traceback_later()
+        if not leave_armed:
+            watchdog.stand_down()
         signal.signal(signal.SIGALRM, previous)
+
+
+def _is_main_thread() -> bool:
+    """Signals reach only that one, which is where workers and `drain` run steps."""
+    return threading.current_thread() is threading.main_thread()

@@ -8,6 +8,7 @@ from jobs.models.dependency import Dependency
 from jobs.models.event import Action, Event
 from jobs.models.failure import Failure
 from jobs.models.job import Job
+from jobs.models.job_count import JobCount
 from jobs.models.lease import Lease
 from jobs.models.monitoring import Finding, HostTurn, LinkStatus, Measurement
 from jobs.models.override import Override
@@ -50,6 +51,7 @@ __all__ = [
     "Grain",
     "HostTurn",
     "Job",
+    "JobCount",
     "Lease",
     "LinkStatus",
     "Measurement",

@@ -14,6 +14,9 @@ DROPPED = "(this value is no longer stored)"
 class Blob(models.Model):
     digest = models.CharField(primary_key=True, max_length=64)
     content = models.TextField(help_text="The value as canonical JSON.")
+    condemned = models.BooleanField(
+        default=False, help_text="To be pruned, unless it is used first."
+    )
 
     def __str__(self) -> str:
         return self.digest
@@ -36,13 +39,20 @@ def pack(*mappings: Fields) -> list[dict[str, Value]]:
 
     packed = [{name: pointer_or_value(value) for name, value in m.items()} for m in mappings]
     # Sorted, because two transactions that insert the same keys in different orders deadlock.
-    Blob.objects.bulk_create([blobs[key] for key in sorted(blobs)], ignore_conflicts=True)
+    if blobs:
+        # In this order: what the first is too late to save, the second stores again.
+        Blob.objects.filter(pk__in=blobs, condemned=True).update(condemned=False)
+        Blob.objects.bulk_create([blobs[key] for key in sorted(blobs)], ignore_conflicts=True)
     return packed
+
+
+def digests_in(packed: Fields) -> list[str]:
+    return [value["blob"] for value in packed.values() if isinstance(value, dict)]
 
 
 def unpack(*mappings: Fields) -> list[dict[str, Value]]:
     """Undo `pack` in at most one query."""
-    contents = _contents(v["blob"] for m in mappings for v in m.values() if isinstance(v, dict))
+    contents = _contents(key for mapping in mappings for key in digests_in(mapping))
     return [
         {
             name: contents.get(value["blob"], DROPPED) if isinstance(value, dict) else value
@@ -53,5 +63,5 @@ def unpack(*mappings: Fields) -> list[dict[str, Value]]:
 
 
 def _contents(digests: Iterable[str]) -> dict[str, Value]:
-    found = Blob.objects.in_bulk(set(digests))
+    found = Blob.objects.in_bulk(wanted) if (wanted := set(digests)) else {}
     return {key: json.loads(blob.content) for key, blob in found.items()}

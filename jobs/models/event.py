@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
+from jobs.models import statements
 from jobs.models.batch import Batch
 from jobs.models.job import Job
 from jobs.values import Fields, Value, clean_text
@@ -91,6 +92,7 @@ class Action(models.TextChoices):
     ALERT_MUTED = "alert_muted", "muted an alert"
     ALERT_UNMUTED = "alert_unmuted", "unmuted an alert"
     MAIL_CHOSEN = "mail_chosen", "chose what to get by email"
+    PRUNED = "pruned", "dropped old stored values"
     TOKEN_ISSUED = "token_issued", "issued a token"
     TOKEN_REVOKED = "token_revoked", "revoked a token"
     USER_SAVED = "user_saved", "saved the account"
@@ -166,5 +168,5 @@ class Event(models.Model):
     @classmethod
     def log(cls, action: Action, actor: Actor, **columns: Any) -> Self:
         event = cls.build(action, actor, **columns)
-        event.save()
+        statements.insert(event)
         return event

@@ -47,15 +47,19 @@ def triggers(vendor: str) -> Iterator[tuple[str, str, str]]:
             yield table, f"{table}_no_{verb}", f"BEFORE {rule} {refuse}"
 
 
-def missing_triggers(using: str = DEFAULT_DB_ALIAS) -> list[tuple[str, str, str]]:
+def present_triggers(using: str = DEFAULT_DB_ALIAS) -> set[str]:
     connection = connections[using]
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             cursor.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'")
         else:
             cursor.execute("SELECT tgname FROM pg_trigger WHERE pg_table_is_visible(tgrelid)")
-        present = {name for (name,) in cursor.fetchall()}
-    return [trigger for trigger in triggers(connection.vendor) if trigger[1] not in present]
+        return {name for (name,) in cursor.fetchall()}
+
+
+def missing_triggers(using: str = DEFAULT_DB_ALIAS) -> list[tuple[str, str, str]]:
+    present = present_triggers(using)
+    return [trigger for trigger in triggers(connections[using].vendor) if trigger[1] not in present]
 
 
 def protect(using: str = DEFAULT_DB_ALIAS, **kwargs: Any) -> None:

@@ -21,6 +21,7 @@ ENGINE_FIELDS = [
     *("due_at", "expedited", "waiting_on", "careful", "redo", "stuck_at", "closed_at"),
     *("claimed_by", "claimed_at", "claimed_until", "team", "routed_to"),
     *("correlation_id", "created_at", "task", "rechecks", "source", "state_since", "retries"),
+    *("code", "field", "words"),
     *("parked_at", "planned_under", "blocked", "held", "watched_until", "cluster", "due_on"),
     *("priority_reason", "priority_at", "escalations"),
 ]
@@ -58,6 +59,10 @@ class Job(models.Model):
     failure = models.ForeignKey(
         "Failure", models.PROTECT, null=True, blank=True, related_name="current_for"
     )
+    # Copies from the failure and the page, so that lists can count and search with no join.
+    code = models.CharField(max_length=60, blank=True)
+    field = models.CharField(max_length=100, blank=True)
+    words = models.TextField(blank=True, help_text="Case-folded, and only while it has a failure.")
     stuck_at = models.DateTimeField(null=True, blank=True)
     parked_at = models.CharField(
         max_length=30, blank=True, help_text="The stage of a proposal that has not run yet."
@@ -161,8 +166,19 @@ class Job(models.Model):
                 condition=Q(stuck_at__isnull=False),
                 name="jobs_in_repair",
             ),
-            models.Index(fields=["state"], name="jobs_by_state"),
-            models.Index(fields=["stage"], name="jobs_by_stage"),
+            models.Index(fields=["state", "id"], name="jobs_by_state"),
+            models.Index(fields=["stage", "-priority", "id"], name="jobs_by_stage"),
+            models.Index(fields=["stage", "id"], name="newest_of_each_stage"),
+            models.Index(
+                fields=["pipeline", "step", "code", "field", "stuck_at"],
+                condition=Q(stuck_at__isnull=False),
+                name="jobs_by_cause",
+            ),
+            models.Index(
+                fields=["state_since", "state", "pipeline"],
+                condition=Q(closed_at=None),
+                name="open_jobs_by_age",
+            ),
             models.Index(fields=["pipeline"], condition=Q(held=True), name="jobs_held"),
             models.Index(fields=["task"], condition=Q(task__isnull=False), name="jobs_by_task"),
             models.Index(fields=["created_at", "retries", "pipeline"], name="jobs_by_opening"),
@@ -222,6 +238,12 @@ class Job(models.Model):
     def ticket(self) -> str:
         """Names this run to a system that will report on it."""
         return f"{self.pk}-{self.run}"
+
+    def copy_for_lists(self) -> None:
+        failure, page = self.failure, self.page
+        self.code, self.field = (failure.code, failure.field) if failure else ("", "")
+        texts = (page.title, page.key, page.path, failure.message) if failure else ()
+        self.words = "\n".join(texts).casefold()
 
     def may_run(self) -> bool:
         return not self.blocked and self.parked_at != Stage.PROPOSED

@@ -13,7 +13,7 @@ class Stay(models.Model):
     first = models.BooleanField()
     failed_at = models.DateTimeField(help_text="Before any automatic retries.")
     began_at = models.DateTimeField()
-    ended_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    ended_at = models.DateTimeField(null=True, blank=True)
     repaired_at = models.DateTimeField(null=True, blank=True, help_text="A person ran it again.")
     worked = models.BooleanField(
         null=True, blank=True, help_text="It then reached a gate or the end, and not the queue."
@@ -24,11 +24,19 @@ class Stay(models.Model):
     seconds_to_close = models.FloatField(null=True, blank=True)
 
     class Meta:
+        # Each holds all that the dashboard reads with its time.
         indexes = [
             models.Index(
-                fields=[time], condition=Q(**{f"{time}__isnull": False}), name=f"stays_{time}"
+                fields=[time, "pipeline", *more],
+                condition=Q(**{f"{time}__isnull": False}),
+                name=f"stays_{time}",
             )
-            for time in ("repaired_at", "closed_at")
+            for time, *more in [
+                ("began_at",),
+                ("ended_at",),
+                ("repaired_at", "first", "worked"),
+                ("closed_at", "closed_as", "seconds_to_close"),
+            ]
         ]
 
     def __str__(self) -> str:

@@ -46,7 +46,7 @@ class Expected:
 
     @classmethod
     def of_page(cls, page: Page, review_by: Value) -> Self:
-        content = revisions.content_of(page.revisions.get(number=page.live_revision or 0))
+        content = revisions.content_of(revisions.numbered(page, page.live_revision or 0))
         moment = dates.moment_of(as_text(review_by))
         return cls(
             page.url,

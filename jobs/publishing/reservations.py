@@ -7,14 +7,16 @@ from functools import partial
 from typing import Self
 
 from django.db import IntegrityError, transaction
-from django.db.models import Case, QuerySet, Value, When
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs.content.paths import path_key
 from jobs.engine.passes import ROWS_PER_PASS, for_each
 from jobs.engine.replanning import requeue
-from jobs.models import Job, Page, Reservation, Revision, WriteIntent
+from jobs.models import Job, Page, Reservation, Revision, statements
 from jobs.models.blob import unpack
+from jobs.models.statements import compiled_once
+from jobs.publishing.revisions import intent_of
 
 Kind, Status = Reservation.Kind, Reservation.Status
 
@@ -59,9 +61,8 @@ def reserve(page: Page, wish: Wish) -> list[Reservation]:
         try:
             with transaction.atomic():
                 # Sorted, because two pages that take the same keys in different orders deadlock.
-                Reservation.objects.bulk_create(
-                    _new(page, key, paths.get(key, "")) for key in sorted({*keys} - {*existing})
-                )
+                wanted = sorted({*keys} - {*existing})
+                statements.insert(*(_new(page, key, paths.get(key, "")) for key in wanted))
         except IntegrityError:
             continue  # Another page took one since we looked; the next look finds it.
         return []
@@ -73,7 +74,17 @@ def in_the_way(page: Page, wish: Wish) -> list[Reservation]:
 
 
 def _holders(page: Page, keys: list[str]) -> dict[str, Reservation]:
-    return {each.key: each for each in held().filter(site=page.site_id, key__in=keys)}
+    return {each.key: each for each in _with_keys(page.site_id, keys)}
+
+
+@compiled_once
+def _with_keys(site_id: int, keys: list[str]) -> QuerySet[Reservation]:
+    return held().filter(site=site_id, key__in=keys)
+
+
+@compiled_once
+def held_by(page_id: int) -> QuerySet[Reservation]:
+    return held().filter(page=page_id)
 
 
 def _of_others(page: Page, keys: list[str], found: dict[str, Reservation]) -> list[Reservation]:
@@ -102,27 +113,28 @@ def _new(page: Page, key: str, path: str) -> Reservation:
 
 def release(page: Page, keep: Collection[str] = ()) -> None:
     """Give up what never went live, unless a write that may have arrived still needs it."""
-    spare = held().filter(page=page, status=Status.RESERVED).exclude(key__in=keep)
-    if not spare.exists():
-        return
-    if intent := WriteIntent.objects.filter(page=page).select_related("revision").first():
-        spare = spare.exclude(key__in=Wish.of(intent.revision).keys)
+    spare = [r for r in held_by(page.pk) if r.status == Status.RESERVED and r.key not in keep]
+    if spare and (intent := intent_of(page)):
+        spare = [each for each in spare if each.key not in Wish.of(intent.revision).keys]
     let_go(spare)
 
 
 def go_live(page: Page, wish: Wish) -> None:
     """Call it while the page still has its former path and URL."""
-    path, own = wish.path, held().filter(page=page)
+    path = wish.path
     keys = Wish(path, wish.text_key).keys
     if page.path:
-        former = own.filter(status=Status.LIVE).exclude(key__in=keys)
+        former = held().filter(page=page, status=Status.LIVE).exclude(key__in=keys)
         let_go([r for r in former if r.kind == Kind.TEXT or _is_waited_for(r)])
         former.update(status=Status.REDIRECTING, url=page.url)
     if wish.aliases:
-        own.filter(key__in=wish.keys, status=Status.RESERVED).update(status=Status.REDIRECTING)
-    # The path may have changed in its case alone, which leaves the key as it was.
-    spelling = Case(When(kind=Kind.PATH, then=Value(path)), default=Value(""))
-    own.filter(key__in=keys).update(status=Status.LIVE, path=spelling)
+        aliases = held().filter(page=page, key__in=wish.keys, status=Status.RESERVED)
+        aliases.update(status=Status.REDIRECTING)
+    for each in held_by(page.pk):
+        if each.key in keys:
+            # The path may have changed in its case alone, which leaves the key as it was.
+            each.status, each.path = Status.LIVE, path if each.kind == Kind.PATH else ""
+            statements.update(each, ["status", "path"])
 
 
 def keep_for_good(page: Page, path: str) -> None:

@@ -2,10 +2,13 @@
 
 from dataclasses import asdict, replace
 
+from django.db.models import QuerySet
+
 from jobs.content import images
 from jobs.content.rendering import TEXT_FIELDS
-from jobs.models import Asset, Job, Page, Revision
+from jobs.models import Asset, Job, Page, Revision, WriteIntent, statements
 from jobs.models.blob import pack, unpack
+from jobs.models.statements import compiled_once
 from jobs.sdk import Content, Document, Image
 from jobs.values import Fields, digest
 
@@ -19,7 +22,7 @@ def revision_for(page: Page, content: Content, text_key: str) -> Revision:
     content_digest = digest(asdict(content))
     lost = page.is_in_doubt and page.live_revision == page.last_revision
     if page.last_revision and not lost:
-        last = page.revisions.get(number=page.last_revision)
+        last = numbered(page, page.last_revision)
         if last.digest == content_digest:
             return last
     number = page.last_revision + 1
@@ -32,14 +35,33 @@ def keep(page: Page, job: Job, revision: Revision, content: Content, fields: Fie
         given = {name: fields[name] for name in TEXT_FIELDS if name in fields}
         revision.content, revision.fields = pack(asdict(content), given)
         revision.job = job
-        revision.save()
+        statements.insert(revision)
         page.last_revision = revision.number
-        page.save(update_fields=["last_revision"])
+        statements.update(page, ["last_revision"])
 
 
 def live_revision(page: Page) -> Revision | None:
     """The last that the site confirmed, be it one that withdrew the page."""
-    return page.revisions.filter(number=page.live_revision).first() if page.live_revision else None
+    return numbered(page, page.live_revision) if page.live_revision else None
+
+
+def numbered(page: Page, number: int) -> Revision:
+    [revision] = _numbered(page.pk, number)
+    return revision
+
+
+def intent_of(page: Page) -> WriteIntent | None:
+    return next(iter(_intents(page.pk)), None)
+
+
+@compiled_once
+def _numbered(page_id: int, number: int) -> QuerySet[Revision]:
+    return Revision.objects.filter(page=page_id, number=number)
+
+
+@compiled_once
+def _intents(page_id: int) -> QuerySet[WriteIntent]:
+    return WriteIntent.objects.filter(page=page_id)
 
 
 def content_of(revision: Revision) -> Content:

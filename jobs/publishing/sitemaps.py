@@ -11,7 +11,7 @@ from django.db.models import Max, QuerySet
 
 from jobs.accounts.actors import SYSTEM
 from jobs.engine.passes import for_each
-from jobs.models import Action, Event, Page, Site, SitemapChange, SiteStatus
+from jobs.models import Action, Event, Page, Site, SitemapChange, SiteStatus, statements
 from jobs.pipelines.bound import connector_for
 from jobs.publishing import files, targets
 from jobs.sdk import Connector, StepError
@@ -28,7 +28,7 @@ def shard_of(page: Page) -> int:
 
 
 def mark_changed(page: Page) -> None:
-    SitemapChange.objects.create(site_id=page.site_id, shard=shard_of(page))
+    statements.insert(SitemapChange(site_id=page.site_id, shard=shard_of(page)))
 
 
 def mark_all_changed(site: Site) -> None:

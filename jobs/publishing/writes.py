@@ -19,10 +19,11 @@ from jobs.models import (
     SitePost,
     Visibility,
     WriteIntent,
+    statements,
 )
 from jobs.monitoring.schedule import first_recheck
 from jobs.publishing import reservations, sitemaps
-from jobs.publishing.revisions import content_of, document_of, live_revision
+from jobs.publishing.revisions import content_of, document_of, intent_of, live_revision
 from jobs.sdk import (
     Connector,
     Content,
@@ -51,7 +52,7 @@ class Write:
         if page.may_overwrite(job.pk, document.content.path) and not document.content.withdrawn:
             theirs = {"remote_id": page.consent["id"], "remote_stamp": page.consent["stamp"]}
             document = replace(document, confirmed=None, **theirs)
-        own = list(reservations.held().filter(page=page))
+        own = reservations.held_by(page.pk)
         former = tuple(
             each.path
             for each in own
@@ -98,7 +99,7 @@ class Write:
         if page.needs_recheck:
             page.needs_recheck = False
             page.save(update_fields=["needs_recheck"])
-        return WriteIntent.objects.create(
+        intent = WriteIntent(
             page=page,
             revision=self.revision,
             job_id=self.job_id,
@@ -106,10 +107,12 @@ class Write:
             leaving=self.leaving,
             check_at=timezone.now() + timedelta(seconds=self.site.settle_seconds),
         )
+        statements.insert(intent)
+        return intent
 
     def confirm(self, page: Page, receipt: Receipt) -> None:
         content = self.document.content
-        WriteIntent.objects.filter(page=page).delete()
+        statements.delete(WriteIntent, page.pk)
         reservations.go_live(page, self.wish)
         unchanged = page.live_revision is not None and (
             page.revisions.filter(number=page.live_revision, digest=self.revision.digest).exists()
@@ -126,7 +129,7 @@ class Write:
         hidden = page.hide_at and is_hidden_as_asked(page)
         if hidden:
             page.hide_at, page.hide_error = None, ""
-        page.save()
+        statements.update(page)
         if self.site.has_inventory:  # It may have been someone else's until now.
             SitePost.objects.filter(site=page.site_id, remote_id=page.remote_id).delete()
         sitemaps.mark_changed(page)  # The job may be abandoned before its `sitemap` step.
@@ -147,7 +150,7 @@ class Write:
 
     def drop(self, page: Page) -> None:
         """The site does not have it."""
-        WriteIntent.objects.filter(page=page).delete()
+        statements.delete(WriteIntent, page.pk)
         if page.is_live:
             sitemaps.mark_changed(page)
         if not page.jobs.filter(closed_at=None).exists():
@@ -173,7 +176,7 @@ class Write:
 def is_live(page: Page, revision_number: int) -> bool:
     """Whether the site is known to hold this revision, with no other on its way."""
     confirmed = page.live_revision == revision_number and not page.is_in_doubt
-    return confirmed and not WriteIntent.objects.filter(page=page).exists()
+    return confirmed and intent_of(page) is None
 
 
 def visibility_of(content: Content) -> Visibility:

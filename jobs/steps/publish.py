@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.utils import timezone
 
 from jobs.models import Job, Page, WriteIntent
-from jobs.publishing import canonicals, reservations, targets
+from jobs.publishing import canonicals, reservations, revisions, targets
 from jobs.publishing.writes import Write, is_live
 from jobs.sdk import Effect, Holding, Outputs, StepContext, StepError, step
 
@@ -23,12 +23,12 @@ def _prepare(context: StepContext, job: Job) -> Prepared | None:
     page, number = job.page, context.fields["_revision"]
     if is_live(page, number):
         return None
-    write = Write.of(page, page.revisions.get(number=number), context.site, job)
+    write = Write.of(page, revisions.numbered(page, number), context.site, job)
     _check_still_true(page, write)
     if not write.reserved:
         message = "A step after “Assign URL” changed the page's path, title or text."
         raise StepError("misconfigured", message)
-    earlier = WriteIntent.objects.filter(page=page).first()
+    earlier = revisions.intent_of(page)
     in_doubt = page.needs_recheck
     if earlier is None:
         intent = write.intend(page)

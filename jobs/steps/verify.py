@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from jobs.content import markup
 from jobs.models import Job
-from jobs.publishing.revisions import document_of
+from jobs.publishing.revisions import document_of, numbered
 from jobs.publishing.writes import note_theirs
 from jobs.sdk import Document, Outputs, Problem, SiteConflict, StepContext, StepError, step
 
@@ -22,7 +22,7 @@ from jobs.sdk import Document, Outputs, Problem, SiteConflict, StepContext, Step
 )
 def verify(context: StepContext) -> Outputs:
     page, number = context.host.page, context.fields["_revision"]
-    revision = page.revisions.get(number=number)
+    revision = numbered(page, number)
     document = document_of(page, revision, context.correlation_id)
     written_at = max(revision.created_at, page.modified_at or revision.created_at)
     holding = context.site.look_up(document)

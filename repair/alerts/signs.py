@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from django.db.models import Count, Min, QuerySet
+from django.db.models import Min, Q
 from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
@@ -13,8 +13,10 @@ from jobs.engine import presence
 from jobs.models import Alert, AlertKind, Dependency, Job, Pipeline, Presence
 from jobs.models.states import IN_REPAIR, MOVING
 from jobs.pipelines.bound import current
+from jobs.sdk.codes import CATALOGUE
 from jobs.values import Fields
 from repair import queue
+from repair.counting import JobSet
 from repair.insights.behind import Figure
 
 WORKERS_START_WITHIN = timedelta(minutes=1)
@@ -38,8 +40,8 @@ class Sign:
 
 def unknown_errors() -> Iterator[Sign]:
     """Those that their guarded retries did not get past."""
-    stuck = queue.in_repair().filter(failure__failure_class="unknown")
-    for pipeline, count in _by_pipeline(stuck):
+    codes = [code for code, entry in CATALOGUE.items() if entry.failure_class == "unknown"]
+    for pipeline, count in _by_pipeline(JobSet.in_repair().filter(Q(code__in=codes))):
         message = f"{_jobs(count, pipeline)} stopped on an unexpected error or a lost worker."
         figure = Figure(of="failures", failure_class="unknown")
         link = figure.link(pipeline=pipeline.name, tab="stuck")
@@ -49,7 +51,7 @@ def unknown_errors() -> Iterator[Sign]:
 def escalations() -> Iterator[Sign]:
     """A re-run does not end one, since it may come back with the same failure."""
     jobs = Job.objects.filter(escalations__gt=0, state__in=[*IN_REPAIR, *MOVING])
-    for pipeline, count in _by_pipeline(jobs):
+    for pipeline, count in _by_pipeline(JobSet(jobs, None)):
         message = f"{_jobs(count, pipeline)} stopped on the same problem three runs in a row."
         link = reverse("queue", query={"pipeline": pipeline.name, "escalated": "yes"})
         yield Sign(f"escalation:{pipeline.pk}", AlertKind.ESCALATION, message, link, pipeline.pk)
@@ -90,8 +92,8 @@ def no_worker() -> Iterator[Sign]:
         )
 
 
-def _by_pipeline(jobs: QuerySet[Job]) -> list[tuple[Pipeline, int]]:
-    counts = dict(jobs.values_list("pipeline").annotate(Count("id")))
+def _by_pipeline(jobs: JobSet) -> list[tuple[Pipeline, int]]:
+    counts = jobs.count_by("pipeline")
     return [(p, counts[p.pk]) for p in Pipeline.objects.filter(pk__in=counts).defer("definition")]
 
 

@@ -13,13 +13,13 @@ from repair.actions.preview_batch import preview_batch, preview_undo
 from repair.actions.steer_batch import cancel_batch, pause_batch, prefer, resume_batch, start_batch
 from repair.api.acting import Reasoned
 from repair.api.base import Body, actor_of, api, replies
-from repair.api.reading import Paging, narrowed, paged
+from repair.api.reading import Paging, checked, paged
 from repair.api.schemas import BatchList, BatchOut, CauseList, ItemList
 from repair.batches.report import HEADINGS, items_under
 from repair.causes import causes_of
+from repair.counting import JobSet
 from repair.forms.filters import JobFilter
 from repair.lookups import batch_numbered
-from repair.queue import in_repair
 
 
 class CauseQuery(Schema):
@@ -53,7 +53,7 @@ class Cancellation(Body):
 
 @api.get("causes", response=replies(CauseList), tags=["batches"])
 def list_causes(request: HttpRequest, query: Query[CauseQuery]) -> JsonResponse:
-    causes = causes_of(narrowed(JobFilter, query, in_repair()))
+    causes = causes_of(checked(JobFilter, query).narrow_set(JobSet.in_repair()))
     return JsonResponse({"items": list(map(as_json.cause_json, causes))})
 
 

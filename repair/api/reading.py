@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, JsonResponse
@@ -22,6 +22,8 @@ from repair.api.schemas import CheckOut, EventList, JobList, JobOut
 from repair.forms.filters import EventFilter, Filter, JobFilter
 from repair.lookups import job_numbered
 from repair.paging import PAGE_SIZE, Row, is_cursor, slice_of
+
+AnyFilter = TypeVar("AnyFilter", bound=Filter[Any])
 
 
 class Paging(Schema):
@@ -59,7 +61,7 @@ class Proposed(Body):
 @api.get("jobs", response=replies(JobList), tags=["jobs"])
 def list_jobs(request: HttpRequest, query: Query[JobQuery]) -> JsonResponse:
     """Oldest first. Pass `next` as `after` until it is null."""
-    jobs = narrowed(JobFilter, query, Job.objects.all())
+    jobs = checked(JobFilter, query).narrow(Job.objects.all())
     return paged(as_json.listed(jobs), query, as_json.job_summary)
 
 
@@ -89,13 +91,13 @@ def check(request: HttpRequest, job_id: int, body: Proposed) -> JsonResponse:
 @api.get("events", response=replies(EventList), tags=["audit"])
 def list_events(request: HttpRequest, query: Query[EventQuery]) -> JsonResponse:
     """The whole audit log, oldest first."""
-    return paged(narrowed(EventFilter, query, Event.objects.all()), query, as_json.event_json)
+    return paged(checked(EventFilter, query).narrow(Event.objects.all()), query, as_json.event_json)
 
 
-def narrowed(kind: type[Filter[Row]], query: Schema, rows: QuerySet[Row]) -> QuerySet[Row]:
+def checked(kind: type[AnyFilter], query: Schema) -> AnyFilter:
     given = kind(query.model_dump(mode="json"))
     given.check()
-    return given.narrow(rows)
+    return given
 
 
 def paged(rows: QuerySet[Row], paging: Paging, as_item: Callable[[Row], Fields]) -> JsonResponse:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import Count, QuerySet, Window
+from django.db.models import Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 from pydantic import Field
 
@@ -14,6 +14,7 @@ from jobs.models import Batch, BatchItem, Job, Pipeline
 from jobs.pipelines.explain import parse
 from jobs.pipelines.table import Table
 from jobs.values import Fields, stored_as
+from repair.counting import JobSet
 from repair.forms.filters import JobFilter
 from repair.queue import LISTS, latest_of_their_pages
 
@@ -51,7 +52,7 @@ class Selection(Table):
         job_filter.check()
         if unread := sorted(set(self.filter) - set(job_filter.given)):
             raise Refusal(f"The filter “{unread[0]}” is empty, and would match every job.")
-        jobs = job_filter.narrow(shown.jobs).filter(shown.tabs[self.tab][1])
+        jobs = job_filter.narrow_set(shown.jobs).jobs.filter(shown.tabs[self.tab][1])
         return latest_of_their_pages(jobs) if self.list == "jobs" else jobs
 
 
@@ -75,6 +76,6 @@ def freeze(batch: Batch, jobs: QuerySet[Job]) -> int:
 
 def launches() -> list[tuple[Pipeline, int]]:
     """Each pipeline that has jobs on hold, and how many."""
-    counts = dict(Job.objects.filter(held=True).values_list("pipeline").annotate(Count("id")))
+    counts = JobSet.everything().filter(Q(held=True)).count_by("pipeline")
     pipelines = Pipeline.objects.filter(pk__in=counts).defer("definition").order_by("label")
     return [(pipeline, counts[pipeline.pk]) for pipeline in pipelines]

@@ -1,6 +1,6 @@
 """Filters live in the address, so that a list can be shared. What cannot be read is left out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, time
 from typing import Any, Generic, TypeVar
 
@@ -9,6 +9,7 @@ from django.db.models import Model, Q, QuerySet
 
 from jobs.errors import Refusal
 from jobs.models import Event, Job, Pipeline
+from repair.counting import JobSet
 from repair.insights.behind import Figure
 
 Row = TypeVar("Row", bound=Model)
@@ -39,28 +40,34 @@ class Filter(forms.Form, Generic[Row]):
     def condition(self, name: str, value: Any) -> Q:
         return Q(**{self.lookups[name]: value})
 
-    def narrow(self, rows: QuerySet[Row], *, but: str = "") -> QuerySet[Row]:
-        given = {name: value for name, value in self.given.items() if name != but}
-        words = given.pop("q", "").split()
-        rows = rows.filter(*(self.condition(name, value) for name, value in given.items()))
-        for word in words:
-            found = Q(
-                *((f"{column}__icontains", word) for column in self.searched), _connector=Q.OR
-            )
-            is_id = word.isdecimal() and len(word) < 18
-            rows = rows.filter(found | Q(**{self.numbered: int(word)}) if is_id else found)
-        return rows
+    def conditions(self, but: str = "") -> Iterator[tuple[str, Q]]:
+        for name, value in self.given.items():
+            if name == "q":
+                yield from ((name, self.containing(word)) for word in value.split())
+            elif name != but:
+                yield name, self.condition(name, value)
+
+    def containing(self, word: str) -> Q:
+        return Q(
+            *((f"{column}__icontains", word) for column in self.searched), _connector=Q.OR
+        ) | self.numbered_as(word)
+
+    def numbered_as(self, word: str) -> Q:
+        return Q(**{self.numbered: int(word)}) if word.isdecimal() and len(word) < 18 else Q()
+
+    def narrow(self, rows: QuerySet[Row]) -> QuerySet[Row]:
+        return rows.filter(*(condition for _, condition in self.conditions()))
 
 
 class JobFilter(Filter[Job]):
     lookups = {
-        "site": "page__site__name",
+        "site": "pipeline__site__name",
         "team": "team__name",
-        "code": "failure__code",
         "escalated": "escalations__gte",
-        **{name: name for name in ("state", "stage", "step", "priority", "held")},
+        **{name: name for name in ("state", "stage", "step", "code", "priority", "held")},
     }
-    searched = ("page__title", "page__key", "page__path", "failure__message")
+    uncountable = ("q", "figure", "escalated")
+    all_have_failed = False
     numbered = "pk"
     kept = ("code", "stage", "cause", "held", "escalated", "figure")
     """Links set these, and the search form passes them on."""
@@ -89,7 +96,24 @@ class JobFilter(Filter[Job]):
         if name != "cause":
             return super().condition(name, value)
         step, code, field = value.split(":")
-        return Q(failure__step=step, failure__code=code, failure__field=field)
+        return Q(step=step, code=code, field=field)
+
+    def containing(self, word: str) -> Q:
+        """Each half has its index, which a condition across the join could not use."""
+        failed = Q(failure__isnull=False, words__contains=word.casefold()) | self.numbered_as(word)
+        if self.all_have_failed:
+            return failed
+        named = Q(
+            *((f"page__{c}__icontains", word) for c in ("title", "key", "path")), _connector=Q.OR
+        )
+        ids = [Job.objects.filter(each).values("id") for each in (named, failed)]
+        return Q(pk__in=ids[0].union(ids[1]))
+
+    def narrow_set(self, jobs: JobSet, *, but: str = "") -> JobSet:
+        self.all_have_failed = jobs.all_have_failed
+        for name, condition in self.conditions(but):
+            jobs = jobs.filter(condition, countable=name not in self.uncountable)
+        return jobs
 
 
 class EventFilter(Filter[Event]):

@@ -13,8 +13,9 @@ from django.utils import timezone
 
 from jobs.models import Decision, Job, Review, State, Stay
 from jobs.models.states import CLOSED, OPEN
+from repair.counting import JobSet
 from repair.insights import tallies
-from repair.insights.behind import MOST_RETRIES, in_repair_at
+from repair.insights.behind import MOST_RETRIES
 from repair.insights.rates import Rate
 from repair.insights.scope import Scope
 
@@ -83,22 +84,33 @@ class Figures:
     @cached_property
     def ages(self) -> dict[str, list[int]]:
         """Of the jobs that are open now, whatever the period."""
-        older = {
-            f"older_{n}": Count("id", filter=until and Q(state_since__lt=until))
-            for n, (_, until) in enumerate(self.age_bands)
+        young = {
+            f"since_{n}": Count("state", filter=Q(state_since__gte=since))
+            for n, (since, _) in enumerate(self.age_bands[:-1])
         }
-        jobs = Job.objects.filter(self.scope.where(), state__in=OPEN)
-        rows = {state: totals for state, *totals in jobs.values_list("state").annotate(**older)}
-        return {s: [a - b for a, b in pairwise([*rows[s], 0])] for s in State if s in rows}
+        jobs = Job.objects.filter(
+            self.scope.where(), closed_at=None, state_since__gte=self.age_bands[-2][0]
+        )
+        rows = {state: counts for state, *counts in jobs.values_list("state").annotate(**young)}
+        totals = (
+            JobSet.everything().filter(self.scope.where() & Q(state__in=OPEN)).count_by("state")
+        )
+        return {
+            state: [
+                max(b - a, 0)
+                for a, b in pairwise([0, *rows.get(state, [0] * len(young)), totals[state]])
+            ]
+            for state in State
+            if state in totals
+        }
 
     @cached_property
     def backlog(self) -> list[tuple[datetime, int]]:
+        """Backward from the present, so that only the stays that began or ended since are read."""
         moments = self.scope.moments
-        stays = self._stays.filter(Q(ended_at=None) | Q(ended_at__gte=moments[0]))
-        counts = stays.aggregate(
-            **{f"at_{n}": Count("id", filter=in_repair_at(at)) for n, at in enumerate(moments)}
-        )
-        return list(zip(moments, counts.values(), strict=True))
+        now = JobSet.in_repair().filter(self.scope.where()).count_each({"all": Q()})["all"]
+        began, ended = (self._since_each(column, moments) for column in ("began_at", "ended_at"))
+        return [(at, max(now - a + b, 0)) for at, a, b in zip(moments, began, ended, strict=True)]
 
     @cached_property
     def time_to_close(self) -> dict[str, Spread]:
@@ -111,7 +123,7 @@ class Figures:
     def first_repairs(self) -> Rate:
         """Of those that worked."""
         decided = self._stays.filter(self.scope.during("repaired_at"), first=True)
-        counts = dict(decided.values_list("worked").annotate(Count("id")))
+        counts = dict(decided.values_list("worked").annotate(n=Count("*")))
         return Rate(counts.get(True, 0), counts.get(True, 0) + counts.get(False, 0))
 
     @cached_property
@@ -135,6 +147,15 @@ class Figures:
     @property
     def _stays(self) -> QuerySet[Stay]:
         return Stay.objects.filter(self.scope.where())
+
+    def _since_each(self, column: str, moments: Sequence[datetime]) -> list[int]:
+        counts = {
+            f"at_{n}": Count(column, filter=Q(**{f"{column}__gte": at}))
+            for n, at in enumerate(moments)
+        }
+        return list(
+            self._stays.filter(**{f"{column}__gte": moments[0]}).aggregate(**counts).values()
+        )
 
     def _rates(self, column: int) -> dict[str, Rate]:
         rates: dict[str, Rate] = {}

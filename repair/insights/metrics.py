@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from django.db.models import Count, Min
+from django.db.models import Min
 from django.utils import timezone
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -15,7 +15,6 @@ from jobs.models import (
     AlertKind,
     Dependency,
     Grain,
-    Job,
     Message,
     Pipeline,
     Presence,
@@ -24,6 +23,7 @@ from jobs.models import (
 )
 from jobs.sdk.codes import CATALOGUE
 from repair import queue
+from repair.counting import JobSet
 from repair.insights import tallies
 
 Samples = Mapping[Any, float]
@@ -38,8 +38,8 @@ class Metrics(Collector):
 
 
 def _jobs(names: Mapping[int, str]) -> Iterator[Metric]:
-    now, counts = timezone.now(), Job.objects.values_list("pipeline", "state").annotate(Count("id"))
-    found = {(pipeline, state): count for pipeline, state, count in counts}
+    now, counts = timezone.now(), JobSet.everything().grouped("pipeline", "state")
+    found = {(row["pipeline"], row["state"]): row["count"] for row in counts}
     states = {(names[p], s): found.get((p, s), 0) for p in names for s in State}
     yield _gauge("jobs", "Jobs in each state.", ["pipeline", "state"], states)
 

@@ -6,12 +6,13 @@ Each function yields a sentence for each breach. Work that is under way is not o
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 
-from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, Model, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Now
 
 from jobs.models import (
     Attempt,
     Job,
+    JobCount,
     Lease,
     Outcome,
     Override,
@@ -21,6 +22,7 @@ from jobs.models import (
     Site,
     SitemapChange,
     State,
+    job_count,
 )
 from jobs.models.evidence import missing_triggers
 from jobs.models.page import LIVE
@@ -59,6 +61,14 @@ def evidence_is_whole() -> Iterator[str]:
         Q(author="") | Q(reason="") | ~Exists(Override.history.filter(id=OuterRef("pk")))
     )
     yield from _any(unsigned, "Overrides with no author, reason or history")
+
+
+def counts_are_exact() -> Iterator[str]:
+    """In one statement, so that both sides are of one moment."""
+    jobs = Job.objects.values_list(*job_count.KIND).annotate(n=Count("*"))
+    counted = JobCount.objects.values_list(*job_count.KIND).annotate(n=Sum("jobs")).exclude(n=0)
+    if list(jobs.difference(counted)[:1]) or list(counted.difference(jobs)[:1]):
+        yield "The counts in lists differ from the jobs. Run: mendery migrate"
 
 
 def live_pages_passed_their_checks() -> Iterator[str]:
@@ -123,6 +133,7 @@ def _static_sites() -> Iterator[tuple[Site, Connector]]:
 PROMISES: dict[str, Callable[[], Iterator[str]]] = {
     "No job is lost": no_job_is_lost,
     "Evidence is whole": evidence_is_whole,
+    "Counts are exact": counts_are_exact,
     "Live pages passed their checks": live_pages_passed_their_checks,
     "Static sites hold what is live": sites_hold_what_is_live,
     "Sitemaps name only live pages": sitemaps_name_only_live_pages,

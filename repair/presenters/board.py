@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, QuerySet
-
 from jobs.models import Job, Stage
 from repair.as_json import listed
+from repair.counting import JobSet
 
 CARDS = 4
 LANES = {
@@ -31,14 +30,20 @@ def stage_label(stage: str) -> str:
     return stage.replace("_", " ").capitalize()
 
 
-def lanes_of(jobs: QuerySet[Job]) -> list[tuple[str, list[Column]]]:
-    counts = dict(jobs.values_list("stage").annotate(count=Count("id")).order_by())
+def lanes_of(jobs: JobSet) -> list[tuple[str, list[Column]]]:
+    counts = jobs.count_by("stage")
     own_gates = sorted(set(counts) - set(Stage.values))
 
-    def column(stage: str) -> Column:
+    ids, shown = jobs.jobs.values_list("id", flat=True), list[int]()
+    for stage in counts:
         order = ["-id"] if stage in CLOSED_STAGES else ["-priority", "id"]
-        first = listed(jobs.filter(stage=stage)).order_by(*order)[:CARDS] if stage in counts else []
-        return Column(stage, counts.get(stage, 0), list(first))
+        shown += ids.filter(stage=stage).order_by(*order)[:CARDS]
+    cards = list(listed(Job.objects.filter(pk__in=shown)).order_by("-priority", "id"))
+
+    def column(stage: str) -> Column:
+        own = [job for job in cards if job.stage == stage]
+        newest_first = sorted(own, key=lambda job: -job.pk)
+        return Column(stage, counts.get(stage, 0), newest_first if stage in CLOSED_STAGES else own)
 
     lanes: dict[str, list[str]] = {name: list(stages) for name, stages in LANES.items()}
     lanes["Review"][-1:-1] = own_gates

@@ -5,8 +5,9 @@ from django.views.decorators.http import require_http_methods, require_safe
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
-from jobs.models import Job, Pipeline
+from jobs.models import Pipeline
 from repair.actions.propose import propose as propose_job
+from repair.counting import JobSet
 from repair.forms.contract import ProposalForm
 from repair.forms.filters import JobFilter
 from repair.presenters.board import lanes_of
@@ -21,7 +22,7 @@ def show(request: HttpRequest, actor: Actor) -> HttpResponse:
     context = {
         "filter": job_filter,
         "pipelines": Pipeline.objects.order_by("label").values_list("name", "label"),
-        "lanes": lanes_of(job_filter.narrow(Job.objects.all(), but="stage")),
+        "lanes": lanes_of(job_filter.narrow_set(JobSet.everything(), but="stage")),
     }
     return render(request, "console/board.html", context)
 

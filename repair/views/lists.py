@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -17,10 +16,11 @@ from jobs.sdk.registry import STEPS
 from repair.as_json import listed
 from repair.batches.selection import launches
 from repair.causes import causes_of
+from repair.counting import JobSet
 from repair.forms.filters import JobFilter
 from repair.paging import slice_of
 from repair.presenters.status import STATUSES
-from repair.queue import LISTS, in_repair
+from repair.queue import LISTS
 from repair.views.guards import requires
 
 
@@ -28,9 +28,8 @@ from repair.views.guards import requires
 @requires(Ability.VIEW)
 def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     context = _listing(request, actor, "queue")
-    others = context["filter"].narrow(in_repair(), but="code")
-    counts = others.values_list("failure__code").annotate(count=Count("id")).order_by("-count")
-    context["problems"] = [(look_up(code), count) for code, count in counts]
+    counts = context["filter"].narrow_set(JobSet.in_repair(), but="code").count_by("code")
+    context["problems"] = [(look_up(code), count) for code, count in counts.items()]
     context["has_jobs"] = Job.objects.exists()
     context["launches"] = launches()
     return render(request, "console/queue.html", context)
@@ -65,7 +64,8 @@ def pages(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 def _listing(request: HttpRequest, actor: Actor, name: str) -> dict[str, Any]:
     context, after = _tools(request, actor, name), request.GET.get("after", "")
-    return context | {"slice": slice_of(listed(context["jobs"]), context["order"], after)}
+    jobs = context["jobs"].jobs if context["matching"] else Job.objects.none()
+    return context | {"slice": slice_of(jobs, context["order"], after, load=listed)}
 
 
 def _tools(request: HttpRequest, actor: Actor, name: str) -> dict[str, Any]:
@@ -73,11 +73,9 @@ def _tools(request: HttpRequest, actor: Actor, name: str) -> dict[str, Any]:
     shown = LISTS[name](actor)
     jobs, tabs = shown.jobs, shown.tabs
     job_filter = JobFilter(request.GET)
-    jobs = job_filter.narrow(jobs)
+    jobs = job_filter.narrow_set(jobs)
     tab = request.GET["tab"] if request.GET.get("tab") in tabs else shown.first_tab
-    counts = jobs.aggregate(
-        **{name: Count("id", filter=q or None) for name, (_, q) in tabs.items()}
-    )
+    counts = jobs.count_each({name: condition for name, (_, condition) in tabs.items()})
     return {
         "filter": job_filter,
         "filtered": bool(job_filter.given),

@@ -1,41 +1,70 @@
+"""Each benchmark runs in a process of its own, on servers and a database of its own."""
+
 import argparse
 import json
 import os
+import subprocess
 import sys
 from contextlib import ExitStack
 from importlib import import_module
 
 import django
 
-parser = argparse.ArgumentParser(prog="python -m tests.benchmarks")
-parser.add_argument("name", choices=["batch", "importing"])
-parser.add_argument("--file", help="for importing: a CSV file whose last column is its key")
-parser.add_argument("--jobs", type=int, default=100_000)
-parser.add_argument("--action", choices=["rerun", "pause", "prioritise"], default="rerun")
-parser.add_argument("--database", choices=["postgresql", "sqlite"], default="postgresql")
+DATABASES = {
+    "console": "postgresql",
+    "busy_sqlite": "sqlite",
+    "throughput": "postgresql",
+    "latency": "postgresql",
+    "publishing": "sqlite",
+    "crowd": "postgresql",
+    "memory": "postgresql",
+    "batch": "postgresql",
+}
+# Durability is as it comes: fsync and synchronous commits are on.
+POSTGRESQL = {"shared_buffers": "2GB", "max_wal_size": "8GB", "random_page_cost": "1.1"}
+
+
+def run_here(name, options):
+    os.environ["MENDERY_TEST_DATABASE"] = DATABASES[name]
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    from django.conf import settings
+    from django.core.management import call_command
+    from django.db import connection
+
+    from tests.support.installation import Installation
+    from tests.support.servers import Files, PostgreSQL, Redis
+
+    with ExitStack() as stack:
+        if team := DATABASES[name] == "postgresql":
+            stack.enter_context(PostgreSQL(connection.settings_dict["PORT"], **POSTGRESQL))
+        broker = stack.enter_context(Redis() if team else Files())
+        call_command("migrate", verbosity=0)
+        mendery = stack.enter_context(Installation(settings.MENDERY_HOME, broker.url))
+        return import_module(f"tests.benchmarks.{name}").measure(mendery, options)
+
+
+def run_apart(name):
+    others = [each for each in sys.argv[1:] if each not in DATABASES]
+    command = [sys.executable, "-m", "tests.benchmarks", name, "--json", *others]
+    return json.loads(subprocess.check_output(command))[name]
+
+
+parser = argparse.ArgumentParser(prog="bin/benchmark")
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(DATABASES)}")
+parser.add_argument("--scale", type=float, default=1, help="such as 0.1, for a quick look")
+parser.add_argument("--file", help="for publishing: world-cities.csv, in the place of made-up rows")
 parser.add_argument("--json", action="store_true")
 options = parser.parse_args()
+if unknown := set(options.names) - set(DATABASES):
+    parser.error(f"there is no benchmark {min(unknown)}")
 
-os.environ["MENDERY_TEST_DATABASE"] = options.database
-os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-django.setup()
-
-from django.conf import settings  # noqa: E402
-from django.core.management import call_command  # noqa: E402
-from django.db import connection  # noqa: E402
-
-from tests.support.installation import Installation  # noqa: E402
-from tests.support.servers import Files, PostgreSQL, Redis  # noqa: E402
-
-with ExitStack() as stack:
-    if team := options.database == "postgresql":
-        stack.enter_context(PostgreSQL(connection.settings_dict["PORT"]))
-    broker = stack.enter_context(Redis() if team else Files())
-    call_command("migrate", verbosity=0)
-    mendery = stack.enter_context(Installation(settings.MENDERY_HOME, broker.url))
-    figures = import_module(f"tests.benchmarks.{options.name}").measure(mendery, options)
-
-if options.json:
-    json.dump(figures, sys.stdout, indent=2)
+if len(options.names) == 1:
+    results = {options.names[0]: run_here(options.names[0], options)}
 else:
-    print("\n".join(f"{name}: {value}" for name, value in figures.items()))
+    results = {name: run_apart(name) for name in options.names or DATABASES}
+if options.json:
+    json.dump(results, sys.stdout, indent=2)
+else:
+    for name, figures in results.items():
+        print(name, *(f"  {what}: {value}" for what, value in figures.items()), sep="\n")

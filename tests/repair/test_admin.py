@@ -4,13 +4,13 @@ from django.urls import reverse
 
 from jobs.accounts import tokens
 from jobs.accounts.models import Team, User
-from jobs.models import Decision, Dependency, Event, Pipeline, Rule, Site
+from jobs.models import Alert, Channel, Decision, Dependency, Event, Message, Pipeline, Rule, Site
 from repair.actions.repair import repair
 from repair.actions.review import review
 from tests.support.pages import form_data, text_of
 from tests.support.world import town
 
-EDITABLE = {Site, Pipeline, Dependency, User, Team, Rule}
+EDITABLE = {Site, Pipeline, Dependency, User, Team, Rule, Channel}
 MODELS = list(admin.site._registry)
 
 
@@ -22,6 +22,9 @@ def client(world, as_, engineer, reviewer):
     world.run()
     review(reviewer, world.job(3), Decision.APPROVE)
     world.configure(team={"seo": {}}, rule={"first": {"team": "seo"}})
+    world.configure(channel={"ops": {"kind": "email", "to": ["ops@team.example"]}})
+    alert = Alert.objects.create(key="workers", kind="no_worker", message="No worker runs.")
+    Message.objects.create(channel=Channel.objects.get(), alert=alert, type="alert", data={})
     tokens.issue(engineer.user)
     return as_(engineer)
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from jobs.models import Batch, Job
 from repair.causes import causes_of
-from repair.queue import in_repair
+from repair.counting import JobSet
 from tests.support.batches import BY_REGION, counts, fresh, previewed, started
 from tests.support.pages import form_data, parse, text_of
 from tests.support.world import town
@@ -52,11 +52,10 @@ def test_a_cause_shows_whether_jobs_are_still_arriving(world, stuck, hours_ago, 
     for key, hours in zip((2, 3), hours_ago, strict=True):
         moment = timezone.now() - timedelta(hours=hours)
         Job.objects.filter(pk=world.job(key).pk).update(stuck_at=moment)
-    cause = causes_of(in_repair())[0]
+    cause = causes_of(JobSet.in_repair())[0]
 
     assert (cause.trend, sum(cause.arrivals)) == (trend, sum(hours < 24 for hours in hours_ago))
-    assert cause.first_at == world.job(2).failure.first_at
-    assert cause.last_at == world.job(3).failure.last_at
+    assert [cause.first_at, cause.last_at] == sorted(world.job(key).stuck_at for key in (2, 3))
 
 
 def test_a_refused_form_keeps_its_text_and_a_changed_batch_replaces_its_preview(stuck, as_, editor):

@@ -12,6 +12,7 @@ from repair.actions.revise import revise
 from repair.actions.steer_batch import resume_batch, start_batch
 from repair.batches.turns import CHANGED
 from repair.causes import causes_of
+from repair.counting import JobSet
 from repair.queue import in_repair
 from tests.support.batches import (
     BY_REGION,
@@ -58,7 +59,7 @@ def test_it_does_as_its_preview_said_and_leaves_each_failure_under_its_cause(
         {"succeeded": 2, "failed_as_expected": 2},
     )
     assert world.sitemap() == ["/ashford/", "/devon/ashford/", "/surrey/ashford/"]
-    assert sorted(cause.sentence for cause in causes_of(in_repair())) == [
+    assert sorted(cause.sentence for cause in causes_of(JobSet.in_repair())) == [
         "1 page has the same text as another",
         "1 page wants a URL that is taken",
     ]

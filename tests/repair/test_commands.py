@@ -8,7 +8,7 @@ from jobs.pipelines import toml
 from tests.support.world import STATIC, TOWNS, town
 
 LISTED = {"id", "pipeline", "key", "title", "state", "stage", "step", "priority", "owner"}
-LISTED |= {"claimed_by", "version", "page", "failure"}
+LISTED |= {"claimed_by", "version", "page", "failure", "task"}
 FAILURE = {"code", "type", "step", "message", "fields", "retryable", "attempts", "first_at"}
 FAILURE |= {"last_at", "dependency", "correlation_id"}
 

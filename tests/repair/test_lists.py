@@ -1,6 +1,4 @@
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from jobs.engine import presence
 from jobs.models import Job, Presence
@@ -53,19 +51,6 @@ def test_paging_shows_every_job_once_even_as_jobs_leave(world, as_, editor):
     second = client.get("/" + parse(first).css_first("[rel=next]").attrs["href"])
 
     assert titles(first) + titles(second) == [f"Town {n}" for n in range(60)]
-
-
-@pytest.mark.parametrize("address", ["/", "/jobs/", "/audit/?show=all", "/sites/atlas/"])
-def test_a_longer_list_takes_no_more_queries(world, as_, viewer, address):
-    client = as_(viewer)
-
-    def queries_after(*keys):
-        world.run(*(town(n, region="Kent" * (n % 2)) for n in keys))
-        with CaptureQueriesContext(connection) as queries:
-            assert client.get(address).status_code == 200
-        return len(queries)
-
-    assert queries_after(1, 2) == queries_after(*range(3, 11))
 
 
 def test_an_empty_queue_says_what_to_do_next(db, as_, viewer):

@@ -281,6 +281,7 @@ CASES = {
     "choose_mail": Case(
         set(Role), "mail_chosen", "mail", {"wanted": []}, console=("/accounts/mail/", {})
     ),
+    "prune": Case(ENGINEERS, "pruned", None, command="prune --older-than=1 --reason=x"),
     "upload": Case(
         LEADS, "", "imports", {"pipeline": "towns", "file_name": "a.csv", "file": ""}, made=Upload
     ),

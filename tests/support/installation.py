@@ -105,8 +105,8 @@ class Installation:
         until(ours.exists, "the worker to take a message")
         return worker
 
-    def web(self):
-        return self.spawn("web", "--port=0", "--processes=1").says(r"(http://\S+)/\n")[1]
+    def web(self, processes=1):
+        return self.spawn("web", "--port=0", f"--processes={processes}").says(r"(http://\S+)/\n")[1]
 
     def up(self, slots=1):
         """A scheduler and a worker. Returns the worker."""

@@ -32,6 +32,11 @@ step("unsafe", effects=[Effect.WRITE_ELSEWHERE], safe_to_repeat=False)(follow_sc
 step("reconciling", safe_to_repeat=False, writes=["extra"], reconcile=follow_script)(follow_script)
 
 
+for number in range(8):  # For the benchmarks.
+    step(f"empty_{number}", quick=True)(lambda context: {})
+    step(f"empty_recorded_first_{number}")(lambda context: {})
+
+
 def _wait_for_signal(context):
     context.progress(0.5, "Half way")
     while not (settings.MENDERY_HOME / "go").exists():

@@ -88,13 +88,19 @@ class Server:
 
 
 class PostgreSQL(Server):
+    def __init__(self, port, **settings):
+        super().__init__(port)
+        self.settings = [f"--{name}={value}" for name, value in settings.items()]
+
     def launch(self):
         postgres, data = Path(need("postgresql")), self.folder / "data"
         if not data.exists():
             options = ["--username=mendery", "--auth=trust", "--encoding=UTF8", "--no-sync"]
             initdb = self.spawn(postgres.with_name("initdb"), data, "--locale=C.UTF-8", *options)
             assert initdb.wait() == 0, (self.folder / "log").read_text()
-        return self.spawn(postgres, "-D", data, "-p", self.port, "-h", "127.0.0.1", "-k", "")
+        return self.spawn(
+            postgres, "-D", data, "-p", self.port, "-h", "127.0.0.1", "-k", "", *self.settings
+        )
 
     def answers(self):
         with suppress(psycopg.OperationalError):

@@ -3,8 +3,8 @@ from typing import Any
 
 from repair.as_json import cause_json
 from repair.causes import causes_of
+from repair.counting import JobSet
 from repair.management.base import MenderyCommand, add_json
-from repair.queue import in_repair
 
 
 class Command(MenderyCommand):
@@ -14,7 +14,7 @@ class Command(MenderyCommand):
         add_json(parser)
 
     def handle(self, **options: Any) -> None:
-        causes = causes_of(in_repair())
+        causes = causes_of(JobSet.in_repair())
         if options["json"]:
             self.say_json(list(map(cause_json, causes)))
             return

@@ -1,0 +1,175 @@
+"""SQL for the queries that every job makes, worked out once for each process.
+
+For these the ORM spends several times longer on building a statement than the database does on
+running it. Anywhere else, use the ORM. Nothing here sends a signal, so nothing writes history.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
+from uuid import UUID
+
+from django.core.exceptions import EmptyResultSet
+from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db.models import Expression, Model, QuerySet
+from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+
+P = ParamSpec("P")
+M = TypeVar("M", bound=Model)
+Field = models.Field[Any, Any]
+
+FIELDS: dict[type, Field] = {
+    int: models.BigIntegerField(),
+    str: models.TextField(),
+    datetime: models.DateTimeField(),
+    UUID: models.UUIDField(),
+}
+
+
+class _Slot(Expression):
+    """Stands for an argument, or for an item of one, while a query is being built."""
+
+    def __init__(self, position: int, kind: type) -> None:
+        super().__init__(FIELDS[kind])
+        self.position = position
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+        return "%s", [self]
+
+
+def compiled_once(build: Callable[P, QuerySet[M]]) -> Callable[P, list[M]]:
+    """Turn a function that makes a queryset into one that returns its rows.
+
+    Its arguments are positional: values of the types in `FIELDS`, lists of them, or None. It may
+    filter on them, and test for None, but not look at them otherwise.
+    """
+
+    @cache
+    def select_for(shape: tuple[Any, ...]) -> "_Select":
+        positions = iter(range(10_000))
+
+        def slots(kind: Any) -> Any:
+            if isinstance(kind, tuple):
+                return list(map(slots, kind))
+            return _Slot(next(positions), kind) if kind else None
+
+        return _Select(build(*map(slots, shape)))  # type: ignore[call-arg]
+
+    @wraps(build)
+    def run(*arguments: Any) -> list[M]:
+        lists = (each if isinstance(each, list) else [each] for each in arguments)
+        values = [value for each in lists for value in each if value is not None]
+        return select_for(tuple(map(_shape_of, arguments))).rows(values)
+
+    return run  # type: ignore[return-value]
+
+
+def _shape_of(argument: object) -> Any:
+    if isinstance(argument, list):
+        return tuple(map(_shape_of, argument))
+    return None if argument is None else next(k for k in FIELDS if isinstance(argument, k))
+
+
+class _Select:
+    """What `ModelIterable` does, split into the part that depends on the values and the rest."""
+
+    def __init__(self, queryset: QuerySet[Any]) -> None:
+        compiler: Any = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
+        try:
+            self.sql, self.parameters = compiler.as_sql()
+        except EmptyResultSet:
+            self.sql = ""
+            return
+        columns, own = [each[0] for each in compiler.select], compiler.klass_info["select_fields"]
+        self.compiler, self.converters = compiler, compiler.get_converters(columns)
+        self.model, self.own = queryset.model, slice(own[0], own[-1] + 1)
+        self.names = [column.target.attname for column in columns[self.own]]
+        self.related = get_related_populators(
+            compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS
+        )
+
+    def rows(self, values: Sequence[object]) -> list[Any]:
+        if not self.sql:
+            return []
+        connection = connections[DEFAULT_DB_ALIAS]
+        parameters = [
+            each.output_field.get_db_prep_value(values[each.position], connection)
+            if isinstance(each, _Slot)
+            else each
+            for each in self.parameters
+        ]
+        found = []
+        for row in self.compiler.apply_converters(_execute(self.sql, parameters), self.converters):
+            found.append(self.model.from_db(DEFAULT_DB_ALIAS, self.names, row[self.own]))
+            for name, column in self.compiler.annotation_col_map.items():
+                setattr(found[-1], name, row[column])
+            for related in self.related:
+                related.populate(row, found[-1])
+        return found
+
+
+def insert(*instances: Model) -> None:
+    """New rows of one model, which get their ids."""
+    if not instances:
+        return
+    sql, fields = _insert_sql(type(instances[0]), len(instances))
+    parameters = [value for each in instances for value in _values(each, fields)]
+    # Neither database promises to return them in order, but both number them so.
+    for instance, (pk,) in zip(instances, sorted(_execute(sql, parameters)), strict=True):
+        instance.pk = instance.pk or pk
+        instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
+
+
+def update(instance: Model, names: Collection[str] = ()) -> None:
+    """These fields, or else all."""
+    sql, fields = _update_sql(type(instance), tuple(names))
+    _execute(sql, _values(instance, fields))
+
+
+def delete(model: type[Model], pk: object) -> None:
+    """A row that nothing refers to, if it is there."""
+    key, connection = model._meta.pk, connections[DEFAULT_DB_ALIAS]
+    sql = f'DELETE FROM "{model._meta.db_table}" WHERE "{key.column}" = %s'
+    _execute(sql, [key.get_db_prep_value(pk, connection)])
+
+
+@cache
+def _insert_sql(model: type[Model], count: int) -> tuple[str, list[Field]]:
+    meta = model._meta
+    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
+    columns, row = (
+        ", ".join(f'"{f.column}"' for f in fields),
+        f"({', '.join(['%s'] * len(fields))})",
+    )
+    rows = ", ".join([row] * count)
+    return (
+        f'INSERT INTO "{meta.db_table}" ({columns}) VALUES {rows} RETURNING "{meta.pk.column}"',
+        fields,
+    )
+
+
+@cache
+def _update_sql(model: type[Model], names: tuple[str, ...]) -> tuple[str, list[Field]]:
+    meta = model._meta
+    fields = [f for f in meta.concrete_fields if f.name in names or not (names or f.primary_key)]
+    changes = ", ".join(f'"{field.column}" = %s' for field in fields)
+    return f'UPDATE "{meta.db_table}" SET {changes} WHERE "{meta.pk.column}" = %s', [
+        *fields,
+        meta.pk,
+    ]
+
+
+def _values(instance: Model, fields: Sequence[Field]) -> list[object]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    values = ((field, getattr(instance, field.attname)) for field in fields)
+    return [
+        None if value is None else field.get_db_prep_save(value, connection)
+        for field, value in values
+    ]
+
+
+def _execute(sql: str, parameters: Sequence[Any]) -> list[Any]:
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return list(cursor.fetchall()) if cursor.description else []

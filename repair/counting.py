@@ -1,0 +1,78 @@
+"""Sets of jobs that can be counted without being read."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import Count, Q, QuerySet, Sum
+
+from jobs.models import Job, JobCount, job_count
+from jobs.models.states import IN_REPAIR
+from repair import bookmarks
+
+
+@dataclass(frozen=True)
+class JobSet:
+    jobs: QuerySet[Job]
+    counted: QuerySet[JobCount] | None
+    """The same set in the table of counts. None once it was narrowed by what that table lacks."""
+    all_have_failed: bool = False
+
+    @classmethod
+    def everything(cls) -> "JobSet":
+        return cls(Job.objects.all(), JobCount.objects.all())
+
+    @classmethod
+    def in_repair(cls) -> "JobSet":
+        jobs = Job.objects.filter(stuck_at__isnull=False)
+        return cls(jobs, JobCount.objects.filter(state__in=IN_REPAIR), all_have_failed=True)
+
+    def filter(self, condition: Q, *, countable: bool = True) -> "JobSet":
+        counted = self.counted.filter(condition) if countable and self.counted is not None else None
+        return replace(self, jobs=self.jobs.filter(condition), counted=counted)
+
+    def grouped(self, *columns: str) -> QuerySet[Any]:
+        """The columns and `count` of each group that has jobs."""
+        rows: QuerySet[Any] = self.jobs if self.counted is None else self.counted
+        count = Count("*") if self.counted is None else Sum("jobs")
+        groups: QuerySet[Any] = rows.values(*columns).annotate(count=count).filter(count__gt=0)
+        return groups
+
+    def count_by(self, column: str) -> dict[Any, int]:
+        """The largest first."""
+        return dict(self.grouped(column).order_by("-count", column).values_list(column, "count"))
+
+    def count_each(self, conditions: Mapping[str, Q]) -> dict[str, int]:
+        if self.counted is None:
+            counts = {name: Count("id", filter=q or None) for name, q in conditions.items()}
+            return self.jobs.aggregate(**counts)
+        sums = {name: Sum("jobs", filter=q or None, default=0) for name, q in conditions.items()}
+        return self.counted.aggregate(**sums)
+
+
+def fold_counts() -> int:
+    """The pass that keeps the table of counts small. Its sums are the same before and after."""
+    if not JobCount.objects.filter(folded=False).exists():
+        return 0
+    with transaction.atomic(), connection.cursor() as cursor:
+        bookmarks.locked("counts")
+        cursor.execute(job_count.TAKE_CHANGES)
+        counts = Counter[tuple[Any, ...]]()
+        for *kind, change in cursor:
+            counts[tuple(kind)] += change
+        changed, stale = {kind for kind, change in counts.items() if change}, []
+        for pk, number, *kind in JobCount.objects.filter(folded=True).values_list(
+            "id", "jobs", *job_count.KIND
+        ):
+            if tuple(kind) in changed:
+                counts[tuple(kind)] += number
+                stale.append(pk)
+        JobCount.objects.filter(pk__in=stale).delete()
+        JobCount.objects.bulk_create(
+            JobCount(jobs=counts[kind], folded=True, **dict(zip(job_count.KIND, kind, strict=True)))
+            for kind in changed
+            if counts[kind]
+        )
+    return len(changed)

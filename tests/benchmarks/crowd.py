@@ -1,0 +1,68 @@
+"""Fifty people edit the same few jobs, and those of a batch that is running."""
+
+import random
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+from jobs.models import Action, Batch, Event, Job, Override
+from repair.batches.report import Tally
+from tests.benchmarks.measuring import percentile_ms, sign_in
+from tests.benchmarks.seeding import actor
+from tests.support.batches import started
+from tests.support.pages import form_data
+from tests.support.world import World, town
+
+PEOPLE = 50
+
+
+def work(client, name, addresses, until):
+    """Each edit has a value of its own, and is sent twice now and then, as by a double click."""
+    chance, saved, statuses, waits = random.Random(name), [], Counter(), []
+    while time.monotonic() < until:
+        address, value, began = chance.choice(addresses), f"{name} {len(waits)}", time.monotonic()
+        shown = [client.get("/"), client.get(address)]
+        form = form_data(shown[1]) | {"f-description": value, "reason": value, "do": "save"}
+        sent = [client.post(address, data=form) for _ in range(chance.choice([1, 1, 2]))]
+        waits.append((time.monotonic() - began) / len(shown + sent))
+        statuses.update(each.status_code for each in shown + sent)
+        saved += [value] * (sent[0].status_code == 302)
+        time.sleep(chance.uniform(0, 8))
+    return saved, statuses, waits
+
+
+def measure(mendery, options):
+    world = World(mendery.home)
+    world.run(*(town(key, region="") for key in range(1000)))
+    address = mendery.web(processes=2)
+    clients = {f"editor-{n}": sign_in(address, f"editor-{n}", "editor") for n in range(PEOPLE)}
+    jobs = list(Job.objects.order_by("id"))
+    batch = started(actor("lead", "lead"), "edit", field="region", value="Kent")
+    mendery.up(slots=2)
+    addresses = [job.get_absolute_url() for job in jobs[-20:] * 10 + jobs[:200]]
+    until = time.monotonic() + 60 * options.scale
+    with ThreadPoolExecutor(PEOPLE) as pool:
+        results = list(pool.map(lambda name: work(clients[name], name, addresses, until), clients))
+    ran_throughout = Batch.objects.get().state == "running"
+    while Batch.objects.get().state == "running":
+        time.sleep(1)
+    mendery.settle()
+
+    told = Counter(value for saved, _, _ in results for value in saved)
+    edits = list(Event.objects.filter(action=Action.EDITED, batch=None).order_by("id"))
+    logged, last, overwritten_unseen = Counter(edit.reason for edit in edits), {}, 0
+    for edit in edits:
+        [change] = edit.changes
+        overwritten_unseen += last.get(edit.job_id, change["old"]) != change["old"]
+        last[edit.job_id] = change["new"]
+    in_force = dict(Override.objects.filter(field="description").values_list("page__jobs", "value"))
+    return {
+        "replies": dict(sum((statuses for _, statuses, _ in results), Counter())),
+        "p95_ms": percentile_ms([wait for _, _, waits in results for wait in waits]),
+        "edits": told.total(),
+        "lost": (told - logged).total() + overwritten_unseen + len(last.items() - in_force.items()),
+        "doubled": (logged - told).total(),
+        "batch_ran_throughout": ran_throughout,
+        "batch": Tally.of(batch).summary,
+        "breaches": world.breaches(),
+    }
