@@ -39,9 +39,10 @@ def slice_of(
         if left := size + 1 - len(found):
             chosen = rows.filter(stretch).order_by(*order)[:left]
             if load:
-                chosen = load(
-                    rows.model._default_manager.filter(pk__in=chosen.values("pk"))
-                ).order_by(*order)
+                # Not a subquery: PostgreSQL gives up ordering more than eight joins, and would
+                # join the whole table first.
+                ids = list(chosen.values_list("pk", flat=True))
+                chosen = load(rows.model._default_manager.filter(pk__in=ids)).order_by(*order)
             found += chosen
     if len(found) <= size:
         return Slice(found, "")

@@ -12,9 +12,9 @@ from django.conf import settings
 from django.core.management import call_command
 
 DATABASE, BROKER = os.environ["MENDERY_DATABASE_URL"], os.environ["MENDERY_BROKER_URL"]
-STEPS, ENDS = 8, "ends"
+STEPS = 8
 stores = bool(os.environ.get("STORE_RESULTS"))
-ends = redis.Redis.from_url(BROKER)
+broker = redis.Redis.from_url(BROKER)
 
 app = Celery(broker=BROKER, backend="django-db" if stores else None, fixups=[])
 app.conf.update(task_ignore_result=not stores, task_default_queue="baseline")
@@ -24,17 +24,22 @@ if stores:
     django.setup()
 
 
+def note_the_time():
+    """As each job starts and as it ends."""
+    broker.rpush("moments", time.time())
+
+
 @app.task(name="empty")
-def empty(is_last):
-    if is_last:
-        ends.rpush(ENDS, time.time())
+def empty(number):
+    if number in (0, STEPS - 1):
+        note_the_time()
 
 
 def send_chains(count):
     if stores:
         call_command("migrate", verbosity=0)
     for _ in range(count):
-        chain(empty.si(number == STEPS - 1) for number in range(STEPS)).apply_async()
+        chain(empty.si(number) for number in range(STEPS)).apply_async()
 
 
 def run_workflows(count):
@@ -53,8 +58,9 @@ def run_workflows(count):
 
     DBOS.launch()
     for _ in range(count):
+        note_the_time()
         job()
-        ends.rpush(ENDS, time.time())
+        note_the_time()
     DBOS.destroy()
 
 

@@ -15,11 +15,10 @@ from tests.support.world import World
 BASELINES = "tests.benchmarks.baselines"
 
 
-def rate(ends):
-    """Over the middle four fifths, so that starting up counts for nobody."""
-    ends = sorted(ends)
-    middle = ends[len(ends) // 10 : -len(ends) // 10]
-    return round((len(middle) - 1) / (middle[-1] - middle[0]), 1)
+def rate(count, moments):
+    """From the first step to the last, so that starting up counts for nobody."""
+    moments = list(moments)
+    return round(count / (max(moments) - min(moments)), 1)
 
 
 def ours(mendery, count, name):
@@ -29,15 +28,16 @@ def ours(mendery, count, name):
     for process in processes:
         process.kill()
     done = Job.objects.filter(pipeline__name=name, state="completed")
-    assert Attempt.objects.filter(job__in=done).count() == 8 * count
-    return rate(moment.timestamp() for moment in done.values_list("closed_at", flat=True))
+    starts = Attempt.objects.filter(job__in=done).values_list("started_at", flat=True)
+    assert len(starts) == 8 * count
+    return rate(count, (moment.timestamp() for moment in starts))
 
 
 def theirs(mendery, count, start, **env):
     env = os.environ | mendery.env | env
     del env["DJANGO_SETTINGS_MODULE"]
-    ends = redis.Redis.from_url(env["MENDERY_BROKER_URL"])
-    ends.flushall()
+    moments = redis.Redis.from_url(env["MENDERY_BROKER_URL"])
+    moments.flushall()
 
     def run(*arguments):
         return subprocess.Popen(
@@ -46,29 +46,20 @@ def theirs(mendery, count, start, **env):
 
     processes = start(run, count)
     try:
-        while ends.llen("ends") < count:
+        while moments.llen("moments") < 2 * count:
             assert any(process.poll() is None for process in processes)
             time.sleep(0.5)
     finally:
         for process in processes:
             process.terminate()
             process.wait()
-    return rate(map(float, ends.lrange("ends", 0, -1)))
+    return rate(count, map(float, moments.lrange("moments", 0, -1)))
 
 
 def celery(run, count):
     assert run(BASELINES, "chains", count).wait() == 0
-    return [
-        run(
-            "celery",
-            "-A",
-            BASELINES,
-            "worker",
-            "--concurrency=2",
-            "--without-gossip",
-            "--without-mingle",
-        )
-    ]
+    options = ("--concurrency=2", "--without-gossip", "--without-mingle")
+    return [run("celery", "-A", BASELINES, "worker", *options)]
 
 
 def dbos(run, count):
@@ -77,7 +68,7 @@ def dbos(run, count):
 
 
 def measure(mendery, options):
-    count, rates = 2 * int(1000 * options.scale), {}
+    count, rates = 16 * int(200 * options.scale), {}
     for name, work in {
         "mendery": lambda: ours(mendery, count, "empty"),
         "mendery_recording_each_step_first": lambda: ours(

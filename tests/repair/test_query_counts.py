@@ -12,14 +12,14 @@ from repair.counting import JobSet, fold_counts
 from tests.support.world import town
 
 SCREENS = {
-    "/": 18,
-    "/?q=town&tab=unassigned": 18,
+    "/": 19,
+    "/?q=town&tab=unassigned": 19,
     "/causes/": 18,
-    "/reviews/": 16,
+    "/reviews/": 17,
     "/board/": 16,
-    "/jobs/": 15,
+    "/jobs/": 16,
     "/jobs/JOB/": 36,
-    "/pages/": 14,
+    "/pages/": 15,
     "/pages/PAGE/": 19,
     "/batches/": 13,
     "/sites/atlas/": 22,
