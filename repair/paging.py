@@ -35,19 +35,19 @@ def slice_of(
     signer, stretches, found = _signer(order), [Q()], list[Row]()
     with suppress(signing.BadSignature):
         stretches = _beyond(order, signer.unsign_object(after))
+    columns = [column.lstrip("-") for column in order]
+    candidates = (rows.only(*columns) if load else rows).order_by(*order)
     for stretch in stretches:
         if left := size + 1 - len(found):
-            chosen = rows.filter(stretch).order_by(*order)[:left]
-            if load:
-                # Not a subquery: PostgreSQL gives up ordering more than eight joins, and would
-                # join the whole table first.
-                ids = list(chosen.values_list("pk", flat=True))
-                chosen = load(rows.model._default_manager.filter(pk__in=ids)).order_by(*order)
-            found += chosen
-    if len(found) <= size:
-        return Slice(found, "")
-    last = [str(getattr(found[size - 1], column.lstrip("-"))) for column in order]
-    return Slice(found[:size], signer.sign_object(last))
+            found += candidates.filter(stretch)[:left]
+    shown, following = found[:size], ""
+    if len(found) > size:
+        following = signer.sign_object([str(getattr(shown[-1], column)) for column in columns])
+    if load:
+        # Not by a subquery: PostgreSQL gives up ordering more than eight joins, and would join
+        # the whole table first.
+        shown = list(load(rows.filter(pk__in=[row.pk for row in shown])).order_by(*order))
+    return Slice(shown, following)
 
 
 def is_cursor(text: str, order: Sequence[str]) -> bool:

@@ -25,6 +25,5 @@ if "MENDERY_DATABASE_URL" not in os.environ:
     # A file, which threads and worker processes can share.
     DATABASES["default"]["TEST"] = {"NAME": f"{home}/tests.sqlite3"}
 PASSWORD_HASHERS = ["tests.support.hashers.QuickHasher"]
-gc.set_threshold(
-    50_000
-)  # A test process keeps so much that the usual 700 costs a tenth of its time.
+# A test process keeps so much that the usual 700 costs a tenth of its time.
+gc.set_threshold(50_000)

@@ -8,6 +8,7 @@ from tests.benchmarks.seeding import run_the_sample
 from tests.support.pages import text_of
 
 FILTERED = "/?pipeline=towns&code=missing_field&q=glen"
+UNTARGETED = ("/reviews/", "/pages/", "/pages/?q=bradingford", "/sites/atlas/")
 IN_STOCK_ADMIN = (
     "/stock/jobs/job/?state__exact=needs_manual_repair&pipeline__id__exact={}"
     "&failure__code=missing_field&q=glen"
@@ -51,5 +52,6 @@ def measure(mendery, options):
         "missed": [name for name in large if large[name] > max(1.5 * small[name], 99)],
         "stock_admin_p95_ms": stock_ms,
         "times_faster_than_stock_admin": round(stock_ms / large["filtered_and_searched"], 1),
+        "p95_ms_with_no_target": {at: p95_of(client, at, times=5) for at in UNTARGETED},
         "bytes_per_job": sample.bytes_per_job,
     }
