@@ -1,13 +1,14 @@
 import socket
 
 import pytest
+from django.core.management.color import no_style
 from django.db import connection
 from django.test import Client
 
 from jobs.accounts import tokens
 from jobs.accounts.actors import COMMAND_LINE, Actor
 from jobs.accounts.models import User
-from jobs.models import evidence
+from jobs.models import Attempt, Event, evidence
 from jobs.web import guard
 from repair import uploads
 from repair.actions.save_user import save_user
@@ -66,6 +67,10 @@ def committed(transactional_db):
 def world(db, settings, tmp_path):
     settings.MENDERY_HOME = tmp_path
     uploads._under_way.clear()
+    with connection.cursor() as cursor:
+        # PostgreSQL rolls no sequence back, and a bookmark would wait at the gap.
+        for sql in connection.ops.sequence_reset_sql(no_style(), [Attempt, Event]):
+            cursor.execute(sql)
     return World(tmp_path)
 
 

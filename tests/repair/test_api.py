@@ -100,6 +100,7 @@ def test_a_token_is_stored_hashed_and_ends_when_revoked_or_deactivated(mendery, 
     assert status_with(second) == 401
 
 
+@pytest.mark.database("postgresql")  # The stricter about text and numbers.
 def test_schemathesis_finds_no_server_error(world, mendery, lead, engineer, tmp_path):
     world.conflict()
     world.apply("gated", gates=FOUR_GATES)
