@@ -6,7 +6,10 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 import zipfile
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import httpx
@@ -52,6 +55,14 @@ def test_it_says_how_to_sign_in_restarts_what_dies_and_leaves_nothing(world, men
     assert start.stop(ending) == (0 if ending == signal.SIGINT else -ending)
     until(lambda: not any(map(is_running, children)), "the children to end")
     until(lambda: socket.socket().connect_ex(("127.0.0.1", httpx.URL(address).port)), "the port")
+
+
+def test_an_idle_connection_stays_open_for_its_next_request(world, mendery):
+    with closing(HTTPConnection(mendery.web().removeprefix("http://"))) as kept:
+        for pause in (4, 0):  # Gunicorn's own limit is two seconds.
+            kept.request("GET", "/accounts/login/")
+            assert b"Sign in" in kept.getresponse().read()
+            time.sleep(pause)
 
 
 def test_a_port_in_use_gets_a_clear_message(mendery):

@@ -44,6 +44,8 @@ class Command(MenderyCommand):
             bind=f"fd://{socket}",
             workers=processes,
             threads=8,
+            # Longer than clients and proxies wait, or one would reuse a connection as it closes.
+            keepalive=75,
             preload_app=True,
             graceful_timeout=10,
             loglevel="warning",
