@@ -89,9 +89,10 @@ class Sample:
         """The new copies are spread evenly over the last `DAYS`, the oldest first."""
         first, self.copies = self.copies, max(jobs // SAMPLE, self.copies + 1)
         upkeep.stop_counting()
-        with connection.cursor() as cursor:
+        # The keys are sound, and checking them would take most of the time.
+        with connection.constraint_checks_disabled(), connection.cursor() as cursor:
             if connection.vendor == "postgresql":
-                cursor.execute("SET session_replication_role = replica")  # The keys are sound.
+                cursor.execute("SET session_replication_role = replica")
             for start in range(first, self.copies, 50):
                 numbers = range(start, min(start + 50, self.copies))
                 quarters = {
