@@ -15,8 +15,7 @@ def abandon(actor: Actor, job: Job, *, reason: str, version: int | None = None) 
             job.abandon()
         reservations.release(job.page)
         if job.rechecks and job.failures.filter(step=RECHECK).exists():
-            findings.dismiss(
-                job, None, actor, checked_reason(reason)
-            )  # Or they would open another.
+            # Or they would open another job.
+            findings.dismiss(job, None, actor, checked_reason(reason))
         undo_restoring(actor, job, checked_reason(reason))
     return job

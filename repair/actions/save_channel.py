@@ -26,10 +26,8 @@ def save_channel(actor: Actor, name: str, data: Fields, *, reason: str) -> bool:
         nearest = did_you_mean(unknown, known)
         raise Refusal(f"The channel {name} names the unknown pipeline “{unknown}”.{nearest}")
     channel = Channel.objects.select_for_update().filter(name=name).first()
-    channel, stored = (
-        channel or Channel(name=name, definition={}),
-        outlet.model_dump(exclude_unset=True),
-    )
+    channel = channel or Channel(name=name, definition={})
+    stored = outlet.model_dump(exclude_unset=True)
     if changes := changes_between(channel.definition, stored):
         channel.definition = stored
         sign(channel, actor, reason)

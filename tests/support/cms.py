@@ -1,13 +1,13 @@
 """A webhook receiver that counts writes, and fails on request."""
 
 import base64
-import json
 import threading
 from collections import Counter
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 
 from standardwebhooks import Webhook, WebhookVerificationError
+
+from tests.support.handler import QuietHandler
 
 SECRET = "whsec_" + base64.b64encode(b"a key for the tests, 32 bytes ...").decode()
 
@@ -76,8 +76,8 @@ class CMS(ThreadingHTTPServer):
         )
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
+class Handler(QuietHandler):
+    def do_POST(self):  # noqa: N802
         cms, raw = self.server, self.rfile.read(int(self.headers["Content-Length"]))
         try:
             body = Webhook(SECRET).verify(raw, dict(self.headers))
@@ -110,13 +110,4 @@ class Handler(BaseHTTPRequestHandler):
         )
 
     def reply(self, status, body=None, headers=()):
-        content = body if isinstance(body, bytes) else json.dumps(body or {}).encode()
-        with suppress(ConnectionError):  # The worker may have been killed.
-            self.send_response(status)
-            for name, value in {"Content-Length": len(content), **dict(headers)}.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(content)
-
-    def log_message(self, *arguments):
-        pass
+        super().reply(status, body if isinstance(body, bytes) else body or {}, headers)

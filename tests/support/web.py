@@ -4,7 +4,9 @@ import json
 import threading
 import time
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
+
+from tests.support.handler import QuietHandler
 
 
 class Web(ThreadingHTTPServer):
@@ -81,26 +83,15 @@ def redirect(to):
     return 302, b"", {"Location": to}
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
+class Handler(QuietHandler):
+    def do_GET(self):  # noqa: N802
         self.at = time.monotonic()
         self.server.requests.append(self)
         with suppress(ConnectionError):
             self.server.answer(self)
 
-    def do_POST(self):
+    def do_POST(self):  # noqa: N802
         self.do_GET()
 
     def read_json(self):
         return json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-
-    def reply(self, status, body=b"", headers=()):
-        content = body if isinstance(body, bytes) else json.dumps(body).encode()
-        self.send_response(status)
-        for name, value in {"Content-Length": len(content), **dict(headers)}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(content)
-
-    def log_message(self, *arguments):
-        pass

@@ -1,0 +1,307 @@
+"""Each action: who may take it, and how it is asked for at each door."""
+
+from base64 import b64encode
+from dataclasses import dataclass, field
+
+from jobs.accounts.roles import Role
+from jobs.models import Batch, Upload
+
+EDITORS = {"editor", "lead", "engineer"}
+LEADS = {"lead", "engineer"}
+ENGINEERS = {"engineer"}
+REVIEWERS = {"reviewer", "lead"}
+CONTRIBUTORS = EDITORS | REVIEWERS
+WHY = {"reason": "Because."}
+SEARCH = "Page,Clicks,Impressions,Position\nhttps://atlas.example/ashford/,1,2,3\n"
+SHOP = {"kind": "external", "base_url": "https://shop.example", "url": "https://shop.example/"}
+SHOP |= {"secret_env": "MENDERY_SECRET_SHOP"}
+
+
+@dataclass
+class Case:
+    """`{}` in an address is the job's id. A door that is None does not offer the action.
+
+    A preview has no event: the row that it `made` shows that it was allowed.
+    """
+
+    allowed: set
+    event: str
+    api: str | None
+    body: dict = field(default_factory=lambda: WHY)
+    command: str | None = None
+    console: tuple | None = None
+    admin: tuple | None = None
+    job: str = "stuck"
+    made: type | None = None
+
+
+def button(name, roles, event, job="stuck", *, command=None, admin=False):
+    form = ("/jobs/{}/", {"do": name} | WHY)
+    in_admin = ("job", name) if admin else None
+    api = f"jobs/{{}}/{name.replace('_', '-')}"
+    return Case(roles, event, api, WHY, f"{command or name} {{}} --reason=x", form, in_admin, job)
+
+
+def small_form(name, roles, event, body, command, job="stuck", admin=None):
+    return Case(
+        roles, event, f"jobs/{{}}/{name}", body, command, (f"/jobs/{{}}/{name}/", body), admin, job
+    )
+
+
+WAIVER = {"code": "too_long", "field": "title"} | WHY
+CASES = {
+    "repair": Case(
+        EDITORS,
+        "rerun",
+        "jobs/{}/repair",
+        WHY,
+        "repair {} --reason=x",
+        ("/jobs/{}/", WHY),
+        ("job", "repair"),
+    ),
+    "pause": button("pause", EDITORS, "paused", admin=True),
+    "abandon": button("abandon", EDITORS, "abandoned", admin=True),
+    "block": button("block", EDITORS, "blocked"),
+    "unblock": button("unblock", EDITORS, "unblocked", "blocked"),
+    "accept": button("accept", LEADS, "accepted", "proposed"),
+    "take_url": button("take_url", EDITORS, "url_taken", command="takeurl"),
+    "resume": Case(
+        EDITORS,
+        "resumed",
+        "jobs/{}/resume",
+        WHY,
+        "resume {} --reason=x",
+        ("/jobs/{}/", WHY),
+        ("job", "resume"),
+        "paused",
+    ),
+    "claim": small_form("claim", EDITORS, "claimed", {}, "claim {}"),
+    "release": small_form("release", LEADS, "released", {}, "release {}", "claimed"),
+    "take_over": small_form(
+        "take-over",
+        LEADS,
+        "taken_over",
+        WHY,
+        "takeover {} --reason=x",
+        "claimed",
+        ("job", "take_over"),
+    ),
+    "hand_over": small_form(
+        "hand-over",
+        EDITORS,
+        "handed_over",
+        {"to": "colleague"} | WHY,
+        "handover {} --to=colleague --reason=x",
+    ),
+    "revise": small_form("revise", EDITORS, "revised", WHY, "revise {} --reason=x", "live"),
+    "claim_next": Case(EDITORS, "claimed", "jobs/next", {}, None, ("/jobs/next/", {})),
+    "comment": Case(
+        CONTRIBUTORS,
+        "commented",
+        "jobs/{}/comments",
+        {"text": "x"},
+        "comment {} --text=x",
+        ("/jobs/{}/comment/", {"text": "x"}),
+    ),
+    "attach": small_form("evidence", CONTRIBUTORS, "attached", {"url": "https://a.example/"}, None),
+    "waive": Case(
+        EDITORS,
+        "waived",
+        "jobs/{}/waive",
+        WAIVER,
+        "waive {} --code=too_long --field=title --reason=x",
+        ("/jobs/{}/", {"do": "waive:too_long:title"} | WHY),
+        job="too long",
+    ),
+    "undo": Case(
+        EDITORS,
+        "edited",
+        "jobs/{}/undo",
+        {"event": "EDIT"} | WHY,
+        "undo {} --event=EDIT --reason=x",
+        ("/jobs/{}/", {"do": "undo:EDIT"} | WHY),
+        job="edited",
+    ),
+    "set_contract": Case(
+        EDITORS,
+        "contract_changed",
+        "jobs/{}/contract",
+        {"terms": {"goal": "x"}} | WHY,
+        'contract {} --terms={"goal":"x"} --reason=x',
+        ("/jobs/{}/contract/", {"goal": "x"} | WHY),
+    ),
+    "review": Case(
+        REVIEWERS,
+        "approved",
+        "jobs/{}/review",
+        {"decision": "approve", "content_stamp": "STAMP"},
+        "review {} --approve",
+        ("/jobs/{}/review/", {"do": "approve", "gate": "source"}),
+        job="at a gate",
+    ),
+    "propose": Case(
+        CONTRIBUTORS,
+        "proposed",
+        "proposals",
+        {"pipeline": "towns", "title": "x"},
+        "propose x --pipeline=towns",
+        ("/board/propose/", {"title": "x", "pipeline": "PIPELINE"}),
+    ),
+    "preview_batch": Case(
+        EDITORS,
+        "",
+        "batches",
+        {"action": "pause", "selection": {}} | WHY,
+        "batch preview pause --reason=x",
+        ("/batches/new/", {"action": "pause"} | WHY),
+        made=Batch,
+    ),
+    "steer_batch": Case(
+        LEADS,
+        "batch_paused",
+        "batches/BATCH/pause",
+        WHY,
+        "batch pause BATCH --reason=x",
+        ("/batches/BATCH/", {"do": "pause"} | WHY),
+        job="in a batch",
+    ),
+    "make_canonical": button("make_canonical", EDITORS, "edited", "duplicate", command="canonical"),
+    "hide": Case(
+        EDITORS,
+        "withdrawn",
+        "jobs/{}/withdraw",
+        WHY,
+        "withdraw {} --reason=x",
+        ("/pages/PAGE/", {"do": "withdraw"} | WHY),
+        job="live",
+    ),
+    "roll_back": Case(
+        EDITORS,
+        "rolled_back",
+        "jobs/{}/roll-back",
+        WHY,
+        "rollback {} --reason=x",
+        ("/pages/PAGE/", {"do": "roll_back"} | WHY),
+        job="updated",
+    ),
+    "resolve_conflict": Case(
+        EDITORS,
+        "overwrite_chosen",
+        "jobs/{}/resolve-conflict",
+        {"choice": "overwrite"} | WHY,
+        "resolve {} --choice=overwrite --reason=x",
+        ("/jobs/{}/", {"do": "resolve:overwrite"} | WHY),
+        job="in the inventory",
+    ),
+    "adopt": Case(
+        LEADS,
+        "adopted",
+        "pipelines/posts/adopt",
+        {"posts": ["8"]} | WHY,
+        "adopt --post=8 --pipeline=posts --reason=x",
+        ("/sites/blog/", {"do": "adopt", "pipeline": "posts", "post": "8"} | WHY),
+        job="in the inventory",
+    ),
+    "read_inventory": Case(
+        EDITORS,
+        "inventory_asked",
+        "sites/blog/read",
+        {},
+        "inventory blog",
+        ("/sites/blog/", {"do": "read"}),
+        job="in the inventory",
+    ),
+    "recheck": Case(
+        EDITORS,
+        "recheck_asked",
+        "sites/atlas/recheck",
+        {},
+        "recheck",
+        ("/pages/PAGE/", {"do": "recheck"}),
+        job="live",
+    ),
+    "dismiss": Case(
+        EDITORS,
+        "dismissed",
+        "jobs/{}/dismiss",
+        {"code": "unexpected_noindex"} | WHY,
+        "dismiss {} --code=unexpected_noindex --reason=x",
+        ("/jobs/{}/", {"do": "dismiss:unexpected_noindex"} | WHY),
+        job="found faulty",
+    ),
+    "import_measurements": Case(
+        LEADS,
+        "measured",
+        "sites/atlas/measurements",
+        {"file_name": "a.csv", "file": b64encode(SEARCH.encode()).decode()},
+        "measure HOME/search.csv --site=atlas",
+    ),
+    "ask_model": small_form(
+        "suggestions", CONTRIBUTORS, "model_asked", {"ask": "explain"}, None, "with a suggestion"
+    ),
+    "take_suggestion": Case(
+        EDITORS,
+        "edited",
+        "jobs/{}/take-suggestion",
+        {"suggestion": "SUGGESTION"} | WHY,
+        console=("/jobs/{}/", {"do": "take:SUGGESTION"} | WHY),
+        job="with a suggestion",
+    ),
+    "heed_alert": Case(
+        LEADS,
+        "alert_muted",
+        "alerts/ALERT/mute",
+        {"hours": 1} | WHY,
+        "alerts --mute=ALERT --reason=x",
+        ("/alerts/ALERT/", {"hours": 1} | WHY),
+    ),
+    "choose_mail": Case(
+        set(Role), "mail_chosen", "mail", {"wanted": []}, console=("/accounts/mail/", {})
+    ),
+    "prune": Case(ENGINEERS, "pruned", None, command="prune --older-than=1 --reason=x"),
+    "upload": Case(
+        LEADS, "", "imports", {"pipeline": "towns", "file_name": "a.csv", "file": ""}, made=Upload
+    ),
+    "start_pipeline": Case(LEADS, "pipeline_saved", "pipelines", {"label": "New", "site": "atlas"}),
+    "report": Case(
+        LEADS,
+        "reported",
+        "pipelines/feeds/reports",
+        {"key": "1", "failure": {"task": "a", "message": "x", "fields": {}}},
+        job="elsewhere",
+    ),
+    "submit": Case(LEADS, "created", "jobs", {"pipeline": "towns", "key": "9", "fields": {}}),
+    "import_pages": Case(LEADS, "imported", None, command="import HOME/new.csv --pipeline=towns"),
+    "edit_pipeline": Case(
+        LEADS,
+        "pipeline_saved",
+        "pipelines/towns/edit",
+        {"required": ["name"]} | WHY,
+        console=("/pipelines/towns/", {"do": "save", "required": "name"} | WHY),
+    ),
+    "apply": Case(
+        ENGINEERS,
+        "team_saved",
+        "apply",
+        {"document": {"team": {"x": {}}}} | WHY,
+        "apply HOME/team.toml",
+    ),
+    "hold": Case(
+        ENGINEERS,
+        "held",
+        "holds/pipelines/towns",
+        WHY,
+        "hold pipeline towns --reason=x",
+        admin=("pipeline", "hold"),
+    ),
+    "remove_pipeline": Case(
+        ENGINEERS,
+        "pipeline_removed",
+        "pipelines/towns/remove",
+        admin=("pipeline", "remove_pipeline"),
+    ),
+    "save_user": Case(ENGINEERS, "user_saved", "users/new", {"roles": ["viewer"]} | WHY),
+    "tokens": Case(
+        ENGINEERS, "token_revoked", "tokens/TOKEN/revoke", admin=("token", "revoke_token")
+    ),
+}
