@@ -1,14 +1,15 @@
 """The lists of jobs: which are on each, whose they are, and which comes first."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import Team, User
 from jobs.accounts.roles import Ability
-from jobs.models import Job, Pipeline, State, Visibility
+from jobs.models import Job, Page, Pipeline, Site, State, Visibility
 from jobs.models.page import LIVE
 from jobs.models.states import IN_REPAIR, MOVING
 from jobs.pipelines.bound import current
@@ -56,6 +57,8 @@ class JobList:
     tabs: Mapping[str, tuple[str, Q]]
     order: Sequence[str]
     first_tab: str = "all"
+    count_whole: Callable[[], Counter[str]] | None = None
+    """A quicker way to the tabs' counts, for when there is no filter."""
 
 
 def repair_list(actor: Actor) -> JobList:
@@ -88,21 +91,30 @@ def whole_list(actor: Actor) -> JobList:
     return JobList(JobSet.everything(), tabs, ["-id"])
 
 
+PAGE_TABS = {
+    "all": ("All", tuple(Visibility)),
+    "published": ("Published", (Visibility.PUBLISHED,)),
+    "unlisted": ("Unlisted", (Visibility.UNLISTED,)),
+    "withdrawn": ("Withdrawn", (Visibility.WITHDRAWN,)),
+    "unpublished": ("Never live", (Visibility.DRAFT, Visibility.STAGED)),
+}
+CHANGE_WAITING = Q(page__visibility__in=LIVE, closed_at=None)
+
+
 def page_list(actor: Actor) -> JobList:
     """Each page as its latest job, so that it is searched and selected like the other lists."""
-    tabs = {
-        "all": ("All", Q()),
-        "published": ("Published", Q(page__visibility=Visibility.PUBLISHED)),
-        "unlisted": ("Unlisted", Q(page__visibility=Visibility.UNLISTED)),
-        "withdrawn": ("Withdrawn", Q(page__visibility=Visibility.WITHDRAWN)),
-        "unpublished": (
-            "Never live",
-            Q(page__visibility__in=[Visibility.DRAFT, Visibility.STAGED]),
-        ),
-        "outdated": ("Change waiting", Q(page__visibility__in=LIVE, closed_at=None)),
-    }
+    tabs = {name: (label, Q(page__visibility__in=of)) for name, (label, of) in PAGE_TABS.items()}
+    tabs["outdated"] = ("Change waiting", CHANGE_WAITING)
     of_pages = Job.objects.exclude(page__site__kind="external")
-    return JobList(JobSet(latest_of_their_pages(of_pages), None), tabs, ["-page_id"])
+    jobs = JobSet(latest_of_their_pages(of_pages), None)
+    return JobList(jobs, tabs, ["-page_id"], count_whole=_count_pages)
+
+
+def _count_pages() -> Counter[str]:
+    pages = Page.objects.filter(site__in=Site.objects.exclude(kind="external"))
+    found = Counter(dict(pages.values_list("visibility").annotate(n=Count("*"))))
+    counts = {name: sum(found[each] for each in of) for name, (_, of) in PAGE_TABS.items()}
+    return Counter(counts | {"outdated": Job.objects.filter(CHANGE_WAITING).count()})
 
 
 LISTS: dict[str, Callable[[Actor], JobList]] = {

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from django.db import transaction
 from django.db.models import QuerySet, Sum
 from django.db.models.functions import Now
 
@@ -12,6 +13,7 @@ ABSENT_AFTER = timedelta(seconds=30)
 FORGOTTEN_AFTER = timedelta(days=1)
 
 
+@transaction.atomic
 def announce(kind: Presence.Kind, name: str, slots: int = 0) -> None:
     if not Presence.objects.filter(kind=kind, name=name).update(seen_at=Now(), slots=slots):
         Presence.objects.filter(seen_at__lt=Now() - FORGOTTEN_AFTER).delete()

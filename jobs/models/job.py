@@ -13,8 +13,10 @@ from jobs.accounts.models import Team
 from jobs.models.history import tracked
 from jobs.models.page import Page
 from jobs.models.pipeline import Pipeline
+from jobs.models.statements import Remembering
 from jobs.models.states import CLOSED, DUE, IN_REPAIR, MOVING, OPEN, Priority, Scope, Stage, State
 
+WORDS_BYTES = 2400  # PostgreSQL cannot index a row of over 2,700.
 # What the engine keeps up. Events record these; history is for the fields that people edit.
 ENGINE_FIELDS = [
     *("state", "stage", "step", "version", "run", "scope", "stop_after", "failure"),
@@ -27,7 +29,7 @@ ENGINE_FIELDS = [
 ]
 
 
-class Job(models.Model):
+class Job(Remembering):
     """One piece of work on a page.
 
     Call a transition only on a job from `engine.locks`, inside `engine.moves.recorded`.
@@ -174,12 +176,18 @@ class Job(models.Model):
                 condition=Q(stuck_at__isnull=False),
                 name="jobs_by_cause",
             ),
+            models.Index(  # All that a search of the queue reads, to count what it finds.
+                fields=["code", "claimed_by", "owner", "team", "failure", "stuck_at", "words"],
+                condition=Q(stuck_at__isnull=False),
+                name="jobs_to_search",
+            ),
             models.Index(
                 fields=["state_since", "state", "pipeline"],
                 condition=Q(closed_at=None),
                 name="open_jobs_by_age",
             ),
             models.Index(fields=["pipeline"], condition=Q(held=True), name="jobs_held"),
+            models.Index(fields=["stuck_at"], condition=Q(rechecks=True), name="jobs_of_rechecks"),
             models.Index(fields=["task"], condition=Q(task__isnull=False), name="jobs_by_task"),
             models.Index(fields=["created_at", "retries", "pipeline"], name="jobs_by_opening"),
             models.Index(fields=["state"], condition=Q(escalations__gt=0), name="jobs_escalated"),
@@ -243,7 +251,7 @@ class Job(models.Model):
         failure, page = self.failure, self.page
         self.code, self.field = (failure.code, failure.field) if failure else ("", "")
         texts = (page.title, page.key, page.path, failure.message) if failure else ()
-        self.words = "\n".join(texts).casefold()
+        self.words = "\n".join(texts).casefold().encode()[:WORDS_BYTES].decode(errors="ignore")
 
     def may_run(self) -> bool:
         return not self.blocked and self.parked_at != Stage.PROPOSED

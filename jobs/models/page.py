@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from jobs.models.pipeline import Pipeline, Site
+from jobs.models.statements import Remembering
 from jobs.values import Fields, as_text, clean_text
 
 KEY_LENGTH = 500
@@ -25,7 +26,7 @@ class Visibility(models.TextChoices):
 LIVE = (Visibility.PUBLISHED, Visibility.UNLISTED)
 
 
-class Page(models.Model):
+class Page(Remembering):
     """The content entity. Its row is the lock for everything about it, its jobs included."""
 
     uuid = models.UUIDField(default=uuid4, unique=True, editable=False)
@@ -99,6 +100,8 @@ class Page(models.Model):
         ]
         indexes = [
             models.Index(fields=["id"], condition=Q(needs_recheck=True), name="pages_to_recheck"),
+            models.Index(fields=["site"], condition=Q(check_error__gt=""), name="pages_unchecked"),
+            models.Index(fields=["site", "visibility"], name="pages_by_visibility"),
             models.Index(fields=["url"], name="pages_by_url"),
             models.Index(fields=["remote_id"], name="pages_by_remote_id"),
             models.Index(fields=["link_group", "id"], name="pages_by_link_group"),

@@ -5,6 +5,7 @@ running it. Anywhere else, use the ORM. Nothing here sends a signal, so nothing 
 """
 
 from collections.abc import Callable, Collection, Sequence
+from copy import deepcopy
 from datetime import datetime
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
@@ -25,6 +26,33 @@ FIELDS: dict[type, Field] = {
     datetime: models.DateTimeField(),
     UUID: models.UUIDField(),
 }
+NEED_NO_PREPARING = {
+    *((kind, str) for kind in (models.CharField, models.TextField)),
+    *((kind, int) for kind in (models.ForeignKey, models.PositiveIntegerField)),
+    (models.BooleanField, bool),
+}
+
+
+class Remembering(models.Model):
+    """When one is loaded here, `update` leaves out the columns that have not changed.
+
+    SQLite rewrites every index on a column that an UPDATE names, whatever its value.
+    """
+
+    stored: dict[str, object] | None = None
+
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.stored = None
+        super().save(*args, **kwargs)
+
+    def remember(self, names: Sequence[str], values: Sequence[object]) -> None:
+        self.stored = {
+            name: deepcopy(value) if isinstance(value, list | dict) else value
+            for name, value in zip(names, values, strict=True)
+        }
 
 
 class _Slot(Expression):
@@ -101,11 +129,14 @@ class _Select:
         ]
         found = []
         for row in self.compiler.apply_converters(_execute(self.sql, parameters), self.converters):
-            found.append(self.model.from_db(DEFAULT_DB_ALIAS, self.names, row[self.own]))
+            instance = self.model.from_db(DEFAULT_DB_ALIAS, self.names, row[self.own])
+            if isinstance(instance, Remembering):
+                instance.remember(self.names, row[self.own])
             for name, column in self.compiler.annotation_col_map.items():
-                setattr(found[-1], name, row[column])
+                setattr(instance, name, row[column])
             for related in self.related:
-                related.populate(row, found[-1])
+                related.populate(row, instance)
+            found.append(instance)
         return found
 
 
@@ -122,9 +153,18 @@ def insert(*instances: Model) -> None:
 
 
 def update(instance: Model, names: Collection[str] = ()) -> None:
-    """These fields, or else all."""
-    sql, fields = _update_sql(type(instance), tuple(names))
-    _execute(sql, _values(instance, fields))
+    """These columns, or else all that may have changed."""
+    meta, stored = instance._meta, getattr(instance, "stored", None) or {}
+    names = names or [
+        name
+        for name in _columns_of(type(instance))
+        if name not in stored or stored[name] != getattr(instance, name)
+    ]
+    for name in names:
+        stored.pop(name, None)  # From now on it is always written, since this may be rolled back.
+    if names:
+        sql, fields = _update_sql(type(instance), tuple(names))
+        _execute(sql, _values(instance, [*fields, meta.pk]))
 
 
 def delete(model: type[Model], pk: object) -> None:
@@ -135,38 +175,35 @@ def delete(model: type[Model], pk: object) -> None:
 
 
 @cache
+def _columns_of(model: type[Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields if not field.primary_key]
+
+
+@cache
 def _insert_sql(model: type[Model], count: int) -> tuple[str, list[Field]]:
     meta = model._meta
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
-    columns, row = (
-        ", ".join(f'"{f.column}"' for f in fields),
-        f"({', '.join(['%s'] * len(fields))})",
-    )
-    rows = ", ".join([row] * count)
-    return (
-        f'INSERT INTO "{meta.db_table}" ({columns}) VALUES {rows} RETURNING "{meta.pk.column}"',
-        fields,
-    )
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    rows = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * count)
+    sql = f'INSERT INTO "{meta.db_table}" ({columns}) VALUES {rows} RETURNING "{meta.pk.column}"'
+    return sql, fields
 
 
 @cache
 def _update_sql(model: type[Model], names: tuple[str, ...]) -> tuple[str, list[Field]]:
     meta = model._meta
-    fields = [f for f in meta.concrete_fields if f.name in names or not (names or f.primary_key)]
+    fields = [field for field in meta.concrete_fields if field.attname in names]
     changes = ", ".join(f'"{field.column}" = %s' for field in fields)
-    return f'UPDATE "{meta.db_table}" SET {changes} WHERE "{meta.pk.column}" = %s', [
-        *fields,
-        meta.pk,
-    ]
+    return f'UPDATE "{meta.db_table}" SET {changes} WHERE "{meta.pk.column}" = %s', fields
 
 
 def _values(instance: Model, fields: Sequence[Field]) -> list[object]:
-    connection = connections[DEFAULT_DB_ALIAS]
-    values = ((field, getattr(instance, field.attname)) for field in fields)
-    return [
-        None if value is None else field.get_db_prep_save(value, connection)
-        for field, value in values
-    ]
+    connection, values = connections[DEFAULT_DB_ALIAS], []
+    for field in fields:
+        value = getattr(instance, field.attname)
+        as_it_is = value is None or (type(field), type(value)) in NEED_NO_PREPARING
+        values.append(value if as_it_is else field.get_db_prep_save(value, connection))
+    return values
 
 
 def _execute(sql: str, parameters: Sequence[Any]) -> list[Any]:

@@ -108,7 +108,7 @@ class Figures:
     def backlog(self) -> list[tuple[datetime, int]]:
         """Backward from the present, so that only the stays that began or ended since are read."""
         moments = self.scope.moments
-        now = JobSet.in_repair().filter(self.scope.where()).count_each({"all": Q()})["all"]
+        now = sum(JobSet.in_repair().filter(self.scope.where()).count_by("state").values())
         began, ended = (self._since_each(column, moments) for column in ("began_at", "ended_at"))
         return [(at, max(now - a + b, 0)) for at, a, b in zip(moments, began, ended, strict=True)]
 

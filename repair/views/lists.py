@@ -1,5 +1,6 @@
 """The repair queue, the review queue, and the list of all jobs."""
 
+from collections import Counter
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -16,7 +17,6 @@ from jobs.sdk.registry import STEPS
 from repair.as_json import listed
 from repair.batches.selection import launches
 from repair.causes import causes_of
-from repair.counting import JobSet
 from repair.forms.filters import JobFilter
 from repair.paging import slice_of
 from repair.presenters.status import STATUSES
@@ -28,8 +28,8 @@ from repair.views.guards import requires
 @requires(Ability.VIEW)
 def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     context = _listing(request, actor, "queue")
-    counts = context["filter"].narrow_set(JobSet.in_repair(), but="code").count_by("code")
-    context["problems"] = [(look_up(code), count) for code, count in counts.items()]
+    counts = sorted((-each["all"], code) for code, each in context["by_code"].items())
+    context["problems"] = [(look_up(code), -count) for count, code in counts if count]
     context["has_jobs"] = Job.objects.exists()
     context["launches"] = launches()
     return render(request, "console/queue.html", context)
@@ -71,11 +71,15 @@ def _listing(request: HttpRequest, actor: Actor, name: str) -> dict[str, Any]:
 def _tools(request: HttpRequest, actor: Actor, name: str) -> dict[str, Any]:
     """The tabs and filters above a list, and the jobs that they leave."""
     shown = LISTS[name](actor)
-    jobs, tabs = shown.jobs, shown.tabs
-    job_filter = JobFilter(request.GET)
-    jobs = job_filter.narrow_set(jobs)
+    tabs, job_filter = shown.tabs, JobFilter(request.GET)
     tab = request.GET["tab"] if request.GET.get("tab") in tabs else shown.first_tab
-    counts = jobs.count_each({name: condition for name, (_, condition) in tabs.items()})
+    if shown.count_whole and not job_filter.given:
+        by_code = {"": shown.count_whole()}
+    else:
+        conditions = {name: condition for name, (_, condition) in tabs.items()}
+        by_code = job_filter.narrow_set(shown.jobs, but="code").count_each(conditions, by="code")
+    chosen = job_filter.given.get("code")
+    counts = sum((each for code, each in by_code.items() if chosen in (None, code)), Counter[str]())
     return {
         "filter": job_filter,
         "filtered": bool(job_filter.given),
@@ -90,7 +94,8 @@ def _tools(request: HttpRequest, actor: Actor, name: str) -> dict[str, Any]:
         "narrowed": job_filter.given.keys() & {"site", "team", "step", "state", "priority"},
         "tab": tab,
         "tabs": [(name, label, counts[name]) for name, (label, _) in tabs.items()],
-        "jobs": jobs.filter(tabs[tab][1]),
+        "by_code": by_code,
+        "jobs": job_filter.narrow_set(shown.jobs).filter(tabs[tab][1]),
         "order": shown.order,
         "matching": counts[tab],
         "selectable": actor.can(Ability.REPAIR) and name != "reviews",

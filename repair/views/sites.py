@@ -53,8 +53,8 @@ NO_SCRIPTS = {
 @require_safe
 @requires(Ability.VIEW)
 def index(request: HttpRequest, actor: Actor) -> HttpResponse:
-    live = Count("pages", filter=Q(pages__visibility__in=LIVE))
-    sites = Site.objects.annotate(live=live, total=Count("pages")).order_by("name")
+    live = Count("pages__visibility", filter=Q(pages__visibility__in=LIVE))
+    sites = Site.objects.annotate(live=live, total=Count("pages__visibility")).order_by("name")
     return render(request, "console/sites.html", {"sites": sites})
 
 
@@ -75,7 +75,7 @@ def show(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "site": site,
         "connector": connector,
         "has_sitemap": connector.folder and (connector.folder / INDEX).exists(),
-        "counts": dict(site.pages.values_list("visibility").annotate(Count("id"))),
+        "counts": dict(site.pages.values_list("visibility").annotate(n=Count("*"))),
         "slice": slice_of(posts, ["-id"], request.GET.get("after", "")),
         "adoptable": posts.filter(public=True, adopt_into=None).count(),
         "pipelines": site.pipelines.filter(removed=False, is_task=False).order_by("label"),
@@ -121,7 +121,7 @@ def _measure(request: HttpRequest, actor: Actor, site: Site) -> str:
 
 def _monitoring(site: Site) -> dict[str, Any]:
     watched = [rows.filter(site=site) for rows in schedule.watched()]
-    unchecked = [rows.exclude(check_error="") for rows in watched]
+    unchecked = [rows.filter(check_error__gt="") for rows in watched]
     return {
         "to_recheck": sum(rows.filter(check_at__lte=timezone.now()).count() for rows in watched),
         "unchecked": sum(rows.count() for rows in unchecked),
