@@ -43,7 +43,7 @@ def _postgresql(url: str, lease_seconds: float) -> dict[str, Any]:
     config: dict[str, Any] = environ.Env.db_url_config(url)
     # A process that freezes inside a transaction must not keep its row locks from the rescuer.
     idle = f"-c idle_in_transaction_session_timeout={int(max(lease_seconds, 10) * 1000)}"
-    options = {"connect_timeout": 5, **config.get("OPTIONS", {})}
+    options = {"connect_timeout": 5, "prepare_threshold": 2, **config.get("OPTIONS", {})}
     # Compiling a query over a large table takes longer than any of ours does to run.
     options["options"] = f"{idle} -c jit=off {options.get('options', '')}".strip()
     return config | {"OPTIONS": options, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}

@@ -13,11 +13,12 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, get_commands, load_command_class
 from django.db import OperationalError
 
-from jobs.errors import did_you_mean
+from jobs.errors import Refusal, did_you_mean
+from jobs.sdk.secrets import redact
 
 OWN_APPS = ("config", "repair")
 FROM_DJANGO = ("changepassword", "check", "migrate")
-LEAVE_THE_DATABASE_AS_IT_IS = ("check", "migrate", "doctor")
+LEAVE_THE_DATABASE_AS_IT_IS = ("check", "migrate", "doctor", "restore")
 WAIT_FOR_THE_DATABASE = ("web", "worker", "scheduler")
 
 
@@ -27,10 +28,10 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # Cron's locale may be plain ASCII.
     try:
         _run(*sys.argv[1:])
-    except ImproperlyConfigured as error:
-        sys.exit(str(error))
+    except (ImproperlyConfigured, Refusal) as error:
+        sys.exit(redact(str(error)))
     except OperationalError as error:
-        sys.exit(f"The database cannot be used: {str(error).strip()}")
+        sys.exit(redact(f"The database cannot be used: {str(error).strip()}"))
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:  # As in "mendery jobs | head".

@@ -11,7 +11,9 @@ from django.core.management import call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from jobs.errors import Refusal
 from jobs.publishing import files
+from repair.operations.backups import check_none_is_under_way
 
 logger = logging.getLogger(__name__)
 
@@ -20,11 +22,11 @@ ADVISORY_LOCK = 0x6D656E64  # "mend"
 
 
 def migrate_if_needed(*, wait: bool = False) -> None:
-    """With `wait`, a database that is restarting delays the command instead of ending it."""
+    """With `wait`, a database that is restarting or being restored only delays the command."""
     while True:
         try:
             return _migrate_if_behind()
-        except OperationalError as error:
+        except (OperationalError, Refusal) as error:
             if not wait:
                 raise
             logger.warning("Waiting for the database: %s", error)
@@ -35,6 +37,7 @@ def migrate_if_needed(*, wait: bool = False) -> None:
 def _migrate_if_behind() -> None:
     # Even looking needs the file lock: two first connections race to switch SQLite to WAL.
     with files.locked(settings.MENDERY_PRIVATE, patience=inf):
+        check_none_is_under_way()
         if _is_behind():
             with _alone_in_postgresql():
                 call_command("migrate", verbosity=0, skip_checks=True)

@@ -1,10 +1,17 @@
 """The web server's address and socket."""
 
 import errno
+import logging
 import socket
 from argparse import ArgumentParser, ArgumentTypeError
+from ipaddress import ip_address
+
+from django.conf import settings
 
 from jobs.errors import Refusal
+from repair.operations.doctor import NO_TLS
+
+logger = logging.getLogger(__name__)
 
 
 def port(text: str) -> int:
@@ -21,7 +28,7 @@ def add_address(parser: ArgumentParser) -> None:
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise Refusal(
@@ -29,6 +36,9 @@ def listen(host: str, port: int) -> socket.socket:
                 f"--port {port + 1}"
             ) from error
         raise Refusal(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
+    if not (settings.MENDERY_HAS_TLS or ip_address(listener.getsockname()[0]).is_loopback):
+        logger.warning("%s", NO_TLS)
+    return listener
 
 
 def address_of(listener: socket.socket) -> str:

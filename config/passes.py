@@ -16,6 +16,7 @@ from jobs.publishing.hiding import hide_pages
 from jobs.publishing.inventory import read_inventories
 from jobs.publishing.reconcile import reconcile_writes
 from jobs.publishing.reservations import requeue_those_waiting
+from jobs.publishing.restored import compare_sites
 from jobs.publishing.sitemaps import rebuild_changed
 from repair.actions.adopt import adopt_marked_posts
 from repair.alerts.digests import gather_news
@@ -24,6 +25,7 @@ from repair.alerts.outbox import forget_messages, send_due
 from repair.batches.running import advance_batches, forget_previews
 from repair.counting import fold_counts
 from repair.insights.tallies import add_up_attempts, forget_minutes
+from repair.operations.accounts import forget_sessions
 from repair.uploads import advance_uploads, forget_uploads
 
 
@@ -43,6 +45,7 @@ UPKEEP = [
     Pass(forget_uploads, 3600),
     Pass(requeue_those_waiting, 2),
     Pass(reconcile_writes, 2),
+    Pass(compare_sites, 1),
     Pass(hide_pages, 0.5),
     Pass(requeue_those_awaiting, 2),
     Pass(reopen_broken_canonicals, 30),
@@ -65,6 +68,7 @@ UPKEEP = [
     Pass(gather_news, 5, awaited=False),
     Pass(send_due, 1, awaited=False),
     Pass(forget_messages, 3600, awaited=False),
+    Pass(forget_sessions, 3600, awaited=False),
 ]
 
 # `drain` runs the jobs itself, so it has no use for these.

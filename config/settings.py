@@ -1,5 +1,6 @@
 """Settings come from the environment. docs/operations.md lists the variables."""
 
+from datetime import timedelta
 from pathlib import Path
 
 import django_stubs_ext
@@ -7,7 +8,7 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
-from config import backends
+from config import backends, security
 from config.home import make_home, signing_key
 
 django_stubs_ext.monkeypatch()  # Lets ModelAdmin and the like take type arguments.
@@ -23,6 +24,12 @@ def seconds(name: str, default: float) -> float:
     raise ImproperlyConfigured(f"{name} must be a number of seconds above zero.")
 
 
+def whole_number(name: str, default: int) -> int:
+    if (text := env.str(name, "") or str(default)).isdecimal():
+        return int(text)
+    raise ImproperlyConfigured(f"{name} must be a whole number.")
+
+
 MENDERY_HOME = make_home()
 MENDERY_PRIVATE = MENDERY_HOME / ".private"
 MENDERY_LEASE_SECONDS = seconds("MENDERY_LEASE_SECONDS", 30)
@@ -33,7 +40,19 @@ MENDERY_COMMANDS_FILE = env.str("MENDERY_COMMANDS_FILE", "")
 # Not MENDERY_SECRET_KEY: a site may name any MENDERY_SECRET_* variable as its credential.
 SECRET_KEY = env.str("MENDERY_SIGNING_KEY", "") or signing_key(MENDERY_PRIVATE)
 DEBUG = env.bool("MENDERY_DEBUG", False)
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("MENDERY_HOSTS", default=[])]
+
+MENDERY_URL = (env.str("MENDERY_URL", "") or "http://127.0.0.1:8000").rstrip("/").lower()
+NAMED_HOSTS = {security.host_of(MENDERY_URL), *env.list("MENDERY_HOSTS", default=[])}
+MENDERY_PUBLIC_HOSTS = sorted(NAMED_HOSTS - set(security.LOOPBACK))
+ALLOWED_HOSTS = [*security.LOOPBACK, *MENDERY_PUBLIC_HOSTS]
+MENDERY_HAS_TLS = MENDERY_URL.startswith("https:")
+MENDERY_PROXIES = whole_number("MENDERY_PROXIES", int(MENDERY_HAS_TLS))
+if MENDERY_HAS_TLS:
+    vars().update(security.behind_tls(MENDERY_URL))
+    if DEBUG:
+        raise ImproperlyConfigured("MENDERY_DEBUG shows credentials. Unset it, or MENDERY_URL.")
+    if len(SECRET_KEY) < 50:
+        raise ImproperlyConfigured("MENDERY_SIGNING_KEY must have at least 50 random characters.")
 
 DATABASES = {
     "default": backends.database(
@@ -56,6 +75,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "django_htmx",
     "simple_history",
 ]
@@ -72,6 +92,7 @@ MIDDLEWARE = [
     "repair.middleware.SignInRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "config.urls"
@@ -107,8 +128,24 @@ WHITENOISE_USE_FINDERS = True  # No collectstatic step, so an installed wheel ju
 AUTH_USER_MODEL = "accounts.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
-    for name in ("MinimumLength", "CommonPassword", "NumericPassword")
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")
 ]
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+PASSWORD_RESET_TIMEOUT = 3 * 24 * 3600  # Invitations too.
+
+# By name and address together, so that neither a stranger nor a colleague can lock anyone out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = AXES_ENABLE_RETRY_AFTER_HEADER = True
+AXES_VERBOSE = AXES_ENABLE_ADMIN = False
+AXES_CLIENT_IP_CALLABLE = "repair.middleware.client_address"
+AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
+
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "queue"
 LOGOUT_REDIRECT_URL = "login"
@@ -130,7 +167,6 @@ SIMPLE_HISTORY_REVERT_DISABLED = True
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-MENDERY_URL = env.str("MENDERY_URL", "http://127.0.0.1:8000").rstrip("/")
 MENDERY_SENDS_MAIL = bool(env.str("MENDERY_EMAIL_URL", ""))
 vars().update(backends.email(env.str("MENDERY_EMAIL_URL", "")))
 DEFAULT_FROM_EMAIL = env.str("MENDERY_EMAIL_FROM", "Mendery <mendery@localhost>")
@@ -146,6 +182,7 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": env.str("MENDERY_LOG_LEVEL", "WARNING").upper()},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
+        "axes": {"level": "ERROR"},  # It logs the name that was typed, which may be a password.
         "django.request": {"level": "ERROR"},
         "httpx": {"level": "WARNING"},  # It logs whole URLs, which can hold a secret.
     },

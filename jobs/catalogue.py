@@ -267,6 +267,13 @@ conflict(
     advice="Re-run the job to publish it again.",
 )
 conflict(
+    "changed_since_backup",
+    label="The site has changed since the backup",
+    symptom="was|were changed after the backup",
+    advice="Mendery was restored from a backup, and has left the site as it is. Look at the live "
+    "page. To publish what is here, bring its fields up to date and re-run. Or abandon the job.",
+)
+conflict(
     "live_page_faulty",
     label="Visitors do not get the page as it was published",
     symptom="is|are not shown as published",

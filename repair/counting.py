@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from django.db import connection, transaction
@@ -48,8 +47,12 @@ class JobSet:
     def count_each(self, conditions: Mapping[str, Q], *, by: str) -> dict[Any, Counter[str]]:
         """For each value of the column, how many jobs meet each condition. In one reading."""
         rows: QuerySet[Any] = self.jobs if self.counted is None else self.counted
-        count: Any = partial(Count, by) if self.counted is None else partial(Sum, "jobs", default=0)
-        counts = {f"n_{name}": count(filter=q or None) for name, q in conditions.items()}
+        counts = {
+            f"n_{name}": Count(by, filter=q or None)
+            if self.counted is None
+            else Sum("jobs", filter=q or None, default=0)
+            for name, q in conditions.items()
+        }
         return {
             value: Counter(dict(zip(conditions, numbers, strict=True)))
             for value, *numbers in rows.values_list(by).annotate(**counts)

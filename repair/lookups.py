@@ -6,11 +6,15 @@ from jobs.models import Alert, Batch, Dependency, Job, Pipeline, Site
 from jobs.values import clean_text
 
 
-def user_named(name: str) -> User:
+def any_user_named(name: str) -> User:
     user = User.objects.filter(username=clean_text(name)).first()
     if user is None:
         raise Refusal(f"There is no user “{name}”.")
-    if not user.is_active:
+    return user
+
+
+def user_named(name: str) -> User:
+    if not (user := any_user_named(name)).is_active:
         raise Refusal(f"The account {name} is deactivated.")
     return user
 

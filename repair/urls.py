@@ -10,6 +10,7 @@ from repair.actions.release import release
 from repair.actions.revise import revise
 from repair.actions.take_over import take_over
 from repair.views import (
+    account,
     alerts,
     audit,
     batches,
@@ -76,12 +77,19 @@ urlpatterns = [
     path("dashboard/", dashboard.show, name="dashboard"),
     path("alerts/", alerts.index, name="alerts"),
     path("alerts/<int:alert_id>/", alerts.heed, name="alert"),
-    path("accounts/mail/", alerts.mail, name="mail"),
     path("metrics", health.metrics, name="metrics"),
     path("audit/", audit.log, name="audit"),
     path("audit/export/", audit.export, name="audit_export"),
     path("pipelines/<slug:name>/", pipeline.edit, name="pipeline"),
     path("accounts/login/", LoginView.as_view(), name="login"),
     path("accounts/logout/", login_not_required(LogoutView.as_view()), name="logout"),
+    path("accounts/forgotten/", account.forgotten, name="forgotten"),
+    path(
+        "accounts/choose/<uidb64>/<token>/",
+        account.ChoosePassword.as_view(),
+        name="choose_password",
+    ),
+    path("accounts/password/", account.password, name="password"),
+    path("accounts/mail/", account.mail, name="mail"),
     path("healthz", health.healthz, name="healthz"),
 ]

@@ -1,10 +1,12 @@
 import socket
 
 import pytest
+from aiosmtpd.controller import Controller
 from django.core.management.color import no_style
 from django.db import connection
 from django.test import Client
 
+from config import backends
 from jobs.accounts import tokens
 from jobs.accounts.actors import COMMAND_LINE, Actor
 from jobs.accounts.models import User
@@ -15,7 +17,8 @@ from repair.actions.save_user import save_user
 from tests.support import plugin
 from tests.support.cms import CMS, SECRET
 from tests.support.installation import Installation
-from tests.support.servers import BROKERS, PostgreSQL
+from tests.support.mail import Mailbox
+from tests.support.servers import BROKERS, PostgreSQL, free_port
 from tests.support.web import Model, Web
 from tests.support.wordpress import PASSWORD_ENV, WordPress
 from tests.support.world import World
@@ -99,6 +102,17 @@ def model():
         yield server
 
 
+@pytest.fixture
+def smtp(settings):
+    server = Controller(Mailbox(), hostname="127.0.0.1", port=free_port(), server_hostname="mail")
+    server.start()
+    for name, value in backends.email(f"smtp://127.0.0.1:{server.port}").items():
+        setattr(settings, name, value)
+    settings.MENDERY_SENDS_MAIL, settings.MENDERY_URL = True, "https://console.example"
+    yield server.handler
+    server.stop()
+
+
 @pytest.fixture(autouse=True)
 def names(monkeypatch):
     """What host names resolve to, for fetching and monitoring. No test asks a real resolver."""
@@ -141,6 +155,18 @@ def broker(request):
 def mendery(committed, world, broker):
     with Installation(world.home, broker.url) as installation:
         yield installation
+
+
+@pytest.fixture
+def another(tmp_path_factory, postgresql):
+    """Makes an installation with an empty home, and an empty database of the suite's kind."""
+
+    def make():
+        new = Installation(tmp_path_factory.mktemp("another"))
+        new.env["MENDERY_DATABASE_URL"] = postgresql.new_database() if postgresql else ""
+        return new
+
+    return make
 
 
 def _person(name, role):

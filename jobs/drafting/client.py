@@ -8,6 +8,7 @@ from jobs.models import Pipeline
 from jobs.pipelines.bound import current
 from jobs.pipelines.writing import ModelDefinition
 from jobs.sdk import StepError, http, secret
+from jobs.sdk.secrets import redact_value
 from jobs.values import MAX_BYTES, Fields, Value, clean_text, digest
 
 BYTES_PER_TOKEN = 3  # English takes about four.
@@ -72,7 +73,7 @@ def ask(
         if not error.uncertain:  # An answer that was lost may have been billed in full.
             allowance.settle(0)
         raise
-    body = reply.json() or {}
+    body = redact_value(reply.json() or {})
     counted = replies.tokens_in(body)
     tokens = counted or (sent, min(len(reply.body) // BYTES_PER_TOKEN, model.max_tokens))
     allowance.settle(sum(tokens))

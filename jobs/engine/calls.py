@@ -11,6 +11,7 @@ from jobs.engine.time_limit import TimeUp, time_limit
 from jobs.models import Attempt, Failure, Job, Outcome
 from jobs.pipelines.bound import BoundStep
 from jobs.sdk import Outputs, StepContext, StepError
+from jobs.sdk.secrets import redact_value
 from jobs.sdk.steps import checked_outputs
 from jobs.values import Fields
 
@@ -70,7 +71,8 @@ class Call:
         return self.step.declared.reconcile(context)
 
     def _checked(self, outputs: object) -> Fields:
-        return checked_outputs(outputs, self.step.label, self.step.writes)
+        checked: Fields = redact_value(checked_outputs(outputs, self.step.label, self.step.writes))
+        return checked
 
     def _partial(self, error: StepError) -> Fields:
         try:

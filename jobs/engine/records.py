@@ -10,7 +10,7 @@ from jobs.content.paths import path_key
 from jobs.engine.calls import Call
 from jobs.engine.fingerprints import fingerprint
 from jobs.engine.plan import Plan
-from jobs.models import Attempt, Failure, Job, WriteIntent, statements
+from jobs.models import Attempt, Failure, Job, Outcome, WriteIntent, statements
 from jobs.models.blob import pack
 from jobs.pipelines.bound import BoundStep
 from jobs.sdk import Problem, SiteConflict, StepError
@@ -99,6 +99,14 @@ def record_failure(
     if failure.uncertain:
         WriteIntent.objects.filter(job=attempt.job_id).update(sent_at=now)
     return failure
+
+
+def record_found(plan: Plan, step: BoundStep, error: StepError, finder: str) -> Failure:
+    """A failure that was found outside any run, as an attempt at the step that it concerns."""
+    call = new_call(plan, step, finder)
+    call.attempt.outcome, call.attempt.finished_at = Outcome.FAILED, timezone.now()
+    close_attempts(plan.job, [call])
+    return record_failure(call.attempt, error)
 
 
 def safe(text: object, limit: int = MESSAGE_LENGTH) -> str:

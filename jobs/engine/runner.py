@@ -24,6 +24,7 @@ from jobs.engine.time_limit import watchdog
 from jobs.models import Action, Attempt, Failure, Job, Lease, Outcome, Page, State, statements
 from jobs.pipelines.bound import BoundStep, step_label
 from jobs.sdk import StepContext, StepError
+from jobs.sdk.secrets import redact_value
 from jobs.values import storable
 
 logger = logging.getLogger(__name__)
@@ -97,11 +98,10 @@ class Runner:
         if self.admission:
             time.sleep(self.admission.pause)
         if call.error is None:
-            unsettled = last is not None and last.uncertain and not step.declared.safe_to_repeat
-            call.execute(context, unsettled=unsettled, leave_armed=True)
+            call.execute(context, unsettled=self._is_unsettled(step, last), leave_armed=True)
         self.worker.heartbeat.progress = NO_PROGRESS
         call.attempt.finished_at, call.attempt.warnings = timezone.now(), context.warnings
-        call.attempt.usage = storable(context.usage) or None
+        call.attempt.usage = redact_value(storable(context.usage)) or None
         self.finished.append(call)
         self.plan.note(call.attempt, call.output)
 
@@ -245,6 +245,14 @@ class Runner:
         asked = last and last.code == "outcome_unknown" and last.job_id == self.job.pk
         told_to_repeat = bool(last and asked and last.run < self.job.run)
         return self.plan.context_for(call.step, self, repeat_allowed=told_to_repeat)
+
+    def _is_unsettled(self, step: BoundStep, last: Failure | None) -> bool:
+        """It is unsafe to repeat, and may have done its work: cut off, or lost in a restore."""
+        if step.declared.safe_to_repeat:
+            return False
+        restored_at, latest = self.page.restored_at, self.plan.latest.get(step.name)
+        known_until = max(self.job.created_at, latest.started_at if latest else self.job.created_at)
+        return bool((last and last.uncertain) or (restored_at and known_until < restored_at))
 
     def _last_failure(self, step: BoundStep) -> Failure | None:
         """How the step last ended. For one that is unsafe to repeat, abandoned jobs count too,

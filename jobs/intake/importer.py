@@ -179,11 +179,10 @@ class Importer:
         for row, source in zip(rows, pack(*(row.source for row in rows)), strict=True):
             page = Page(site_id=self.pipeline.site_id, pipeline=self.pipeline, key=row.key)
             page.source, page.source_digest, page.origin = source, digest(row.source), row.origin
-            page.title, page.terms, page.place = (
-                page.title_from(row.fields),
-                row.terms,
-                next(places),
-            )
+            page.terms, page.place = row.terms, next(places)
+            # A page on hold is listed for days before any step gives it its title.
+            drafted = self.hold and self._rendered("title", row)
+            page.title = page.title_from({"title": drafted} if drafted else row.fields)
             pages.append(page)
         self._open([new_job(page, self.pipeline) for page in Page.objects.bulk_create(pages)])
 

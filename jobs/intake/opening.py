@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from simple_history.utils import bulk_create_with_history
 
-from jobs.accounts.actors import Actor
+from jobs.accounts.actors import SYSTEM, Actor
 from jobs.accounts.models import User
 from jobs.engine.moves import recorded
-from jobs.models import Action, Job, Page, Pipeline, Stage, State
+from jobs.models import Action, Event, Job, Page, Pipeline, Stage, State
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import RECHECK
 from jobs.policy.contract import adopt_terms
@@ -53,6 +53,13 @@ def save_new(jobs: Sequence[Job], actor: Actor, reason: str) -> list[Job]:
         jobs, Job, default_user=actor.user, default_change_reason=reason
     )
     return saved
+
+
+def open_by_itself(job: Job, reason: str) -> Job:
+    """Save a new job that no person asked for."""
+    [job] = save_new([job], SYSTEM, reason)
+    Event.log(Action.CREATED, SYSTEM, job=job, to_state=job.state, reason=reason)
+    return job
 
 
 def open_for_editing(job: Job, actor: Actor, reason: str) -> Job:

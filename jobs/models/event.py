@@ -96,6 +96,10 @@ class Action(models.TextChoices):
     TOKEN_ISSUED = "token_issued", "issued a token"
     TOKEN_REVOKED = "token_revoked", "revoked a token"
     USER_SAVED = "user_saved", "saved the account"
+    INVITED = "invited", "gave out a link for choosing a password"
+    PASSWORD_CHOSEN = "password_chosen", "chose a new password"
+    BACKED_UP = "backed_up", "made a backup"
+    BACKUP_RESTORED = "backup_restored", "restored a backup"
 
 
 class Change(TypedDict):

@@ -16,7 +16,7 @@ from jobs.models.pipeline import Pipeline
 from jobs.models.statements import Remembering
 from jobs.models.states import CLOSED, DUE, IN_REPAIR, MOVING, OPEN, Priority, Scope, Stage, State
 
-WORDS_BYTES = 2400  # PostgreSQL cannot index a row of over 2,700.
+FOR_A_PERSON_TO_DECIDE = ("outcome_unknown", "no_report", "changed_since_backup")
 # What the engine keeps up. Events record these; history is for the fields that people edit.
 ENGINE_FIELDS = [
     *("state", "stage", "step", "version", "run", "scope", "stop_after", "failure"),
@@ -176,11 +176,6 @@ class Job(Remembering):
                 condition=Q(stuck_at__isnull=False),
                 name="jobs_by_cause",
             ),
-            models.Index(  # All that a search of the queue reads, to count what it finds.
-                fields=["code", "claimed_by", "owner", "team", "failure", "stuck_at", "words"],
-                condition=Q(stuck_at__isnull=False),
-                name="jobs_to_search",
-            ),
             models.Index(
                 fields=["state_since", "state", "pipeline"],
                 condition=Q(closed_at=None),
@@ -189,7 +184,12 @@ class Job(Remembering):
             models.Index(fields=["pipeline"], condition=Q(held=True), name="jobs_held"),
             models.Index(fields=["stuck_at"], condition=Q(rechecks=True), name="jobs_of_rechecks"),
             models.Index(fields=["task"], condition=Q(task__isnull=False), name="jobs_by_task"),
-            models.Index(fields=["created_at", "retries", "pipeline"], name="jobs_by_opening"),
+            models.Index(fields=["created_at", "pipeline"], name="jobs_by_opening"),
+            models.Index(
+                fields=["created_at", "pipeline", "retries"],
+                condition=Q(retries__gt=0),
+                name="jobs_retried",
+            ),
             models.Index(fields=["state"], condition=Q(escalations__gt=0), name="jobs_escalated"),
             models.Index(fields=["cluster"], name="jobs_by_cluster"),
             *(
@@ -239,19 +239,19 @@ class Job(Remembering):
 
     @property
     def awaits_decision(self) -> bool:
-        """A new run would repeat a write of unknown outcome, so a person must ask for it."""
-        return self.failure is not None and self.failure.code in ("outcome_unknown", "no_report")
+        """A new run would repeat or undo a write that we cannot see, so a person must ask."""
+        return self.failure is not None and self.failure.code in FOR_A_PERSON_TO_DECIDE
 
     @property
     def ticket(self) -> str:
         """Names this run to a system that will report on it."""
-        return f"{self.pk}-{self.run}"
+        return "-".join(map(str, filter(None, [self.pk, self.run, self.page.revision_floor])))
 
     def copy_for_lists(self) -> None:
         failure, page = self.failure, self.page
         self.code, self.field = (failure.code, failure.field) if failure else ("", "")
         texts = (page.title, page.key, page.path, failure.message) if failure else ()
-        self.words = "\n".join(texts).casefold().encode()[:WORDS_BYTES].decode(errors="ignore")
+        self.words = "\n".join(texts).casefold()
 
     def may_run(self) -> bool:
         return not self.blocked and self.parked_at != Stage.PROPOSED

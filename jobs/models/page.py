@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from itertools import count
 from uuid import uuid4
 
@@ -13,6 +14,7 @@ from jobs.values import Fields, as_text, clean_text
 
 KEY_LENGTH = 500
 TITLE_LENGTH = 300
+REVISION_EPOCH = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 class Visibility(models.TextChoices):
@@ -51,6 +53,9 @@ class Page(Remembering):
     )
 
     last_revision = models.PositiveIntegerField(default=0)
+    restored_at = models.DateTimeField(
+        null=True, blank=True, help_text="From a backup, so what was done after that is unknown."
+    )
     needs_recheck = models.BooleanField(
         default=False, help_text="The site may not hold what the fields below say."
     )
@@ -134,6 +139,17 @@ class Page(Remembering):
     def is_in_doubt(self) -> bool:
         """The site may not show the live revision."""
         return self.needs_recheck or self.changed_there or self.shown_wrongly
+
+    @property
+    def revision_floor(self) -> int:
+        """Numbers up to this may have been sent in work that a restore has lost. It comes from the
+        clock, so that it also clears those of an earlier restore of the same backup."""
+        return int((self.restored_at - REVISION_EPOCH).total_seconds()) if self.restored_at else 0
+
+    def may_send(self, revision: int) -> bool:
+        """A site would ignore a number below one that it has seen."""
+        is_unspent = revision > self.revision_floor or revision == self.live_revision
+        return revision >= self.last_revision and is_unspent
 
     def may_overwrite(self, job_id: int, path: str) -> bool:
         """A consent holds in the job that it was given in, and for another's post at its path."""

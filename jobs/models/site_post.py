@@ -16,6 +16,11 @@ class SiteStatus(models.Model):
     inventory_cursor = models.TextField(blank=True)
     inventory_read_at = models.DateTimeField(null=True, blank=True)
     inventory_error = models.TextField(blank=True)
+    compare_from = models.BigIntegerField(
+        null=True, blank=True, help_text="After a restore: the next page to compare with the site."
+    )
+    compare_at = models.DateTimeField(null=True, blank=True)
+    compare_rebuilds = models.BooleanField(default=False, help_text="Its folder was lost too.")
     recheck_asked_at = models.DateTimeField(null=True, blank=True)
     rest_until = models.DateTimeField(
         null=True, blank=True, help_text="It failed a recheck's visit."

@@ -207,6 +207,10 @@ def _values(instance: Model, fields: Sequence[Field]) -> list[object]:
 
 
 def _execute(sql: str, parameters: Sequence[Any]) -> list[Any]:
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+    connection: Any = connections[DEFAULT_DB_ALIAS]
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            # Unlike Django's usual cursor, this lets the server keep the statement and its plan.
+            cursor.cursor = connection.Database.Cursor(connection.connection)
         cursor.execute(sql, parameters)
-        return list(cursor.fetchall()) if cursor.description else []
+        return [] if sql.startswith(("UPDATE", "DELETE")) else list(cursor.fetchall())

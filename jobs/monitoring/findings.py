@@ -3,15 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 
-from django.utils import timezone
-
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.engine import records
 from jobs.engine.locks import lock_job
 from jobs.engine.moves import recorded
 from jobs.engine.plan import Plan
-from jobs.intake.opening import give_task, new_job, save_new, tasks_of
-from jobs.models import Action, Event, Finding, Job, Outcome, Page
+from jobs.intake.opening import give_task, new_job, open_by_itself, tasks_of
+from jobs.models import Action, Event, Finding, Job, Page
 from jobs.models.event import Change
 from jobs.monitoring.inspection import Fault
 from jobs.pipelines.bound import current
@@ -109,18 +107,14 @@ def _open(last: Job, faults: Sequence[Fault]) -> Job:
         ready = ready_pipelines().values()
         usual = next(each for each in ready if code in each.get("task", {}).get("findings", []))
         job.terms["kind"] = usual["contract"]["kind"]
-    job.rechecks, reason = True, "A recheck found a fault on the live page."
-    [job] = save_new([job], SYSTEM, reason)
-    Event.log(Action.CREATED, SYSTEM, job=job, to_state=job.state, reason=reason)
-    return job
+    job.rechecks = True
+    return open_by_itself(job, "A recheck found a fault on the live page.")
 
 
 def _stop(job: Job, faults: Sequence[Fault]) -> None:
     plan = Plan.load(job)
-    call = records.new_call(plan, plan.pipeline.step_named(RECHECK), worker="monitoring")
-    call.attempt.outcome, call.attempt.finished_at = Outcome.FAILED, timezone.now()
-    records.close_attempts(job, [call])
-    failure = records.record_failure(call.attempt, error_of(faults, job.page.url))
+    step, error = plan.pipeline.step_named(RECHECK), error_of(faults, job.page.url)
+    failure = records.record_found(plan, step, error, "monitoring")
     with recorded(job, Action.FAILED, detail={"failure": failure.pk}):
         job.failure, job.step = failure, RECHECK
         job.open_on_fault()

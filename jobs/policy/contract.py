@@ -58,9 +58,11 @@ def adopt_terms(job: Job, owners: dict[str, User | None] | None = None) -> None:
     """Copy what lists filter on to the job's columns. `owners` is a cache, for many jobs."""
     contract, owners = contract_of(job), {} if owners is None else owners
     if contract.owner and contract.owner not in owners:
-        owners[contract.owner] = User.objects.filter(username=contract.owner).first()
+        owners[contract.owner] = User.objects.filter(
+            username=contract.owner, is_active=True
+        ).first()
     # A rule's person comes before the pipeline's owner, but not before one that a person chose.
-    routed = job.routed_to_id and "owner" not in job.terms
+    routed = job.routed_to and job.routed_to.is_active and "owner" not in job.terms
     job.owner = job.routed_to if routed else owners.get(contract.owner)
     job.cluster, job.gates = contract.cluster, contract.gates
     job.due_on = date.fromisoformat(contract.due) if contract.due else None

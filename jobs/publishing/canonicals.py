@@ -5,12 +5,11 @@ from functools import partial
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
-from jobs.accounts.actors import SYSTEM
 from jobs.engine.locks import lock_page
 from jobs.engine.passes import ROWS_PER_PASS, for_each
 from jobs.engine.replanning import requeue
-from jobs.intake.opening import new_job, save_new
-from jobs.models import Action, Event, Job, Page, Reservation, Site, State
+from jobs.intake.opening import new_job, open_by_itself
+from jobs.models import Job, Page, Reservation, Site, State
 from jobs.models.page import LIVE
 from jobs.publishing import reservations, targets
 from jobs.sdk import Content, Problem, StepError
@@ -83,8 +82,7 @@ def _reopen(seen: Page) -> bool:
     if last.state != State.COMPLETED or page.canonical != seen.canonical:
         return False
     reason = "The page that it names as its canonical has moved, or is no longer indexable."
-    [job] = save_new([new_job(page, page.pipeline, before=last)], SYSTEM, reason)
-    Event.log(Action.CREATED, SYSTEM, job=job, to_state=job.state, reason=reason)
+    open_by_itself(new_job(page, page.pipeline, before=last), reason)
     return True
 
 

@@ -21,11 +21,11 @@ def revision_for(page: Page, content: Content, text_key: str) -> Revision:
     """
     content_digest = digest(asdict(content))
     lost = page.is_in_doubt and page.live_revision == page.last_revision
-    if page.last_revision and not lost:
+    if page.last_revision and page.may_send(page.last_revision) and not lost:
         last = numbered(page, page.last_revision)
         if last.digest == content_digest:
             return last
-    number = page.last_revision + 1
+    number = max(page.last_revision, page.revision_floor) + 1
     return Revision(page_id=page.pk, number=number, digest=content_digest, text_key=text_key)
 
 

@@ -42,9 +42,10 @@ def listed(site_id: int) -> QuerySet[Page]:
 
 
 def rebuild_changed() -> int:
-    """The scheduler's pass."""
-    changed = SitemapChange.objects.values_list("site", "shard").distinct()
-    return for_each(list(changed), _rebuild_unless_busy)
+    """The scheduler's pass. After a restore it waits to know which pages are still live."""
+    changed = SitemapChange.objects.filter(site__status__compare_from=None)
+    changed_shards = changed.values_list("site", "shard").distinct()
+    return for_each(list(changed_shards), _rebuild_unless_busy)
 
 
 def _rebuild_unless_busy(changed: tuple[int, int]) -> bool:

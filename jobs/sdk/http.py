@@ -14,6 +14,7 @@ import httpx
 
 from jobs.sdk.documents import Shown
 from jobs.sdk.errors import StepError
+from jobs.sdk.secrets import redact
 
 MOST_REPLY_BYTES = 1_000_000
 MOST_PAGE_BYTES = 20_000_000
@@ -77,14 +78,15 @@ def request(
         with httpx.stream(
             method, url, headers=headers, content=content, timeout=timeout, verify=tls()
         ) as response:
-            reply = Reply(
-                response.status_code, _read(response, deadline, most_bytes), response.headers
-            )
+            body = _read(response, deadline, most_bytes)
     except httpx.RequestError as error:
         code, what, uncertain = classified(error)
         raise StepError(
             code, f"{service} {what}.", endpoint=endpoint, uncertain=uncertain
         ) from error
+    if not response.is_success:  # Now, since a credential that was cut short would not be found.
+        body = redact(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    reply = Reply(response.status_code, body, response.headers)
     if response.is_success or reply.status in also_accept:
         return reply
     raise error_for(service, reply, endpoint)

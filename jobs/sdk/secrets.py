@@ -1,15 +1,24 @@
 """Credentials live in the environment. Settings hold only the variable's name."""
 
+import html
+import json
 import os
 import re
+from base64 import b64encode
+from functools import lru_cache
 from typing import Annotated
+from urllib.parse import quote, quote_plus, unquote
 
 from pydantic import AfterValidator
 
 from jobs.sdk.errors import StepError
+from jobs.values import Value
 
 PREFIX = "MENDERY_SECRET_"
 SHORTEST_REDACTED = 6  # Hiding every "1" or "on" would only garble messages.
+UNMISTAKABLE = 12
+SIGNING_KEY = "MENDERY_SIGNING_KEY"
+URLS = ("MENDERY_DATABASE_URL", "MENDERY_BROKER_URL", "MENDERY_EMAIL_URL")
 
 
 def _checked(name: str) -> str:
@@ -28,7 +37,54 @@ def secret(name: str) -> str:
 
 
 def redact(text: str) -> str:
-    for name, value in os.environ.items():
-        if name.startswith(PREFIX) and len(value) >= SHORTEST_REDACTED:
-            text = text.replace(value, f"[{name}]")
+    """Put a variable's name in the place of its value, or of the password in it."""
+    return _hidden(text, _credentials() + _own_credentials())
+
+
+def redact_value(value: Value) -> Value:
+    """Every text within it. Mendery's own credentials never reach a step, so they are left out."""
+    credentials = _credentials() if value else []
+
+    def copy(item: Value) -> Value:
+        if isinstance(item, dict):
+            return {copy(key): copy(each) for key, each in item.items()}
+        if isinstance(item, list):
+            return list(map(copy, item))
+        return _hidden(item, credentials) if isinstance(item, str) else item
+
+    return copy(value) if credentials else value
+
+
+def _credentials() -> list[tuple[str, str]]:
+    return [(name, os.environ[name]) for name in os.environ if name.startswith(PREFIX)]
+
+
+def _own_credentials() -> list[tuple[str, str]]:
+    """A short password may be a common word, so it is known by the marks around it in its URL."""
+    found = [(SIGNING_KEY, os.environ.get(SIGNING_KEY, ""))]
+    for name in URLS:
+        if match := re.search("://[^:/]*(:(.+)@)", os.environ.get(name, "")):
+            found += [(name, match[1]), (name, unquote(match[2]) * (len(match[2]) >= UNMISTAKABLE))]
+    return found
+
+
+def _hidden(text: str, credentials: list[tuple[str, str]]) -> str:
+    spellings = [(each, name) for name, value in credentials for each in _spellings(value)]
+    # The longest first, or one that holds another would be left in part.
+    for spelling, name in sorted(spellings, key=lambda pair: -len(pair[0])):
+        text = text.replace(spelling, f"[{name}]")
     return text
+
+
+@lru_cache(maxsize=256)
+def _spellings(value: str) -> frozenset[str]:
+    """How a service that echoes a request, or a traceback, might write it."""
+    if len(value := value.strip()) < SHORTEST_REDACTED:
+        return frozenset()
+    raw = os.fsencode(value)
+    found = {value, value.removeprefix("whsec_"), quote(raw, safe=""), quote(raw), quote_plus(raw)}
+    found |= {html.escape(value), json.dumps(value)[1:-1], repr(value)[1:-1]}
+    # In base64, as after "user:" in a Basic header: the characters that are its own at each offset.
+    for before, skipped in [(0, 0), (1, 2), (2, 3)]:
+        found.add(b64encode(bytes(before) + raw).decode()[skipped : (before + len(raw)) * 4 // 3])
+    return frozenset(each for each in found if len(each) >= SHORTEST_REDACTED)

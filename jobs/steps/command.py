@@ -18,12 +18,13 @@ from jobs.pipelines.explain import parse
 from jobs.pipelines.table import FieldName, Line, Seconds, Table
 from jobs.sdk import Outputs, SecretName, Step, StepContext, StepError, register_step, secret
 from jobs.sdk.registry import STEPS
+from jobs.sdk.secrets import redact
 from jobs.sdk.steps import DEFAULT_TIME_LIMIT
 from jobs.values import MAX_BYTES
 
 INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TZ", "TMPDIR")
 TRY_LATER = 75  # EX_TEMPFAIL
-QUOTED_BYTES = 800
+QUOTED_CHARACTERS = 800
 
 
 class Command(Table):
@@ -114,5 +115,6 @@ def _outputs(label: str, output: IO[bytes]) -> Outputs:
 
 
 def _end_of(stream: IO[bytes]) -> str:
-    stream.seek(max(stream.seek(0, os.SEEK_END) - QUOTED_BYTES, 0))
-    return stream.read().decode(errors="replace").strip()
+    """It reads more than it quotes, so that no credential is cut before it is hidden."""
+    stream.seek(max(stream.seek(0, os.SEEK_END) - 20 * QUOTED_CHARACTERS, 0))
+    return redact(stream.read().decode(errors="replace"))[-QUOTED_CHARACTERS:].strip()

@@ -33,8 +33,8 @@ def _settings(setup: Setup) -> Fields:
     codes=[*checks.CODES, "invalid_canonical", "broken_layout", "unsupported_page_type"],
     quick=True,
     carries_over=False,
-    # Hiding the page makes a revision too, and a site would ignore one with a lower number.
-    still_fresh=lambda page, fields: fields["_revision"] >= page.last_revision,
+    # Hiding the page makes a revision too.
+    still_fresh=lambda page, fields: page.may_send(fields["_revision"]),
 )
 def preflight(context: StepContext) -> Outputs:
     rules, page = cast(checks.Rules, context.settings["rules"]), context.host.page

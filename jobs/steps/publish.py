@@ -40,7 +40,7 @@ def _prepare(context: StepContext, job: Job) -> Prepared | None:
 def _check_still_true(page: Page, write: Write) -> None:
     """The retry plans the job again, and runs the steps that have gone stale."""
     content = write.document.content
-    if write.revision.number < page.last_revision:
+    if not page.may_send(write.revision.number):
         raise StepError("revision_outdated", "The page was hidden or restored after its checks.")
     if (
         content.links

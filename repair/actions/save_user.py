@@ -4,33 +4,38 @@ from django.contrib.auth.models import Group
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.utils import timezone
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
-from jobs.accounts.roles import Ability, Role
+from jobs.accounts.roles import Ability, Role, abilities_of
+from jobs.engine.claims import pass_claim
+from jobs.engine.locks import lock_job
 from jobs.errors import Refusal
 from jobs.models import Action, Event
 from jobs.models.event import Change, changes_between
 from jobs.values import Fields
 from repair.actions.base import checked_reason
+from repair.actions.tokens import revoke_token
 
 
 @transaction.atomic
 def save_user(
     actor: Actor, user: User, *, roles: Collection[str], reason: str, password: str | None = None
 ) -> User:
-    """Save a new or edited user with exactly these roles."""
+    """Save a new or edited user with exactly these roles. A new one needs a password or a link."""
     actor.require(Ability.OPERATE)
     reason = checked_reason(reason)
     if user == actor.user and not (user.is_active and Role.ENGINEER in roles):
         raise Refusal("You would lock yourself out. Ask another engineer to do this.")
     try:
         user.full_clean(exclude=["password"])
-        if password is not None:
-            validate_password(password, user)
-            user.set_password(password)
     except ValidationError as error:
         raise Refusal(" ".join(error.messages)) from error
+    if password is not None:
+        set_password(user, password)
+    elif not (user.password and user.is_active):
+        user.set_unusable_password()  # That also ends their sessions and links for good.
 
     stored = User.objects.filter(pk=user.pk).first()
     before = _audited(stored, stored.roles) if stored else {}
@@ -41,7 +46,32 @@ def save_user(
     user.groups.set(Group.objects.get_or_create(name=Role(role))[0] for role in roles)
     if changes:
         Event.log(Action.USER_SAVED, actor, subject=f"user {user}", reason=reason, changes=changes)
+    if stored and not (user.is_active and Ability.REPAIR in abilities_of(roles)):
+        _free_their_claims(actor, user)
+    if stored and stored.is_active and not user.is_active:
+        _see_off(actor, user)
     return user
+
+
+def set_password(user: User, password: str) -> None:
+    try:
+        validate_password(password, user)
+    except ValidationError as error:
+        raise Refusal(" ".join(error.messages)) from error
+    user.set_password(password)
+
+
+def _free_their_claims(actor: Actor, user: User) -> None:
+    for seen in user.claimed_jobs.order_by("page"):
+        if (job := lock_job(seen)).claimed_by == user:
+            pass_claim(job, None, Action.RELEASED, actor, f"{user} can no longer repair jobs.")
+
+
+def _see_off(actor: Actor, user: User) -> None:
+    for token in user.tokens.filter(revoked_at=None):
+        revoke_token(actor, token, reason="Its account was deactivated.")
+    # The scheduler routes these afresh.
+    user.owned_jobs.filter(closed_at=None).update(priority_at=timezone.now())
 
 
 def _audited(user: User, roles: Collection[str]) -> Fields:

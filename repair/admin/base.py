@@ -101,8 +101,10 @@ def with_reason(action: Callable[..., object], label: str) -> Callable[..., Http
             return TemplateResponse(request, "admin/ask_reason.html", context)
         for row in selected:
             try:
-                action(actor_of(request), row, reason=request.POST["reason"])
-                messages.success(request, f"{label}: done for {row}.")
+                said = action(actor_of(request), row, reason=request.POST["reason"])
+                messages.success(
+                    request, said if isinstance(said, str) else f"{label}: done for {row}."
+                )
             except Refusal as refusal:
                 messages.error(request, str(refusal))
         return None

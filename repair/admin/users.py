@@ -5,10 +5,12 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
 from jobs.accounts.roles import Role
+from repair.actions.passwords import invite
 from repair.actions.save_user import save_user
-from repair.admin.base import ActionAdmin, ActionForm
+from repair.admin.base import ActionAdmin, ActionForm, with_reason
 
 COLUMNS = ["username", "email", "is_active"]
 
@@ -18,14 +20,14 @@ class UserForm(ActionForm[User]):
         choices=[(role.value, role.value) for role in Role], widget=forms.CheckboxSelectMultiple
     )
     new_password = forms.CharField(
+        required=False,
         strip=False,
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        help_text="For an existing account, leave it empty to keep the old one.",
+        help_text="Leave it empty to invite a new person by a link, or to keep the old one.",
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["new_password"].required = self.instance.pk is None
         self.initial["roles"] = self.instance.roles if self.instance.pk else [Role.EDITOR]
 
     def perform(self) -> User:
@@ -39,6 +41,10 @@ class UserForm(ActionForm[User]):
         )
 
 
+def send_link(actor: Actor, user: User, reason: str) -> str:
+    return str(invite(actor, user, reason=reason))
+
+
 @admin.register(User)
 class UserAdmin(ActionAdmin[User]):
     form = UserForm
@@ -46,6 +52,14 @@ class UserAdmin(ActionAdmin[User]):
     list_display = ["username", "email", "role_names", "is_active", "last_login"]
     list_filter = ["is_active", "groups"]
     search_fields = ["username", "email"]
+    actions = [with_reason(send_link, "Send a link for choosing a password")]
+
+    def save_form(self, request: HttpRequest, form: Any, change: bool) -> User:
+        user: User = super().save_form(request, form, change)
+        is_newly_active = not change or "is_active" in form.changed_data
+        if is_newly_active and user.is_active and not user.has_usable_password():
+            self.message_user(request, send_link(form.actor, user, form.cleaned_data["reason"]))
+        return user
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         return super().get_queryset(request).prefetch_related("groups")

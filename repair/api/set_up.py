@@ -6,19 +6,20 @@ from typing import Any, Literal
 from django.http import HttpRequest
 
 from jobs.accounts.models import Token, User
-from jobs.accounts.roles import Role
+from jobs.accounts.roles import Ability, Role
 from jobs.errors import NotFound
 from jobs.values import clean_text, stored_as
 from repair.actions.apply import apply
 from repair.actions.edit_pipeline import Edit, edit_pipeline, effect_of
 from repair.actions.hold import hold, release_hold
+from repair.actions.passwords import invite
 from repair.actions.remove_pipeline import remove_pipeline
 from repair.actions.save_user import save_user
 from repair.actions.tokens import revoke_token
 from repair.api.acting import Reasoned, Versioned
 from repair.api.base import actor_of, api, replies
-from repair.api.schemas import Done
-from repair.lookups import dependency_named, pipeline_named
+from repair.api.schemas import Done, Open
+from repair.lookups import dependency_named, pipeline_named, user_named
 
 Reply = dict[str, Any]
 Holdable = Literal["pipelines", "dependencies"]
@@ -44,6 +45,11 @@ class Account(Reasoned):
     email: str | None = None
     active: bool = True
     password: str | None = None
+
+
+class Invited(Open):
+    link: str
+    mailed: bool
 
 
 def _post(path: str) -> Callable[[Any], Any]:
@@ -99,6 +105,15 @@ def save_account(request: HttpRequest, name: str, body: Account) -> Reply:
     password = body.password and clean_text(body.password)
     save_user(actor_of(request), user, roles=body.roles, password=password, reason=body.reason)
     return {"message": f"{name} is saved."}
+
+
+@api.post("users/{name}/invite", response=replies(Invited), tags=["set-up"])
+def invite_user(request: HttpRequest, name: str, body: Reasoned) -> Reply:
+    """A link by which they choose a password. It is mailed too, if it can be."""
+    actor = actor_of(request)
+    actor.require(Ability.OPERATE)  # Before the name is looked up.
+    invitation = invite(actor, user_named(name), reason=body.reason)
+    return {"link": invitation.link, "mailed": invitation.mailed}
 
 
 @_post("tokens/{start}/revoke")

@@ -72,8 +72,9 @@ class Figures:
     @cached_property
     def retries(self) -> Counter[int]:
         opened = Job.objects.filter(self.scope.where(), self.scope.during("created_at"))
-        rows = opened.values_list(Least("retries", MOST_RETRIES)).annotate(n=Count("*"))
-        return Counter(dict(rows))
+        retried = opened.filter(retries__gt=0).values_list(Least("retries", MOST_RETRIES))
+        counts = Counter(dict(retried.annotate(n=Count("*"))))
+        return counts + Counter({0: opened.count() - counts.total()})
 
     @property
     def age_bands(self) -> list[tuple[datetime | None, datetime | None]]:

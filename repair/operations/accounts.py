@@ -1,7 +1,9 @@
-"""Accounts that Mendery makes by itself. None has a fixed password."""
+"""What Mendery does about accounts by itself. None that it makes has a fixed password."""
 
 from collections.abc import Collection
 
+from django.contrib.sessions.models import Session
+from django.utils import timezone
 from django.utils.crypto import get_random_string
 
 from jobs.accounts.actors import COMMAND_LINE
@@ -20,3 +22,8 @@ def add_account(name: str, roles: Collection[str], reason: str) -> str:
     password = new_password()
     save_user(COMMAND_LINE, User(username=name), roles=roles, password=password, reason=reason)
     return password
+
+
+def forget_sessions() -> int:
+    """The pass that drops sessions which have lapsed."""
+    return Session.objects.filter(expire_date__lt=timezone.now()).delete()[0]

@@ -20,10 +20,15 @@ from jobs.pipelines.bound import connector_for, current
 from jobs.pipelines.gates import APPROVAL, SENSITIVE
 from jobs.sdk import StepError
 from jobs.sdk.registry import STEPS
+from jobs.sdk.secrets import redact
 from repair.alerts import outbox
 from repair.operations.promises import PROMISES
 
 LITTLE_ROOM = 200_000_000
+NO_TLS = (
+    "Passwords cross the network in clear. Put a TLS proxy in front, and set MENDERY_URL to its "
+    "https address."
+)
 UNSETTLED_FOR_LONG = timedelta(hours=1)
 
 
@@ -51,10 +56,13 @@ def examine() -> Iterator[Finding]:
 
 def examine_surroundings() -> Iterator[Finding]:
     """What can be checked with no database."""
-    problems = [message for message in checks.run_checks() if message.is_serious()]
-    yield from [Finding("fault", "Settings", p.msg) for p in problems] or [
-        Finding("ok", "Settings")
-    ]
+    problems = checks.run_checks(include_deployment_checks=settings.MENDERY_HAS_TLS)
+    for problem in problems:
+        yield Finding("fault" if problem.is_serious() else "warning", "Settings", problem.msg)
+    if not problems:
+        yield Finding("ok", "Settings")
+    if not settings.MENDERY_HAS_TLS and settings.MENDERY_PUBLIC_HOSTS:
+        yield Finding("warning", "Settings", NO_TLS)
     if settings.DEBUG:
         yield Finding("warning", "Settings", "MENDERY_DEBUG shows visitors the code and its data.")
     if (free := shutil.disk_usage(settings.MENDERY_HOME).free) < LITTLE_ROOM:
@@ -64,7 +72,7 @@ def examine_surroundings() -> Iterator[Finding]:
             broker.ensure_connection(max_retries=0)
             yield Finding("ok", "Broker", broker.transport.driver_type)
     except Exception as error:
-        yield Finding("fault", "Broker", f"It cannot be reached: {error}")
+        yield Finding("fault", "Broker", redact(f"It cannot be reached: {error}"))
 
 
 def _processes() -> Iterator[Finding]:
@@ -109,7 +117,7 @@ def _sites() -> Iterator[Finding]:
             connector_for(site.name, site.definition).check()
             yield Finding("ok", subject, site.kind)
         except StepError as error:
-            yield Finding("fault", subject, str(error))
+            yield Finding("fault", subject, redact(str(error)))
         status = SiteStatus.objects.filter(site=site).first() or SiteStatus()
         if status.sitemap_error:
             yield Finding(

@@ -83,9 +83,8 @@ def live_pages_passed_their_checks() -> Iterator[str]:
 
 def sites_hold_what_is_live() -> Iterator[str]:
     for site, connector in _static_sites():
-        settled = site.pages.filter(
-            visibility__in=LIVE, intent=None, needs_recheck=False, shown_wrongly=False
-        )
+        in_doubt = Q(needs_recheck=True) | Q(shown_wrongly=True) | Q(changed_there=True)
+        settled = site.pages.filter(~in_doubt, visibility__in=LIVE, intent=None)
         live = Revision.objects.filter(page__in=settled, number=F("page__live_revision"))
         differing = [
             revision.page_id
@@ -125,7 +124,7 @@ def _sitemap_differences(site: Site, connector: Connector) -> tuple[set[str], se
 
 
 def _static_sites() -> Iterator[tuple[Site, Connector]]:
-    for site in Site.objects.order_by("name"):
+    for site in Site.objects.filter(status__compare_from=None).order_by("name"):
         if (connector := connector_for(site.name, site.definition)).folder:
             yield site, connector
 

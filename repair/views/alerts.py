@@ -1,17 +1,11 @@
-"""Alerts, and a person's choice of what they get by email."""
-
-from django.conf import settings
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from jobs.accounts.actors import Actor
-from jobs.accounts.models import Mail
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.models import Alert
-from repair.actions.choose_mail import choose_mail
 from repair.actions.heed_alert import acknowledge, mute
 from repair.alerts import outbox
 from repair.alerts.incidents import open_alerts
@@ -41,17 +35,6 @@ def heed(request: HttpRequest, actor: Actor, alert_id: int) -> HttpResponse:
     except Refusal as refusal:
         return _render(request, refusal)
     return redirect("alerts")
-
-
-@require_http_methods(["GET", "HEAD", "POST"])
-@requires(Ability.VIEW)
-def mail(request: HttpRequest, actor: Actor) -> HttpResponse:
-    if request.method == "POST":
-        choose_mail(actor, set(request.POST.getlist("wanted")) & set(Mail.values))
-        messages.success(request, "Saved.")
-        return redirect("mail")
-    context = {"choices": Mail.choices, "sends_mail": settings.MENDERY_SENDS_MAIL}
-    return render(request, "console/mail.html", context)
 
 
 def _render(request: HttpRequest, refusal: Refusal | None) -> HttpResponse:

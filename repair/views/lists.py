@@ -77,7 +77,8 @@ def _tools(request: HttpRequest, actor: Actor, name: str) -> dict[str, Any]:
         by_code = {"": shown.count_whole()}
     else:
         conditions = {name: condition for name, (_, condition) in tabs.items()}
-        by_code = job_filter.narrow_set(shown.jobs, but="code").count_each(conditions, by="code")
+        found = job_filter.narrow_set(shown.jobs, but="code")
+        by_code = found.count_each(conditions, by="code")
     chosen = job_filter.given.get("code")
     counts = sum((each for code, each in by_code.items() if chosen in (None, code)), Counter[str]())
     return {

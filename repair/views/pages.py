@@ -69,7 +69,7 @@ def image(request: HttpRequest, actor: Actor, digest: str) -> HttpResponse:
 
 def _act(request: HttpRequest, actor: Actor, job: Job) -> Job:
     verb, _, number = request.POST.get("do", "").partition(":")
-    back = partial(roll_back, revision=int(number[:9]) if number.isdecimal() else None)
+    back = partial(roll_back, revision=int(number[:10]) if number.isdecimal() else None)
     actions: dict[str, Callable[..., Job]] = {
         "unlist": unlist,
         "withdraw": withdraw,

@@ -3,6 +3,7 @@ from io import BytesIO
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
+from jobs.accounts import links
 from jobs.models import Alert, Decision
 from repair.actions.claim import claim
 from repair.actions.propose import propose
@@ -62,7 +63,8 @@ def screens(world, editor, reviewer, lead):
         *("/admin/", "/admin/jobs/pipeline/", f"/admin/jobs/pipeline/{articles.pk}/change/"),
         *("/admin/jobs/job/", f"/admin/jobs/job/{stuck.pk}/change/", "/admin/jobs/rule/add/"),
         *("/pages/", world.page(1).get_absolute_url(), "/sites/blog/", "/imports/"),
-        *("/dashboard/", "/alerts/", "/accounts/mail/"),
+        *("/dashboard/", "/alerts/", "/accounts/mail/", "/accounts/password/"),
+        *("/accounts/forgotten/", links.path_for(editor.user)),
         *("/causes/", "/batches/", "/batches/new/", f"/batches/{begun.pk}/"),
         *(f"/batches/{launch.pk}/{end}" for end in ("", "?show=contests", f"sample/{sample.pk}/")),
         *(job.get_absolute_url() for job in jobs),

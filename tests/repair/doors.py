@@ -300,6 +300,7 @@ CASES = {
         "pipelines/towns/remove",
         admin=("pipeline", "remove_pipeline"),
     ),
+    "passwords": Case(ENGINEERS, "invited", "users/colleague/invite"),
     "save_user": Case(ENGINEERS, "user_saved", "users/new", {"roles": ["viewer"]} | WHY),
     "tokens": Case(
         ENGINEERS, "token_revoked", "tokens/TOKEN/revoke", admin=("token", "revoke_token")

@@ -1,14 +1,11 @@
 import json
 from datetime import timedelta
-from email import message_from_bytes, policy
 
 import pytest
 import time_machine
-from aiosmtpd.controller import Controller
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from config import backends
 from jobs.accounts.models import Mail, User
 from jobs.errors import Refusal
 from jobs.models import Alert, Decision, Message
@@ -18,38 +15,9 @@ from repair.actions.review import review
 from repair.alerts.announcing import announce
 from repair.alerts.outbox import send_due
 from tests.support.pages import text_of
-from tests.support.servers import free_port
 from tests.support.world import town
 
 HOSTILE = "<!channel> & <https://a.example|b>\r\nBcc: spy@a.example"
-
-
-class Mailbox:
-    def __init__(self):
-        self.mails, self.refusals = [], []
-
-    async def handle_DATA(self, server, session, envelope):  # noqa: N802
-        if self.refusals:
-            return self.refusals.pop(0)
-        mail = message_from_bytes(envelope.content, policy=policy.default)
-        self.mails.append((envelope.rcpt_tos, mail))
-        return "250 OK"
-
-    def take(self):
-        """Who got which subject, since the last look."""
-        mails, self.mails = self.mails, []
-        return sorted((to[0].partition("@")[0], mail["Subject"][10:].strip()) for to, mail in mails)
-
-
-@pytest.fixture
-def smtp(settings):
-    server = Controller(Mailbox(), hostname="127.0.0.1", port=free_port(), server_hostname="mail")
-    server.start()
-    for name, value in backends.email(f"smtp://127.0.0.1:{server.port}").items():
-        setattr(settings, name, value)
-    settings.MENDERY_SENDS_MAIL, settings.MENDERY_URL = True, "https://console.example"
-    yield server.handler
-    server.stop()
 
 
 def give_addresses():

@@ -3,7 +3,6 @@
 import pytest
 from django.core.management import call_command
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from jobs.engine.shift import Shift
 from jobs.models import Job, JobCount
@@ -30,9 +29,15 @@ SCREENS = {
 
 
 def queries(work):
-    with CaptureQueriesContext(connection) as captured:
+    seen = []
+
+    def note(execute, sql, *rest):
+        seen.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note):
         work()
-    return sum("SAVEPOINT" not in query["sql"] for query in captured)
+    return sum("SAVEPOINT" not in sql for sql in seen)
 
 
 def test_each_screen_makes_its_number_of_queries_however_long_its_lists(world, as_, editor):

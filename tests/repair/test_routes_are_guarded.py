@@ -13,8 +13,11 @@ from jobs.models import Event
 
 pytestmark = pytest.mark.database("sqlite")
 
-PUBLIC = {"/accounts/login/", "/accounts/logout/", "/healthz"}
-BY_TOKEN, THEIR_OWN = {"/metrics"}, {"/accounts/mail/"}
+PUBLIC = {
+    *("/accounts/login/", "/accounts/logout/", "/healthz"),
+    *("/accounts/forgotten/", "/accounts/choose/1/1/"),
+}
+BY_TOKEN, THEIR_OWN = {"/metrics"}, {"/accounts/mail/", "/accounts/password/"}
 SAMPLES = {"name": "atlas", "app_label": "jobs"}
 
 

@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from uuid import uuid4
 
 import psycopg
 
@@ -101,6 +102,12 @@ class PostgreSQL(Server):
         return self.spawn(
             postgres, "-D", data, "-p", self.port, "-h", "127.0.0.1", "-k", "", *self.settings
         )
+
+    def new_database(self):
+        server, name = f"postgresql://mendery@127.0.0.1:{self.port}", f"another_{uuid4().hex}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
 
     def answers(self):
         with suppress(psycopg.OperationalError):

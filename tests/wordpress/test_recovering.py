@@ -6,6 +6,7 @@ from jobs.content.markdown import text_in
 from jobs.models import Site, State
 from jobs.publishing.inventory import read_again
 from repair.actions.hide import restore, withdraw
+from tests.support.lost_work import lost_in_a_restore
 from tests.support.pages import form_data, parse, text_of
 from tests.support.wordpress import PASSWORD_ENV
 from tests.support.world import AS_GIVEN, article
@@ -238,3 +239,16 @@ def test_adopting_sends_what_was_pending_beside_the_text_and_doubles_no_links(
         1,
     )
     assert "Theirs." in text_of_post(wordpress.call("GET", route))
+
+
+def test_after_a_restore_no_post_is_doubled_and_no_later_text_is_lost(world, wordpress, press):
+    world.run(article(1), article(2))
+    world.add(article(3))
+    with lost_in_a_restore():
+        world.run(article(1, body="Later text."))
+    world.run()
+
+    assert [world.job(key).code for key in (1, 2)] == ["cms_conflict", ""]
+    assert len(wordpress.posts()) == 3
+    assert press("resolve:adopt").state == State.COMPLETED
+    assert "Later text." in world.fields(1)["body"]

@@ -7,6 +7,8 @@ from typing import Any
 from django.db import Error
 
 from config.first_use import migrate_if_needed
+from jobs.errors import Refusal
+from jobs.sdk.secrets import redact
 from repair.management.base import MenderyCommand, add_json
 from repair.operations.doctor import Finding, examine, examine_surroundings
 
@@ -36,5 +38,5 @@ def _findings() -> Iterator[Finding]:
     try:
         migrate_if_needed()
         yield from examine()
-    except Error as error:
-        yield Finding("fault", "Database", str(error).strip())
+    except (Error, Refusal) as error:
+        yield Finding("fault", "Database", redact(str(error).strip()))

@@ -1,3 +1,4 @@
+import os
 from argparse import ArgumentParser
 from typing import Any
 
@@ -29,6 +30,8 @@ class Command(MenderyCommand):
     def handle(self, *, host: str, port: int, workers: int, **options: Any) -> None:
         with listen(host, port) as listener:
             self.address, self.announced = address_of(listener), False
+            if not os.environ.get("MENDERY_URL"):  # For the links in mail, on whichever port.
+                os.environ["MENDERY_URL"] = self.address
             self.passwords = self._make_accounts(with_demo=options["demo"])
             try:
                 if options["demo"] and not demo.is_loaded():
@@ -61,7 +64,8 @@ class Command(MenderyCommand):
         except httpx.TransportError:
             return
         self.announced = True
-        self.say(f"\nMendery is running at {self.address}\n")
+        public = f", for {settings.MENDERY_URL}/" * settings.MENDERY_HAS_TLS
+        self.say(f"\nMendery is running at {self.address}{public}\n")
         self._say_how_to_sign_in()
         self.say(f"\nIts data is in {settings.MENDERY_HOME}. Press Ctrl-C to stop.")
 

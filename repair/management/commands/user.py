@@ -2,35 +2,76 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
+from django.db import transaction
+
 from jobs.accounts.actors import COMMAND_LINE
 from jobs.accounts.models import User
 from jobs.accounts.roles import Role
+from jobs.errors import Refusal
 from jobs.values import clean_text
+from repair.actions.passwords import invite
 from repair.actions.save_user import save_user
-from repair.management.base import MenderyCommand
+from repair.lookups import any_user_named, user_named
+from repair.management.base import MenderyCommand, add_reason
 from repair.operations.accounts import new_password
+
+REASON = "From the command line."
 
 
 class Command(MenderyCommand):
-    help = "Add a user."
+    help = "Add, invite, deactivate or reactivate a user."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("verb", choices=["add"])
-        parser.add_argument("name", metavar="NAME", type=clean_text)
-        roles = [role.value for role in Role]
-        parser.add_argument(
-            "--role", action="append", required=True, choices=roles, help="repeatable"
-        )
-        parser.add_argument("--email", default="", type=clean_text)
-        parser.add_argument(
+        verbs = parser.add_subparsers(dest="verb", required=True)
+        add = verbs.add_parser("add", help="add a user with a password")
+        link = verbs.add_parser("invite", help="give a new or old user a link to choose a password")
+        leave = verbs.add_parser("deactivate", help="sign a user out for good, and free their jobs")
+        back = verbs.add_parser("reactivate", help="let them back in, with a new link")
+        for each in (add, link, leave, back):
+            each.add_argument("name", metavar="NAME", type=clean_text)
+        for each in (add, link):
+            roles = [role.value for role in Role]
+            each.add_argument(
+                "--role", action="append", required=each is add, choices=roles, help="repeatable"
+            )
+            each.add_argument("--email", default="", type=clean_text)
+        add.add_argument(
             "--password-stdin",
             action="store_true",
             help="read the password from standard input (default: make one and print it)",
         )
+        for each in (leave, back):
+            add_reason(each)
 
-    def handle(self, *, name: str, password_stdin: bool, **options: Any) -> None:
-        password = sys.stdin.readline().rstrip("\r\n") if password_stdin else new_password()
-        user = User(username=name, email=options["email"])
-        reason = "Added from the command line."
-        save_user(COMMAND_LINE, user, roles=options["role"], password=password, reason=reason)
-        self.say(f"Added {name}." + ("" if password_stdin else f" Password: {password}"))
+    def handle(self, *, verb: str, **options: Any) -> None:
+        self.say(getattr(self, verb)(**options))
+
+    def add(self, *, name: str, role: list[str], email: str, **options: Any) -> str:
+        given = options["password_stdin"]
+        password = sys.stdin.readline().rstrip("\r\n") if given else new_password()
+        user = User(username=name, email=email)
+        save_user(COMMAND_LINE, user, roles=role, password=password, reason=REASON)
+        return f"Added {name}." + ("" if given else f" Password: {password}")
+
+    @transaction.atomic
+    def invite(self, *, name: str, role: list[str] | None, email: str, **options: Any) -> str:
+        if role:
+            save_user(COMMAND_LINE, User(username=name, email=email), roles=role, reason=REASON)
+        elif email or not User.objects.filter(username=name).exists():
+            raise Refusal("A new user needs a --role. For one who exists, give the name alone.")
+        return str(invite(COMMAND_LINE, user_named(name), reason=REASON))
+
+    def deactivate(self, *, name: str, reason: str, **options: Any) -> str:
+        user = user_named(name)
+        user.is_active = False
+        save_user(COMMAND_LINE, user, roles=user.roles, reason=reason)
+        return f"{name} is deactivated, and their claims are released."
+
+    @transaction.atomic
+    def reactivate(self, *, name: str, reason: str, **options: Any) -> str:
+        user = any_user_named(name)
+        if user.is_active:
+            raise Refusal(f"The account {name} is active.")
+        user.is_active = True
+        save_user(COMMAND_LINE, user, roles=user.roles, reason=reason)
+        return str(invite(COMMAND_LINE, user, reason=reason))

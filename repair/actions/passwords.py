@@ -1,0 +1,74 @@
+"""Inviting people, and letting them choose their own passwords."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from axes.utils import reset as forget_failed_sign_ins
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from jobs.accounts import links
+from jobs.accounts.actors import Actor
+from jobs.accounts.models import User
+from jobs.accounts.roles import Ability
+from jobs.errors import Refusal
+from jobs.models import Action, Event, Message
+from repair.actions.base import checked_reason
+from repair.actions.save_user import set_password
+from repair.alerts.wording import INVITATION, PASSWORD_LINK, whole_url
+
+LEAST_GAP = timedelta(minutes=10)
+"""Between two mails that anyone, signed in or not, can have sent to one person."""
+
+
+@dataclass(frozen=True)
+class Invitation:
+    user: User
+    link: str
+    mailed: bool
+
+    def __str__(self) -> str:
+        if self.mailed:
+            return f"A link is on its way to {self.user.email}. Or pass it on yourself: {self.link}"
+        return f"Give {self.user} this link, to choose a password: {self.link}"
+
+
+@transaction.atomic
+def invite(actor: Actor, user: User, *, reason: str) -> Invitation:
+    """Give a new person, or one who is locked out, a link. Any password stays until it is used."""
+    actor.require(Ability.OPERATE)
+    reason = checked_reason(reason)
+    if not user.is_active:
+        raise Refusal(f"The account {user} is deactivated.")
+    if mailed := bool(settings.MENDERY_SENDS_MAIL and user.email):
+        _mail(user)
+    Event.log(Action.INVITED, actor, subject=f"user {user}", reason=reason)
+    return Invitation(user, whole_url(links.path_for(user)), mailed)
+
+
+@transaction.atomic
+def ask_for_link(name_or_address: str) -> None:
+    """For someone who cannot sign in. It tells them nothing of which accounts there are."""
+    named = Q(username__iexact=name_or_address) | Q(email__iexact=name_or_address)
+    users = User.objects.filter(named, is_active=True).exclude(email="").order_by("id")
+    recent = Message.objects.filter(type__in=[INVITATION, PASSWORD_LINK])
+    recent = recent.filter(created_at__gt=timezone.now() - LEAST_GAP)
+    for user in users.select_for_update(no_key=True) if settings.MENDERY_SENDS_MAIL else ():
+        if not recent.filter(user=user).exists():
+            _mail(user)
+
+
+@transaction.atomic
+def choose_password(user: User, password: str) -> None:
+    """The caller has seen their link, or their old password. Their other sessions end."""
+    set_password(user, password)
+    user.save(update_fields=["password"])
+    forget_failed_sign_ins(username=user.username)
+    Event.log(Action.PASSWORD_CHOSEN, Actor.of(user), subject=f"user {user}")
+
+
+def _mail(user: User) -> None:
+    kind = PASSWORD_LINK if user.has_usable_password() else INVITATION
+    Message.objects.create(user=user, type=kind, data={})

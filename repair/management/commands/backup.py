@@ -1,0 +1,18 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from jobs.accounts.actors import COMMAND_LINE
+from repair.management.base import MenderyCommand
+from repair.operations.backups import back_up
+
+
+class Command(MenderyCommand):
+    help = "Write a consistent copy of the database, while work goes on."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("path", metavar="PATH", type=Path, help="a new file, or a folder")
+
+    def handle(self, *, path: Path, **options: Any) -> None:
+        written = back_up(COMMAND_LINE, path)
+        self.say(f"Wrote {written} ({written.stat().st_size / 1e6:,.1f} MB).")

@@ -1,0 +1,24 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from jobs.accounts.actors import COMMAND_LINE
+from repair.management.base import MenderyCommand
+from repair.operations.backups import restore
+
+
+class Command(MenderyCommand):
+    help = "Load a backup into an empty installation. One of SQLite can go into PostgreSQL."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        text = "a backup, or a folder of them, to take the newest"
+        parser.add_argument("path", metavar="PATH", type=Path, help=text)
+        text = "nothing has run since the backup, as in a move, so no site need be held"
+        parser.add_argument("--planned", action="store_true", help=text)
+
+    def handle(self, *, path: Path, planned: bool, **options: Any) -> None:
+        restored = restore(COMMAND_LINE, path, planned=planned)
+        self.say(f"Restored the backup of {restored.manifest.made_at:%Y-%m-%d %H:%M} UTC.")
+        if restored.held_sites:
+            self.say(f"On hold until compared with it: {', '.join(restored.held_sites)}.")
+            self.say("The scheduler, or “mendery drain”, does that and releases them.")

@@ -1,0 +1,70 @@
+"""The backup's file: a zip of a manifest and a copy of the database."""
+
+import os
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+from django.conf import settings
+from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from jobs.errors import Refusal
+
+FORMAT = 1
+MANIFEST, DATABASE = "manifest.json", "database"
+NEWER = "This backup was made by a later Mendery. Upgrade, and then restore it."
+
+
+class Format(BaseModel):
+    format: int
+
+
+class Manifest(Format):
+    mendery: str
+    made_at: AwareDatetime
+    database: Literal["sqlite", "postgresql"]
+    migrations: list[tuple[str, str]]
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """Not the system's folder for such files, which may be small or in memory."""
+    with TemporaryDirectory(prefix="backup-", dir=settings.MENDERY_PRIVATE) as folder:
+        yield Path(folder)
+
+
+def write(path: Path, manifest: Manifest, database: Path) -> None:
+    """A file with the backup's name is whole, and only its owner can read it."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    compression = zipfile.ZIP_DEFLATED if manifest.database == "sqlite" else zipfile.ZIP_STORED
+    try:
+        draft.touch(0o600, exist_ok=False)
+        with draft.open("wb") as file:
+            with zipfile.ZipFile(file, "w", compression, compresslevel=1) as archive:
+                archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
+                archive.write(database, DATABASE)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.rename(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read(path: Path, database: Path) -> Manifest:
+    """Unpack the database to the path given. The zip's checksums catch any damage."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            text = archive.read(MANIFEST)
+            if Format.model_validate_json(text).format > FORMAT:
+                raise Refusal(NEWER)
+            manifest = Manifest.model_validate_json(text)
+            with archive.open(DATABASE) as packed, database.open("wb") as unpacked:
+                shutil.copyfileobj(packed, unpacked)
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValidationError):
+        raise Refusal(f"{path} is not a backup of Mendery, or it is damaged.") from None
+    return manifest

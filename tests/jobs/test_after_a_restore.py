@@ -1,0 +1,130 @@
+"""The database has gone back in time, and the sites have not."""
+
+import shutil
+from datetime import timedelta
+
+import time_machine
+from django.utils import timezone
+
+from jobs.engine import holds
+from jobs.engine.shift import Shift
+from jobs.models import Dependency, Job, SiteStatus, State, Visibility
+from jobs.publishing.restored import compare_sites
+from repair.actions.hide import withdraw
+from repair.actions.hold import hold
+from repair.actions.repair import repair
+from tests.support.lost_work import lost_in_a_restore
+from tests.support.world import town, with_step
+
+
+def stuck():
+    return dict(Job.objects.exclude(stuck_at=None).values_list("page__key", "code"))
+
+
+def test_nothing_is_written_until_the_site_is_compared_and_then_nothing_newer_is_undone(
+    world, editor
+):
+    world.run(town(1), town(2), town(3))
+    world.add(town(4))
+    with lost_in_a_restore():
+        world.run(town(2, region="Fife"))
+        withdraw(editor, world.job(3), reason="Libel.")
+        world.run()
+
+    assert Shift().run_job()
+    assert (world.job(4).state, world.job(4).waiting_on) == (State.RETRY_WAIT, "atlas")
+    world.run()
+    assert (holds.held(), world.job(4).state) == ([], State.COMPLETED)
+    assert stuck() == {"2": "changed_since_backup", "3": "changed_since_backup"}
+    assert ("Fife" in world.html("/town-2/"), world.page(3).visibility) == (
+        True,
+        Visibility.WITHDRAWN,
+    )
+    assert (world.sitemap(), world.breaches()) == (["/town-1/", "/town-2/", "/town-4/"], [])
+
+    world.run(town(3, region="Essex"))
+    assert not (world.folder / "town-3/index.html").exists()
+    repair(editor, world.job(2), reason="Ours is right.")
+    world.run()
+    assert ("Kent" in world.html("/town-2/"), world.job(2).state) == (True, State.COMPLETED)
+
+
+def test_a_folder_that_was_lost_too_is_written_again(world):
+    world.run(town(1), town(2))
+    before = world.html("/town-1/")
+    with lost_in_a_restore():
+        shutil.rmtree(world.folder)
+    world.run()
+
+    assert (world.html("/town-1/"), stuck()) == (before, {})
+    assert (world.sitemap(), world.breaches()) == (["/town-1/", "/town-2/"], [])
+
+
+def test_no_key_is_sent_twice_even_if_one_backup_is_restored_twice(world, cms, editor):
+    world.use_webhook(cms)
+    world.run(town(1))
+    for number, region in enumerate(["Fife", "Essex", "Devon"]):
+        with time_machine.travel(timezone.now() + timedelta(minutes=number)), lost_in_a_restore():
+            world.run()
+            if world.job(1).in_repair:
+                repair(editor, world.job(1), values={"region": region}, reason="Again.")
+            world.run(town(1, region=region))
+            assert region in cms.live("1")["html"]
+
+    keys = [headers["Idempotency-Key"] for headers, _ in cms.publish_requests]
+    assert len(set(keys)) == len(keys) == 4
+
+
+def test_a_revision_that_was_waiting_gets_a_new_number_and_one_that_arrived_is_not_sent_again(
+    world, cms
+):
+    world.use_webhook(cms)
+    cms.faults += ["lose reply", (503,), (503,)]
+    world.apply(retry={"codes": {"connection_lost": {"retries": 0}}})
+    world.run(town(1), town(2))
+    with lost_in_a_restore():
+        cms.faults.clear()
+        cms.requests.clear()
+    world.run_out_the_retries()
+
+    [(_, sent)] = cms.publish_requests
+    assert (world.page(1).live_revision, sent["data"]["key"]) == (1, "2")
+    assert sent["data"]["revision"] == world.page(2).revision_floor + 1
+
+
+def test_a_site_stays_on_hold_while_it_is_down_or_cannot_tell(world, cms):
+    world.use_webhook(cms)
+    world.run(town(1))
+    with lost_in_a_restore():
+        cms.outage, cms.tells_status = (503,), False
+    world.run()
+    assert "cannot compare it with the site yet" in Dependency.objects.get().hold_reason
+
+    cms.outage = None
+    SiteStatus.objects.update(compare_at=timezone.now())
+    world.run()
+    assert "cannot say what it holds" in Dependency.objects.get().hold_reason
+    assert (holds.held(), compare_sites()) == (["atlas"], 0)
+
+
+def test_an_engineers_own_hold_outlasts_the_comparison(world, engineer):
+    world.run(town(1))
+    hold(engineer, Dependency.objects.get(), reason="Freeze.")
+    with lost_in_a_restore():
+        pass
+    world.run()
+
+    assert Dependency.objects.get().hold_reason == "Freeze."
+
+
+def test_a_step_that_is_unsafe_to_repeat_asks_a_person_first(world, editor):
+    world.apply(steps=with_step("unsafe"))
+    world.add(town(1))
+    with lost_in_a_restore():
+        world.run()
+    world.run(town(2))
+    assert stuck() == {"1": "outcome_unknown"}
+
+    repair(editor, world.job(1), reason="Looked.")
+    world.run()
+    assert stuck() == {}

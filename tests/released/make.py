@@ -1,0 +1,115 @@
+"""Writes the folder of a release whose stored data has a new shape. Not part of the suite.
+
+RELEASE=0.2 .venv/bin/pytest tests/released/make.py
+"""
+
+import json
+import os
+import sqlite3
+import zipfile
+from contextlib import closing
+from io import BytesIO
+from pathlib import Path
+
+from django.apps import apps
+
+from jobs.accounts import tokens
+from jobs.accounts.actors import COMMAND_LINE
+from jobs.engine import leases, shift
+from jobs.engine.plan import Plan
+from jobs.models import Alert, Decision, Job, Site
+from repair.actions.abandon import abandon
+from repair.actions.attach import attach
+from repair.actions.claim import claim
+from repair.actions.comment import comment
+from repair.actions.hide import unlist, withdraw
+from repair.actions.import_measurements import import_sent_measurements
+from repair.actions.propose import propose
+from repair.actions.repair import repair
+from repair.actions.review import review
+from repair.actions.revise import revise
+from repair.actions.upload import upload_file
+from repair.alerts.announcing import announce
+from repair.as_json import job_detail
+from repair.operations.backups import back_up
+from tests.support.batches import started
+from tests.support.world import AS_GIVEN, png, town
+
+WHY = {"reason": "For the record."}
+# These hold only what is under way, or what needs a model or a remote site.
+MAY_BE_EMPTY = {"HostTurn", "LinkStatus", "Presence", "SitemapChange", "TokenUse", "WriteIntent"}
+
+
+def test_make(committed, world, editor, reviewer, lead, api, monkeypatch):
+    monkeypatch.setattr(shift, "process_name", lambda: "worker:1")
+    world.configure(
+        team={"desk": {"members": ["editor"]}},
+        channel={"leads": {"kind": "email", "to": ["leads@team.example"]}},
+    )
+    towns = world.apply(limits={"title": {"max": 60}})
+    world.configure(rule={"gaps": {"code": "missing_field", "team": "desk"}})
+    world.run(town("live", "Łódź", "Long " * 80), town("moved"), town("unlisted"), town("gone"))
+    world.run(town("clash", "Łódź"), town("gap", region=""), town("dropped", region=""))
+    repair(editor, revise(editor, world.job("moved"), **WHY), values={"path": "/new/"}, **WHY)
+    unlist(editor, world.job("unlisted"), **WHY)
+    withdraw(lead, world.job("gone"), **WHY)
+    abandon(lead, world.job("dropped"), **WHY)
+    comment(editor, claim(editor, world.job("clash")), text="Looking.")
+    attach(editor, world.job("gap"), title="Notes", file_name="notes.bin", file=bytes(range(256)))
+    world.job("gap").suggestions.create(
+        ask="fix",
+        asked_by=lead.user,
+        values={"region": "Kent"},
+        answered_at=towns.current.created_at,
+    )
+    started(lead, "assign", {"filter": {"code": "missing_field"}}, to="editor")
+
+    gated = world.apply("gated", gates=["source", "approval"])
+    world.add(town("reviewed"), pipeline="gated")
+    world.apply("posts", key=None, **AS_GIVEN)
+    post = "---\ntitle: A post\ndate: 2026-01-02\ntags: [a, b]\n---\n![A dot](dot.png) Text."
+    world.add_files({"post.md": post, "dot.png": png()}, pipeline="posts")
+    world.run()
+    review(reviewer, world.job("reviewed"), Decision.APPROVE)
+    propose(editor, gated, title="An idea", terms={"goal": "Help."})
+    world.tamper("/new/", "index, follow", "noindex")
+    world.recheck()
+    search = b"Top pages,Clicks,Impressions,CTR,Position\nhttps://atlas.example/lodz/,1,20,5%,3.5"
+    import_sent_measurements(lead, Site.objects.get(), name="s.csv", data=search, until=None)
+    upload_file(lead, towns, name="a.csv", size=1, file=BytesIO(b"id,name\n9,A"))
+
+    elsewhere = {"kind": "external", "base_url": "https://shop.example"}
+    elsewhere |= {"url": "https://shop.example/hook", "secret_env": "MENDERY_SECRET_SHOP"}
+    blog = {"kind": "inventoried", "base_url": "https://blog.example"}
+    world.configure(site={"shop": elsewhere, "blog": blog}, pipeline={"feeds": {"site": "shop"}})
+    failure = {"task": "price", "message": "Too low.", "fields": {"price": -5.5}, "traceback": "x"}
+    assert api(lead, "pipelines/feeds/reports", key="A1", failure=failure).status_code == 200
+    world.run()
+    world.add(town("running"))
+    world.add(town("queued"))
+    leases.take("worker:2")
+    announce(Alert.objects.create(key="x", kind="spike", message="It broke.", link="/"))
+    monkeypatch.setattr(tokens.secrets, "token_urlsafe", lambda size: "of-the-fixture")
+    token = tokens.issue(lead.user)[1]
+
+    models = [m for app in ("jobs", "accounts") for m in apps.get_app_config(app).get_models()]
+    assert {model.__name__ for model in models if not model.objects.exists()} <= MAY_BE_EMPTY
+    expected = {
+        "token": token,
+        "rows": {model._meta.label: model.objects.count() for model in models},
+        "remaining": {
+            job.pk: [step.name for step in Plan.load(job).rerun("onward")]
+            for job in Job.objects.all()
+        },
+        "jobs": [job_detail(job) for job in Job.objects.order_by("id")],
+    }
+    (folder := Path(__file__).parent / os.environ["RELEASE"]).mkdir()
+    (folder / "expected.json").write_text(
+        json.dumps(expected).replace(', {"id"', ',\n{"id"') + "\n"
+    )
+    with zipfile.ZipFile(back_up(COMMAND_LINE, world.home / "backup.zip")) as backup:
+        (folder / "manifest.json").write_text(
+            f"{json.dumps(json.loads(backup.read('manifest.json')))}\n"
+        )
+        with closing(sqlite3.connect(backup.extract("database", world.home))) as database:
+            (folder / "database.sql").write_text("\n".join(database.iterdump()) + "\n")

@@ -1,0 +1,177 @@
+"""Getting in, being kept out, and leaving."""
+
+import re
+from datetime import timedelta
+from io import StringIO
+
+import pytest
+import time_machine
+from django.core.management import CommandError, call_command
+from django.test import Client
+from django.utils import timezone
+
+from jobs.accounts import links, tokens
+from jobs.accounts.models import User
+from jobs.models import Action, Event, Message
+from repair.actions.claim import claim
+from repair.actions.save_user import save_user
+from repair.alerts.outbox import send_due
+from tests.conftest import PASSWORD
+from tests.support.pages import text_of
+from tests.support.world import town
+
+NEW = "a new pass phrase"
+
+
+def user_command(*arguments):
+    call_command("user", *arguments, stdout=(out := StringIO()))
+    return out.getvalue()
+
+
+def sign_in(name, password, **origin):
+    return Client().post("/accounts/login/", {"username": name, "password": password}, **origin)
+
+
+def link_in(text):
+    return re.search(r"/accounts/choose/[\w/-]+", text)[0]
+
+
+def choose(link, password=NEW):
+    client = Client()
+    address = client.get(link, follow=True).request["PATH_INFO"]
+    typed = {"new_password1": password, "new_password2": password}
+    return client.post(address, typed, follow=True)
+
+
+def later(**time):
+    return time_machine.travel(timezone.now() + timedelta(**time))
+
+
+def test_five_wrong_passwords_keep_that_name_out_from_there_for_a_while(editor, colleague):
+    tries = [sign_in("editor", f"guess {n}").status_code for n in range(5)]
+    refused = sign_in("editor", PASSWORD)
+
+    assert (tries, refused.status_code) == ([200] * 4 + [429], 429)
+    assert "cannot sign in from here for 15 min" in text_of(refused)
+    assert sign_in("colleague", PASSWORD).status_code == 302
+    assert sign_in("editor", PASSWORD, REMOTE_ADDR="192.0.2.7").status_code == 302
+    with later(minutes=14):
+        assert sign_in("editor", PASSWORD).status_code == 429
+    with later(minutes=16):
+        assert sign_in("editor", PASSWORD).status_code == 302
+
+
+@pytest.mark.parametrize(("proxies", "added"), [(0, ""), (1, ", 192.0.2.1")])
+def test_a_made_up_address_does_not_get_round_the_limit(editor, settings, proxies, added):
+    settings.MENDERY_PROXIES = proxies
+    for n in range(5):
+        last = sign_in("editor", "guess", HTTP_X_FORWARDED_FOR=f"198.51.100.{n}{added}")
+    other = sign_in("editor", PASSWORD, HTTP_X_FORWARDED_FOR="192.0.2.2")
+
+    assert (last.status_code, other.status_code) == (429, 302 if proxies else 429)
+    assert sign_in("x", "y", HTTP_X_FORWARDED_FOR="no address").status_code == 200
+
+
+def test_an_invitation_is_mailed_works_once_and_is_stored_nowhere(db, smtp):
+    said = user_command("invite", "newcomer", "--role=editor", "--email=new@team.example")
+    send_due()
+    [(to, mail)] = smtp.mails
+    link = link_in(mail.get_content())
+
+    assert (to, mail["Subject"]) == (["new@team.example"], "[Mendery] Your account is ready")
+    assert f"https://console.example{link}" in mail.get_content()
+    assert "too common" in text_of(choose(link, "password"))
+    assert "No pages yet" in text_of(choose(link))
+    assert sign_in("newcomer", NEW).status_code == 302
+    assert all("no longer works" in text_of(choose(each)) for each in (link, link_in(said)))
+    assert "/choose/" not in str([*Message.objects.values(), *Event.objects.values()])
+    assert list(Event.objects.order_by("id").values_list("action", "actor"))[1:] == [
+        (Action.INVITED, "command line"),
+        (Action.PASSWORD_CHOSEN, "newcomer"),
+    ]
+
+
+def test_the_admin_shows_the_link_when_no_mail_can_be_sent(as_, engineer):
+    form = {"username": "newcomer", "is_active": "on", "roles": "viewer", "reason": "Joined."}
+    said = as_(engineer).post("/admin/accounts/user/add/", form, follow=True).text
+
+    assert "Give newcomer this link" in said
+    with later(days=3, minutes=1):
+        assert "no longer works" in text_of(choose(link_in(said)))
+    assert "No pages yet" in text_of(choose(link_in(said)))
+    assert "Ask an engineer" in text_of(Client().get("/accounts/forgotten/"))
+
+
+def test_a_forgotten_password_gets_one_mail_and_a_stranger_learns_nothing(editor, as_, smtp):
+    User.objects.update(email="editor@team.example")
+    old_session = as_(editor)
+    for _ in range(5):
+        sign_in("editor", "guess")
+    names = ["nobody", "Editor@Team.example", "editor"]
+    answers = {text_of(Client().post("/accounts/forgotten/", {"name": name})) for name in names}
+    send_due(), send_due()
+    [(_, mail)] = smtp.mails
+
+    assert len(answers) == 1
+    choose(link_in(mail.get_content()))
+    assert old_session.get("/").status_code == 302
+    assert [sign_in("editor", each).status_code for each in (PASSWORD, NEW)] == [200, 302]
+
+
+def test_changing_a_password_needs_the_old_one_and_ends_other_sessions(viewer, as_):
+    here, elsewhere = as_(viewer), as_(viewer)
+    typed = {"new_password1": NEW, "new_password2": NEW}
+
+    assert "entered incorrectly" in text_of(
+        here.post("/accounts/password/", typed | {"old_password": "x"})
+    )
+    here.post("/accounts/password/", typed | {"old_password": PASSWORD})
+    assert (here.get("/").status_code, elsewhere.get("/").status_code) == (200, 302)
+    assert Event.objects.latest("id").action == Action.PASSWORD_CHOSEN
+
+
+def test_deactivating_frees_a_persons_jobs_and_ends_every_way_in(world, editor, as_):
+    world.apply(contract={"owner": "editor"})
+    claim(editor, world.run(town(1, region="")))
+    session, (_, token), link = as_(editor), tokens.issue(editor.user), links.path_for(editor.user)
+    assert world.job(1).owner == editor.user
+
+    user_command("deactivate", "editor", "--reason=Left.")
+    world.run()
+    released = world.job(1).events.get(action=Action.RELEASED)
+    assert (world.job(1).claimed_by, world.job(1).owner) == (None, None)
+    assert (released.actor, released.reason) == (
+        "command line",
+        "editor can no longer repair jobs.",
+    )
+    assert "no longer works" in text_of(choose(links.path_for(User.objects.get())))
+
+    fresh = link_in(user_command("reactivate", "editor", "--reason=Back."))
+    assert (session.get("/").status_code, tokens.user_of(token)) == (302, None)
+    assert sign_in("editor", PASSWORD).status_code == 200
+    assert "no longer works" in text_of(choose(link))
+    assert "Town 1" in text_of(choose(fresh))
+
+
+def test_losing_the_role_frees_a_claim_too(world, editor, engineer):
+    claim(editor, world.conflict())
+    save_user(engineer, editor.user, roles=["editor", "reviewer"], reason="More.")
+    assert world.job(2).claimed_by == editor.user
+    save_user(engineer, editor.user, roles=["reviewer"], reason="Less.")
+    assert world.job(2).claimed_by is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "refusal"),
+    [
+        (["invite", "nobody"], "needs a --role"),
+        (["invite", "editor", "--role=lead"], "already exists"),
+        (["invite", "other", "--role=lead", "--email=no address"], "valid email"),
+        (["reactivate", "editor", "--reason=x"], "is active"),
+    ],
+)
+def test_a_slip_in_the_command_changes_nobody(editor, arguments, refusal):
+    with pytest.raises(CommandError, match=refusal):
+        user_command(*arguments)
+
+    assert [(user.username, user.roles) for user in User.objects.all()] == [("editor", ["editor"])]

@@ -1,0 +1,73 @@
+"""`mendery backup` and `mendery restore`, between real installations."""
+
+import json
+import sqlite3
+import zipfile
+from contextlib import closing
+
+import pytest
+
+from jobs.models import Job, Lease
+from tests.support.waiting import until
+from tests.support.world import town, with_step
+
+
+def ok(result):
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+def refusal(result):
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
+    return result.stderr
+
+
+def test_a_backup_made_while_work_goes_on_restores_whole(world, mendery, another, editor):
+    world.apply(steps=with_step("act"))
+    world.run(town("done"))
+    world.add(town("slow", act="wait"), *(town(n) for n in range(40)))
+    mendery.up(slots=2)
+    until(lambda: Lease.objects.filter(progress=0.5).exists(), "a step to be under way")
+    ok(mendery.command("backup", backup := world.home / "backup.zip"))
+    assert "has data" in refusal(mendery.command("restore", backup))
+
+    new = another()
+    (new.home / "go").touch()
+    assert "On hold until compared with it: atlas." in ok(new.command("restore", backup))
+    slow = json.loads(ok(new.command("job", world.job("slow").pk, "--json")))
+    assert (slow["state"], slow["failure"]["code"]) == ("retry_wait", "worker_lost")
+    ok(new.command("repair", slow["id"], "--reason=Now.", "--as=editor"))
+
+    assert ok(new.command("drain")) == "42 completed\n"
+    assert len(list(new.home.glob("atlas/town-*/index.html"))) == Job.objects.count() == 42
+    assert "fault" not in ok(new.command("doctor"))
+    assert backup.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.database("sqlite")
+def test_what_cannot_be_backed_up_or_restored_is_refused_and_changes_nothing(
+    world, mendery, another
+):
+    world.run(town(1))
+    (folder := world.home / "backups").mkdir()
+    ok(mendery.command("backup", folder))
+    [good] = folder.iterdir()
+    assert "exists already" in refusal(mendery.command("backup", good))
+    assert "anyone could fetch it" in refusal(mendery.command("backup", world.folder))
+
+    new, damaged, newer = another(), world.home / "damaged", world.home / "newer"
+    damaged.write_bytes(good.read_bytes()[:9000] + bytes(8) + good.read_bytes()[9008:])
+    with zipfile.ZipFile(good) as old, zipfile.ZipFile(newer, "w") as copy:
+        manifest = json.loads(old.read("manifest.json"))
+        manifest["migrations"].append(["jobs", "9999_later"])
+        copy.writestr("manifest.json", json.dumps(manifest))
+        copy.writestr("database", old.read("database"))
+    assert "damaged" in refusal(new.command("restore", damaged))
+    assert "a later Mendery" in refusal(new.command("restore", newer))
+
+    ok(new.command("restore", folder))
+    with closing(sqlite3.connect(new.home / ".private/mendery.sqlite3")) as database:
+        database.execute("CREATE TABLE mendery_restore_under_way (x)")  # As if it was cut off.
+    assert "run it again" in refusal(new.command("drain"))
+    assert "hold" not in ok(new.command("restore", good, "--planned"))
+    assert ok(new.command("drain")) == "1 completed\n"
