@@ -1,18 +1,27 @@
 """What the docs show must be what the code does."""
 
 import re
+import shlex
 import tomllib
+from io import StringIO
+from pathlib import Path
 
 import pytest
+from django.core.management import call_command, get_commands, load_command_class
+from django.utils.text import slugify
 
+from config.cli import OWN_APPS
 from jobs.accounts.actors import COMMAND_LINE
-from jobs.models import Job, State
+from jobs.models import State
 from jobs.sdk import registry
 from jobs.sdk.codes import CATALOGUE
 from jobs.steps.command import CommandsFile
 from repair.actions.apply import apply
+from tests.support.diagram import diagram
 from tests.support.installation import ROOT
 from tests.support.world import town, with_step
+
+PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):
@@ -76,8 +85,70 @@ def test_every_failure_code_is_listed_with_its_handling():
     assert listed == {code: entry.handling.name.lower() for code, entry in CATALOGUE.items()}
 
 
-def test_every_transition_is_listed():
-    text = (ROOT / "docs/architecture.md").read_text()
-    listed = re.findall(r"^\| `(\w+)` \|", text.partition("## States")[2], re.MULTILINE)
+def test_the_state_diagram_is_made_from_the_transitions():
+    assert blocks("docs/architecture.md", "mermaid") == [diagram()]
 
-    assert set(listed) == {each.name for each in Job().get_all_state_transitions()}
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_and_named_tests_exist(page):
+    text = (ROOT / page).read_text()
+    for path, _, anchor in (each.partition("#") for each in re.findall(r"\]\(([\w./#-]+)\)", text)):
+        target = (ROOT / page).parent / path if path else ROOT / page
+        assert target.exists(), path
+        headings = re.findall("^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
+        assert anchor in map(slugify, headings), (path, anchor)
+    for name in re.findall(r"`(?:tests/)?(\w+/test_\w+\.py)`", text):
+        assert (ROOT / "tests" / name).exists(), name
+
+
+def commands_in(page):
+    """The arguments of each `mendery` in a block of shell."""
+    shell = "".join(blocks(page, "sh")).replace("\\\n", " ")
+    found = re.findall(r"(?:^|[ (])mendery ([a-z][^)\n]*)", shell, re.MULTILINE)
+    return [shlex.split(re.sub(r"[][]", "", each), comments=True) for each in found]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_each_command_in_a_block_is_one_that_mendery_takes(page):
+    for name, *arguments in commands_in(page):
+        load_command_class(get_commands()[name], name).create_parser("", name).parse_args(arguments)
+
+
+def test_the_reference_has_every_command_and_no_option_that_is_gone():
+    rows = re.findall(r"^\| (`.*?) \| ", (ROOT / "docs/commands.md").read_text(), re.MULTILINE)
+    ours = {name: app for name, app in get_commands().items() if app in OWN_APPS}
+    unlisted = set(ours)
+    for row in rows:
+        named = set(re.findall(r"`(\w+)", row)) & set(ours)
+        sources = "".join(
+            options_of(load_command_class(ours[n], n).create_parser("", n)) for n in named
+        )
+        assert not named or [o for o in re.findall(r"--[\w-]+", row) if o not in sources] == [], row
+        unlisted -= named
+
+    assert unlisted == set()
+
+
+def options_of(parser):
+    verbs = [each.choices for each in parser._actions if isinstance(each.choices, dict)]
+    return parser.format_help() + "".join(
+        options_of(sub) for each in verbs for sub in each.values()
+    )
+
+
+@pytest.mark.database("sqlite")
+def test_the_commands_of_the_readme_and_the_guides_run_in_their_order(world, editor, monkeypatch):
+    monkeypatch.chdir(world.home)
+    Path("towns.toml").write_text(blocks("README.md", "toml")[0])
+    Path("towns.csv").write_text(blocks("README.md", "csv")[0])
+
+    def run(page):
+        for arguments in commands_in(page):
+            call_command(*(each.replace("NAME", "editor") for each in arguments), stdout=StringIO())
+            world.run()
+
+    run("README.md")
+    assert (world.sitemap(), world.job(3).code) == (["/ashford/", "/deal/"], "url_conflict")
+    for page in ("batches", "accounts", "performance", "api"):
+        run(f"docs/{page}.md")
+    assert world.job(3).page.path == "/surrey/ashford/"
