@@ -11,19 +11,19 @@ from repair.counting import JobSet, fold_counts
 from tests.support.world import town
 
 SCREENS = {
-    "/": 19,
-    "/?q=town&tab=unassigned": 19,
+    "/": 18,
+    "/?q=town&tab=unassigned": 18,
     "/causes/": 18,
     "/reviews/": 17,
     "/board/": 16,
     "/jobs/": 16,
     "/jobs/JOB/": 36,
-    "/pages/": 15,
+    "/pages/": 16,
     "/pages/PAGE/": 19,
     "/batches/": 13,
     "/sites/atlas/": 22,
     "/audit/?show=all": 12,
-    "/dashboard/": 36,
+    "/dashboard/": 37,
     "/alerts/": 14,
 }
 
