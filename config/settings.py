@@ -147,7 +147,6 @@ AXES_CLIENT_IP_CALLABLE = "repair.middleware.client_address"
 AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
 
 LOGIN_URL = "login"
-LOGIN_REDIRECT_URL = "queue"
 LOGOUT_REDIRECT_URL = "login"
 # Cookies ignore ports: the default names would clash with other Django sites on localhost.
 SESSION_COOKIE_NAME = "mendery_session"

@@ -1,8 +1,11 @@
+from typing import Any
+
 from django.apps import apps
 from django.contrib import admin
 from django.contrib.admin.apps import AdminConfig
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 
 
 class EngineersAdminSite(admin.AdminSite):
@@ -13,6 +16,10 @@ class EngineersAdminSite(admin.AdminSite):
     def login(self, request: HttpRequest, extra_context: object = None) -> HttpResponse:
         """There is one place to sign in. Whoever gets here has done so, and is no engineer."""
         raise PermissionDenied("The admin is for engineers.")
+
+    def password_change(self, request: HttpRequest, extra_context: object = None) -> Any:
+        """The console's form, which puts the change on the record."""
+        return redirect("password")
 
 
 class EngineersAdminConfig(AdminConfig):

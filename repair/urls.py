@@ -1,5 +1,5 @@
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.urls import path
 
 from jobs.accounts.roles import Ability
@@ -81,7 +81,7 @@ urlpatterns = [
     path("audit/", audit.log, name="audit"),
     path("audit/export/", audit.export, name="audit_export"),
     path("pipelines/<slug:name>/", pipeline.edit, name="pipeline"),
-    path("accounts/login/", LoginView.as_view(), name="login"),
+    path("accounts/login/", account.SignIn.as_view(), name="login"),
     path("accounts/logout/", login_not_required(LogoutView.as_view()), name="logout"),
     path("accounts/forgotten/", account.forgotten, name="forgotten"),
     path(

@@ -8,11 +8,9 @@ from pathlib import PurePosixPath
 MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_name) if name}
 WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", re.I)
 YEAR_FIRST = re.compile(r"(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)(?!\d)", re.A)
-DAY, NAME, YEAR = (
-    r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?",
-    r"(?P<m>[a-z]{3,9})\.?",
-    r"(?P<y>\d{4}|\d\d)(?!\d)",
-)
+DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?"
+NAME = r"(?P<m>[a-z]{3,9})\.?"
+YEAR = r"(?P<y>\d{4}|\d\d)(?!\d)"
 UNAMBIGUOUS = [
     YEAR_FIRST,
     re.compile(rf"{DAY}[- ](?:of )?{NAME},?[- ]{YEAR}", re.I | re.A),

@@ -1,6 +1,7 @@
 """The failure table: try again now, try again later, or go to the repair queue."""
 
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import count, takewhile
@@ -84,18 +85,24 @@ def seconds_until_retry(job: Job, failure: Failure, retry_after: float | None) -
 
 def route(job: Job, failure: Failure, seconds: float | None, waiting_on: str = "") -> None:
     """Move a running job on after a failure: to wait, or with None to the repair queue."""
-    job.failure, job.step = failure, failure.step
-    detail = {"failure": failure.pk}
-    if seconds is not None:
-        with recorded(job, Action.RETRY_SCHEDULED, detail=detail | {"seconds": round(seconds, 1)}):
-            job.retries += failure.spent_retry
-            job.wait(timezone.now() + timedelta(seconds=seconds), waiting_on)
+    if seconds is None:
+        send_to_repair(job, failure, lambda: job.fail(TABLE[failure.entry.handling][1]))
+        escalate_if_repeated(job)
         return
-    with recorded(job, Action.FAILED, detail=detail):
-        job.fail(TABLE[failure.entry.handling][1])
+    detail = {"failure": failure.pk, "seconds": round(seconds, 1)}
+    with recorded(job, Action.RETRY_SCHEDULED, detail=detail):
+        job.failure, job.step = failure, failure.step
+        job.retries += failure.spent_retry
+        job.wait(timezone.now() + timedelta(seconds=seconds), waiting_on)
+
+
+def send_to_repair(job: Job, failure: Failure, transition: Callable[[], object]) -> None:
+    """Stop a locked job on a failure, and give it to the people whom its rule names."""
+    with recorded(job, Action.FAILED, detail={"failure": failure.pk}):
+        job.failure, job.step = failure, failure.step
+        transition()
         routing.route(job)
         prioritise(job)
-    escalate_if_repeated(job)
 
 
 def escalate_if_repeated(job: Job) -> None:

@@ -274,6 +274,7 @@ class Runner:
             if not self._plan_holds(job):
                 raise Interrupted
             self.job = job
+            self._retitle(job.page)  # A page that wants what this one takes is told its title.
             yield job
 
     def on_record(self, work: Callable[[Job], None]) -> None:

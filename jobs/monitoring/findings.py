@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 
 from jobs.accounts.actors import SYSTEM, Actor
-from jobs.engine import records
+from jobs.engine import records, retry
 from jobs.engine.locks import lock_job
 from jobs.engine.moves import recorded
 from jobs.engine.plan import Plan
@@ -15,8 +15,6 @@ from jobs.monitoring.inspection import Fault
 from jobs.pipelines.bound import current
 from jobs.pipelines.ready import ready_pipelines
 from jobs.pipelines.schema import RECHECK
-from jobs.policy.priority import prioritise
-from jobs.policy.routing import route
 from jobs.sdk import Problem, StepError
 
 
@@ -115,11 +113,7 @@ def _stop(job: Job, faults: Sequence[Fault]) -> None:
     plan = Plan.load(job)
     step, error = plan.pipeline.step_named(RECHECK), error_of(faults, job.page.url)
     failure = records.record_found(plan, step, error, "monitoring")
-    with recorded(job, Action.FAILED, detail={"failure": failure.pk}):
-        job.failure, job.step = failure, RECHECK
-        job.open_on_fault()
-        route(job)
-        prioritise(job)
+    retry.send_to_repair(job, failure, job.open_on_fault)
 
 
 def _note_need_to_send(page: Page) -> None:

@@ -118,10 +118,8 @@ def with_gates(version_id: int, names: tuple[str, ...], *, rechecks: bool = Fals
     early = (i for i, step in enumerate(steps) if step.publishes)
     at = next(chain(ends, early), len(steps))
     rendering = [step for step in steps[at : at + 1] if step.name == "preflight"]
-    reviews, approval = (
-        [g for g in gates if g.name != APPROVAL],
-        [g for g in gates if g.name == APPROVAL],
-    )
+    reviews = [g for g in gates if g.name != APPROVAL]
+    approval = [g for g in gates if g.name == APPROVAL]
     steps[at : at + len(rendering)] = [*reviews, *rendering, *approval]
     if rechecks:
         steps.append(_bind_step(RECHECK, pipeline.definition, pipeline.site))

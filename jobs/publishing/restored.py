@@ -11,17 +11,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
-from jobs.engine import holds, records
+from jobs.engine import holds, records, retry
 from jobs.engine.locks import lock_job, lock_page
-from jobs.engine.moves import recorded
 from jobs.engine.passes import ROWS_PER_PASS, for_each
 from jobs.engine.plan import Plan
 from jobs.intake.opening import new_job, open_by_itself
-from jobs.models import Action, Dependency, Page, Site, SiteStatus, Visibility
+from jobs.models import Dependency, Page, Site, SiteStatus, Visibility
 from jobs.models.states import State
 from jobs.pipelines.bound import connector_for
-from jobs.policy.priority import prioritise
-from jobs.policy.routing import route
 from jobs.publishing import inventory, revisions, sitemaps
 from jobs.publishing.writes import Write, note_theirs
 from jobs.sdk import Connector, Holding, SiteConflict, StepError
@@ -159,9 +156,5 @@ def _stop(page: Page, error: StepError) -> None:
     plan = Plan.load(job)
     step = next((each for each in plan.pipeline.steps if each.publishes), plan.pipeline.steps[-1])
     failure = records.record_found(plan, step, error, "restore")
-    with recorded(job, Action.FAILED, detail={"failure": failure.pk}):
-        job.version += 1
-        job.failure, job.step = failure, step.name
-        job.fail_elsewhere(State.NEEDS_MANUAL_REPAIR)
-        route(job)
-        prioritise(job)
+    job.version += 1
+    retry.send_to_repair(job, failure, lambda: job.fail_elsewhere(State.NEEDS_MANUAL_REPAIR))

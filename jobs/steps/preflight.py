@@ -13,10 +13,8 @@ from jobs.values import Fields
 
 
 def _reads(setup: Setup) -> list[str]:
-    compared, links = (
-        setup.pipeline.eligibility.compare,
-        ["links"] * ("link" in setup.pipeline.steps),
-    )
+    compared = setup.pipeline.eligibility.compare
+    links = ["links"] * ("link" in setup.pipeline.steps)
     return [*checks.checked_fields(setup), "path", *rendering.FIELDS, *compared, *links]
 
 

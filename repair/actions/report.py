@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.utils import timezone
 
-from jobs.accounts.actors import SYSTEM, Actor
+from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.content.fields import TASK, field_name, is_internal
 from jobs.engine import records, retry
@@ -19,8 +19,6 @@ from jobs.models.blob import pack, unpack
 from jobs.models.event import Change, changes_between
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import STEPS_ELSEWHERE
-from jobs.policy import routing
-from jobs.policy.priority import prioritise
 from jobs.sdk import Problem, StepError
 from jobs.values import Fields, clean_text, digest, stored_as
 from repair.actions.submit import checked_page
@@ -153,11 +151,8 @@ def _fail(job: Job, fault: Fault) -> Job:
     failure = records.record_failure(
         _attempt(job, Outcome.FAILED), error, traceback=fault.traceback
     )
-    with recorded(job, Action.FAILED, SYSTEM, detail={"failure": failure.pk}):
-        job.version += 1
-        job.failure, job.step = failure, LAST_STEP
-        job.fail_elsewhere(retry.TABLE[failure.entry.handling][1])
-        routing.route(job)
-        prioritise(job)
+    job.version += 1
+    lane = retry.TABLE[failure.entry.handling][1]
+    retry.send_to_repair(job, failure, lambda: job.fail_elsewhere(lane))
     retry.escalate_if_repeated(job)
     return job

@@ -91,10 +91,8 @@ def _add(user: User, lines: Sequence[Line]) -> None:
     theirs = Message.objects.filter(user=user, type=DIGEST)
     message = theirs.select_for_update().filter(tries=0).first()
     if message is None:
-        now, last = (
-            timezone.now(),
-            theirs.aggregate(at=Max(Coalesce("sent_at", "created_at")))["at"],
-        )
+        now = timezone.now()
+        last = theirs.aggregate(at=Max(Coalesce("sent_at", "created_at")))["at"]
         due_at = max(now, last + LEAST_GAP) if last else now
         message = Message(user=user, type=DIGEST, due_at=due_at, data={"lines": [], "count": 0})
     new = [list(line) for line in lines if list(line) not in message.data["lines"]]

@@ -114,7 +114,7 @@ class _Watch:
             if rate.hits and self.minute - alert.raised_at < NEW_FOR:
                 yield Sign.of(alert)
         elif rate.hits >= NEW_AFTER_JOBS and not self.history.before(start).hits:
-            words = f"{self.pipeline.label} pages: {rate.hits:,} so far, after none for four weeks."
+            words = f"{self.pipeline.label} pages: {rate.hits:,} so far, the first in four weeks."
             yield self._sign(AlertKind.NEW_CAUSE, words, start, {})
 
     def _sign(self, kind: AlertKind, words: str, since: datetime, detail: dict[str, float]) -> Sign:

@@ -31,11 +31,9 @@ def record(batch: Batch, item: BatchItem) -> None:
         failure = Failure.objects.get(pk=end.detail["failure"])
         item.result, item.why, item.note = Result.FAILED, failure.entry.label, failure.summary
     elif end.action == Action.HIDING_FAILED:
-        item.result, item.why, item.note = (
-            Result.FAILED,
-            "The site has not hidden it yet.",
-            end.reason,
-        )
+        item.result = Result.FAILED
+        item.why = "The site has not hidden it yet."
+        item.note = end.reason
     elif not end.automatic:
         item.result, item.why, item.note = Result.INTERRUPTED, f"{end} in mid-run.", end.reason
     else:

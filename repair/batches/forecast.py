@@ -103,11 +103,9 @@ def _forecast(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> None:
         item.why = f"Its step “{untried.label}” cannot be tried ahead."
     elif result.problems:
         first = result.problems[0]
-        item.forecast, item.why, item.note = (
-            Forecast.FAILS,
-            look_up(first.code).label,
-            first.message,
-        )
+        item.forecast = Forecast.FAILS
+        item.why = look_up(first.code).label
+        item.note = first.message
     elif item.path:
         definition = plan.pipeline.definition
         style = style_of(definition)

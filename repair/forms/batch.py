@@ -81,6 +81,15 @@ class BatchForm(forms.Form):
         return list(dict.fromkeys(names))
 
     @property
+    def present_template(self) -> tuple[str, str] | None:
+        """The label and the template of the field at fault, as a start for a new one."""
+        name = self.initial.get("field", "")
+        definition = self.plans[0].pipeline.definition if self.plans else None
+        if definition and name in definition.templates:
+            return definition.label_of(name), definition.templates[name]
+        return None
+
+    @property
     def arguments(self) -> Fields:
         data, way = self.cleaned_data, self.cleaned_data["way"]
         find, replace, text = (unix_lines(data[name]) for name in ("find", "replace", "text"))

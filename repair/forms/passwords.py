@@ -19,7 +19,7 @@ class ForgottenForm(forms.Form):
 
 class ChooseForm(SetPasswordForm):  # type: ignore[type-arg]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+        super().__init__(*args, label_suffix="", **kwargs)
         first, second = self.fields["new_password1"], self.fields["new_password2"]
         first.help_text = "At least 8 characters, and not a common one."
         second.label, second.help_text = "New password again", ""

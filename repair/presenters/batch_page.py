@@ -51,10 +51,8 @@ def progress_context(batch: Batch) -> dict[str, Any]:
     counts = tally.counts
     next_at = pace.next_allowance(batch) if running and tally.waiting else None
     checking = counts["unchecked"] and (running or batch.state == BatchState.PREVIEW)
-    status, failed = (
-        STATUSES[BatchState(batch.state)],
-        counts["failed"] + counts["failed_as_expected"],
-    )
+    status = STATUSES[BatchState(batch.state)]
+    failed = counts["failed"] + counts["failed_as_expected"]
     return {
         "batch": batch,
         "verb": verb_of(batch),

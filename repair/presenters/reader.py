@@ -17,6 +17,6 @@ def reader_html(page: Content) -> SafeString:
         own = reverse("image", args=[images.digest_in(path)])
         featured = own if page.image == site + path and page.image not in html else featured
         html = html.replace(f'src="{site}{path}"', f'src="{own}"')
-    return render_to_string(
-        "console/job/reader.html", {"page": page, "html": html, "featured": featured}
-    )
+    byline = list(filter(None, [page.date[:10], page.author, *page.categories, *page.tags]))
+    context = {"page": page, "html": html, "featured": featured, "byline": byline}
+    return render_to_string("console/job/reader.html", context)

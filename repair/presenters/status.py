@@ -77,7 +77,9 @@ def is_it_safe(job: Job) -> str:
     failure = job.failure
     if failure is None:
         return ""
-    if failure.code in ("outcome_unknown", "no_report"):
+    if failure.code == "changed_since_backup":
+        return "Not before you have looked: it would replace what the site has."
+    if job.awaits_decision:
         return "Not before you have looked: it could be sent twice."
     if failure.code == "cms_conflict":
         return "Yes. Nothing is overwritten until someone chooses that."

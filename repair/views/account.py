@@ -6,10 +6,10 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.views import PasswordResetConfirmView
+from django.contrib.auth.views import LoginView, PasswordResetConfirmView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse_lazy
+from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
@@ -22,10 +22,23 @@ from repair.forms.passwords import ChangeForm, ChooseForm, ForgottenForm
 from repair.views.guards import requires
 
 
+def first_screen(user: User) -> str:
+    """A reviewer can do nothing in the repair queue."""
+    only_reviews = Ability.REVIEW in user.abilities and Ability.REPAIR not in user.abilities
+    return reverse("reviews" if only_reviews else "queue")
+
+
+class SignIn(LoginView):
+    def get_success_url(self) -> str:
+        assert isinstance(self.request.user, User)
+        wanted = self.get_redirect_url()
+        return first_screen(self.request.user) if wanted in ("", reverse("queue")) else wanted
+
+
 @login_not_required
 @require_http_methods(["GET", "HEAD", "POST"])
 def forgotten(request: HttpRequest) -> HttpResponse:
-    form = ForgottenForm(request.POST or None)
+    form = ForgottenForm(request.POST or None, label_suffix="")
     if form.is_valid():
         ask_for_link(form.cleaned_data["name"])
     context = {"form": form, "sends_mail": settings.MENDERY_SENDS_MAIL}
@@ -39,7 +52,10 @@ class ChoosePassword(PasswordResetConfirmView):
     template_name = "registration/choose_password.html"
     post_reset_login = True
     post_reset_login_backend = "django.contrib.auth.backends.ModelBackend"
-    success_url = reverse_lazy("queue")
+
+    def get_success_url(self) -> str:
+        assert isinstance(self.request.user, User)
+        return first_screen(self.request.user)
 
     def get_user(self, uidb64: str) -> Any:
         user = super().get_user(uidb64)

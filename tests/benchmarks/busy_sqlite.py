@@ -21,10 +21,8 @@ def measure(mendery, options):
     for _ in range(20):
         for name, address in addresses.items():
             waits[name].append(timed(client.get, address)[0])
-    new, logs = (
-        Job.objects.filter(page__key__startswith="new-"),
-        [each.log for each in mendery.processes],
-    )
+    new = Job.objects.filter(page__key__startswith="new-")
+    logs = [each.log for each in mendery.processes]
     return {
         "p95_ms": {name: percentile_ms(each) for name, each in waits.items()},
         "import_ran_throughout": importing.popen.poll() is None,

@@ -27,10 +27,8 @@ def measure(mendery, options):
         for n in range(int(34_000 * options.scale))
     )
     table = Path(options.file) if options.file else world.table(list(made_up))
-    processes, peak = (
-        {"scheduler": mendery.spawn("scheduler"), "worker": mendery.worker(2)},
-        Counter(),
-    )
+    processes = {"scheduler": mendery.spawn("scheduler"), "worker": mendery.worker(2)}
+    peak = Counter()
     began = time.monotonic()
     processes["import"] = importing = mendery.spawn("import", str(table), "--pipeline=towns")
     while importing.popen.poll() is None:

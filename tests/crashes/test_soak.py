@@ -27,12 +27,10 @@ SET_UPS = [
 
 class Chaos:
     def __init__(self, mendery, broker, postgresql, chance):
-        self.mendery, self.broker, self.postgresql, self.chance = (
-            mendery,
-            broker,
-            postgresql,
-            chance,
-        )
+        self.mendery = mendery
+        self.broker = broker
+        self.postgresql = postgresql
+        self.chance = chance
         self.scheduler = mendery.spawn("scheduler")
         self.workers = [mendery.worker(), mendery.worker()]
         self.struck = Counter()

@@ -1,7 +1,8 @@
 import pytest
 
 from jobs.engine.shift import Shift
-from jobs.models import Job, State
+from jobs.models import Job, Page, State
+from jobs.publishing import reservations
 from repair.actions.abandon import abandon
 from repair.actions.repair import repair
 from tests.support.threads import at_once
@@ -94,3 +95,24 @@ def test_a_template_that_gives_no_usable_path_stops_the_job(world):
     failure = world.run(town(1, "../../etc")).failure
 
     assert (failure.code, failure.fields) == ("invalid_path", ["path"])
+
+
+def test_a_page_has_its_drafted_title_from_the_moment_that_it_holds_a_url(world, monkeypatch):
+    titles, reserve = [], reservations.reserve
+
+    def noting_the_title(page, wish):
+        titles.append(Page.objects.get().title)
+        return reserve(page, wish)
+
+    monkeypatch.setattr(reservations, "reserve", noting_the_title)
+    world.apply(templates={"title": "{{ name }}, {{ region }}", "body": "Text."})
+    world.run(town(1, "Deal"))
+
+    assert titles == ["Deal, Kent"]
+
+
+def test_a_page_on_hold_is_listed_under_the_title_that_it_will_have(world):
+    world.apply(templates={"title": "{{ name }}, {{ region }}", "body": "Text."})
+    world.add(town(1, "Deal"), hold=True)
+
+    assert world.page(1).title == "Deal, Kent"

@@ -175,3 +175,10 @@ def test_a_slip_in_the_command_changes_nobody(editor, arguments, refusal):
         user_command(*arguments)
 
     assert [(user.username, user.roles) for user in User.objects.all()] == [("editor", ["editor"])]
+
+
+def test_each_person_starts_where_their_work_is_unless_they_followed_a_link(reviewer, lead):
+    starts = [sign_in(name, PASSWORD).url for name in ("reviewer", "lead")]
+    typed = {"username": "reviewer", "password": PASSWORD, "next": "/board/"}
+
+    assert (starts, Client().post("/accounts/login/", typed).url) == (["/reviews/", "/"], "/board/")

@@ -119,10 +119,8 @@ def test_an_engineer_cannot_lock_themselves_out(client, engineer):
 
 @pytest.mark.parametrize("model", [Dependency, Pipeline])
 def test_a_hold_asks_for_its_reason(client, model):
-    url, choice = (
-        address(model, "changelist"),
-        {"action": "hold", "_selected_action": model.objects.earliest("pk").pk},
-    )
+    url = address(model, "changelist")
+    choice = {"action": "hold", "_selected_action": model.objects.earliest("pk").pk}
     asking = client.post(url, choice)
     assert model.objects.earliest("pk").held_at is None
 

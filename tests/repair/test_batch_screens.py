@@ -145,3 +145,9 @@ def test_every_tab_of_a_batch_opens_at_every_stage(world, stuck, as_, editor):
 
     assert text_of(client.get(address), "#headline") == "2 succeeded, 1 skipped."
     assert "in batch" in text_of(client.get(world.job(2).get_absolute_url()), ".timeline")
+
+
+def test_the_form_shows_the_template_that_made_the_field_at_fault(stuck, as_, editor):
+    page = as_(editor).get(f"/batches/new/?{CONFLICTS}")
+
+    assert "URL path is now made with /{{ name | slug }}/" in text_of(page)

@@ -88,10 +88,8 @@ class Client:
 
     def _error(self, reply: http.Reply) -> StepError:
         body = reply.json() or {}
-        code, said = (
-            body.get("code"),
-            text_in(str(body.get("message", "")))[: http.QUOTED_CHARACTERS],
-        )
+        code = body.get("code")
+        said = text_in(str(body.get("message", "")))[: http.QUOTED_CHARACTERS]
         data = body["data"] if isinstance(body.get("data"), dict) else {}
         refused = list(data["params"]) if isinstance(data.get("params"), dict) else []
         usual = http.error_for(self.name, reply, "")

@@ -131,10 +131,8 @@ class Writing:
         content = self.document.content
         html, featured_id = content.html, 0
         for path in content.images:
-            url, medium = (
-                self.site.url_for(path),
-                references.medium(self.client, self.document, path, self.guard),
-            )
+            url = self.site.url_for(path)
+            medium = references.medium(self.client, self.document, path, self.guard)
             html = html.replace(f'src="{url}"', f'src="{escape(medium["source_url"])}"')
             featured_id = medium["id"] if url == content.image else featured_id
         if featured and content.image and not featured_id:
