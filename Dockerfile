@@ -7,7 +7,7 @@ RUN apt-get update \
 
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/constraints.txt /src \
- && useradd --system --uid 999 mendery \
+ && useradd --system mendery \
  && install --directory --owner mendery /data /backups
 
 USER mendery

@@ -21,6 +21,8 @@ from tests.support.diagram import diagram
 from tests.support.installation import ROOT
 from tests.support.world import town, with_step
 
+pytestmark = pytest.mark.database("sqlite")
+
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 
 
@@ -136,7 +138,6 @@ def options_of(parser):
     )
 
 
-@pytest.mark.database("sqlite")
 def test_the_commands_of_the_readme_and_the_guides_run_in_their_order(world, editor, monkeypatch):
     monkeypatch.chdir(world.home)
     Path("towns.toml").write_text(blocks("README.md", "toml")[0])

@@ -89,8 +89,8 @@ class Runner:
             self._commit(step.name, leave)
             return False
         call = self.call = records.new_call(self.plan, step, self.worker.name)
-        last = self._last_failure(step)
-        context = self._context(call, last)
+        last = self._last_ended(step)
+        context = self._context(call, _failure_of(last))
         on_record_first = self.job.careful or not step.quick or limits.objection(self.plan, step)
         if on_record_first and not self._commit(step.name, partial(self._open, call, context)):
             return False
@@ -246,23 +246,22 @@ class Runner:
         told_to_repeat = bool(last and asked and last.run < self.job.run)
         return self.plan.context_for(call.step, self, repeat_allowed=told_to_repeat)
 
-    def _is_unsettled(self, step: BoundStep, last: Failure | None) -> bool:
+    def _is_unsettled(self, step: BoundStep, last: Attempt | None) -> bool:
         """It is unsafe to repeat, and may have done its work: cut off, or lost in a restore."""
         if step.declared.safe_to_repeat:
             return False
-        restored_at, latest = self.page.restored_at, self.plan.latest.get(step.name)
-        known_until = max(self.job.created_at, latest.started_at if latest else self.job.created_at)
-        return bool((last and last.uncertain) or (restored_at and known_until < restored_at))
+        failure, restored_at = _failure_of(last), self.page.restored_at
+        known_until = max(self.job.created_at, last.started_at if last else self.job.created_at)
+        return bool((failure and failure.uncertain) or (restored_at and known_until < restored_at))
 
-    def _last_failure(self, step: BoundStep) -> Failure | None:
-        """How the step last ended. For one that is unsafe to repeat, abandoned jobs count too,
-        and attempts in which it never ran do not."""
-        attempt = self.plan.latest.get(step.name)
-        if not step.declared.safe_to_repeat:
-            ended = (Outcome.SUCCEEDED, Outcome.FAILED)
-            ran = Attempt.objects.filter(job__page=self.page, step=step.name, outcome__in=ended)
-            attempt = ran.exclude(failure__code__in=NEVER_RAN).order_by("id").last()
-        return attempt.failure if attempt and attempt.outcome == Outcome.FAILED else None
+    def _last_ended(self, step: BoundStep) -> Attempt | None:
+        """For a step that is unsafe to repeat, abandoned jobs count too, and attempts in which it
+        never ran do not."""
+        if step.declared.safe_to_repeat:
+            return self.plan.latest.get(step.name)
+        ended = (Outcome.SUCCEEDED, Outcome.FAILED)
+        ran = Attempt.objects.filter(job__page=self.page, step=step.name, outcome__in=ended)
+        return ran.exclude(failure__code__in=NEVER_RAN).order_by("id").last()
 
     @property
     def page(self) -> Page:
@@ -287,3 +286,7 @@ class Runner:
     def report(self, fraction: float | None, note: str) -> None:
         known = fraction is not None and 0 <= fraction <= 1
         self.worker.heartbeat.progress = (fraction if known else None, records.safe(note, 200))
+
+
+def _failure_of(attempt: Attempt | None) -> Failure | None:
+    return attempt.failure if attempt and attempt.outcome == Outcome.FAILED else None

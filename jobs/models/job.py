@@ -16,7 +16,8 @@ from jobs.models.pipeline import Pipeline
 from jobs.models.statements import Remembering
 from jobs.models.states import CLOSED, DUE, IN_REPAIR, MOVING, OPEN, Priority, Scope, Stage, State
 
-FOR_A_PERSON_TO_DECIDE = ("outcome_unknown", "no_report", "changed_since_backup")
+CHANGED_SINCE_BACKUP = "changed_since_backup"
+FOR_A_PERSON_TO_DECIDE = ("outcome_unknown", "no_report", CHANGED_SINCE_BACKUP)
 # What the engine keeps up. Events record these; history is for the fields that people edit.
 ENGINE_FIELDS = [
     *("state", "stage", "step", "version", "run", "scope", "stop_after", "failure"),

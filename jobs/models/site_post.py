@@ -20,7 +20,9 @@ class SiteStatus(models.Model):
         null=True, blank=True, help_text="After a restore: the next page to compare with the site."
     )
     compare_at = models.DateTimeField(null=True, blank=True)
-    compare_rebuilds = models.BooleanField(default=False, help_text="Its folder was lost too.")
+    compare_rebuilds = models.BooleanField(
+        null=True, blank=True, help_text="Its folder held no page when the comparison began."
+    )
     recheck_asked_at = models.DateTimeField(null=True, blank=True)
     rest_until = models.DateTimeField(
         null=True, blank=True, help_text="It failed a recheck's visit."

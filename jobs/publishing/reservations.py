@@ -143,6 +143,14 @@ def keep_for_good(page: Page, path: str) -> None:
     reserved.update(status=Status.REDIRECTING)
 
 
+def keep_found(page: Page, path: str) -> None:
+    """The site has the page at this path, so its next write must redirect or remove that."""
+    if not _holders(page, [key := path_key(path)]):
+        found = _new(page, key, path)
+        found.status = Status.REDIRECTING
+        found.save()
+
+
 def requeue_those_waiting() -> int:
     """The pass that gives jobs another go at what was released."""
     released = Reservation.objects.filter(released_at__isnull=False)

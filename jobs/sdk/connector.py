@@ -74,6 +74,10 @@ class Connector(ABC):
         """Some of what the site holds, and the cursor of the rest. Both ends are ""."""
         return [], ""
 
+    def survey(self) -> Mapping[str, Sequence[str]]:
+        """For a site with a `folder`: each page's id, and the paths of its files and redirects."""
+        return {}
+
     def write_index(self, pages: Mapping[int, Sequence[tuple[str, str]]]) -> set[int]:
         """For a site with a `folder`: rewrite these numbered lists of URLs and titles.
 

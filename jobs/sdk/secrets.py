@@ -63,8 +63,9 @@ def _own_credentials() -> list[tuple[str, str]]:
     """A short password may be a common word, so it is known by the marks around it in its URL."""
     found = [(SIGNING_KEY, os.environ.get(SIGNING_KEY, ""))]
     for name in URLS:
-        if match := re.search("://[^:/]*(:(.+)@)", os.environ.get(name, "")):
-            found += [(name, match[1]), (name, unquote(match[2]) * (len(match[2]) >= UNMISTAKABLE))]
+        if match := re.search("://[^:/]*(:(.+)@)|(password=([^&]+))", os.environ.get(name, "")):
+            marked, password = filter(None, match.groups())
+            found += [(name, marked), (name, unquote(password) * (len(password) >= UNMISTAKABLE))]
     return found
 
 
@@ -83,7 +84,10 @@ def _spellings(value: str) -> frozenset[str]:
         return frozenset()
     raw = os.fsencode(value)
     found = {value, value.removeprefix("whsec_"), quote(raw, safe=""), quote(raw), quote_plus(raw)}
-    found |= {html.escape(value), json.dumps(value)[1:-1], repr(value)[1:-1]}
+    in_html, in_json = html.escape(value), json.dumps(value)[1:-1]
+    found |= {in_html, in_json, repr(value)[1:-1]}
+    found |= {in_html.replace("&#x27;", "&#039;"), in_json.replace("/", r"\/")}  # As PHP has them.
+    found.add(re.sub("[<>&]", lambda mark: rf"\u{ord(mark[0]):04x}", in_json))  # As Go has it.
     # In base64, as after "user:" in a Basic header: the characters that are its own at each offset.
     for before, skipped in [(0, 0), (1, 2), (2, 3)]:
         found.add(b64encode(bytes(before) + raw).decode()[skipped : (before + len(raw)) * 4 // 3])

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from axes.utils import reset as forget_failed_sign_ins
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
@@ -65,7 +64,6 @@ def choose_password(user: User, password: str) -> None:
     """The caller has seen their link, or their old password. Their other sessions end."""
     set_password(user, password)
     user.save(update_fields=["password"])
-    forget_failed_sign_ins(username=user.username)
     Event.log(Action.PASSWORD_CHOSEN, Actor.of(user), subject=f"user {user}")
 
 

@@ -1,5 +1,6 @@
 from collections.abc import Collection
 
+from axes.utils import reset as forget_failed_sign_ins
 from django.contrib.auth.models import Group
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
@@ -59,6 +60,7 @@ def set_password(user: User, password: str) -> None:
     except ValidationError as error:
         raise Refusal(" ".join(error.messages)) from error
     user.set_password(password)
+    forget_failed_sign_ins(username=user.username)
 
 
 def _free_their_claims(actor: Actor, user: User) -> None:

@@ -12,6 +12,7 @@ from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_job
 from jobs.errors import Refusal
 from jobs.models import Batch, BatchItem, Event, Job, Pipeline, PipelineVersion, Result
+from jobs.models.job import CHANGED_SINCE_BACKUP
 from jobs.models.states import MOVING
 from repair.batches.verbs import Verb
 
@@ -59,7 +60,11 @@ def take_turn(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> Turn:
         raise Refusal("This page has a later job.")
     job = verb.apply(actor, before, batch.reason)
     started = job.is_moving and (job.pk, job.run) != (before.pk, before.run)
-    if started and before.awaits_decision:
+    if started and before.code == CHANGED_SINCE_BACKUP:
+        chosen_by = batch.selection.get("filter", {})
+        if before.code not in [chosen_by.get("code"), *chosen_by.get("cause", "").split(":")]:
+            raise Refusal("It would replace what the site has. Choose such jobs by their cause.")
+    elif started and before.awaits_decision:
         raise Refusal("A person must look whether its last write arrived before it runs again.")
     return Turn(job, list(batch.events.filter(job=job).order_by("id")), started)
 

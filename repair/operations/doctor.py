@@ -16,11 +16,13 @@ from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
 from jobs.engine import leases, presence
 from jobs.models import Dependency, Lease, Pipeline, Presence, Site, SiteStatus, WriteIntent
+from jobs.models.job import CHANGED_SINCE_BACKUP
 from jobs.pipelines.bound import connector_for, current
 from jobs.pipelines.gates import APPROVAL, SENSITIVE
 from jobs.sdk import StepError
 from jobs.sdk.registry import STEPS
 from jobs.sdk.secrets import redact
+from repair import queue
 from repair.alerts import outbox
 from repair.operations.promises import PROMISES
 
@@ -127,6 +129,9 @@ def _sites() -> Iterator[Finding]:
             yield Finding(
                 "fault", subject, f"{unhidden.url} is not hidden yet. {unhidden.hide_error}"
             )
+        differing = queue.in_repair().filter(pipeline__site=site, code=CHANGED_SINCE_BACKUP)
+        if count := differing.count():
+            yield Finding("warning", subject, f"Pages that differ from the backup: {count:,}.")
         if unsettled := old.filter(page__site=site).count():
             yield Finding("warning", subject, f"Writes that it has never confirmed: {unsettled}.")
 

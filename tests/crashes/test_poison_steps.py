@@ -1,8 +1,12 @@
+import pytest
+
 from jobs.models import State
 from tests.crashes.conftest import QUICK_RETRIES, executions
 from tests.support.pages import text_of
 from tests.support.waiting import PATIENCE, until
 from tests.support.world import town, with_step
+
+pytestmark = pytest.mark.database("postgresql")
 
 FATES = {
     "die": ("worker_lost", State.NEEDS_MANUAL_REPAIR),

@@ -3,6 +3,7 @@
 import shutil
 from datetime import timedelta
 
+import pytest
 import time_machine
 from django.utils import timezone
 
@@ -10,11 +11,14 @@ from jobs.engine import holds
 from jobs.engine.shift import Shift
 from jobs.models import Dependency, Job, SiteStatus, State, Visibility
 from jobs.publishing.restored import compare_sites
-from repair.actions.hide import withdraw
+from jobs.sdk import registry
+from repair.actions.hide import unlist, withdraw
 from repair.actions.hold import hold
 from repair.actions.repair import repair
+from repair.actions.revise import revise
+from tests.support.batches import counts, previewed, started
 from tests.support.lost_work import lost_in_a_restore
-from tests.support.world import town, with_step
+from tests.support.world import AS_GIVEN, png, town, with_step
 
 
 def stuck():
@@ -54,6 +58,7 @@ def test_a_folder_that_was_lost_too_is_written_again(world):
     before = world.html("/town-1/")
     with lost_in_a_restore():
         shutil.rmtree(world.folder)
+        (world.folder / "lost+found").mkdir(parents=True)
     world.run()
 
     assert (world.html("/town-1/"), stuck()) == (before, {})
@@ -117,14 +122,83 @@ def test_an_engineers_own_hold_outlasts_the_comparison(world, engineer):
     assert Dependency.objects.get().hold_reason == "Freeze."
 
 
-def test_a_step_that_is_unsafe_to_repeat_asks_a_person_first(world, editor):
+def test_a_step_that_is_unsafe_to_repeat_asks_a_person_first(world, editor, monkeypatch):
     world.apply(steps=with_step("unsafe"))
     world.add(town(1))
     with lost_in_a_restore():
         world.run()
+    while compare_sites():
+        pass
+    with monkeypatch.context() as patch:  # An attempt in which it never ran settles nothing.
+        patch.delitem(registry.STEPS, "unsafe")
+        world.forget_pipelines()
+        world.run()
+    assert stuck() == {"1": "step_missing"}
+    world.forget_pipelines()
+    repair(editor, world.job(1), reason="Installed.")
     world.run(town(2))
     assert stuck() == {"1": "outcome_unknown"}
 
     repair(editor, world.job(1), reason="Looked.")
     world.run()
     assert stuck() == {}
+
+
+@pytest.mark.parametrize("kind", ["static", "webhook"])
+def test_a_page_that_was_only_queued_goes_on_unless_the_site_has_gone_further(world, cms, kind):
+    if kind == "webhook":
+        world.use_webhook(cms)
+    world.add(town(1), town(2))
+    with lost_in_a_restore():
+        world.run()
+        world.run(town(2, region="Fife"))
+    world.run()
+
+    assert (world.job(1).state, stuck()) == (State.COMPLETED, {"2": "changed_since_backup"})
+    assert "Fife" in (world.html("/town-2/") if kind == "static" else cms.live("2")["html"])
+
+
+def test_pages_that_moved_or_were_unlisted_leave_the_sitemap_and_can_be_mended_together(
+    world, editor
+):
+    world.run(town(1), town(2), town(3))
+    with lost_in_a_restore():
+        moving = revise(editor, world.job(1), reason="Move.")
+        repair(editor, moving, values={"path": "/moved/"}, reason="Move.")
+        unlist(editor, world.job(2), reason="Thin.")
+        world.run()
+    world.run()
+    assert "has it at /moved/" in world.job(1).failure.message
+    assert world.sitemap() == ["/town-3/"]
+
+    assert counts(previewed(editor, "rerun")) == {"skipped": 2}
+    started(editor, "rerun", {"filter": {"code": "changed_since_backup"}})
+    world.run()
+    assert (stuck(), world.sitemap()) == ({}, ["/town-1/", "/town-2/", "/town-3/"])
+    assert 'url=https://atlas.example/town-1/"' in world.html("/moved/")
+
+
+def test_a_lost_image_is_put_back(world):
+    world.apply(key=None, **AS_GIVEN)
+    world.add_files({"a.md": "---\ntitle: A\n---\n![Dot](dot.png)", "dot.png": png()})
+    world.run()
+    [image] = world.folder.glob("uploads/*")
+    with lost_in_a_restore():
+        image.unlink()
+    world.run()
+
+    assert (image.read_bytes(), stuck()) == (png(), {})
+
+
+def test_a_job_that_is_running_when_its_page_is_compared_publishes_nothing(world, script):
+    world.apply(steps=with_step("scripted"))
+    world.run(town(1))
+    world.add(town(1, "Town One"))
+    with lost_in_a_restore():
+        world.run()
+        world.run(town(1, "Town One", "Fife"))
+    script.append(lambda context: compare_sites() and None)
+    world.run()
+
+    assert (stuck(), script) == ({"1": "changed_since_backup"}, [])
+    assert ("Fife" in world.html("/town-1/"), world.breaches()) == (True, [])

@@ -15,6 +15,8 @@ from repair.as_json import job_detail
 from tests.support.web import completion, html, says
 from tests.support.world import AS_GIVEN, article
 
+pytestmark = pytest.mark.database("sqlite")
+
 DISCLAIMER = "This is not advice."
 
 

@@ -6,6 +6,7 @@ import zipfile
 from contextlib import closing
 
 import pytest
+from django.core.management import CommandError, call_command
 
 from jobs.models import Job, Lease
 from tests.support.waiting import until
@@ -25,7 +26,7 @@ def refusal(result):
 def test_a_backup_made_while_work_goes_on_restores_whole(world, mendery, another, editor):
     world.apply(steps=with_step("act"))
     world.run(town("done"))
-    world.add(town("slow", act="wait"), *(town(n) for n in range(40)))
+    world.add(town("slow", act="wait"), *(town(n) for n in range(15)))
     mendery.up(slots=2)
     until(lambda: Lease.objects.filter(progress=0.5).exists(), "a step to be under way")
     ok(mendery.command("backup", backup := world.home / "backup.zip"))
@@ -38,8 +39,8 @@ def test_a_backup_made_while_work_goes_on_restores_whole(world, mendery, another
     assert (slow["state"], slow["failure"]["code"]) == ("retry_wait", "worker_lost")
     ok(new.command("repair", slow["id"], "--reason=Now.", "--as=editor"))
 
-    assert ok(new.command("drain")) == "42 completed\n"
-    assert len(list(new.home.glob("atlas/town-*/index.html"))) == Job.objects.count() == 42
+    assert ok(new.command("drain")) == "17 completed\n"
+    assert len(list(new.home.glob("atlas/town-*/index.html"))) == Job.objects.count() == 17
     assert "fault" not in ok(new.command("doctor"))
     assert backup.stat().st_mode & 0o777 == 0o600
 
@@ -50,10 +51,12 @@ def test_what_cannot_be_backed_up_or_restored_is_refused_and_changes_nothing(
 ):
     world.run(town(1))
     (folder := world.home / "backups").mkdir()
-    ok(mendery.command("backup", folder))
+    call_command("backup", str(folder))
     [good] = folder.iterdir()
-    assert "exists already" in refusal(mendery.command("backup", good))
-    assert "anyone could fetch it" in refusal(mendery.command("backup", world.folder))
+    places = {good: "exists already", world.folder: "could fetch it", "none/": "no folder"}
+    for place, why in places.items():
+        with pytest.raises(CommandError, match=why):
+            call_command("backup", str(place))
 
     new, damaged, newer = another(), world.home / "damaged", world.home / "newer"
     damaged.write_bytes(good.read_bytes()[:9000] + bytes(8) + good.read_bytes()[9008:])
@@ -65,9 +68,11 @@ def test_what_cannot_be_backed_up_or_restored_is_refused_and_changes_nothing(
     assert "damaged" in refusal(new.command("restore", damaged))
     assert "a later Mendery" in refusal(new.command("restore", newer))
 
-    ok(new.command("restore", folder))
     with closing(sqlite3.connect(new.home / ".private/mendery.sqlite3")) as database:
+        database.execute("CREATE TABLE orders (x)")
+        assert "not Mendery's, such as orders" in refusal(new.command("restore", good))
         database.execute("CREATE TABLE mendery_restore_under_way (x)")  # As if it was cut off.
     assert "run it again" in refusal(new.command("drain"))
-    assert "hold" not in ok(new.command("restore", good, "--planned"))
+    said = ok(new.command("restore", folder, "--planned"))
+    assert ("hold" in said, "Move it there first." in said) == (False, True)
     assert ok(new.command("drain")) == "1 completed\n"

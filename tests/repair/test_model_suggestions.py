@@ -15,6 +15,8 @@ from tests.support.pages import form_data, text_of
 from tests.support.web import completion, html, says
 from tests.support.world import AS_GIVEN, article
 
+pytestmark = pytest.mark.database("sqlite")
+
 
 def answer(world, actor, ask, key=1):
     ask_model(actor, world.job(key), ask=ask)

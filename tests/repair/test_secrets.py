@@ -14,6 +14,8 @@ from jobs.sdk.secrets import redact
 from tests.support.cms import SECRET
 from tests.support.world import town, with_step
 
+pytestmark = pytest.mark.database("sqlite")
+
 KEY = 'Zq7 "kept" & <Xw9>/Pl4+Vb2'
 
 
@@ -26,6 +28,8 @@ def key(monkeypatch):
     "spelling",
     [
         *(KEY, json.dumps(KEY), repr(KEY.encode()), quote_plus(KEY)),
+        json.dumps(KEY).replace("/", r"\/"),
+        r"Zq7 \"kept\" \u0026 \u003cXw9\u003e/Pl4+Vb2",
         *(b64encode(f"{user}:{KEY}".encode()).decode() for user in ("a", "ab", "abc")),
     ],
 )
@@ -40,6 +44,8 @@ def test_mendery_s_own_passwords_are_hidden_but_a_common_word_is_not(monkeypatch
     monkeypatch.setenv("MENDERY_BROKER_URL", "redis://:long%2Fpass-word@broker")
 
     assert redact("mendery:mendery@db") == "mendery[MENDERY_DATABASE_URL]db"
+    monkeypatch.setenv("MENDERY_EMAIL_URL", "smtp://host/?password=short")
+    assert redact("/?password=short") == "/?[MENDERY_EMAIL_URL]"
     assert redact("AUTH long/pass-word") == "AUTH [MENDERY_BROKER_URL]"
 
 

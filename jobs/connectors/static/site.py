@@ -1,4 +1,6 @@
 import os
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -112,7 +114,9 @@ class StaticSite(Connector):
             if found.revision != document.revision:
                 return Holding(found.revision)
             if document.content.html in found.text:
-                return Holding(found.revision, complete=not self._unredirected(document))
+                has_images = all(self.file_for(path).exists() for path in document.content.images)
+                complete = has_images and not self._unredirected(document)
+                return Holding(found.revision, complete=complete)
         return Holding(document.revision if document.content.withdrawn else None)
 
     def read_back(self, url: str, path: str) -> Shown:
@@ -121,6 +125,14 @@ class StaticSite(Connector):
             return Shown(200, file.read_text("utf-8", "replace"))
         found = written.read(file)
         return Shown(200, found.text) if found and found.kind == "page" else Shown(404, "")
+
+    def survey(self) -> Mapping[str, Sequence[str]]:
+        paths = defaultdict(list)
+        for file in sorted(self.folder.rglob("*.html")):
+            if (found := written.read(file)) and found.kind != "index":
+                path = f"/{file.relative_to(self.folder).as_posix()}"
+                paths[found.page_id].append(re.sub(r"(?<=/)index\.html$", "", path))
+        return dict(paths)
 
     def write_index(self, pages: Mapping[int, Sequence[tuple[str, str]]]) -> set[int]:
         index.write_robots(self.folder, self.base_url)

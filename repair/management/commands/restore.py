@@ -3,6 +3,9 @@ from pathlib import Path
 from typing import Any
 
 from jobs.accounts.actors import COMMAND_LINE
+from jobs.models import Site
+from jobs.pipelines.bound import connector_for
+from jobs.publishing.sitemaps import INDEX
 from repair.management.base import MenderyCommand
 from repair.operations.backups import restore
 
@@ -22,3 +25,8 @@ class Command(MenderyCommand):
         if restored.held_sites:
             self.say(f"On hold until compared with it: {', '.join(restored.held_sites)}.")
             self.say("The scheduler, or “mendery drain”, does that and releases them.")
+        for site in Site.objects.order_by("name"):
+            folder = connector_for(site.name, site.definition).folder
+            if folder and not (folder / INDEX).exists():
+                otherwise = "" if planned else ", or it is written again as it was at the backup"
+                self.say(f"The site {site} is not in {folder}. Move it there first{otherwise}.")

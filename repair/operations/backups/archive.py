@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -14,6 +15,7 @@ from django.conf import settings
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from jobs.errors import Refusal
+from jobs.publishing import files
 
 FORMAT = 1
 MANIFEST, DATABASE = "manifest.json", "database"
@@ -33,9 +35,14 @@ class Manifest(Format):
 
 @contextmanager
 def scratch() -> Iterator[Path]:
-    """Not the system's folder for such files, which may be small or in memory."""
-    with TemporaryDirectory(prefix="backup-", dir=settings.MENDERY_PRIVATE) as folder:
-        yield Path(folder)
+    """Not the system's folder for such files, which may be small or in memory. One user at a
+    time, who clears what a killed one has left."""
+    (parent := settings.MENDERY_PRIVATE / "scratch").mkdir(exist_ok=True)
+    with files.locked(parent, patience=inf):
+        for left in parent.iterdir():
+            shutil.rmtree(left)
+        with TemporaryDirectory(dir=parent) as folder:
+            yield Path(folder)
 
 
 def write(path: Path, manifest: Manifest, database: Path) -> None:

@@ -62,6 +62,12 @@ def restore(actor: Actor, path: Path, *, planned: bool = False) -> Restored:
 def _check_is_empty() -> None:
     """Every account, site and job begins with an event."""
     tables = connection.introspection.table_names()
+    ours = {
+        *connection.introspection.django_table_names(),
+        postgresql.MIGRATIONS,
+    }
+    if UNDER_WAY not in tables and (others := sorted(set(tables) - ours)):
+        raise Refusal(f"This database has tables that are not Mendery's, such as {others[0]}.")
     if UNDER_WAY in tables or Event._meta.db_table not in tables:
         return
     if Event.objects.exists():
