@@ -60,7 +60,7 @@ def compare(seen: Page, site: Connector, paths: Sequence[str], *, rebuild: bool)
 def _last_write(page: Page, site: Connector) -> Write | None:
     """The one that was on its way, or else the live one, or else one that the backup had ready.
 
-    Jobs run up to `publish` while the site is on hold, so there may be newer revisions.
+    A new job runs up to `publish` while the site is on hold, so there may be newer revisions.
     """
     intent = revisions.intent_of(page)
     revision = intent.revision if intent else revisions.live_revision(page)

@@ -6,12 +6,13 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.engine import holds, records
 from jobs.engine.passes import ROWS_PER_PASS, for_each
-from jobs.models import Dependency, Site, SiteStatus
+from jobs.models import Dependency, Job, Site, SiteStatus, State
 from jobs.pipelines.bound import connector_for
 from jobs.publishing import inventory, sitemaps
 from jobs.publishing.comparing import RESTORED, CannotTell, compare
@@ -27,6 +28,9 @@ def hold_until_compared(site: Site, actor: Actor) -> None:
     dependency = holds.lock(site.name)
     if not dependency.held_by_hand or dependency.hold_reason.startswith(RESTORED):
         holds.hold(dependency, actor, f"{RESTORED}, and is comparing it with the site.")
+    # Not only those that would write: one that reads its page back might find it gone.
+    under_way = Q(state=State.QUEUED) | Q(state=State.RETRY_WAIT, failure__isnull=False)
+    Job.objects.filter(under_way, pipeline__site=site, waiting_on="").update(waiting_on=site.name)
     SiteStatus.objects.filter(site=site).update(
         compare_from=0, compare_at=timezone.now(), compare_rebuilds=None
     )

@@ -6,7 +6,7 @@ from tests.support.pages import text_of
 from tests.support.waiting import PATIENCE, until
 from tests.support.world import town, with_step
 
-pytestmark = pytest.mark.database("postgresql")
+pytestmark = pytest.mark.either_database
 
 FATES = {
     "die": ("worker_lost", State.NEEDS_MANUAL_REPAIR),

@@ -20,6 +20,8 @@ from tests.support.batches import counts, previewed, started
 from tests.support.lost_work import lost_in_a_restore
 from tests.support.world import AS_GIVEN, png, town, with_step
 
+pytestmark = pytest.mark.either_database
+
 
 def stuck():
     return dict(Job.objects.exclude(stuck_at=None).values_list("page__key", "code"))
@@ -35,8 +37,7 @@ def test_nothing_is_written_until_the_site_is_compared_and_then_nothing_newer_is
         withdraw(editor, world.job(3), reason="Libel.")
         world.run()
 
-    assert Shift().run_job()
-    assert (world.job(4).state, world.job(4).waiting_on) == (State.RETRY_WAIT, "atlas")
+    assert not Shift().run_job()
     world.run()
     assert (holds.held(), world.job(4).state) == ([], State.COMPLETED)
     assert stuck() == {"2": "changed_since_backup", "3": "changed_since_backup"}
@@ -193,12 +194,22 @@ def test_a_lost_image_is_put_back(world):
 def test_a_job_that_is_running_when_its_page_is_compared_publishes_nothing(world, script):
     world.apply(steps=with_step("scripted"))
     world.run(town(1))
-    world.add(town(1, "Town One"))
     with lost_in_a_restore():
-        world.run()
-        world.run(town(1, "Town One", "Fife"))
+        world.run(town(1, region="Fife"))
     script.append(lambda context: compare_sites() and None)
-    world.run()
+    world.run(town(1, "Town One"))
 
     assert (stuck(), script) == ({"1": "changed_since_backup"}, [])
     assert ("Fife" in world.html("/town-1/"), world.breaches()) == (True, [])
+
+
+def test_a_page_that_is_rendered_during_the_hold_is_still_compared(world):
+    world.run(town(1))
+    with lost_in_a_restore():
+        world.run(town(1, region="Fife"))
+    world.add(town(1, region="Essex"))
+    Shift().run_job()
+    assert (world.job(1).step, world.job(1).waiting_on) == ("publish", "atlas")
+    world.run()
+
+    assert (stuck(), "Fife" in world.html("/town-1/")) == ({"1": "changed_since_backup"}, True)

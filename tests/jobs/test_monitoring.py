@@ -29,6 +29,8 @@ from tests.support.pages import form_data, text_of
 from tests.support.web import html, redirect
 from tests.support.world import AS_GIVEN, article
 
+pytestmark = pytest.mark.either_database
+
 TASKS = {
     name: {"based_on": name, "site": "atlas"}
     for name in ("refresh", "broken_link", "crawl_issue", "review_task")

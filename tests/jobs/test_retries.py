@@ -17,6 +17,8 @@ from repair.actions.remove_pipeline import remove_pipeline
 from repair.actions.repair import repair
 from tests.support.world import town, with_step
 
+pytestmark = pytest.mark.either_database
+
 STEPS_WITH_SCRIPT = with_step("scripted")
 
 

@@ -16,6 +16,8 @@ from tests.support.batches import counts, started
 from tests.support.pages import parse, text_of
 from tests.support.world import town, with_step
 
+pytestmark = pytest.mark.either_database
+
 WHY = {"reason": "Because."}
 PAGES = {"list": "pages"}
 

@@ -10,7 +10,7 @@ from repair.actions.review import review
 from tests.support.pages import form_data, text_of
 from tests.support.world import town
 
-pytestmark = pytest.mark.database("postgresql")
+pytestmark = pytest.mark.either_database
 
 EDITABLE = {Site, Pipeline, Dependency, User, Team, Rule, Channel}
 MODELS = list(admin.site._registry)

@@ -21,6 +21,8 @@ from tests.support.history import at_rate
 from tests.support.pages import text_of
 from tests.support.world import town, with_step
 
+pytestmark = pytest.mark.either_database
+
 MINUTE = timedelta(minutes=1)
 WHY = {"reason": "Because."}
 SLACK = {"kind": "slack", "url_env": "MENDERY_SECRET_SLACK"}

@@ -14,6 +14,8 @@ from tests.support.pages import form_data, parse, text_of
 from tests.support.threads import at_once
 from tests.support.world import FOUR_GATES, town
 
+pytestmark = pytest.mark.either_database
+
 
 @pytest.fixture
 def job(world):

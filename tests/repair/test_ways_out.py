@@ -26,6 +26,8 @@ from repair.suggestions import suggestions_for
 from tests.support.pages import form_data, parse, text_of
 from tests.support.world import town, with_step
 
+pytestmark = pytest.mark.either_database
+
 
 @pytest.mark.parametrize(
     ("values", "codes"),
