@@ -10,24 +10,32 @@ from repair.batches.report import Tally
 from tests.benchmarks.measuring import percentile_ms, sign_in
 from tests.benchmarks.seeding import actor
 from tests.support.batches import started
-from tests.support.pages import form_data
+from tests.support.pages import form_data, text_of
 from tests.support.world import World, town
 
 PEOPLE = 50
+PAUSE_SECONDS = 8
+
+
+def outcome_of(response):
+    """With the reason for a 422, which a double click or a stale form does not get."""
+    why = text_of(response, "main .banner.bad, main .problems") * (response.status_code == 422)
+    return f"{response.status_code} {why[:60]}".strip()
 
 
 def work(client, name, addresses, until):
     """Each edit has a value of its own, and is sent twice now and then, as by a double click."""
     chance, saved, statuses, waits = random.Random(name), [], Counter(), []
+    time.sleep(chance.uniform(0, PAUSE_SECONDS))
     while time.monotonic() < until:
         address, value, began = chance.choice(addresses), f"{name} {len(waits)}", time.monotonic()
         shown = [client.get("/"), client.get(address)]
         form = form_data(shown[1]) | {"f-description": value, "reason": value, "do": "save"}
         sent = [client.post(address, data=form) for _ in range(chance.choice([1, 1, 2]))]
         waits.append((time.monotonic() - began) / len(shown + sent))
-        statuses.update(each.status_code for each in shown + sent)
+        statuses.update(map(outcome_of, shown + sent))
         saved += [value] * (sent[0].status_code == 302)
-        time.sleep(chance.uniform(0, 8))
+        time.sleep(chance.uniform(0, PAUSE_SECONDS))
     return saved, statuses, waits
 
 
@@ -56,9 +64,10 @@ def measure(mendery, options):
         overwritten_unseen += last.get(edit.job_id, change["old"]) != change["old"]
         last[edit.job_id] = change["new"]
     in_force = dict(Override.objects.filter(field="description").values_list("page__jobs", "value"))
+    all_waits = [wait for _, _, waits in results for wait in waits]
     return {
         "replies": dict(sum((statuses for _, statuses, _ in results), Counter())),
-        "p95_ms": percentile_ms([wait for _, _, waits in results for wait in waits]),
+        "median_and_p95_ms": [percentile_ms(all_waits, share) for share in (0.5, 0.95)],
         "edits": told.total(),
         "lost": (told - logged).total() + overwritten_unseen + len(last.items() - in_force.items()),
         "doubled": (logged - told).total(),
