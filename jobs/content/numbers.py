@@ -15,7 +15,7 @@ def read(text: str, mark: str = "", *, commas_are_likely: bool = False) -> str:
     if EXPONENT.fullmatch(text):
         return f"{Decimal(text.replace(',', '.')):f}"
     readings = {each: found for each in ([mark] if mark else MARKS) if (found := _with(each, text))}
-    # 1.234 is taken as it stands, unless the file comes from where a point groups thousands.
+    # 1.234 is taken as it stands, unless the file may come from where a point groups thousands.
     if len(set(readings.values())) > 1 and ("," in text or commas_are_likely):
         raise Ambiguous(" or ".join(readings.values()))
     return next(iter(readings.values()), "")

@@ -97,7 +97,8 @@ class Sheet:
     path: Path
     name: str
     one_of_several: bool
-    commas_are_likely: bool = False
+    commas_are_likely: bool = True
+    """A number that a workbook holds as text was often typed in another country's way."""
 
     @property
     def notes(self) -> list[str]:

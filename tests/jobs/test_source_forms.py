@@ -247,6 +247,15 @@ def test_a_decimal_mark_is_for_text_and_not_for_what_was_a_number_already(tmp_pa
         assert [(page["id"], page["price"]) for page in pages] == [("1", "1.234"), ("2", "1234")]
 
 
+def test_a_point_in_a_workbook_is_in_doubt_only_where_the_cell_is_text(tmp_path):
+    prices = [1.234, (1.2, "0.000"), "1.5", "1.200"]
+    rows = [[key, "A", price] for key, price in enumerate(prices, 1)]
+    *clear, doubtful = rows_of(workbook(tmp_path / "a.xlsx", Data=[["id", "name", "price"], *rows]))
+
+    assert [row.fields["price"] for row in clear if not row.faults] == ["1.234", "1.200", "1.5"]
+    assert [fault.code for fault in doubtful.faults] == ["ambiguous_value"]
+
+
 def test_columns_can_be_mapped_and_left_out(tmp_path):
     path = saved(tmp_path, "a.csv", "SKU,Product name,Cost\n1,A,9\n")
     columns = {"SKU": "id", "Product name": "name", "cost": ""}
