@@ -32,9 +32,10 @@ def _sqlite(name: str) -> dict[str, Any]:
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",
             "timeout": 20,
-            # A longer log, because every job rewrites the same few pages of the indexes.
+            # A longer log, because every job rewrites the same few pages of the indexes. And no
+            # query is worth an index that is built for it alone.
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; "
-            "PRAGMA wal_autocheckpoint=8000",
+            "PRAGMA wal_autocheckpoint=8000; PRAGMA automatic_index=OFF",
         },
     }
 

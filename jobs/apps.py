@@ -15,12 +15,13 @@ class JobsConfig(AppConfig):
 
     def ready(self) -> None:
         from jobs import catalogue  # noqa: F401  (registers the codes)
-        from jobs.models import evidence, upkeep
+        from jobs.models import estimates, evidence, upkeep
         from jobs.steps.command import register_commands
 
         post_migrate.connect(evidence.protect, sender=self)
         pre_migrate.connect(upkeep.stop_counting, sender=self)
         post_migrate.connect(upkeep.start_counting, sender=self)
+        post_migrate.connect(estimates.tell_the_planner, sender=self)
         for module in settings.MENDERY_PLUGINS:
             try:
                 import_module(module)

@@ -1,17 +1,17 @@
 """Compares rows with the pages they were last imported as, and opens or updates jobs."""
 
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from jobs.accounts.actors import Actor
 from jobs.content.fields import is_internal
 from jobs.engine.locks import lock_job, lock_page
 from jobs.engine.moves import recorded
+from jobs.engine.turns import yield_to_other_writers
 from jobs.intake import corrections, images
 from jobs.intake.keys import SeenKeys
 from jobs.intake.opening import new_job, save_new
@@ -34,12 +34,6 @@ ROWS_PER_TRANSACTION = 200
 KEYS_PER_QUERY = 5000
 EXAMPLES = 8
 MOST_ROW_NOTES = 100
-SQLITE_GAP_SECONDS = 0.01  # For other writers to get the lock between two transactions.
-
-
-def yield_to_other_writers() -> None:
-    if connection.vendor == "sqlite":
-        time.sleep(SQLITE_GAP_SECONDS)
 
 
 @dataclass

@@ -60,7 +60,7 @@ class Job(Remembering):
         default=1, help_text="Raised by each edit, so that forms and workers notice."
     )
     failure = models.ForeignKey(
-        "Failure", models.PROTECT, null=True, blank=True, related_name="current_for"
+        "Failure", models.PROTECT, null=True, blank=True, related_name="current_for", db_index=False
     )
     # Copies from the failure and the page, so that lists can count and search with no join.
     code = models.CharField(max_length=60, blank=True)
@@ -111,14 +111,26 @@ class Job(Remembering):
     )
     escalations = models.PositiveSmallIntegerField(default=0)
     owner = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="owned_jobs"
+        settings.AUTH_USER_MODEL,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="owned_jobs",
+        db_index=False,
     )
     claimed_by = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="claimed_jobs"
+        settings.AUTH_USER_MODEL,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="claimed_jobs",
+        db_index=False,
     )
     claimed_at = models.DateTimeField(null=True, blank=True)
     claimed_until = models.DateTimeField(null=True, blank=True)
-    team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="jobs")
+    team = models.ForeignKey(
+        Team, models.PROTECT, null=True, blank=True, related_name="jobs", db_index=False
+    )
     routed_to = models.ForeignKey(
         settings.AUTH_USER_MODEL,
         models.PROTECT,
@@ -184,7 +196,6 @@ class Job(Remembering):
             ),
             models.Index(fields=["pipeline"], condition=Q(held=True), name="jobs_held"),
             models.Index(fields=["stuck_at"], condition=Q(rechecks=True), name="jobs_of_rechecks"),
-            models.Index(fields=["task"], condition=Q(task__isnull=False), name="jobs_by_task"),
             models.Index(fields=["created_at", "pipeline"], name="jobs_by_opening"),
             models.Index(
                 fields=["created_at", "pipeline", "retries"],
@@ -195,9 +206,12 @@ class Job(Remembering):
             models.Index(fields=["cluster"], name="jobs_by_cluster"),
             *(
                 models.Index(
-                    fields=[time], condition=Q(**{f"{time}__isnull": False}), name=f"jobs_{time}"
+                    fields=[name], condition=Q(**{f"{name}__isnull": False}), name=f"jobs_by_{name}"
                 )
-                for time in ("priority_at", "watched_until", "claimed_until")
+                for name in (
+                    *("task", "failure", "owner", "team", "claimed_by"),
+                    *("priority_at", "watched_until", "claimed_until"),
+                )
             ),
         ]
 

@@ -105,7 +105,11 @@ class Page(Remembering):
         ]
         indexes = [
             models.Index(fields=["id"], condition=Q(needs_recheck=True), name="pages_to_recheck"),
-            models.Index(fields=["site"], condition=Q(check_error__gt=""), name="pages_unchecked"),
+            models.Index(
+                fields=["site", "visibility"],
+                condition=Q(check_error__gt=""),
+                name="pages_unchecked",
+            ),
             models.Index(fields=["site", "visibility"], name="pages_by_visibility"),
             models.Index(fields=["url"], name="pages_by_url"),
             models.Index(fields=["remote_id"], name="pages_by_remote_id"),

@@ -26,17 +26,19 @@ class Stay(models.Model):
     class Meta:
         # Each holds all that the dashboard reads with its time.
         indexes = [
-            models.Index(
-                fields=[time, "pipeline", *more],
-                condition=Q(**{f"{time}__isnull": False}),
-                name=f"stays_{time}",
-            )
-            for time, *more in [
-                ("began_at",),
-                ("ended_at",),
-                ("repaired_at", "first", "worked"),
-                ("closed_at", "closed_as", "seconds_to_close"),
-            ]
+            models.Index(fields=["began_at", "pipeline"], name="stays_began_at"),
+            *(
+                models.Index(
+                    fields=[time, "pipeline", *more],
+                    condition=Q(**{f"{time}__isnull": False}),
+                    name=f"stays_{time}",
+                )
+                for time, *more in [
+                    ("ended_at",),
+                    ("repaired_at", "first", "worked"),
+                    ("closed_at", "closed_as", "seconds_to_close"),
+                ]
+            ),
         ]
 
     def __str__(self) -> str:

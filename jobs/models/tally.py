@@ -9,6 +9,7 @@ class Grain(models.IntegerChoices):
     EVER = 0
     MINUTE = 1
     QUARTER = 15
+    DAY = 24 * 60  # In UTC.
 
 
 class AttemptTally(models.Model):

@@ -9,7 +9,7 @@ from jobs.engine.locks import lock_page
 from jobs.engine.passes import ROWS_PER_PASS, for_each
 from jobs.engine.replanning import requeue
 from jobs.intake.opening import new_job, open_by_itself
-from jobs.models import Job, Page, Reservation, Site, State
+from jobs.models import Failure, Job, Page, Reservation, Site, State
 from jobs.models.page import LIVE
 from jobs.publishing import reservations, targets
 from jobs.sdk import Content, Problem, StepError
@@ -52,7 +52,8 @@ def requeue_those_awaiting() -> int:
         status=Reservation.Status.LIVE,
         page__modified_at__gt=OuterRef("failure__attempt__started_at"),
     )
-    stuck = Job.objects.filter(stuck_at__isnull=False, failure__awaited_path__isnull=False)
+    failures = Failure.objects.filter(awaited_path__isnull=False)
+    stuck = Job.objects.filter(stuck_at__isnull=False, failure__in=failures)
     jobs = list(stuck.filter(Exists(live)).order_by("id")[:ROWS_PER_PASS])
     return for_each(jobs, partial(requeue, reason="The page that it was waiting for is live."))
 

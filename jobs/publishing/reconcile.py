@@ -34,7 +34,8 @@ class Superseded(Exception):
 
 def reconcile_writes() -> int:
     unattended = _unattended().exclude(site__name__in=holds.closed())
-    due = unattended.filter(intent__check_at__lte=timezone.now())
+    intents = WriteIntent.objects.filter(check_at__lte=timezone.now())
+    due = unattended.filter(pk__in=intents.values("page"))  # A join would read every page.
     doubted = unattended.filter(needs_recheck=True, intent=None)
     pages = [*due.order_by("intent__check_at")[:PAGES_PER_PASS], *doubted[:PAGES_PER_PASS]]
     return for_each(pages, _reconcile)

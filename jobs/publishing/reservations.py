@@ -13,7 +13,7 @@ from django.utils import timezone
 from jobs.content.paths import path_key
 from jobs.engine.passes import ROWS_PER_PASS, for_each
 from jobs.engine.replanning import requeue
-from jobs.models import Job, Page, Reservation, Revision, statements
+from jobs.models import Failure, Job, Page, Reservation, Revision, statements
 from jobs.models.blob import unpack
 from jobs.models.statements import compiled_once
 from jobs.publishing.revisions import intent_of
@@ -154,9 +154,8 @@ def keep_found(page: Page, path: str) -> None:
 def requeue_those_waiting() -> int:
     """The pass that gives jobs another go at what was released."""
     released = Reservation.objects.filter(released_at__isnull=False)
-    waiting = Job.objects.filter(
-        stuck_at__isnull=False, failure__reservation_id__in=released.values("id")
-    )
+    failures = Failure.objects.filter(reservation_id__in=released.values("id"))
+    waiting = Job.objects.filter(stuck_at__isnull=False, failure__in=failures)
     jobs = list(waiting.order_by("-priority", "id")[:ROWS_PER_PASS])
     forgotten = released.filter(released_at__lt=timezone.now() - REMEMBERED_FOR)
     if not jobs and forgotten.exists():

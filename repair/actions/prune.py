@@ -13,8 +13,8 @@ from django.utils import timezone
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
+from jobs.engine.turns import yield_to_other_writers
 from jobs.errors import Refusal
-from jobs.intake.importer import yield_to_other_writers
 from jobs.models import (
     Action,
     Attempt,

@@ -64,14 +64,10 @@ def count(
     grain: Grain = Grain.QUARTER,
 ) -> Counts:
     """Of attempts that passed or failed, by these columns. The times must lie on the grain."""
-    tallies, attempts = Q(grain=grain), Q()
-    for column, own, value in [
-        ("at__gte", "finished_at__gte", since),
-        ("at__lt", "finished_at__lt", until),
-        ("pipeline__in", "pipeline_version__pipeline__in", pipelines),
-    ]:
-        if value is not None:
-            tallies, attempts = tallies & Q(**{column: value}), attempts & Q(**{own: value})
+    tallies, attempts = _covering(since, until, grain), _between("finished_at", since, until)
+    if pipelines is not None:
+        tallies &= Q(pipeline__in=pipelines)
+        attempts &= Q(pipeline_version__pipeline__in=pipelines)
     after = bookmarks.position_of(NAME)
     while True:
         before = after
@@ -85,6 +81,21 @@ def count(
 
 def floor(moment: datetime, grain: Grain) -> datetime:
     return EPOCH if grain == Grain.EVER else moment - (moment - EPOCH) % timedelta(minutes=grain)
+
+
+def _covering(since: datetime | None, until: datetime | None, grain: Grain) -> Q:
+    """The tallies of this time. A whole day is read in the place of its quarters."""
+    parts = [(grain, since, until)]
+    if since and until and grain == Grain.QUARTER:
+        first, end = floor(since, Grain.DAY) + timedelta(days=1), floor(until, Grain.DAY)
+        if first < end:
+            parts = [(grain, since, first), (Grain.DAY, first, end), (grain, end, until)]
+    return Q(*(Q(_between("at", *times), grain=each) for each, *times in parts), _connector=Q.OR)
+
+
+def _between(column: str, since: datetime | None, until: datetime | None) -> Q:
+    ends = {f"{column}__gte": since, f"{column}__lt": until}
+    return Q(**{lookup: moment for lookup, moment in ends.items() if moment})
 
 
 def _untallied(bookmark: Bookmark) -> QuerySet[Attempt]:

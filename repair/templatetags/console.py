@@ -155,6 +155,6 @@ def banners() -> dict[str, Any]:
         "unwritten_sitemaps": SiteStatus.objects.exclude(sitemap_error="").select_related("site"),
         "unhidden": Page.objects.filter(hide_at__isnull=False)
         .exclude(hide_error="")
-        .order_by("id")[:3],
+        .order_by("hide_at")[:3],
         "held_pipelines": Pipeline.objects.exclude(held_at=None),
     }

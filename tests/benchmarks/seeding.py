@@ -1,11 +1,13 @@
 """A large history, quickly: a thousand jobs are really run, and then copied inside the database."""
 
 import random
+from datetime import UTC
 from itertools import islice, product
 
 from django.core.management.color import no_style
 from django.db import connection, transaction
-from django.db.models import DateTimeField, Max
+from django.db.models import DateTimeField, Max, Sum
+from django.db.models.functions import TruncDay
 
 from config.drain import drain
 from jobs.accounts.actors import Actor
@@ -28,7 +30,7 @@ from jobs.models import (
 from repair.actions.claim import claim
 from repair.actions.repair import repair
 from repair.actions.review import review
-from repair.insights.tallies import add_up_attempts
+from repair.insights.tallies import COLUMNS, add_up_attempts
 from repair.operations.accounts import add_account
 from tests.support.world import World, town
 
@@ -108,8 +110,10 @@ class Sample:
                 cursor.execute(sql)
             last = Attempt.objects.aggregate(last=Max("id"))["last"]
             Bookmark.objects.filter(name="attempts").update(position=last)
+            _add_up_days()
             upkeep.start_counting()
-            cursor.execute("VACUUM ANALYZE" if connection.vendor == "postgresql" else "ANALYZE")
+            if connection.vendor == "postgresql":
+                cursor.execute("VACUUM ANALYZE")  # As autovacuum would. SQLite has no statistics.
         connection.close()
 
     def _copying(self, model):
@@ -145,6 +149,19 @@ class Sample:
             (Job, "words"): "CASE WHEN words = '' THEN '' ELSE words || ' -' || n END",
         }
         return special.get((model, field.name), column)
+
+
+def _add_up_days():
+    AttemptTally.objects.filter(grain=Grain.DAY).delete()
+    days = (
+        AttemptTally.objects.filter(grain=Grain.QUARTER)
+        .values(*(name for name in COLUMNS if name != "at"), day=TruncDay("at", tzinfo=UTC))
+        .annotate(total=Sum("count"))
+    )
+    AttemptTally.objects.bulk_create(
+        AttemptTally(grain=Grain.DAY, at=row.pop("day"), count=row.pop("total"), **row)
+        for row in days
+    )
 
 
 def _bytes_stored():

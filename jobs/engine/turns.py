@@ -1,0 +1,25 @@
+"""SQLite has one writer at a time, so long work takes turns with the rest."""
+
+import time
+
+from django.db import connection
+
+QUIET_SECONDS = 0.015
+LONGEST_TURN_SECONDS = 0.3
+
+
+def yield_to_other_writers() -> None:
+    """Call it between transactions. It waits while others commit, for one turn at most."""
+    if connection.vendor != "sqlite":
+        return
+    deadline, before = time.monotonic() + LONGEST_TURN_SECONDS, None
+    while (now := _data_version()) != before and time.monotonic() < deadline:
+        before = now
+        time.sleep(QUIET_SECONDS)
+
+
+def _data_version() -> int:
+    """It changes with each commit of another connection."""
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA data_version")
+        return int(cursor.fetchone()[0])

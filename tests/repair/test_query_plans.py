@@ -1,0 +1,94 @@
+"""Work must not grow with the history. SQLite's plans are the same at any size, and it counts."""
+
+from datetime import timedelta
+from functools import partial
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from config.passes import UPKEEP
+from jobs.engine.shift import Shift
+from jobs.models import Attempt, Event, Job, Page, State, Stay
+from repair.counting import fold_counts
+from repair.insights.tallies import add_up_attempts
+from tests.support.world import town
+
+pytestmark = pytest.mark.database("sqlite")
+
+# Those that count every page, or search all of them, are left out.
+SCREENS = [
+    *("/", "/?tab=mine", "/?tab=unassigned", "/?pipeline=towns", "/?site=atlas", "/causes/"),
+    *("/?q=ashford", "/?q=ashford&pipeline=towns", "/?code=url_conflict", "/reviews/", "/board/"),
+    *("/jobs/", "/jobs/?state=paused", "/jobs/2/", "/pages/1/", "/audit/", "/audit/?show=all"),
+    *("/dashboard/", "/dashboard/?pipeline=towns", "/batches/", "/alerts/"),
+]
+
+
+def add_history(count):
+    """Pages that were mended and published long ago."""
+    then, first = timezone.now() - timedelta(days=200), Page.objects.earliest("id")
+    times = {"created_at": then, "state_since": then, "closed_at": then, "due_at": None}
+    live = {"visibility": "published", "live_revision": 1, "source": {}}
+    pipeline, places = first.pipeline, Page.places(first.site_id)
+    pages = Page.objects.bulk_create(
+        Page(site=first.site, pipeline=pipeline, key=f"old{n}", place=n, url=f"/old{n}", **live)
+        for n in (next(places) for _ in range(count))
+    )
+    jobs = Job.objects.bulk_create(
+        Job(page=page, pipeline=pipeline, state=State.COMPLETED, stage="published", **times)
+        for page in pages
+    )
+    ran = {"run": 1, "step": "publish", "pipeline_version": pipeline.current}
+    Attempt.objects.bulk_create(
+        Attempt(job=job, outcome="succeeded", started_at=then, finished_at=then, **ran)
+        for job in jobs
+    )
+    Event.objects.bulk_create(
+        Event(job=job, at=then, action="completed", automatic=automatic)
+        for job in jobs
+        for automatic in (True, False)
+    )
+    Stay.objects.bulk_create(
+        Stay(job=job, pipeline=pipeline, first=True, failed_at=then, began_at=then, ended_at=then)
+        for job in jobs
+    )
+    fold_counts()
+    add_up_attempts()
+
+
+def instructions(work):
+    """That SQLite carries out for it, once what it has to catch up on is done."""
+    work()
+    ticks = []
+    connection.connection.set_progress_handler(partial(ticks.append, 1), 1)
+    try:
+        work()
+    finally:
+        connection.connection.set_progress_handler(None, 1)
+    return len(ticks)
+
+
+def test_no_screen_pass_or_job_reads_the_history(world, as_, editor):
+    client = as_(editor)
+    world.conflict()
+    world.add(*(town(key) for key in range(10, 14)))
+
+    def show(address):
+        assert client.get(address).status_code == 200
+
+    duties = {
+        **{address: partial(show, address) for address in SCREENS},
+        **{each.run.__name__: each.run for each in UPKEEP},
+        "a job": Shift().run_job,
+    }
+
+    def after_adding(count):
+        add_history(count)
+        return {name: instructions(work) for name, work in duties.items()}
+
+    before, after = after_adding(100), after_adding(1000)
+
+    assert world.job(13).state == State.COMPLETED
+    # To read a row takes three instructions or more.
+    assert {name: after[name] - n for name, n in before.items() if after[name] - n > 2000} == {}
