@@ -61,7 +61,7 @@ def restore(actor: Actor, path: Path, *, planned: bool = False) -> Restored:
 
 def _check_is_empty() -> None:
     """Every account, site and job begins with an event."""
-    tables = connection.introspection.table_names()
+    tables = [t for t in connection.introspection.table_names() if not t.startswith("sqlite_")]
     ours = {
         *connection.introspection.django_table_names(),
         postgresql.MIGRATIONS,
