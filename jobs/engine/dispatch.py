@@ -8,7 +8,7 @@ from celery import current_app
 from django.db import transaction
 
 from jobs.engine import leases, presence
-from jobs.models import Job, Lease, Presence
+from jobs.models import Action, Event, Job, Lease, Presence
 
 logger = logging.getLogger(__name__)
 
@@ -29,11 +29,20 @@ def run_job_soon(job: Job) -> None:
 
 
 def wake_workers() -> int:
-    """Send one hint for each idle worker slot that has a job to take."""
-    due = leases.takeable()[:MOST_HINTS].count()
-    idle = due and max(presence.worker_slots() - Lease.objects.count(), 0)
-    send([(RUN_DUE, ())] * min(due, idle))
-    return min(due, idle)
+    """Send one hint for each idle slot that has a job to take, and for each person's re-run."""
+    due = dict(leases.takeable().values_list("id", "expedited")[:MOST_HINTS])
+    if not (due and (slots := presence.worker_slots())):
+        return 0
+    hints: list[Hint] = [(RUN_JOB, (pk,)) for pk in due if due[pk] and not _needs_a_slot(pk)]
+    hints += [(RUN_DUE, ())] * min(len(due), slots - Lease.objects.count())
+    send(hints)
+    return len(hints)
+
+
+def _needs_a_slot(job_id: int) -> bool:
+    """A re-run is handed back when it comes to a slow step and every slot is taken."""
+    actions = Event.objects.filter(job=job_id).order_by("id").values_list("action", flat=True)
+    return actions.last() == Action.HANDED_BACK
 
 
 def call_roll() -> int:

@@ -2,6 +2,7 @@ import signal
 
 import pytest
 
+from jobs.engine import dispatch
 from jobs.models import Attempt, Lease, State
 from repair.actions.repair import repair
 from tests.crashes.conftest import QUICK_RETRIES, executions
@@ -77,14 +78,21 @@ def test_each_process_stops_gracefully_on_sigterm(world, mendery, cms):
     assert (Lease.objects.count(), Attempt.objects.latest("id").outcome) == (0, "succeeded")
 
 
-def test_an_editors_rerun_does_not_wait_for_slow_steps(world, mendery, cms, editor):
+@pytest.mark.parametrize("message", ["sent", "lost"])
+def test_an_editors_rerun_does_not_wait_for_slow_steps(
+    world, mendery, cms, editor, monkeypatch, message
+):
     stuck = world.run(town(0, region=""))
     world.apply("slow", steps=with_step("act_slowly"))
     world.add(*(town(n, act="wait") for n in (1, 2, 3)), pipeline="slow")
     mendery.up(slots=1)
     until(lambda: executions(world), "the one slot to fill")
 
-    fixed = mendery.command("repair", stuck.pk, "--set=region=Kent", "--reason=x", "--as=editor")
-    assert fixed.returncode == 0
+    if message == "lost":
+        monkeypatch.setattr(dispatch, "send", lambda hints: None)
+        repair(editor, stuck, values={"region": "Kent"}, reason="x")
+    else:
+        options = "--set=region=Kent", "--reason=x", "--as=editor"
+        assert mendery.command("repair", stuck.pk, *options).returncode == 0
     until(lambda: world.job(0).state == State.COMPLETED, "the re-run")
     assert executions(world) == ["1"]
