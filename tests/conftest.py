@@ -18,10 +18,10 @@ from tests.support import plugin
 from tests.support.cms import CMS, SECRET
 from tests.support.installation import Installation
 from tests.support.mail import Mailbox
+from tests.support.scenario import Scenario
 from tests.support.servers import BROKERS, PostgreSQL, free_port
 from tests.support.web import Model, Web
 from tests.support.wordpress import PASSWORD_ENV, WordPress
-from tests.support.world import World
 
 PASSWORD = "correct horse battery"
 
@@ -67,14 +67,14 @@ def committed(transactional_db):
 
 
 @pytest.fixture
-def world(db, settings, tmp_path):
+def scenario(db, settings, tmp_path):
     settings.MENDERY_HOME = tmp_path
     uploads._under_way.clear()
     with connection.cursor() as cursor:
         # PostgreSQL rolls no sequence back, and a bookmark would wait at the gap.
         for sql in connection.ops.sequence_reset_sql(no_style(), [Attempt, Event]):
             cursor.execute(sql)
-    return World(tmp_path)
+    return Scenario(tmp_path)
 
 
 @pytest.fixture
@@ -135,11 +135,11 @@ def wordpress_server():
 
 
 @pytest.fixture
-def wordpress(wordpress_server, world, monkeypatch):
-    """An empty site, which is the world's."""
+def wordpress(wordpress_server, scenario, monkeypatch):
+    """An empty site, which is the scenario's."""
     wordpress_server.reset()
     monkeypatch.setenv(PASSWORD_ENV, wordpress_server.passwords["editor"])
-    world.site = wordpress_server.site()
+    scenario.site = wordpress_server.site()
     return wordpress_server
 
 
@@ -152,8 +152,8 @@ def broker(request):
 
 
 @pytest.fixture
-def mendery(committed, world, broker):
-    with Installation(world.home, broker.url) as installation:
+def mendery(committed, scenario, broker):
+    with Installation(scenario.home, broker.url) as installation:
         yield installation
 
 

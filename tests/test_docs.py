@@ -19,7 +19,7 @@ from jobs.steps.command import CommandsFile
 from repair.actions.apply import apply
 from tests.support.diagram import diagram
 from tests.support.installation import ROOT
-from tests.support.world import town, with_step
+from tests.support.scenario import town, with_step
 
 pytestmark = pytest.mark.database("sqlite")
 
@@ -30,14 +30,14 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-def test_the_readmes_pipeline_publishes_a_page_with_the_documented_retry_policy(world):
+def test_the_readmes_pipeline_publishes_a_page_with_the_documented_retry_policy(scenario):
     text = "\n".join([*blocks("README.md", "toml"), *blocks("docs/failures.md", "toml")])
     apply(COMMAND_LINE, tomllib.loads(text), reason="From the docs.")
 
-    assert world.run(town(1, "Deal")).page.title == "Deal, Kent"
+    assert scenario.run(town(1, "Deal")).page.title == "Deal, Kent"
 
 
-def test_the_documented_sites_can_be_applied(world):
+def test_the_documented_sites_can_be_applied(scenario):
     for text in [*blocks("docs/sites.md", "toml"), *blocks("docs/wordpress.md", "toml")]:
         assert all(apply(COMMAND_LINE, tomllib.loads(text), reason="From the docs.").values())
 
@@ -55,26 +55,26 @@ def test_the_documented_sites_can_be_applied(world):
         "docs/monitoring.md",
     ],
 )
-def test_the_documented_pipelines_can_be_applied(world, editor, page):
-    world.apply()
+def test_the_documented_pipelines_can_be_applied(scenario, editor, page):
+    scenario.apply()
     [text] = blocks(page, "toml")
 
     assert all(apply(COMMAND_LINE, tomllib.loads(text), reason="From the docs.").values())
 
 
-def test_the_documented_step_runs(world, monkeypatch):
+def test_the_documented_step_runs(scenario, monkeypatch):
     monkeypatch.setitem(registry.STEPS, "reading_time", None)  # So that it is removed afterwards.
     del registry.STEPS["reading_time"]
     for block in blocks("docs/steps.md", "python"):
         exec(block, {})
-    world.apply(steps=with_step("reading_time"))
+    scenario.apply(steps=with_step("reading_time"))
 
-    assert (world.run(town(1)).state, world.fields(1)["minutes"]) == (State.COMPLETED, 1)
+    assert (scenario.run(town(1)).state, scenario.fields(1)["minutes"]) == (State.COMPLETED, 1)
 
 
-def test_the_documented_http_and_command_steps_can_be_loaded(world):
+def test_the_documented_http_and_command_steps_can_be_loaded(scenario):
     http, command = map(tomllib.loads, blocks("docs/steps.md", "toml"))
-    world.apply()
+    scenario.apply()
 
     assert all(apply(COMMAND_LINE, http, reason="From the docs.").values())
     assert CommandsFile.model_validate(command).command["spelling"].input == "body"
@@ -138,18 +138,20 @@ def options_of(parser):
     )
 
 
-def test_the_commands_of_the_readme_and_the_guides_run_in_their_order(world, editor, monkeypatch):
-    monkeypatch.chdir(world.home)
+def test_the_commands_of_the_readme_and_the_guides_run_in_their_order(
+    scenario, editor, monkeypatch
+):
+    monkeypatch.chdir(scenario.home)
     Path("towns.toml").write_text(blocks("README.md", "toml")[0])
     Path("towns.csv").write_text(blocks("README.md", "csv")[0])
 
     def run(page):
         for arguments in commands_in(page):
             call_command(*(each.replace("NAME", "editor") for each in arguments), stdout=StringIO())
-            world.run()
+            scenario.run()
 
     run("README.md")
-    assert (world.sitemap(), world.job(3).code) == (["/ashford/", "/deal/"], "url_conflict")
+    assert (scenario.sitemap(), scenario.job(3).code) == (["/ashford/", "/deal/"], "url_conflict")
     for page in ("batches", "accounts", "performance", "api"):
         run(f"docs/{page}.md")
-    assert world.job(3).page.path == "/surrey/ashford/"
+    assert scenario.job(3).page.path == "/surrey/ashford/"

@@ -6,7 +6,7 @@ from jobs.models import Failure, Job
 from tests.benchmarks.console import screens
 from tests.benchmarks.measuring import percentile_ms, sign_in, timed
 from tests.benchmarks.seeding import run_the_sample
-from tests.support.world import town
+from tests.support.scenario import town
 
 
 def measure(mendery, options):
@@ -15,7 +15,9 @@ def measure(mendery, options):
     client, addresses = sign_in(mendery.web(), "editor", "editor"), screens()
     for address in addresses.values():
         timed(client.get, address)
-    table = sample.world.table([town(f"new-{key}") for key in range(int(200_000 * options.scale))])
+    table = sample.scenario.table(
+        [town(f"new-{key}") for key in range(int(200_000 * options.scale))]
+    )
     mendery.up(slots=2)
     importing, waits = mendery.spawn("import", str(table), "--pipeline=towns"), defaultdict(list)
     for _ in range(20):

@@ -11,7 +11,7 @@ from tests.benchmarks.measuring import percentile_ms, sign_in
 from tests.benchmarks.seeding import actor
 from tests.support.batches import started
 from tests.support.pages import form_data, text_of
-from tests.support.world import World, town
+from tests.support.scenario import Scenario, town
 
 PEOPLE = 50
 PAUSE_SECONDS = 8
@@ -40,8 +40,8 @@ def work(client, name, addresses, until):
 
 
 def measure(mendery, options):
-    world = World(mendery.home)
-    world.run(*(town(key, region="") for key in range(1000)))
+    scenario = Scenario(mendery.home)
+    scenario.run(*(town(key, region="") for key in range(1000)))
     address = mendery.web(processes=2)
     clients = {f"editor-{n}": sign_in(address, f"editor-{n}", "editor") for n in range(PEOPLE)}
     jobs = list(Job.objects.order_by("id"))
@@ -73,5 +73,5 @@ def measure(mendery, options):
         "doubled": (logged - told).total(),
         "batch_ran_throughout": ran_throughout,
         "batch": Tally.of(batch).summary,
-        "breaches": world.breaches(),
+        "breaches": scenario.breaches(),
     }

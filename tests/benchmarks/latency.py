@@ -8,8 +8,8 @@ from django.utils import timezone
 from jobs.models import Job
 from tests.benchmarks.measuring import percentile_ms, sign_in
 from tests.support.pages import form_data
+from tests.support.scenario import Scenario, town
 from tests.support.waiting import until
-from tests.support.world import World, town
 
 CLICKS = 40
 
@@ -28,15 +28,15 @@ def clicks(client, jobs):
 
 
 def measure(mendery, options):
-    world = World(mendery.home)
-    world.run(*(town(key, region="") for key in range(2 * CLICKS + 5)))
+    scenario = Scenario(mendery.home)
+    scenario.run(*(town(key, region="") for key in range(2 * CLICKS + 5)))
     stuck, client = list(Job.objects.order_by("id")), sign_in(mendery.web(), "editor", "editor")
     scheduler, worker = mendery.spawn("scheduler"), mendery.worker(2)
     clicks(client, stuck[:5])  # Each process makes its connection.
     idle = clicks(client, stuck[5 : CLICKS + 5])
     for process in (scheduler, worker):
         process.kill()
-    world.add(*(town(f"queued-{key}") for key in range(int(52_000 * options.scale))))
+    scenario.add(*(town(f"queued-{key}") for key in range(int(52_000 * options.scale))))
     mendery.up(slots=2)
     return {
         "p95_ms_when_idle": idle,

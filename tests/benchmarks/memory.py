@@ -4,12 +4,12 @@ from jobs.models import State
 from repair.counting import JobSet
 from tests.benchmarks.measuring import megabytes, sign_in, timed, wait_until_done
 from tests.benchmarks.seeding import queue_empty_jobs
-from tests.support.world import World
+from tests.support.scenario import Scenario
 
 
 def measure(mendery, options):
     count, sizes = int(100_000 * options.scale), {}
-    queue_empty_jobs(World(mendery.home), count)
+    queue_empty_jobs(Scenario(mendery.home), count)
     client = sign_in(mendery.web(), "editor", "editor")
     processes = {
         "web": mendery.processes[0],

@@ -9,7 +9,7 @@ from django.db import connection
 
 from jobs.models import Job
 from tests.benchmarks.measuring import megabytes, wait_until_done
-from tests.support.world import World
+from tests.support.scenario import Scenario
 
 TEMPLATES = {
     "title": "{{ name }}, {{ country }}",
@@ -20,13 +20,13 @@ TEMPLATES = {
 
 
 def measure(mendery, options):
-    world = World(mendery.home)
-    world.apply(key="geonameid", required=["name", "country", "subcountry"], templates=TEMPLATES)
+    scenario = Scenario(mendery.home)
+    scenario.apply(key="geonameid", required=["name", "country", "subcountry"], templates=TEMPLATES)
     made_up = (
         {"name": f"City {n}", "country": f"Land {n // 150}", "subcountry": "North", "geonameid": n}
         for n in range(int(34_000 * options.scale))
     )
-    table = Path(options.file) if options.file else world.table(list(made_up))
+    table = Path(options.file) if options.file else scenario.table(list(made_up))
     processes = {"scheduler": mendery.spawn("scheduler"), "worker": mendery.worker(2)}
     peak = Counter()
     began = time.monotonic()

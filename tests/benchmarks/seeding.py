@@ -32,7 +32,7 @@ from repair.actions.repair import repair
 from repair.actions.review import review
 from repair.insights.tallies import COLUMNS, add_up_attempts
 from repair.operations.accounts import add_account
-from tests.support.world import World, town
+from tests.support.scenario import Scenario, town
 
 SAMPLE = 1000
 DAYS = 90
@@ -55,17 +55,17 @@ def actor(name, role):
 
 def run_the_sample(home):
     """A tenth of it ends in repair, for three causes in each of three pipelines."""
-    world, chance, rows = World(home), random.Random(1), []
+    scenario, chance, rows = Scenario(home), random.Random(1), []
     editor, reviewer = actor("sample-editor", "editor"), actor("sample-reviewer", "reviewer")
     for key, name in enumerate(names(SAMPLE)):
         faults = {10: {"region": ""}, 11: {"region": ""}, 12: {"name": name * 12}}
         fault = faults.get(key % 40, {"name": rows[-3]["name"]} if key % 40 in (18, 21) else {})
         rows.append(town(key, name, f"Region {chance.randrange(10**6)}") | fault)
     for number, pipeline in enumerate(("towns", "villages", "hamlets")):
-        world.apply(pipeline, limits={"title": {"max": 60}})
-        world.add(*rows[number:980:3], pipeline=pipeline)
-    world.apply("cities", gates=["source"])
-    world.add(*rows[980:], pipeline="cities")
+        scenario.apply(pipeline, limits={"title": {"max": 60}})
+        scenario.add(*rows[number:980:3], pipeline=pipeline)
+    scenario.apply("cities", gates=["source"])
+    scenario.add(*rows[980:], pipeline="cities")
     drain()
     stuck = Job.objects.filter(stuck_at__isnull=False).order_by("id")
     for job in stuck.filter(code="missing_field")[: stuck.count() - SAMPLE // 10]:
@@ -77,12 +77,12 @@ def run_the_sample(home):
     drain()
     while add_up_attempts():
         pass
-    return Sample(world)
+    return Sample(scenario)
 
 
 class Sample:
-    def __init__(self, world):
-        self.world, self.copies = world, 1
+    def __init__(self, scenario):
+        self.scenario, self.copies = scenario, 1
         self.last = {model: model.objects.aggregate(last=Max("id"))["last"] for model in COPIED}
         self.tallies = AttemptTally.objects.aggregate(last=Max("id"))["last"]
         self.bytes_per_job = _bytes_stored() // SAMPLE
@@ -174,6 +174,6 @@ def _bytes_stored():
         return int(cursor.fetchone()[0])
 
 
-def queue_empty_jobs(world, count, steps=EMPTY_STEPS, pipeline="empty"):
-    world.apply(pipeline, steps=steps, required=None, templates=None)
-    world.add(*({"id": f"{pipeline}-{key}"} for key in range(count)), pipeline=pipeline)
+def queue_empty_jobs(scenario, count, steps=EMPTY_STEPS, pipeline="empty"):
+    scenario.apply(pipeline, steps=steps, required=None, templates=None)
+    scenario.add(*({"id": f"{pipeline}-{key}"} for key in range(count)), pipeline=pipeline)

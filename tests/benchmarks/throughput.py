@@ -10,7 +10,7 @@ import redis
 from jobs.models import Attempt, Job
 from tests.benchmarks.measuring import note, wait_until_done
 from tests.benchmarks.seeding import queue_empty_jobs
-from tests.support.world import World
+from tests.support.scenario import Scenario
 
 BASELINES = "tests.benchmarks.baselines"
 
@@ -22,7 +22,7 @@ def rate(count, moments):
 
 
 def ours(mendery, count, name):
-    queue_empty_jobs(World(mendery.home), count, [f"{name}_{n}" for n in range(8)], name)
+    queue_empty_jobs(Scenario(mendery.home), count, [f"{name}_{n}" for n in range(8)], name)
     processes = [mendery.spawn("scheduler"), mendery.worker(2)]
     wait_until_done()
     for process in processes:

@@ -11,7 +11,7 @@ from repair.actions.repair import repair
 from repair.actions.review import review
 from repair.actions.upload import upload_file
 from tests.support.batches import previewed, started
-from tests.support.world import FOUR_GATES, town
+from tests.support.scenario import FOUR_GATES, town
 
 pytestmark = pytest.mark.database("sqlite")
 
@@ -27,22 +27,24 @@ OVERFLOWS = "document.documentElement.scrollWidth > innerWidth"
 
 
 @pytest.fixture
-def screens(world, editor, reviewer, lead):
-    world.apply(model={"url": "https://model.example", "name": "m"})
-    stuck = claim(lead, world.conflict())
+def screens(scenario, editor, reviewer, lead):
+    scenario.apply(model={"url": "https://model.example", "name": "m"})
+    stuck = claim(lead, scenario.conflict())
     repair(lead, stuck, values={"title": "Ashford, Surrey"}, rerun=None, reason="Clearer.")
-    articles = world.apply("articles", gates=FOUR_GATES, contract={"goal": "Help.", "due_days": 0})
-    world.add(town(3, "Guys Hill", "40% of Kent"), pipeline="articles")
-    world.run()
-    review(reviewer, world.job(3), Decision.APPROVE)
-    repair(editor, world.job(3), values={"title": "Changed"}, reason="Edit.")
-    world.run()
+    articles = scenario.apply(
+        "articles", gates=FOUR_GATES, contract={"goal": "Help.", "due_days": 0}
+    )
+    scenario.add(town(3, "Guys Hill", "40% of Kent"), pipeline="articles")
+    scenario.run()
+    review(reviewer, scenario.job(3), Decision.APPROVE)
+    repair(editor, scenario.job(3), values={"title": "Changed"}, reason="Edit.")
+    scenario.run()
     proposal = propose(
         editor, articles, title="Tides", terms={"references": ["https://a.example/"]}
     )
-    world.run(town(1, "Ashford", "Essex"))
-    standoff = world.conflict_with_a_post()
-    world.add(town(5, "Deal"), town(6, "Deal", "Fife"), hold=True)
+    scenario.run(town(1, "Ashford", "Essex"))
+    standoff = scenario.conflict_with_a_post()
+    scenario.add(town(5, "Deal"), town(6, "Deal", "Fife"), hold=True)
     launch = previewed(lead, "resume", {"list": "jobs", "tab": "paused"})
     sample = launch.items.filter(forecast="passes").get()
     begun = started(lead, "edit", field="title", value="New")
@@ -50,25 +52,25 @@ def screens(world, editor, reviewer, lead):
     files = [
         upload_file(lead, into, **rows, file=BytesIO(b"id,name\n9,A")) for into in (articles, None)
     ]
-    world.tamper("/ashford/", "index, follow", "noindex")
-    world.recheck()
+    scenario.tamper("/ashford/", "index, follow", "noindex")
+    scenario.recheck()
     stuck.suggestions.create(
         ask="fix", asked_by=lead.user, values={"title": "x"}, answered_at=stuck.created_at
     )
     Alert.objects.create(key="x", kind="spike", message="It broke.", link="/")
-    jobs = [*files, standoff, stuck, world.job(1), world.job(3), proposal]
+    jobs = [*files, standoff, stuck, scenario.job(1), scenario.job(3), proposal]
     return [
         *("/", "/?q=nothing", "/reviews/", "/board/", "/board/propose/", "/jobs/", "/audit/"),
         *("/sites/", "/sites/atlas/", "/pipelines/towns/", "/accounts/login/", "/none/"),
         *("/admin/", "/admin/jobs/pipeline/", f"/admin/jobs/pipeline/{articles.pk}/change/"),
         *("/admin/jobs/job/", f"/admin/jobs/job/{stuck.pk}/change/", "/admin/jobs/rule/add/"),
-        *("/pages/", world.page(1).get_absolute_url(), "/sites/blog/", "/imports/"),
+        *("/pages/", scenario.page(1).get_absolute_url(), "/sites/blog/", "/imports/"),
         *("/dashboard/", "/alerts/", "/accounts/mail/", "/accounts/password/"),
         *("/accounts/forgotten/", links.path_for(editor.user)),
         *("/causes/", "/batches/", "/batches/new/", f"/batches/{begun.pk}/"),
         *(f"/batches/{launch.pk}/{end}" for end in ("", "?show=contests", f"sample/{sample.pk}/")),
         *(job.get_absolute_url() for job in jobs),
-        *(f"/jobs/{world.job(3).pk}/{part}/" for part in ("review", "contract")),
+        *(f"/jobs/{scenario.job(3).pk}/{part}/" for part in ("review", "contract")),
     ]
 
 

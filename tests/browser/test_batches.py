@@ -2,15 +2,17 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.batches import BY_REGION, previewed
-from tests.support.world import town
+from tests.support.scenario import town
 
 pytestmark = pytest.mark.database("sqlite")
 
 REGIONS = ["Kent", "Surrey", "Devon", "Devon", "Fife", "Essex", "Avon", "Powys"]
 
 
-def test_one_batch_clears_a_cause_in_six_clicks_and_leaves_the_copy(world, mendery, visit, editor):
-    world.run(*(town(key, "Ashford", region) for key, region in enumerate(REGIONS)))
+def test_one_batch_clears_a_cause_in_six_clicks_and_leaves_the_copy(
+    scenario, mendery, visit, editor
+):
+    scenario.run(*(town(key, "Ashford", region) for key, region in enumerate(REGIONS)))
     mendery.up()
     page = visit(editor)
 
@@ -29,11 +31,11 @@ def test_one_batch_clears_a_cause_in_six_clicks_and_leaves_the_copy(world, mende
     page.get_by_role("link", name="under their causes").click()
     expect(page.locator(".row-link")).to_have_text(["1 page has the same text as another"])
     mendery.settle()
-    assert len(world.sitemap()) == 7
+    assert len(scenario.sitemap()) == 7
 
 
-def test_a_refresh_that_arrives_in_mid_click_does_not_swallow_it(world, visit, editor):
-    world.conflict()
+def test_a_refresh_that_arrives_in_mid_click_does_not_swallow_it(scenario, visit, editor):
+    scenario.conflict()
     page = visit(editor)
     page.goto(previewed(editor, "pause").get_absolute_url())
     page.get_by_role("button", name="Start on 1 job").hover()
@@ -45,8 +47,8 @@ def test_a_refresh_that_arrives_in_mid_click_does_not_swallow_it(world, visit, e
     expect(page.get_by_role("button", name="Start on 1 job")).to_be_hidden()
 
 
-def test_rows_are_selected_with_the_keyboard(world, visit, editor):
-    world.run(*(town(key, region="") for key in range(3)))
+def test_rows_are_selected_with_the_keyboard(scenario, visit, editor):
+    scenario.run(*(town(key, region="") for key in range(3)))
     page = visit(editor)
     expect(page.get_by_role("button", name="Act on all 3")).to_be_visible()
 

@@ -1,16 +1,16 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.world import town
+from tests.support.scenario import town
 
 pytestmark = pytest.mark.database("sqlite")
 
 
-def test_a_lead_goes_from_a_spreadsheet_to_a_live_page(world, mendery, visit, lead):
+def test_a_lead_goes_from_a_spreadsheet_to_a_live_page(scenario, mendery, visit, lead):
     mendery.up()
     page = visit(lead)
     page.get_by_role("link", name="Import a spreadsheet").click()
-    page.get_by_label("File").set_input_files(world.table([town(1, "Deal"), town(2, "Rye")]))
+    page.get_by_label("File").set_input_files(scenario.table([town(1, "Deal"), town(2, "Rye")]))
     page.get_by_role("button", name="Upload and preview").click()
 
     page.get_by_label("Address of a new site").fill("https://towns.example")

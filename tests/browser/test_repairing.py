@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from repair.actions.claim import claim
 from tests.browser.conftest import sign_in
-from tests.support.world import town, with_step
+from tests.support.scenario import town, with_step
 
 pytestmark = pytest.mark.database("sqlite")
 
@@ -14,11 +14,13 @@ def type_a_fix(page, path, reason="Two towns share the name."):
     return page.get_by_role("button", name="Save and re-run from Assign URL")
 
 
-def test_an_editor_repairs_a_url_conflict_and_sees_the_page_go_live(world, mendery, visit, editor):
-    world.add(town(1, "Ashford"), town(2, "Ashford", "Surrey"))
+def test_an_editor_repairs_a_url_conflict_and_sees_the_page_go_live(
+    scenario, mendery, visit, editor
+):
+    scenario.add(town(1, "Ashford"), town(2, "Ashford", "Surrey"))
     mendery.up()
     mendery.settle()
-    first_run = list(world.job(2).attempts.order_by("id").values())
+    first_run = list(scenario.job(2).attempts.order_by("id").values())
 
     page = visit(editor)
     expect(page.get_by_text("Its URL is already used by “Ashford” (Kent).")).to_be_visible()
@@ -34,12 +36,12 @@ def test_an_editor_repairs_a_url_conflict_and_sees_the_page_go_live(world, mende
     page.get_by_role("link", name="Open the live page").click()
     expect(page.get_by_text("Ashford is a town in Surrey.")).to_be_visible()
 
-    assert list(world.job(2).attempts.filter(run=1).order_by("id").values()) == first_run
-    assert world.steps_run(2).count("draft") == 1
+    assert list(scenario.job(2).attempts.filter(run=1).order_by("id").values()) == first_run
+    assert scenario.steps_run(2).count("draft") == 1
 
 
-def test_a_double_click_and_a_second_person_give_one_change(world, visit, editor, colleague):
-    job = world.conflict()
+def test_a_double_click_and_a_second_person_give_one_change(scenario, visit, editor, colleague):
+    job = scenario.conflict()
     first, second = (visit(actor, job.get_absolute_url()) for actor in (editor, colleague))
     late = type_a_fix(second, "/second/", "Mine.")
     type_a_fix(first, "/first/").dblclick()
@@ -50,11 +52,13 @@ def test_a_double_click_and_a_second_person_give_one_change(world, visit, editor
     expect(second.get_by_label("URL path", exact=True)).to_have_value("/second/")
     expect(second.get_by_label("Reason")).to_have_value("Mine.")
     expect(second.locator(".aside.warn")).to_contain_text("/first/")
-    assert (job.events.filter(action="edited").count(), world.job(2).run) == (1, 2)
+    assert (job.events.filter(action="edited").count(), scenario.job(2).run) == (1, 2)
 
 
-def test_typed_text_survives_a_lost_connection_a_reload_and_a_lapsed_sign_in(world, visit, editor):
-    page = visit(editor, world.conflict().get_absolute_url())
+def test_typed_text_survives_a_lost_connection_a_reload_and_a_lapsed_sign_in(
+    scenario, visit, editor
+):
+    page = visit(editor, scenario.conflict().get_absolute_url())
     save = type_a_fix(page, "/kept/")
     expect(save).to_be_visible()
 
@@ -70,8 +74,8 @@ def test_typed_text_survives_a_lost_connection_a_reload_and_a_lapsed_sign_in(wor
 
     save.click()
     expect(page.get_by_text("Waiting for a worker")).to_be_visible()
-    assert world.fields(2)["path"] == "/kept/"
-    assert world.job(2).events.latest("id").reason == "Two towns share the name."
+    assert scenario.fields(2)["path"] == "/kept/"
+    assert scenario.job(2).events.latest("id").reason == "Two towns share the name."
 
 
 def tab_to(page, target):
@@ -83,9 +87,9 @@ def tab_to(page, target):
 
 
 def test_an_editor_fixes_a_job_by_keyboard_and_knows_first_that_it_will_pass(
-    world, mendery, visit, editor
+    scenario, mendery, visit, editor
 ):
-    world.run(town(1, region=""), town(2, region=""))
+    scenario.run(town(1, region=""), town(2, region=""))
     mendery.up()
     page = visit(editor)
     for key in ["j", "j", "Enter"]:
@@ -99,17 +103,17 @@ def test_an_editor_fixes_a_job_by_keyboard_and_knows_first_that_it_will_pass(
     page.keyboard.type("Jackson county")
     expect(page.get_by_text("The checks pass.")).to_be_visible()
     expect(page.locator("#snippet")).to_contain_text("Town 2 is a town in Jackson county.")
-    assert world.fields(2)["region"] == ""
+    assert scenario.fields(2)["region"] == ""
     tab_to(page, page.get_by_label("Reason"))
     page.keyboard.type("Known.")
     page.keyboard.press("Control+Enter")
 
     expect(page.get_by_role("link", name="Open the live page")).to_be_visible()
-    assert "in Jackson county." in world.html("/town-2/")
+    assert "in Jackson county." in scenario.html("/town-2/")
 
 
-def test_a_suggestion_a_comment_and_an_undo(world, visit, editor):
-    page = visit(editor, world.conflict().get_absolute_url())
+def test_a_suggestion_a_comment_and_an_undo(scenario, visit, editor):
+    page = visit(editor, scenario.conflict().get_absolute_url())
     page.get_by_role("button", name="Use this free URL").click()
     expect(page.get_by_text("The checks pass.")).to_be_visible()
     page.get_by_text("Preview", exact=True).click()
@@ -121,7 +125,7 @@ def test_a_suggestion_a_comment_and_an_undo(world, visit, editor):
     page.get_by_text("Other ways").click()
     page.get_by_role("button", name="Save only").click()
     expect(page.get_by_text("Saved.")).to_be_visible()
-    assert world.fields(2)["path"] == "/ashford-surrey/"
+    assert scenario.fields(2)["path"] == "/ashford-surrey/"
 
     page.get_by_label("Reason").fill("Too soon.")
     page.get_by_role("button", name="Undo").click()
@@ -129,11 +133,11 @@ def test_a_suggestion_a_comment_and_an_undo(world, visit, editor):
     expect(page.get_by_label("URL path", exact=True)).to_have_value("/ashford/")
 
 
-def test_a_long_step_shows_its_progress_and_can_be_paused(world, mendery, visit, editor):
-    world.apply(steps=with_step("act"))
-    world.add(town(1, act="wait"))
+def test_a_long_step_shows_its_progress_and_can_be_paused(scenario, mendery, visit, editor):
+    scenario.apply(steps=with_step("act"))
+    scenario.add(town(1, act="wait"))
     mendery.up()
-    page = visit(editor, world.job(1).get_absolute_url())
+    page = visit(editor, scenario.job(1).get_absolute_url())
     expect(page.get_by_text("Half way")).to_be_visible()
     assert page.get_by_role("progressbar").evaluate("bar => bar.value") == 0.5
 
@@ -142,14 +146,14 @@ def test_a_long_step_shows_its_progress_and_can_be_paused(world, mendery, visit,
     page.get_by_text("Other ways").click()
     page.get_by_role("button", name="Pause Hold it").click()
     expect(page.get_by_text("The step that was under way is finishing.")).to_be_visible()
-    (world.home / "go").touch()
+    (scenario.home / "go").touch()
 
     expect(page.get_by_role("button", name="Resume from Preflight")).to_be_visible()
-    assert world.job(1).page.visibility == "draft"
+    assert scenario.job(1).page.visibility == "draft"
 
 
-def test_typed_text_survives_a_claim_that_comes_too_late(world, visit, editor, colleague):
-    job = world.conflict()
+def test_typed_text_survives_a_claim_that_comes_too_late(scenario, visit, editor, colleague):
+    job = scenario.conflict()
     page = visit(editor, job.get_absolute_url())
     type_a_fix(page, "/kept/")
     claim(colleague, job)

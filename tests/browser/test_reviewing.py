@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from jobs.models import Job
-from tests.support.world import FOUR_GATES
+from tests.support.scenario import FOUR_GATES
 
 pytestmark = pytest.mark.database("sqlite")
 
@@ -21,10 +21,10 @@ def open_review(page):
 
 
 def test_three_people_take_a_risky_article_from_proposal_to_live(
-    world, mendery, visit, editor, reviewer, lead
+    scenario, mendery, visit, editor, reviewer, lead
 ):
     approval = {"approval": {"reviewers": ["lead"]}}
-    world.apply(templates=None, required=[], risk="high", gates=FOUR_GATES, gate=approval)
+    scenario.apply(templates=None, required=[], risk="high", gates=FOUR_GATES, gate=approval)
     mendery.up()
     writer, checker, chief = visit(editor, "/board/"), visit(reviewer), visit(lead)
 
@@ -74,7 +74,7 @@ def test_three_people_take_a_risky_article_from_proposal_to_live(
     checker.get_by_role("button", name="Approve the ticked reviews").click()
     expect(checker.get_by_text("Your approval is on record.")).to_be_visible()
     mendery.settle()
-    assert not world.folder.exists()
+    assert not scenario.folder.exists()
 
     open_review(chief)
     chief.get_by_role("button", name="Approve the ticked reviews").click()

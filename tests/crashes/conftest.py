@@ -14,16 +14,16 @@ def mendery(mendery, cms):
 
 
 @pytest.fixture
-def cms(cms, world):
+def cms(cms, scenario):
     """It applies every request, so that any write that Mendery repeats is counted."""
     cms.naive = True
-    world.use_webhook(cms, timeout=100)
-    world.apply(retry=QUICK_RETRIES)
+    scenario.use_webhook(cms, timeout=100)
+    scenario.apply(retry=QUICK_RETRIES)
     return cms
 
 
-def executions(world):
-    log = world.home / "executions"
+def executions(scenario):
+    log = scenario.home / "executions"
     return log.read_text().split() if log.exists() else []
 
 

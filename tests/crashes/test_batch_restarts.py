@@ -1,11 +1,11 @@
 from jobs.models import Event, Job, State
 from tests.support.batches import counts, fresh, started
+from tests.support.scenario import town
 from tests.support.waiting import until
-from tests.support.world import town
 
 
-def test_a_batch_survives_its_scheduler_being_killed(world, mendery, editor):
-    world.run(*(town(key, region="") for key in range(12)))
+def test_a_batch_survives_its_scheduler_being_killed(scenario, mendery, editor):
+    scenario.run(*(town(key, region="") for key in range(12)))
     batch = started(editor, "edit", field="region", value="Kent")
     edits = Event.objects.filter(action="edited")
 

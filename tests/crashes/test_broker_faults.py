@@ -7,8 +7,8 @@ from jobs.models import State
 from tests.conftest import PASSWORD
 from tests.crashes.conftest import states
 from tests.support.pages import form_data, signed_in
+from tests.support.scenario import town
 from tests.support.waiting import until
-from tests.support.world import town
 
 
 def repair_in_the_console(console, job):
@@ -23,21 +23,21 @@ def repair_in_the_console(console, job):
 
 @pytest.mark.database("postgresql")  # The set-up that these brokers go with.
 @pytest.mark.parametrize("broker", ["redis", "rabbitmq"], indirect=True)
-def test_a_broker_that_is_silent_then_down_then_back_empty(world, mendery, broker, cms, editor):
-    world.run(town(1, region=""), town(2, region=""))
+def test_a_broker_that_is_silent_then_down_then_back_empty(scenario, mendery, broker, cms, editor):
+    scenario.run(town(1, region=""), town(2, region=""))
     mendery.up()
     console = signed_in(mendery.web(), "editor", PASSWORD)
-    console.get(world.job(1).get_absolute_url())  # Templates are compiled on first use.
+    console.get(scenario.job(1).get_absolute_url())  # Templates are compiled on first use.
 
     broker.signal(signal.SIGSTOP)  # The system goes on accepting its connections.
-    repair_in_the_console(console, world.job(1))
-    world.add(town(3))
+    repair_in_the_console(console, scenario.job(1))
+    scenario.add(town(3))
     broker.signal(signal.SIGCONT)
     mendery.settle()
 
     broker.stop()
-    repair_in_the_console(console, world.job(2))
-    world.add(town(4))
+    repair_in_the_console(console, scenario.job(2))
+    scenario.add(town(4))
     broker.start()
     mendery.settle()
 
@@ -46,13 +46,13 @@ def test_a_broker_that_is_silent_then_down_then_back_empty(world, mendery, broke
 
 
 @pytest.mark.parametrize("broker", ["files"], indirect=True)
-def test_message_files_that_are_wiped_or_garbled(world, mendery, broker, cms, editor):
-    world.run(town(1, region=""))
+def test_message_files_that_are_wiped_or_garbled(scenario, mendery, broker, cms, editor):
+    scenario.run(town(1, region=""))
     console = signed_in(mendery.web(), "editor", PASSWORD)
-    console.get(world.job(1).get_absolute_url())
-    repair_in_the_console(console, world.job(1))
+    console.get(scenario.job(1).get_absolute_url())
+    repair_in_the_console(console, scenario.job(1))
 
-    folder = world.home / ".private/broker"
+    folder = scenario.home / ".private/broker"
     until(lambda: list(folder.glob("*.msg")), "the message")
     shutil.rmtree(folder)
     folder.mkdir()

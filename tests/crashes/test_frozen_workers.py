@@ -5,8 +5,8 @@ from django.db import transaction
 
 from jobs.models import Page, State, WriteIntent
 from tests.crashes.conftest import LEASE_SECONDS, executions
+from tests.support.scenario import town, with_step
 from tests.support.waiting import PATIENCE, until
-from tests.support.world import town, with_step
 
 
 def freeze(worker):
@@ -17,37 +17,43 @@ def freeze(worker):
 
 @pytest.mark.parametrize("site_ignores_old_revisions", [True, False])
 def test_a_thawed_workers_result_is_refused_and_the_newer_revision_stays_live(
-    world, mendery, cms, site_ignores_old_revisions
+    scenario, mendery, cms, site_ignores_old_revisions
 ):
     cms.naive = not site_ignores_old_revisions
     hold = cms.hold(after_write=False)
-    world.add(town(1, "Deal", "Old"))
+    scenario.add(town(1, "Deal", "Old"))
     frozen = mendery.worker()
     assert hold.reached.wait(PATIENCE)
     freeze(frozen)
 
-    world.add(town(1, "Deal", "New"))
+    scenario.add(town(1, "Deal", "New"))
     mendery.up()
     mendery.settle()
-    attempts = list(world.job(1).attempts.order_by("id").values())
-    assert (world.job(1).state, world.codes(1)) == (State.COMPLETED, ["worker_lost"])
+    attempts = list(scenario.job(1).attempts.order_by("id").values())
+    assert (scenario.job(1).state, scenario.codes(1)) == (State.COMPLETED, ["worker_lost"])
 
     hold.let_go.set()
     until(lambda: site_ignores_old_revisions or "Old" in cms.live("1")["html"], "the late write")
     frozen.signal_all(signal.SIGCONT)
     frozen.says("was taken from this worker")
-    until(lambda: world.job(1).events.filter(action="reconciled").count() == 2, "the recheck")
+    until(lambda: scenario.job(1).events.filter(action="reconciled").count() == 2, "the recheck")
     until(lambda: not WriteIntent.objects.exists(), "the recheck to end")
 
     assert "in New." in cms.live("1")["html"]
     assert Page.objects.get().live_revision == cms.live("1")["revision"]
-    assert list(world.job(1).attempts.order_by("id").values()) == attempts
+    assert list(scenario.job(1).attempts.order_by("id").values()) == attempts
 
 
-def test_a_step_that_lasts_three_leases_runs_once(world, mendery):
-    world.apply(steps=with_step("act"), step={"act": {"options": {"seconds": 3 * LEASE_SECONDS}}})
-    world.add(town(1, act="sleep"))
+def test_a_step_that_lasts_three_leases_runs_once(scenario, mendery):
+    scenario.apply(
+        steps=with_step("act"), step={"act": {"options": {"seconds": 3 * LEASE_SECONDS}}}
+    )
+    scenario.add(town(1, act="sleep"))
     mendery.up(slots=2)
     mendery.settle()
 
-    assert (world.job(1).state, world.codes(1), executions(world)) == (State.COMPLETED, [], ["1"])
+    assert (scenario.job(1).state, scenario.codes(1), executions(scenario)) == (
+        State.COMPLETED,
+        [],
+        ["1"],
+    )

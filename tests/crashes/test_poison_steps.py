@@ -3,8 +3,8 @@ import pytest
 from jobs.models import State
 from tests.crashes.conftest import QUICK_RETRIES, executions
 from tests.support.pages import text_of
+from tests.support.scenario import town, with_step
 from tests.support.waiting import PATIENCE, until
-from tests.support.world import town, with_step
 
 pytestmark = pytest.mark.either_database
 
@@ -24,32 +24,36 @@ HANGS = {
 }
 
 
-def test_a_poison_step_reaches_the_repair_queue_while_other_jobs_go_on(world, mendery, as_, viewer):
-    world.apply(steps=with_step("act"), retry=QUICK_RETRIES)
+def test_a_poison_step_reaches_the_repair_queue_while_other_jobs_go_on(
+    scenario, mendery, as_, viewer
+):
+    scenario.apply(steps=with_step("act"), retry=QUICK_RETRIES)
     no_retries = {"retries": 0, "codes": {"worker_lost": {"retries": 0}}}
-    world.apply("hangs", steps=with_step("act"), step={"act": {"time_limit": 1}}, retry=no_retries)
-    world.add(*(town(act, act=act) for act in HANGS), pipeline="hangs")
-    world.add(*(town(act, act=act) for act in FATES), town("healthy"))
+    scenario.apply(
+        "hangs", steps=with_step("act"), step={"act": {"time_limit": 1}}, retry=no_retries
+    )
+    scenario.add(*(town(act, act=act) for act in HANGS), pipeline="hangs")
+    scenario.add(*(town(act, act=act) for act in FATES), town("healthy"))
     mendery.up(slots=2)
     mendery.settle(2 * PATIENCE)
 
     for act, fate in (FATES | HANGS).items():
-        job = world.job(act)
+        job = scenario.job(act)
         assert (job.failure.step, job.failure.code, job.state) == ("act", *fate), act
         assert text_of(as_(viewer).get(job.get_absolute_url()), "#headline"), act
-    assert world.codes("die") == ["worker_lost"] * 3
+    assert scenario.codes("die") == ["worker_lost"] * 3
 
     # No process was left hanging: both slots can be filled again.
-    world.add(town("first", act="wait"), town("second", act="wait"))
-    until(lambda: {"first", "second"} <= set(executions(world)), "both slots")
-    assert world.job("healthy").state == State.COMPLETED
+    scenario.add(town("first", act="wait"), town("second", act="wait"))
+    until(lambda: {"first", "second"} <= set(executions(scenario)), "both slots")
+    assert scenario.job("healthy").state == State.COMPLETED
 
 
-def test_a_crash_in_a_quick_step_is_traced_to_that_step(world, mendery):
-    world.apply(steps=with_step("act_quickly"), retry=QUICK_RETRIES)
-    world.add(town(1, act="die"))
+def test_a_crash_in_a_quick_step_is_traced_to_that_step(scenario, mendery):
+    scenario.apply(steps=with_step("act_quickly"), retry=QUICK_RETRIES)
+    scenario.add(town(1, act="die"))
     mendery.up()
     mendery.settle()
 
-    job = world.job(1)
+    job = scenario.job(1)
     assert (job.state, job.failure.step) == (State.NEEDS_MANUAL_REPAIR, "act_quickly")

@@ -5,9 +5,9 @@ from jobs.engine.dispatch import RUN_JOB
 from jobs.engine.rescue import rescue_lost_jobs
 from jobs.models import Job, Presence, State
 from tests.crashes.conftest import QUICK_RETRIES, executions, states
+from tests.support.scenario import STATIC, town, with_step
 from tests.support.threads import at_once
 from tests.support.waiting import PATIENCE, until
-from tests.support.world import STATIC, town, with_step
 
 SEND_TWENTY_TIMES = f"""
 import django, sys; django.setup()
@@ -18,11 +18,11 @@ for _ in range(20):
 
 
 @pytest.mark.database("postgresql")
-def test_postgresql_restarted_under_load(world, mendery, cms, postgresql):
+def test_postgresql_restarted_under_load(scenario, mendery, cms, postgresql):
     mendery.up(slots=2)
     for first in (0, 30):
         hold = cms.hold(after_write=True)
-        world.add(*map(town, range(first, first + 30)))
+        scenario.add(*map(town, range(first, first + 30)))
         assert hold.reached.wait(PATIENCE)
         connection.close()
         postgresql.stop()
@@ -33,52 +33,52 @@ def test_postgresql_restarted_under_load(world, mendery, cms, postgresql):
     assert (states(), Job.objects.count()) == ({State.COMPLETED}, 60)
     assert cms.writes == {(str(key), 1): 1 for key in range(60)}
     assert [process.popen.poll() for process in mendery.processes] == [None, None]
-    assert world.breaches() == []
+    assert scenario.breaches() == []
 
 
-def test_one_message_delivered_twenty_times(world, mendery, cms):
-    world.apply(steps=with_step("act"))
+def test_one_message_delivered_twenty_times(scenario, mendery, cms):
+    scenario.apply(steps=with_step("act"))
     mendery.worker(slots=3)
-    world.add(town(1), town(2))
+    scenario.add(town(1), town(2))
     for key in (1, 2):  # The second shows that all twenty for the first were taken.
-        mendery.python(SEND_TWENTY_TIMES, world.job(key).pk)
-        until(lambda key=key: world.job(key).state == State.COMPLETED, "the job")
+        mendery.python(SEND_TWENTY_TIMES, scenario.job(key).pk)
+        until(lambda key=key: scenario.job(key).state == State.COMPLETED, "the job")
 
-    assert sorted(executions(world)) == ["1", "2"]
-    assert world.job(1).events.filter(action="started").count() == 1
+    assert sorted(executions(scenario)) == ["1", "2"]
+    assert scenario.job(1).events.filter(action="started").count() == 1
     assert cms.writes == {("1", 1): 1, ("2", 1): 1}
 
 
-def test_two_schedulers(world, mendery, cms):
-    world.site = STATIC
-    world.apply(steps=with_step("act"), retry=QUICK_RETRIES)
+def test_two_schedulers(scenario, mendery, cms):
+    scenario.site = STATIC
+    scenario.apply(steps=with_step("act"), retry=QUICK_RETRIES)
     mendery.spawn("scheduler")
     worker = mendery.up(slots=3)
     until(lambda: Presence.objects.filter(kind="scheduler").count() == 2, "both schedulers")
-    world.add(*(town(n, act="wait") for n in range(20)))
-    until(lambda: len(executions(world)) == 3, "three steps to start")
+    scenario.add(*(town(n, act="wait") for n in range(20)))
+    until(lambda: len(executions(scenario)) == 3, "three steps to start")
     worker.kill()
-    (world.home / "go").touch()
+    (scenario.home / "go").touch()
     mendery.worker(slots=2)
     mendery.settle()
 
     assert states() == {State.COMPLETED}
-    assert sorted(code for n in range(20) for code in world.codes(n)) == ["worker_lost"] * 3
-    assert (len(world.sitemap()), world.breaches()) == (20, [])
+    assert sorted(code for n in range(20) for code in scenario.codes(n)) == ["worker_lost"] * 3
+    assert (len(scenario.sitemap()), scenario.breaches()) == (20, [])
 
 
-def test_a_job_that_finishes_just_as_it_is_being_rescued(world, mendery, cms):
+def test_a_job_that_finishes_just_as_it_is_being_rescued(scenario, mendery, cms):
     mendery.env["MENDERY_LEASE_SECONDS"] = "600"  # Only the test lets a lease run out.
     mendery.up()
     for key in range(6):
         hold = cms.hold(after_write=True)
-        world.add(town(key))
+        scenario.add(town(key))
         assert hold.reached.wait(PATIENCE)
-        world.expire_leases()
+        scenario.expire_leases()
         at_once(hold.let_go.set, *[rescue_lost_jobs] * (key % 3))
         mendery.settle()
 
-        job = world.job(key)
-        assert world.codes(key) in ([], ["worker_lost"])
+        job = scenario.job(key)
+        assert scenario.codes(key) in ([], ["worker_lost"])
         assert [job.events.filter(action=a).count() for a in ("published", "completed")] == [1, 1]
     assert cms.writes == {(str(key), 1): 1 for key in range(6)}

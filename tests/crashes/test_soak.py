@@ -15,8 +15,8 @@ from jobs.errors import Refusal
 from jobs.models import Failure, Job, Lease, Page, State, WriteIntent
 from repair.actions.repair import repair
 from tests.crashes.conftest import QUICK_RETRIES, states
+from tests.support.scenario import STATIC, town
 from tests.support.waiting import PATIENCE, until
-from tests.support.world import STATIC, town
 
 SET_UPS = [
     pytest.param("files", marks=pytest.mark.database("sqlite")),
@@ -88,11 +88,11 @@ def repair_what_is_stuck(editor):
 
 
 @pytest.mark.parametrize("broker", SET_UPS, indirect=True)
-def test_soak(world, mendery, broker, postgresql, cms, editor, request):
+def test_soak(scenario, mendery, broker, postgresql, cms, editor, request):
     rounds, rows_a_round = (56, 36) if request.config.getoption("soak") else (8, 14)
     chance = random.Random(request.config.getoption("soak_seed"))
-    world.site = STATIC
-    world.apply("static", site="files", retry=QUICK_RETRIES)
+    scenario.site = STATIC
+    scenario.apply("static", site="files", retry=QUICK_RETRIES)
     chaos, regions = Chaos(mendery, broker, postgresql, chance), {}
 
     for number in range(rounds):
@@ -104,7 +104,7 @@ def test_soak(world, mendery, broker, postgresql, cms, editor, request):
             if number:  # And an earlier page changes, wherever its job has got to.
                 rows.append(town(f"{pipeline}-{chance.randrange(number)}-1", region=f"R{number}"))
             regions |= {row["id"]: row["region"] for row in rows}
-            world.add(*rows, pipeline=pipeline)
+            scenario.add(*rows, pipeline=pipeline)
         cms.faults.append(chance.choice(["lose reply", "drop", (503,), (500,)]))
         started = Job.objects.filter(state=State.QUEUED).count()
         until(lambda n=started: Job.objects.filter(state=State.QUEUED).count() < n or not n, "work")
@@ -126,11 +126,11 @@ def test_soak(world, mendery, broker, postgresql, cms, editor, request):
     pages = {page.key: page for page in Page.objects.all()}
     assert set(pages) == set(regions)
     for key, page in pages.items():
-        html = world.html(page.path) if key.startswith("static") else cms.live(key)["html"]
-        assert f"in {world.fields(key)['region']}." in html
-        assert world.fields(key)["region"] in (regions[key], "Mended")
+        html = scenario.html(page.path) if key.startswith("static") else cms.live(key)["html"]
+        assert f"in {scenario.fields(key)['region']}." in html
+        assert scenario.fields(key)["region"] in (regions[key], "Mended")
     assert set(cms.writes.values()) == {1}
-    on_disk = sorted(f"/{file.parent.name}/" for file in world.folder.glob("*/index.html"))
-    assert world.sitemap() == on_disk
+    on_disk = sorted(f"/{file.parent.name}/" for file in scenario.folder.glob("*/index.html"))
+    assert scenario.sitemap() == on_disk
     assert len(on_disk) + len(cms.pages) == len(pages)
-    assert world.breaches() == []
+    assert scenario.breaches() == []

@@ -6,14 +6,14 @@ from repair.actions.remove_pipeline import remove_pipeline
 from repair.actions.repair import repair
 from tests.conftest import PASSWORD
 from tests.support.pages import signed_in, text_of
-from tests.support.world import STATIC, town, with_step
+from tests.support.scenario import STATIC, town, with_step
 
 
-def test_a_step_that_is_uninstalled_and_then_taken_out(world, mendery, script, editor):
-    world.apply(steps=with_step("scripted"))
+def test_a_step_that_is_uninstalled_and_then_taken_out(scenario, mendery, script, editor):
+    scenario.apply(steps=with_step("scripted"))
     script.append(StepError("invalid_field", "The step's own words."))
-    stuck = world.run(town(1))
-    world.add(town(2))
+    stuck = scenario.run(town(1))
+    scenario.add(town(2))
     mendery.env["MENDERY_PLUGINS"] = ""
     mendery.up()
     mendery.settle()
@@ -22,25 +22,25 @@ def test_a_step_that_is_uninstalled_and_then_taken_out(world, mendery, script, e
     def page(job):
         return text_of(console.get(job.get_absolute_url()))
 
-    assert world.job(2).state == State.FAILED_PERMANENT
-    assert "The step “scripted” is no longer installed." in page(world.job(2))
+    assert scenario.job(2).state == State.FAILED_PERMANENT
+    assert "The step “scripted” is no longer installed." in page(scenario.job(2))
     assert "Steps are not installed: scripted" in mendery.command("doctor").stdout
 
-    world.apply()
+    scenario.apply()
     assert "The step's own words." in page(stuck)
     assert "Scripted (removed) failed" in page(stuck)
     repair(editor, stuck, reason="The step has gone.")
     mendery.settle()
-    assert world.job(1).state == State.COMPLETED
+    assert scenario.job(1).state == State.COMPLETED
 
 
-def test_a_pipeline_that_is_removed_and_brought_back(world, mendery, cms, as_, engineer):
-    world.add(town(1))
+def test_a_pipeline_that_is_removed_and_brought_back(scenario, mendery, cms, as_, engineer):
+    scenario.add(town(1))
     remove_pipeline(engineer, Pipeline.objects.get(), reason="Retired.")
     mendery.up()
     mendery.settle()
 
-    job = world.job(1)
+    job = scenario.job(1)
     assert (job.state, job.failure.code, cms.writes) == (
         State.FAILED_PERMANENT,
         "pipeline_removed",
@@ -48,30 +48,30 @@ def test_a_pipeline_that_is_removed_and_brought_back(world, mendery, cms, as_, e
     )
     assert "Towns was removed" in text_of(as_(engineer).get(job.get_absolute_url()))
 
-    world.apply()
+    scenario.apply()
     repair(engineer, job, reason="It is back.")
     mendery.settle()
-    assert world.job(1).state == State.COMPLETED
+    assert scenario.job(1).state == State.COMPLETED
 
 
-def test_a_full_disk_is_a_failure_and_leaves_no_partial_page(world, mendery, editor):
-    world.site = STATIC
-    world.apply(retry={"retries": 0})
-    world.run(town(1, "Deal"))
-    before = world.html("/deal/")
+def test_a_full_disk_is_a_failure_and_leaves_no_partial_page(scenario, mendery, editor):
+    scenario.site = STATIC
+    scenario.apply(retry={"retries": 0})
+    scenario.run(town(1, "Deal"))
+    before = scenario.html("/deal/")
     full = mendery.home / "disk-is-full"  # The test plugin then fails every flush with ENOSPC.
     full.touch()
-    world.add(town(1, "Deal", "Essex"), town(2, "Dover"))
+    scenario.add(town(1, "Deal", "Essex"), town(2, "Dover"))
     mendery.up()
     mendery.settle()
 
-    assert [(world.job(n).state, *world.codes(n)) for n in (1, 2)] == [
+    assert [(scenario.job(n).state, *scenario.codes(n)) for n in (1, 2)] == [
         ("failed_transient", "disk_full")
     ] * 2
-    assert [path.parent.name for path in world.folder.glob("*/*")] == ["deal"]
-    assert (world.html("/deal/"), world.sitemap()) == (before, ["/deal/"])
+    assert [path.parent.name for path in scenario.folder.glob("*/*")] == ["deal"]
+    assert (scenario.html("/deal/"), scenario.sitemap()) == (before, ["/deal/"])
 
     full.unlink()
-    repair(editor, world.job(2), reason="There is room again.")
+    repair(editor, scenario.job(2), reason="There is room again.")
     mendery.settle()
-    assert (world.sitemap(), world.breaches()) == (["/deal/", "/dover/"], [])
+    assert (scenario.sitemap(), scenario.breaches()) == (["/deal/", "/dover/"], [])

@@ -18,7 +18,7 @@ from repair.actions.repair import repair
 from repair.actions.revise import revise
 from tests.support.batches import counts, previewed, started
 from tests.support.lost_work import lost_in_a_restore
-from tests.support.world import AS_GIVEN, png, town, with_step
+from tests.support.scenario import AS_GIVEN, png, town, with_step
 
 pytestmark = pytest.mark.either_database
 
@@ -28,53 +28,53 @@ def stuck():
 
 
 def test_nothing_is_written_until_the_site_is_compared_and_then_nothing_newer_is_undone(
-    world, editor
+    scenario, editor
 ):
-    world.run(town(1), town(2), town(3))
-    world.add(town(4))
+    scenario.run(town(1), town(2), town(3))
+    scenario.add(town(4))
     with lost_in_a_restore():
-        world.run(town(2, region="Fife"))
-        withdraw(editor, world.job(3), reason="Libel.")
-        world.run()
+        scenario.run(town(2, region="Fife"))
+        withdraw(editor, scenario.job(3), reason="Libel.")
+        scenario.run()
 
     assert not Shift().run_job()
-    world.run()
-    assert (holds.held(), world.job(4).state) == ([], State.COMPLETED)
+    scenario.run()
+    assert (holds.held(), scenario.job(4).state) == ([], State.COMPLETED)
     assert stuck() == {"2": "changed_since_backup", "3": "changed_since_backup"}
-    assert ("Fife" in world.html("/town-2/"), world.page(3).visibility) == (
+    assert ("Fife" in scenario.html("/town-2/"), scenario.page(3).visibility) == (
         True,
         Visibility.WITHDRAWN,
     )
-    assert (world.sitemap(), world.breaches()) == (["/town-1/", "/town-2/", "/town-4/"], [])
+    assert (scenario.sitemap(), scenario.breaches()) == (["/town-1/", "/town-2/", "/town-4/"], [])
 
-    world.run(town(3, region="Essex"))
-    assert not (world.folder / "town-3/index.html").exists()
-    repair(editor, world.job(2), reason="Ours is right.")
-    world.run()
-    assert ("Kent" in world.html("/town-2/"), world.job(2).state) == (True, State.COMPLETED)
+    scenario.run(town(3, region="Essex"))
+    assert not (scenario.folder / "town-3/index.html").exists()
+    repair(editor, scenario.job(2), reason="Ours is right.")
+    scenario.run()
+    assert ("Kent" in scenario.html("/town-2/"), scenario.job(2).state) == (True, State.COMPLETED)
 
 
-def test_a_folder_that_was_lost_too_is_written_again(world):
-    world.run(town(1), town(2))
-    before = world.html("/town-1/")
+def test_a_folder_that_was_lost_too_is_written_again(scenario):
+    scenario.run(town(1), town(2))
+    before = scenario.html("/town-1/")
     with lost_in_a_restore():
-        shutil.rmtree(world.folder)
-        (world.folder / "lost+found").mkdir(parents=True)
-    world.run()
+        shutil.rmtree(scenario.folder)
+        (scenario.folder / "lost+found").mkdir(parents=True)
+    scenario.run()
 
-    assert (world.html("/town-1/"), stuck()) == (before, {})
-    assert (world.sitemap(), world.breaches()) == (["/town-1/", "/town-2/"], [])
+    assert (scenario.html("/town-1/"), stuck()) == (before, {})
+    assert (scenario.sitemap(), scenario.breaches()) == (["/town-1/", "/town-2/"], [])
 
 
-def test_no_key_is_sent_twice_even_if_one_backup_is_restored_twice(world, cms, editor):
-    world.use_webhook(cms)
-    world.run(town(1))
+def test_no_key_is_sent_twice_even_if_one_backup_is_restored_twice(scenario, cms, editor):
+    scenario.use_webhook(cms)
+    scenario.run(town(1))
     for number, region in enumerate(["Fife", "Essex", "Devon"]):
         with time_machine.travel(timezone.now() + timedelta(minutes=number)), lost_in_a_restore():
-            world.run()
-            if world.job(1).in_repair:
-                repair(editor, world.job(1), values={"region": region}, reason="Again.")
-            world.run(town(1, region=region))
+            scenario.run()
+            if scenario.job(1).in_repair:
+                repair(editor, scenario.job(1), values={"region": region}, reason="Again.")
+            scenario.run(town(1, region=region))
             assert region in cms.live("1")["html"]
 
     keys = [headers["Idempotency-Key"] for headers, _ in cms.publish_requests]
@@ -82,134 +82,134 @@ def test_no_key_is_sent_twice_even_if_one_backup_is_restored_twice(world, cms, e
 
 
 def test_a_revision_that_was_waiting_gets_a_new_number_and_one_that_arrived_is_not_sent_again(
-    world, cms
+    scenario, cms
 ):
-    world.use_webhook(cms)
+    scenario.use_webhook(cms)
     cms.faults += ["lose reply", (503,), (503,)]
-    world.apply(retry={"codes": {"connection_lost": {"retries": 0}}})
-    world.run(town(1), town(2))
+    scenario.apply(retry={"codes": {"connection_lost": {"retries": 0}}})
+    scenario.run(town(1), town(2))
     with lost_in_a_restore():
         cms.faults.clear()
         cms.requests.clear()
-    world.run_out_the_retries()
+    scenario.run_out_the_retries()
 
     [(_, sent)] = cms.publish_requests
-    assert (world.page(1).live_revision, sent["data"]["key"]) == (1, "2")
-    assert sent["data"]["revision"] == world.page(2).revision_floor + 1
+    assert (scenario.page(1).live_revision, sent["data"]["key"]) == (1, "2")
+    assert sent["data"]["revision"] == scenario.page(2).revision_floor + 1
 
 
-def test_a_site_stays_on_hold_while_it_is_down_or_cannot_tell(world, cms):
-    world.use_webhook(cms)
-    world.run(town(1))
+def test_a_site_stays_on_hold_while_it_is_down_or_cannot_tell(scenario, cms):
+    scenario.use_webhook(cms)
+    scenario.run(town(1))
     with lost_in_a_restore():
         cms.outage, cms.tells_status = (503,), False
-    world.run()
+    scenario.run()
     assert "cannot compare it with the site yet" in Dependency.objects.get().hold_reason
 
     cms.outage = None
     SiteStatus.objects.update(compare_at=timezone.now())
-    world.run()
+    scenario.run()
     assert "cannot say what it holds" in Dependency.objects.get().hold_reason
     assert (holds.held(), compare_sites()) == (["atlas"], 0)
 
 
-def test_an_engineers_own_hold_outlasts_the_comparison(world, engineer):
-    world.run(town(1))
+def test_an_engineers_own_hold_outlasts_the_comparison(scenario, engineer):
+    scenario.run(town(1))
     hold(engineer, Dependency.objects.get(), reason="Freeze.")
     with lost_in_a_restore():
         pass
-    world.run()
+    scenario.run()
 
     assert Dependency.objects.get().hold_reason == "Freeze."
 
 
-def test_a_step_that_is_unsafe_to_repeat_asks_a_person_first(world, editor, monkeypatch):
-    world.apply(steps=with_step("unsafe"))
-    world.add(town(1))
+def test_a_step_that_is_unsafe_to_repeat_asks_a_person_first(scenario, editor, monkeypatch):
+    scenario.apply(steps=with_step("unsafe"))
+    scenario.add(town(1))
     with lost_in_a_restore():
-        world.run()
+        scenario.run()
     while compare_sites():
         pass
     with monkeypatch.context() as patch:  # An attempt in which it never ran settles nothing.
         patch.delitem(registry.STEPS, "unsafe")
-        world.forget_pipelines()
-        world.run()
+        scenario.forget_pipelines()
+        scenario.run()
     assert stuck() == {"1": "step_missing"}
-    world.forget_pipelines()
-    repair(editor, world.job(1), reason="Installed.")
-    world.run(town(2))
+    scenario.forget_pipelines()
+    repair(editor, scenario.job(1), reason="Installed.")
+    scenario.run(town(2))
     assert stuck() == {"1": "outcome_unknown"}
 
-    repair(editor, world.job(1), reason="Looked.")
-    world.run()
+    repair(editor, scenario.job(1), reason="Looked.")
+    scenario.run()
     assert stuck() == {}
 
 
 @pytest.mark.parametrize("kind", ["static", "webhook"])
-def test_a_page_that_was_only_queued_goes_on_unless_the_site_has_gone_further(world, cms, kind):
+def test_a_page_that_was_only_queued_goes_on_unless_the_site_has_gone_further(scenario, cms, kind):
     if kind == "webhook":
-        world.use_webhook(cms)
-    world.add(town(1), town(2))
+        scenario.use_webhook(cms)
+    scenario.add(town(1), town(2))
     with lost_in_a_restore():
-        world.run()
-        world.run(town(2, region="Fife"))
-    world.run()
+        scenario.run()
+        scenario.run(town(2, region="Fife"))
+    scenario.run()
 
-    assert (world.job(1).state, stuck()) == (State.COMPLETED, {"2": "changed_since_backup"})
-    assert "Fife" in (world.html("/town-2/") if kind == "static" else cms.live("2")["html"])
+    assert (scenario.job(1).state, stuck()) == (State.COMPLETED, {"2": "changed_since_backup"})
+    assert "Fife" in (scenario.html("/town-2/") if kind == "static" else cms.live("2")["html"])
 
 
 def test_pages_that_moved_or_were_unlisted_leave_the_sitemap_and_can_be_mended_together(
-    world, editor
+    scenario, editor
 ):
-    world.run(town(1), town(2), town(3))
+    scenario.run(town(1), town(2), town(3))
     with lost_in_a_restore():
-        moving = revise(editor, world.job(1), reason="Move.")
+        moving = revise(editor, scenario.job(1), reason="Move.")
         repair(editor, moving, values={"path": "/moved/"}, reason="Move.")
-        unlist(editor, world.job(2), reason="Thin.")
-        world.run()
-    world.run()
-    assert "has it at /moved/" in world.job(1).failure.message
-    assert world.sitemap() == ["/town-3/"]
+        unlist(editor, scenario.job(2), reason="Thin.")
+        scenario.run()
+    scenario.run()
+    assert "has it at /moved/" in scenario.job(1).failure.message
+    assert scenario.sitemap() == ["/town-3/"]
 
     assert counts(previewed(editor, "rerun")) == {"skipped": 2}
     started(editor, "rerun", {"filter": {"code": "changed_since_backup"}})
-    world.run()
-    assert (stuck(), world.sitemap()) == ({}, ["/town-1/", "/town-2/", "/town-3/"])
-    assert 'url=https://atlas.example/town-1/"' in world.html("/moved/")
+    scenario.run()
+    assert (stuck(), scenario.sitemap()) == ({}, ["/town-1/", "/town-2/", "/town-3/"])
+    assert 'url=https://atlas.example/town-1/"' in scenario.html("/moved/")
 
 
-def test_a_lost_image_is_put_back(world):
-    world.apply(key=None, **AS_GIVEN)
-    world.add_files({"a.md": "---\ntitle: A\n---\n![Dot](dot.png)", "dot.png": png()})
-    world.run()
-    [image] = world.folder.glob("uploads/*")
+def test_a_lost_image_is_put_back(scenario):
+    scenario.apply(key=None, **AS_GIVEN)
+    scenario.add_files({"a.md": "---\ntitle: A\n---\n![Dot](dot.png)", "dot.png": png()})
+    scenario.run()
+    [image] = scenario.folder.glob("uploads/*")
     with lost_in_a_restore():
         image.unlink()
-    world.run()
+    scenario.run()
 
     assert (image.read_bytes(), stuck()) == (png(), {})
 
 
-def test_a_job_that_is_running_when_its_page_is_compared_publishes_nothing(world, script):
-    world.apply(steps=with_step("scripted"))
-    world.run(town(1))
+def test_a_job_that_is_running_when_its_page_is_compared_publishes_nothing(scenario, script):
+    scenario.apply(steps=with_step("scripted"))
+    scenario.run(town(1))
     with lost_in_a_restore():
-        world.run(town(1, region="Fife"))
+        scenario.run(town(1, region="Fife"))
     script.append(lambda context: compare_sites() and None)
-    world.run(town(1, "Town One"))
+    scenario.run(town(1, "Town One"))
 
     assert (stuck(), script) == ({"1": "changed_since_backup"}, [])
-    assert ("Fife" in world.html("/town-1/"), world.breaches()) == (True, [])
+    assert ("Fife" in scenario.html("/town-1/"), scenario.breaches()) == (True, [])
 
 
-def test_a_page_that_is_rendered_during_the_hold_is_still_compared(world):
-    world.run(town(1))
+def test_a_page_that_is_rendered_during_the_hold_is_still_compared(scenario):
+    scenario.run(town(1))
     with lost_in_a_restore():
-        world.run(town(1, region="Fife"))
-    world.add(town(1, region="Essex"))
+        scenario.run(town(1, region="Fife"))
+    scenario.add(town(1, region="Essex"))
     Shift().run_job()
-    assert (world.job(1).step, world.job(1).waiting_on) == ("publish", "atlas")
-    world.run()
+    assert (scenario.job(1).step, scenario.job(1).waiting_on) == ("publish", "atlas")
+    scenario.run()
 
-    assert (stuck(), "Fife" in world.html("/town-1/")) == ({"1": "changed_since_backup"}, True)
+    assert (stuck(), "Fife" in scenario.html("/town-1/")) == ({"1": "changed_since_backup"}, True)

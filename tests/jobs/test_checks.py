@@ -2,12 +2,12 @@ import pytest
 
 from jobs.content.leftovers import find_leftovers
 from jobs.models import State
-from tests.support.world import town
+from tests.support.scenario import town
 
 
-def test_every_problem_is_reported_at_once(world):
-    world.apply(limits={"title": {"max": 5}, "body": {"min": 500}})
-    failure = world.run(town(1, "Long {{ x }} name", region="")).failure
+def test_every_problem_is_reported_at_once(scenario):
+    scenario.apply(limits={"title": {"max": 5}, "body": {"min": 500}})
+    failure = scenario.run(town(1, "Long {{ x }} name", region="")).failure
 
     assert [(p["code"], p["field"]) for p in failure.problems] == [
         ("missing_field", "region"),
@@ -20,37 +20,37 @@ def test_every_problem_is_reported_at_once(world):
     assert failure.summary == "“Region” is empty, and the page needs it. (4 more problems)"
 
 
-def test_a_required_column_that_is_absent_is_the_pages_fault_not_the_templates(world):
-    job = world.run({"id": "1", "name": "Deal"})
+def test_a_required_column_that_is_absent_is_the_pages_fault_not_the_templates(scenario):
+    job = scenario.run({"id": "1", "name": "Deal"})
 
     assert (job.state, job.failure.code) == (State.NEEDS_MANUAL_REPAIR, "missing_field")
 
 
-def test_a_template_that_uses_an_unknown_field_needs_an_engineer(world):
-    world.apply(templates={"title": "{{ nmae }}", "body": "Text"})
-    job = world.run(town(1))
+def test_a_template_that_uses_an_unknown_field_needs_an_engineer(scenario):
+    scenario.apply(templates={"title": "{{ nmae }}", "body": "Text"})
+    job = scenario.run(town(1))
 
     assert (job.state, job.failure.code) == (State.FAILED_PERMANENT, "template_error")
     assert "“nmae”" in job.failure.message
 
 
-def test_templates_can_test_for_a_field_and_use_each_other(world):
+def test_templates_can_test_for_a_field_and_use_each_other(scenario):
     body = "{{ title }}{% if note %}!{% endif %}{% if absent %}?{% endif %} {{ x | default: 'y' }}"
-    world.apply(templates={"body": body, "title": "Visit {{ name }}"})
-    world.run(town(1, "Deal", note=""))
+    scenario.apply(templates={"body": body, "title": "Visit {{ name }}"})
+    scenario.run(town(1, "Deal", note=""))
 
-    assert world.fields(1)["body"] == "Visit Deal y"
-
-
-def test_a_template_cannot_run_for_ever(world):
-    world.apply(templates={"title": "T", "body": "{% for i in (1..999999999) %}x{% endfor %}"})
-
-    assert world.run(town(1)).failure.code == "template_error"
+    assert scenario.fields(1)["body"] == "Visit Deal y"
 
 
-def test_text_that_renders_to_nothing_stops_at_preflight(world):
-    world.apply(templates={"title": "T", "body": "<script>x</script><!-- y -->"})
-    failure = world.run(town(1)).failure
+def test_a_template_cannot_run_for_ever(scenario):
+    scenario.apply(templates={"title": "T", "body": "{% for i in (1..999999999) %}x{% endfor %}"})
+
+    assert scenario.run(town(1)).failure.code == "template_error"
+
+
+def test_text_that_renders_to_nothing_stops_at_preflight(scenario):
+    scenario.apply(templates={"title": "T", "body": "<script>x</script><!-- y -->"})
+    failure = scenario.run(town(1)).failure
 
     assert (failure.step, failure.code, failure.fields) == ("preflight", "missing_field", ["body"])
 
@@ -58,8 +58,8 @@ def test_text_that_renders_to_nothing_stops_at_preflight(world):
 @pytest.mark.parametrize(
     ("field", "value"), [("canonical", "javascript:alert(1)"), ("robots", "no index")]
 )
-def test_indexing_fields_must_make_sense(world, field, value):
-    failure = world.run(town(1, **{field: value})).failure
+def test_indexing_fields_must_make_sense(scenario, field, value):
+    failure = scenario.run(town(1, **{field: value})).failure
 
     assert (failure.code, failure.fields) == ("invalid_field", [field])
 

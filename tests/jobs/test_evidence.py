@@ -20,7 +20,7 @@ from jobs.models.blob import DROPPED, pack, unpack
 from repair.actions.attach import attach
 from repair.actions.repair import repair
 from repair.actions.review import review
-from tests.support.world import town
+from tests.support.scenario import town
 
 KEPT = {
     Attachment: "title",
@@ -39,10 +39,10 @@ def refused(sql):
 
 
 @pytest.mark.parametrize(("model", "column"), KEPT.items())
-def test_the_database_refuses_to_change_or_delete_evidence(world, lead, model, column):
-    world.conflict()
-    world.apply(gates=["source"])
-    attach(lead, review(lead, world.run(town(3)), Decision.APPROVE), url="https://a.example/")
+def test_the_database_refuses_to_change_or_delete_evidence(scenario, lead, model, column):
+    scenario.conflict()
+    scenario.apply(gates=["source"])
+    attach(lead, review(lead, scenario.run(town(3)), Decision.APPROVE), url="https://a.example/")
     table, before = model._meta.db_table, list(model.objects.order_by("id").values())
 
     refused(f"UPDATE {table} SET {column} = 'x'")
@@ -59,18 +59,18 @@ def test_the_triggers_exist_after_all_migrations(db):
     assert evidence.missing_triggers() == []
 
 
-def test_a_repair_adds_attempts_and_leaves_the_old_ones_as_they_were(world, editor):
-    job = world.conflict()
+def test_a_repair_adds_attempts_and_leaves_the_old_ones_as_they_were(scenario, editor):
+    job = scenario.conflict()
     before = list(job.attempts.order_by("id").values())
     repair(editor, job, values={"path": "/new/"}, reason="Fix.")
-    world.run()
+    scenario.run()
 
     assert list(job.attempts.order_by("id").values())[: len(before)] == before
     assert job.attempts.count() > len(before)
 
 
-def test_a_state_changes_only_by_a_transition(world):
-    job = world.conflict()
+def test_a_state_changes_only_by_a_transition(scenario):
+    job = scenario.conflict()
 
     with pytest.raises(AttributeError):
         job.state = "completed"
@@ -81,23 +81,23 @@ def test_a_state_changes_only_by_a_transition(world):
 @pytest.mark.parametrize(
     "change", [{"state": "queued"}, {"failure": None}, {"closed_at": timezone.now()}]
 )
-def test_an_impossible_job_cannot_be_stored(world, change):
-    job = world.conflict()
+def test_an_impossible_job_cannot_be_stored(scenario, change):
+    job = scenario.conflict()
 
     with pytest.raises(IntegrityError):
         Job.objects.filter(pk=job.pk).update(**change)
 
 
-def test_a_page_has_at_most_one_open_job(world):
-    job = world.conflict()
+def test_a_page_has_at_most_one_open_job(scenario):
+    job = scenario.conflict()
 
     with pytest.raises(IntegrityError):
         Job.objects.create(page=job.page, pipeline=job.pipeline)
 
 
-def test_a_large_value_is_stored_once_however_many_steps_read_it(world):
-    world.apply(templates=None, required=[])
-    world.run(town(1, title="T", body="*Long* text. " * 500))
+def test_a_large_value_is_stored_once_however_many_steps_read_it(scenario):
+    scenario.apply(templates=None, required=[])
+    scenario.run(town(1, title="T", body="*Long* text. " * 500))
 
     assert Blob.objects.filter(content__contains="*Long*").count() == 1
     assert not any("*Long*" in str(each) for each in Attempt.objects.values("input", "output"))

@@ -15,12 +15,14 @@ from jobs.web.download import Download, Limits, download
 from jobs.web.text import title_and_text
 from repair.actions.repair import repair
 from repair.actions.set_contract import set_contract
+from tests.support.scenario import AS_GIVEN, article
 from tests.support.web import Web, html, redirect
-from tests.support.world import AS_GIVEN, article
 
 
-def fetching(world, **options):
-    world.apply(steps=["fetch", *STANDARD_STEPS], step={"fetch": {"options": options}}, **AS_GIVEN)
+def fetching(scenario, **options):
+    scenario.apply(
+        steps=["fetch", *STANDARD_STEPS], step={"fetch": {"options": options}}, **AS_GIVEN
+    )
 
 
 def code_of(url, *hosts, seconds=5, most_bytes=1000):
@@ -29,16 +31,16 @@ def code_of(url, *hosts, seconds=5, most_bytes=1000):
     return raised.value.code
 
 
-def test_references_are_kept_as_evidence_and_read_as_text(world, web, as_, viewer):
+def test_references_are_kept_as_evidence_and_read_as_text(scenario, web, as_, viewer):
     page = "<nav>Menu</nav><main>Sow in <b>May</b>.<script>x()</script></main>"
     web.pages = {"/a": redirect("/b"), "/b": html(page, "<title>Sowing</title>")}
     web.pages["/c.pdf"] = (200, b"%PDF-1.7", {"Content-Type": "application/pdf"})
-    fetching(world, allow_hosts=[web.host])
+    fetching(scenario, allow_hosts=[web.host])
 
-    job = world.run(article(1, references=f"{web.url}/a | A book, p. 12 | {web.url}/c.pdf"))
+    job = scenario.run(article(1, references=f"{web.url}/a | A book, p. 12 | {web.url}/c.pdf"))
 
     assert job.state == State.COMPLETED
-    assert world.fields(1)["_sources"][0] == {
+    assert scenario.fields(1)["_sources"][0] == {
         "url": f"{web.url}/a",
         "title": "Sowing",
         "text": "Sow in May .",
@@ -53,14 +55,16 @@ def test_references_are_kept_as_evidence_and_read_as_text(world, web, as_, viewe
     assert "has no text" in job.attempts.get(step="fetch").warnings[0]
 
 
-def test_a_source_that_is_gone_needs_a_person_and_one_that_is_down_is_retried(world, web, editor):
+def test_a_source_that_is_gone_needs_a_person_and_one_that_is_down_is_retried(
+    scenario, web, editor
+):
     web.pages = {"/gone": (410,), "/down": (503, b"", {"Retry-After": "900"})}
-    fetching(world, allow_hosts=[web.host])
+    fetching(scenario, allow_hosts=[web.host])
     down, gone = f"{web.url}/down", f"{web.url}/gone"
 
-    world.run(article(1, references=down), article(2, references=f"{down} | {gone}"))
+    scenario.run(article(1, references=down), article(2, references=f"{down} | {gone}"))
 
-    waiting, stuck = world.job(1), world.job(2)
+    waiting, stuck = scenario.job(1), scenario.job(2)
     assert (waiting.state, waiting.failure.code) == (State.RETRY_WAIT, "source_unavailable")
     assert waiting.due_at > timezone.now() + timedelta(seconds=800)
     assert stuck.state == State.NEEDS_MANUAL_REPAIR
@@ -68,20 +72,20 @@ def test_a_source_that_is_gone_needs_a_person_and_one_that_is_down_is_retried(wo
 
     set_contract(editor, stuck, {"references": []}, reason="It has gone for good.")
     repair(editor, stuck, reason="Without it.")
-    world.run()
-    assert world.job(2).state == State.COMPLETED
+    scenario.run()
+    assert scenario.job(2).state == State.COMPLETED
 
 
-def test_a_private_address_is_refused_until_an_engineer_allows_its_host(world, web, editor):
+def test_a_private_address_is_refused_until_an_engineer_allows_its_host(scenario, web, editor):
     web.pages["/a"] = html("Inside.")
-    fetching(world)
-    job = world.run(article(1, references=f"{web.url}/a"))
+    fetching(scenario)
+    job = scenario.run(article(1, references=f"{web.url}/a"))
     assert (job.failure.code, web.requests) == ("source_private", [])
 
-    fetching(world, allow_hosts=["127.0.0.1"])
+    fetching(scenario, allow_hosts=["127.0.0.1"])
     repair(editor, job, reason="It is allowed now.")
-    world.run()
-    assert world.job(1).state == State.COMPLETED
+    scenario.run()
+    assert scenario.job(1).state == State.COMPLETED
 
 
 def test_an_allowed_host_cannot_redirect_to_a_private_one(web, names):
@@ -179,29 +183,29 @@ def test_text_is_read_in_its_own_encoding(found):
 
 
 def test_a_reference_is_read_again_once_it_is_old_and_copied_only_if_it_changed(
-    world, web, monkeypatch
+    scenario, web, monkeypatch
 ):
     web.pages["/a"] = html("One.")
-    fetching(world, allow_hosts=[web.host], max_age_days=2)
+    fetching(scenario, allow_hosts=[web.host], max_age_days=2)
     now = timezone.now
 
     def import_after(days):
         monkeypatch.setattr(timezone, "now", lambda: now() + timedelta(days=days))
-        world.run(article(1, references=f"{web.url}/a", body=f"Day {days}."))
+        scenario.run(article(1, references=f"{web.url}/a", body=f"Day {days}."))
         return len(web.requests), Attachment.objects.count()
 
     assert [import_after(days) for days in (0, 1, 3)] == [(1, 1), (1, 1), (2, 1)]
     web.pages["/a"] = html("Two.")
     assert import_after(6) == (3, 2)
-    assert "has changed" in world.job(1).attempts.get(step="fetch").warnings[0]
+    assert "has changed" in scenario.job(1).attempts.get(step="fetch").warnings[0]
 
 
-def test_a_page_of_our_own_static_site_is_read_from_its_folder(world):
-    fetching(world)
-    world.run(article(1))
+def test_a_page_of_our_own_static_site_is_read_from_its_folder(scenario):
+    fetching(scenario)
+    scenario.run(article(1))
 
-    world.run(article(2, references="https://atlas.example/article-1/"))
-    outside = world.run(article(3, references="https://atlas.example/%2e%2e/rows.csv"))
+    scenario.run(article(2, references="https://atlas.example/article-1/"))
+    outside = scenario.run(article(3, references="https://atlas.example/%2e%2e/rows.csv"))
 
-    assert "Text 1." in world.fields(2)["_sources"][0]["text"]
+    assert "Text 1." in scenario.fields(2)["_sources"][0]["text"]
     assert outside.failure.code == "source_gone"

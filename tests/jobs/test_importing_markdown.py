@@ -8,16 +8,16 @@ pytestmark = pytest.mark.database("sqlite")
 
 
 @pytest.fixture
-def load(world):
-    world.apply(templates=None, key=None, required=["title", "body"])
+def load(scenario):
+    scenario.apply(templates=None, key=None, required=["title", "body"])
 
     def load(files):
         for name, content in files.items():
-            path = world.home / "posts" / name
+            path = scenario.home / "posts" / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        report = world.import_path(world.home / "posts")
-        world.run()
+        report = scenario.import_path(scenario.home / "posts")
+        scenario.run()
         return report
 
     return load
@@ -42,16 +42,16 @@ def post(front_matter="", body="Text."):
     ],
 )
 def test_a_files_key_is_its_place_and_its_url_comes_from_there(
-    world, load, name, front_matter, path
+    scenario, load, name, front_matter, path
 ):
     load({name: post(front_matter)})
 
-    assert world.job(name).page.path == path
+    assert scenario.job(name).page.path == path
 
 
-def test_front_matter_stays_as_it_was_typed(world, load):
+def test_front_matter_stays_as_it_was_typed(scenario, load):
     load({"a.md": post("version: 1.10\nanswer: no\ndate: 2024-4-09 25:61\nempty:\ntags: [a, 007]")})
-    fields = world.fields("a.md")
+    fields = scenario.fields("a.md")
 
     assert [fields[name] for name in ("version", "answer", "date", "empty", "tags")] == [
         *("1.10", "no", "2024-4-09 25:61", ""),
@@ -59,18 +59,21 @@ def test_front_matter_stays_as_it_was_typed(world, load):
     ]
 
 
-def test_the_text_is_never_run_as_a_template(world, load):
+def test_the_text_is_never_run_as_a_template(scenario, load):
     load({"a.md": post(body="`{{ title }}`"), "b.md": post(body="One\n\n{{ title }}")})
 
-    assert "<code>{{ title }}</code>" in world.html("/a/")
+    assert "<code>{{ title }}</code>" in scenario.html("/a/")
     message = "The template call {{ title }} is left on line 3 of the text."
-    assert world.job("b.md").failure.message == message
+    assert scenario.job("b.md").failure.message == message
 
 
-def test_windows_line_ends_and_a_byte_order_mark_change_nothing(world, load):
+def test_windows_line_ends_and_a_byte_order_mark_change_nothing(scenario, load):
     load({"a.md": post(body="One\nTwo").replace("\n", "\r\n").encode("utf-8-sig")})
 
-    assert (world.fields("a.md")["title"], world.fields("a.md")["body"]) == ("Title", "One\nTwo")
+    assert (scenario.fields("a.md")["title"], scenario.fields("a.md")["body"]) == (
+        "Title",
+        "One\nTwo",
+    )
 
 
 BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
@@ -90,15 +93,18 @@ BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
         (b"\x89PNG\r\n\x1a\n\x81\x8d\x8f", "is not text"),
     ],
 )
-def test_a_file_that_cannot_be_read_becomes_a_repair_job(world, load, editor, content, cause):
+def test_a_file_that_cannot_be_read_becomes_a_repair_job(scenario, load, editor, content, cause):
     assert load({"bad.md": content, "good.md": post()}).created == 2
-    job = world.job("bad.md")
-    assert (job.failure.code, world.job("good.md").state) == ("unreadable_source", State.COMPLETED)
+    job = scenario.job("bad.md")
+    assert (job.failure.code, scenario.job("good.md").state) == (
+        "unreadable_source",
+        State.COMPLETED,
+    )
     assert cause in job.failure.message
 
     repair(editor, job, values={"title": "Mended", "body": "Text"}, reason="Retyped.")
-    world.run()
-    assert world.job("bad.md").state == State.COMPLETED
+    scenario.run()
+    assert scenario.job("bad.md").state == State.COMPLETED
 
 
 def test_drafts_hidden_files_and_other_files_are_not_published(load):
@@ -109,14 +115,14 @@ def test_drafts_hidden_files_and_other_files_are_not_published(load):
     assert [job.page.key for job in Job.objects.all()] == ["d.md"]
 
 
-def test_a_link_out_of_the_folder_is_not_followed(world, load):
-    (world.home / "private.md").write_text(post(body="Private"))
-    (world.home / "posts").mkdir()
-    (world.home / "posts/a.md").symlink_to(world.home / "private.md")
+def test_a_link_out_of_the_folder_is_not_followed(scenario, load):
+    (scenario.home / "private.md").write_text(post(body="Private"))
+    (scenario.home / "posts").mkdir()
+    (scenario.home / "posts/a.md").symlink_to(scenario.home / "private.md")
     load({})
 
-    assert world.job("a.md").failure.code == "unreadable_source"
-    assert "body" not in world.fields("a.md")
+    assert scenario.job("a.md").failure.code == "unreadable_source"
+    assert "body" not in scenario.fields("a.md")
 
 
 def test_a_folder_with_no_markdown_is_refused(load):

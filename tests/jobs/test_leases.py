@@ -6,13 +6,13 @@ from jobs.engine.rescue import rescue, rescue_lost_jobs
 from jobs.engine.shift import Shift
 from jobs.models import Job, Lease, State, WriteIntent
 from repair.actions.repair import repair
+from tests.support.scenario import town, with_step
 from tests.support.threads import at_once
-from tests.support.world import town, with_step
 
 
-def test_jobs_are_taken_by_priority_and_a_persons_rerun_goes_first(world, editor):
-    stuck = world.run(town(0, region=""))
-    world.add(town(1), town(2), town(3))
+def test_jobs_are_taken_by_priority_and_a_persons_rerun_goes_first(scenario, editor):
+    stuck = scenario.run(town(0, region=""))
+    scenario.add(town(1), town(2), town(3))
     Job.objects.filter(page__key="3").update(priority=4)
     repair(editor, stuck, reason="Again.")
 
@@ -20,110 +20,113 @@ def test_jobs_are_taken_by_priority_and_a_persons_rerun_goes_first(world, editor
     assert leases.take("test") is None
 
 
-def test_of_many_workers_one_gets_the_job(committed, world):
-    world.add(town(1))
+def test_of_many_workers_one_gets_the_job(committed, scenario):
+    scenario.add(town(1))
     taken = at_once(*[lambda: leases.take("test")] * 6)
 
-    assert [job for job in taken if job] == [world.job(1)]
+    assert [job for job in taken if job] == [scenario.job(1)]
 
 
-def test_a_lease_that_has_not_run_out_is_left_alone(world):
-    world.add(town(1))
+def test_a_lease_that_has_not_run_out_is_left_alone(scenario):
+    scenario.add(town(1))
     leases.take("test")
 
-    assert (rescue_lost_jobs(), world.job(1).state) == (0, State.RUNNING)
+    assert (rescue_lost_jobs(), scenario.job(1).state) == (0, State.RUNNING)
 
 
-def test_a_lost_worker_is_recorded_and_the_job_retried(world):
-    world.add(town(1))
+def test_a_lost_worker_is_recorded_and_the_job_retried(scenario):
+    scenario.add(town(1))
     leases.take("gone:1")
-    world.expire_leases()
+    scenario.expire_leases()
     assert rescue_lost_jobs() == 1
 
-    failure = world.job(1).failure
+    failure = scenario.job(1).failure
     assert (failure.code, failure.step, failure.attempt.worker) == (
         "worker_lost",
         "draft",
         "gone:1",
     )
-    world.run_out_the_retries()
-    assert world.job(1).state == State.COMPLETED
+    scenario.run_out_the_retries()
+    assert scenario.job(1).state == State.COMPLETED
 
 
-def test_a_lease_that_was_renewed_since_the_pass_read_it_is_left_alone(world):
-    world.add(town(1))
+def test_a_lease_that_was_renewed_since_the_pass_read_it_is_left_alone(scenario):
+    scenario.add(town(1))
     leases.take("test")
-    world.expire_leases()
+    scenario.expire_leases()
     seen = Lease.objects.get()
     Lease.objects.update(expires_at=leases.expiry())
 
-    assert (rescue(seen), world.job(1).state) == (False, State.RUNNING)
+    assert (rescue(seen), scenario.job(1).state) == (False, State.RUNNING)
 
 
-def test_two_rescuers_record_one_loss(committed, world):
-    world.add(town(1))
+def test_two_rescuers_record_one_loss(committed, scenario):
+    scenario.add(town(1))
     leases.take("test")
-    world.expire_leases()
+    scenario.expire_leases()
 
     assert sorted(at_once(rescue_lost_jobs, rescue_lost_jobs)) == [0, 1]
-    assert world.codes(1) == ["worker_lost"]
+    assert scenario.codes(1) == ["worker_lost"]
 
 
 @pytest.mark.parametrize("taken_again", [False, True])
-def test_a_worker_that_lost_its_job_cannot_record_a_result(world, script, taken_again):
+def test_a_worker_that_lost_its_job_cannot_record_a_result(scenario, script, taken_again):
     def be_rescued(context):
-        world.expire_leases()
+        scenario.expire_leases()
         rescue_lost_jobs()
         if taken_again:
-            Job.objects.update(due_at=world.job(1).created_at)
+            Job.objects.update(due_at=scenario.job(1).created_at)
             assert leases.take("other")
         return {"extra": "late"}
 
-    world.apply(steps=with_step("scripted"))
+    scenario.apply(steps=with_step("scripted"))
     script.append(be_rescued)
-    world.add(town(1))
+    scenario.add(town(1))
     with Shift() as shift:
         shift.run_job()
 
-    assert (world.codes(1), world.steps_run(1)[-1]) == (["worker_lost"], "scripted")
-    assert "extra" not in world.fields(1)
+    assert (scenario.codes(1), scenario.steps_run(1)[-1]) == (["worker_lost"], "scripted")
+    assert "extra" not in scenario.fields(1)
 
 
-def test_a_worker_that_lost_its_job_writes_no_file(world, monkeypatch):
+def test_a_worker_that_lost_its_job_writes_no_file(scenario, monkeypatch):
     from jobs.connectors.static import layout
 
     render = layout.page_html
 
     def be_rescued(*arguments):
         if WriteIntent.objects.exists():  # Not for the rendering that `preflight` checks.
-            world.expire_leases()
+            scenario.expire_leases()
             rescue_lost_jobs()
         return render(*arguments)
 
     monkeypatch.setattr(layout, "page_html", be_rescued)
-    world.run(town(1))
+    scenario.run(town(1))
 
-    assert list(world.folder.rglob("*.html")) == []
+    assert list(scenario.folder.rglob("*.html")) == []
 
 
-def test_a_job_that_breaks_the_engine_itself_still_reaches_the_repair_queue(world, monkeypatch):
-    world.add(town(1))
+def test_a_job_that_breaks_the_engine_itself_still_reaches_the_repair_queue(scenario, monkeypatch):
+    scenario.add(town(1))
     monkeypatch.setattr(Plan, "load", lambda job: 1 / 0)
     for _ in range(3):
-        Job.objects.update(due_at=world.job(1).created_at)
+        Job.objects.update(due_at=scenario.job(1).created_at)
         with Shift() as shift:
             shift.run_job()
-        world.expire_leases()
+        scenario.expire_leases()
         rescue_lost_jobs()
 
-    assert (world.job(1).state, world.codes(1)) == (State.NEEDS_MANUAL_REPAIR, ["worker_lost"] * 3)
+    assert (scenario.job(1).state, scenario.codes(1)) == (
+        State.NEEDS_MANUAL_REPAIR,
+        ["worker_lost"] * 3,
+    )
 
 
-def test_a_slow_step_is_handed_back_by_the_process_that_is_kept_for_editors(world):
-    world.apply(steps=with_step("act_slowly"))
-    world.add(town(1))
+def test_a_slow_step_is_handed_back_by_the_process_that_is_kept_for_editors(scenario):
+    scenario.apply(steps=with_step("act_slowly"))
+    scenario.add(town(1))
     with Shift(may_be_slow=lambda: False) as shift:
         shift.run_job()
 
-    assert (world.job(1).state, world.job(1).step) == (State.QUEUED, "act_slowly")
-    assert world.run(town(1)).state == State.COMPLETED
+    assert (scenario.job(1).state, scenario.job(1).step) == (State.QUEUED, "act_slowly")
+    assert scenario.run(town(1)).state == State.COMPLETED

@@ -10,7 +10,7 @@ from repair.actions.repair import repair
 from repair.actions.revise import revise
 from tests.support.batches import counts, started
 from tests.support.pages import text_of
-from tests.support.world import town, with_step
+from tests.support.scenario import town, with_step
 
 pytestmark = pytest.mark.database("sqlite")
 
@@ -19,61 +19,67 @@ SITE = "https://atlas.example"
 BY_REGION = {"related": 2, "by": "region"}
 
 
-def links(world, key):
-    page = LexborHTMLParser(world.html(f"/town-{key}/"))
+def links(scenario, key):
+    page = LexborHTMLParser(scenario.html(f"/town-{key}/"))
     return [int(a.attrs["href"].split("-")[-1][:-1]) for a in page.css("main li a")]
 
 
-def test_related_pages_are_live_and_indexable_and_the_same_however_often_it_runs(world, editor):
-    world.apply(links=BY_REGION)
+def test_related_pages_are_live_and_indexable_and_the_same_however_often_it_runs(scenario, editor):
+    scenario.apply(links=BY_REGION)
     hidden, stuck = town(2, robots="noindex"), town(3, canonical="nonsense")
-    job = world.run(town(1), hidden, stuck, town(4, region="Fife"), town(5), town(6), town(7))
-    assert [links(world, key) for key in (1, 4, 5, 7)] == [[], [], [1], [6, 5]]
+    job = scenario.run(town(1), hidden, stuck, town(4, region="Fife"), town(5), town(6), town(7))
+    assert [links(scenario, key) for key in (1, 4, 5, 7)] == [[], [], [1], [6, 5]]
 
-    html = world.html("/town-7/")
+    html = scenario.html("/town-7/")
     repair(editor, revise(editor, job, **WHY), rerun=Scope.JOB, **WHY)
-    world.run()
-    assert world.html("/town-7/") == html
+    scenario.run()
+    assert scenario.html("/town-7/") == html
 
 
-def test_a_batch_refreshes_only_the_links_that_would_change(world, editor):
-    world.apply(links=BY_REGION)
-    world.run(*map(town, range(1, 5)))
+def test_a_batch_refreshes_only_the_links_that_would_change(scenario, editor):
+    scenario.apply(links=BY_REGION)
+    scenario.run(*map(town, range(1, 5)))
 
     batch = started(editor, "refresh_links", {"list": "pages"})
-    world.run()
+    scenario.run()
     assert counts(batch) == {"succeeded": 2, "skipped": 2}
-    assert [links(world, key) for key in range(1, 5)] == [[4, 3], [1, 4], [2, 1], [3, 2]]
-    assert "draft" not in world.steps_run(1)
+    assert [links(scenario, key) for key in range(1, 5)] == [[4, 3], [1, 4], [2, 1], [3, 2]]
+    assert "draft" not in scenario.steps_run(1)
 
 
-def test_a_jobs_own_targets_are_found_by_url_old_path_or_key_and_dead_ones_left_out(world):
-    world.run(town(1), town(2, aliases="/old/"), town(3, "<Town> 3"), town(4, robots="noindex"))
+def test_a_jobs_own_targets_are_found_by_url_old_path_or_key_and_dead_ones_left_out(scenario):
+    scenario.run(town(1), town(2, aliases="/old/"), town(3, "<Town> 3"), town(4, robots="noindex"))
     names = [f"{SITE}/town-1/", "/old", "3", "/town-4/", "https://other.example/"]
-    job = world.run(town(5, link_targets="; ".join(names)))
+    job = scenario.run(town(5, link_targets="; ".join(names)))
 
-    assert links(world, 5) == [1, 2, 3]
-    assert "&lt;Town&gt;" in world.html("/town-5/")
+    assert links(scenario, 5) == [1, 2, 3]
+    assert "&lt;Town&gt;" in scenario.html("/town-5/")
     assert len(job.attempts.get(step="link").warnings) == 2
 
 
 def test_a_target_that_goes_between_the_checks_and_the_write_is_not_linked_to(
-    world, editor, script
+    scenario, editor, script
 ):
-    world.apply(links=BY_REGION, steps=with_step("scripted", before="publish"))
-    first = world.run(town(1))
+    scenario.apply(links=BY_REGION, steps=with_step("scripted", before="publish"))
+    first = scenario.run(town(1))
     script.append(lambda context: withdraw(editor, first, **WHY) and None)
-    job = world.run(town(2))
+    job = scenario.run(town(2))
 
-    assert (job.state, world.codes(2), links(world, 2)) == ("completed", ["revision_outdated"], [])
+    assert (job.state, scenario.codes(2), links(scenario, 2)) == (
+        "completed",
+        ["revision_outdated"],
+        [],
+    )
 
 
-def test_a_column_named_links_is_not_rendered(world):
-    world.apply(steps=["draft", "assign_url", "preflight", "publish"])
-    world.add_files({"a.md": "---\nname: Town 1\nregion: Kent\nlinks: [https://a.example/ A]\n---"})
-    world.run()
+def test_a_column_named_links_is_not_rendered(scenario):
+    scenario.apply(steps=["draft", "assign_url", "preflight", "publish"])
+    scenario.add_files(
+        {"a.md": "---\nname: Town 1\nregion: Kent\nlinks: [https://a.example/ A]\n---"}
+    )
+    scenario.run()
 
-    assert "a.example" not in world.html("/town-1/")
+    assert "a.example" not in scenario.html("/town-1/")
 
 
 @pytest.mark.parametrize(
@@ -85,9 +91,9 @@ def test_a_column_named_links_is_not_rendered(world):
         ("/old/", "“Town 1”, which has moved."),
     ],
 )
-def test_a_canonical_must_name_a_live_indexable_page_directly(world, as_, editor, target, why):
-    world.run(town(1, aliases="/old/"), town(2, robots="noindex"), town(3, canonical="/town-1"))
-    job = world.run(town(4, canonical=target))
+def test_a_canonical_must_name_a_live_indexable_page_directly(scenario, as_, editor, target, why):
+    scenario.run(town(1, aliases="/old/"), town(2, robots="noindex"), town(3, canonical="/town-1"))
+    job = scenario.run(town(4, canonical=target))
 
     assert (job.failure.code, job.failure.fields) == ("invalid_canonical", ["canonical"])
     assert job.failure.message.endswith(why)
@@ -96,31 +102,35 @@ def test_a_canonical_must_name_a_live_indexable_page_directly(world, as_, editor
 
 
 @pytest.mark.parametrize("target", ["/town-2/", "/town-3/"])
-def test_a_page_that_others_name_cannot_start_a_loop_or_a_chain(world, target):
-    world.run(town(1), town(2, canonical="/town-1/"), town(3))
-    job = world.run(town(1, canonical=target))
+def test_a_page_that_others_name_cannot_start_a_loop_or_a_chain(scenario, target):
+    scenario.run(town(1), town(2, canonical="/town-1/"), town(3))
+    job = scenario.run(town(1, canonical=target))
 
     assert (job.failure.code, job.page.visibility) == ("invalid_canonical", "published")
 
 
-def test_a_page_waits_for_its_canonical_and_is_reopened_when_that_goes(world, editor):
-    target = world.run(town(1, canonical="/town-2/"), town(2))
-    assert (world.codes(1), world.job(1).state) == (["invalid_canonical"], State.COMPLETED)
+def test_a_page_waits_for_its_canonical_and_is_reopened_when_that_goes(scenario, editor):
+    target = scenario.run(town(1, canonical="/town-2/"), town(2))
+    assert (scenario.codes(1), scenario.job(1).state) == (["invalid_canonical"], State.COMPLETED)
 
     unlist(editor, target, **WHY)
-    world.run()
-    assert world.job(1).failure.message.endswith("is not indexable.")
+    scenario.run()
+    assert scenario.job(1).failure.message.endswith("is not indexable.")
     restore(editor, target, **WHY)
-    world.run()
-    assert world.job(1).state == State.COMPLETED
+    scenario.run()
+    assert scenario.job(1).state == State.COMPLETED
 
 
-def test_one_click_publishes_a_duplicate_under_its_original(world, editor):
-    make_canonical(editor, world.run(town(1, "Deal"), town(2, "Deal")), **WHY)
-    world.run()
+def test_one_click_publishes_a_duplicate_under_its_original(scenario, editor):
+    make_canonical(editor, scenario.run(town(1, "Deal"), town(2, "Deal")), **WHY)
+    scenario.run()
 
-    page = world.page(2)
-    assert (page.path, page.canonical, world.sitemap()) == ("/deal-2/", f"{SITE}/deal/", ["/deal/"])
+    page = scenario.page(2)
+    assert (page.path, page.canonical, scenario.sitemap()) == (
+        "/deal-2/",
+        f"{SITE}/deal/",
+        ["/deal/"],
+    )
 
 
 @pytest.mark.parametrize(
@@ -134,27 +144,27 @@ def test_one_click_publishes_a_duplicate_under_its_original(world, editor):
     ],
 )
 def test_a_thin_or_duplicate_page_is_held_or_unlisted_as_its_pipeline_says(
-    world, rules, held, unlisted
+    scenario, rules, held, unlisted
 ):
-    world.apply(eligibility=rules)
-    job = world.run(town(1, "A long name"), town(2))
+    scenario.apply(eligibility=rules)
+    job = scenario.run(town(1, "A long name"), town(2))
 
     assert (job.failure and job.failure.code, job.page.visibility == "unlisted") == (held, unlisted)
-    assert ("/town-2/" in world.sitemap()) == (not held and not unlisted)
-    assert world.breaches() == []
+    assert ("/town-2/" in scenario.sitemap()) == (not held and not unlisted)
+    assert scenario.breaches() == []
 
 
-def test_a_duplicate_is_listed_again_once_it_differs(world):
-    world.apply(eligibility={"compare": ["region"], "duplicate": "unlist"})
-    world.run(town(1), town(2))
+def test_a_duplicate_is_listed_again_once_it_differs(scenario):
+    scenario.apply(eligibility={"compare": ["region"], "duplicate": "unlist"})
+    scenario.run(town(1), town(2))
 
-    assert world.run(town(2, region="Fife")).page.visibility == "published"
+    assert scenario.run(town(2, region="Fife")).page.visibility == "published"
 
 
 @pytest.mark.parametrize(
     "spelling", ["https://ATLAS.example/town-1/", "http://atlas.example/town-1"]
 )
-def test_a_canonical_on_our_own_host_is_ours_however_it_is_spelt(world, spelling):
-    job = world.run(town(1), town(2, canonical=spelling))
+def test_a_canonical_on_our_own_host_is_ours_however_it_is_spelt(scenario, spelling):
+    job = scenario.run(town(1), town(2, canonical=spelling))
 
     assert (job.page.canonical, job.page.jobs.count()) == (f"{SITE}/town-1/", 1)

@@ -26,8 +26,8 @@ from repair.actions.repair import repair
 from repair.actions.review import review
 from repair.actions.revise import revise
 from tests.support.pages import form_data, text_of
+from tests.support.scenario import AS_GIVEN, article
 from tests.support.web import html, redirect
-from tests.support.world import AS_GIVEN, article
 
 pytestmark = pytest.mark.either_database
 
@@ -39,32 +39,32 @@ NOINDEX = ('content="index, follow"', 'content="noindex"')
 
 
 @pytest.fixture
-def site(world, web):
+def site(scenario, web):
     def apply(**monitor):
         monitor = {"per_minute": 60_000, "allow_hosts": [web.host]} | monitor
-        world.apply(monitor=monitor, **AS_GIVEN)
+        scenario.apply(monitor=monitor, **AS_GIVEN)
 
     apply()
     return apply
 
 
 def test_a_broken_link_and_a_noindex_are_found_once_repaired_and_rechecked(
-    world, web, site, editor, as_
+    scenario, web, site, editor, as_
 ):
-    world.configure(pipeline=TASKS)
+    scenario.configure(pipeline=TASKS)
     web.pages = {"/old": html("Here."), "/new": html("Here.")}
-    world.run(article(1, body=f"See [this]({web.url}/old)."), article(2), article(3))
-    assert world.recheck() == {"pages": 3, "sound": 3}
+    scenario.run(article(1, body=f"See [this]({web.url}/old)."), article(2), article(3))
+    assert scenario.recheck() == {"pages": 3, "sound": 3}
     del web.pages["/old"]
-    world.tamper("/article-2/", *NOINDEX)
+    scenario.tamper("/article-2/", *NOINDEX)
 
-    assert world.recheck() == {"pages": 3, "sound": 1, "opened": 2}
+    assert scenario.recheck() == {"pages": 3, "sound": 1, "opened": 2}
     logged = Event.objects.exclude(job=None).count()
     for _ in range(10):
-        assert world.recheck() == {"pages": 3, "sound": 1, "faulty": 2}
+        assert scenario.recheck() == {"pages": 3, "sound": 1, "faulty": 2}
     assert (Job.objects.count(), Event.objects.exclude(job=None).count()) == (5, logged)
 
-    link, noindex = world.job(1), world.job(2)
+    link, noindex = scenario.job(1), scenario.job(2)
     assert (link.task.name, link.failure.code) == ("broken_link", "broken_link")
     assert (noindex.task.name, noindex.failure.code) == ("crawl_issue", "unexpected_noindex")
     assert noindex.priority == Priority.HIGH
@@ -73,17 +73,17 @@ def test_a_broken_link_and_a_noindex_are_found_once_repaired_and_rechecked(
     assert "Article 2" not in queue
 
     repair(editor, link, reason="Perhaps it is back.")
-    world.run()
-    assert (world.job(1), world.codes(1)) == (link, ["broken_link"] * 2)
+    scenario.run()
+    assert (scenario.job(1), scenario.codes(1)) == (link, ["broken_link"] * 2)
 
     repair(editor, link, values={"body": f"See [this]({web.url}/new)."}, reason="It has moved.")
     repair(editor, noindex, reason="Publish it again.")
-    world.run()
-    assert [world.job(key).state for key in (1, 2)] == [State.COMPLETED] * 2
-    assert world.steps_run(2)[-4:] == ["publish", "sitemap", "verify", "recheck"]
-    assert "noindex" not in world.html("/article-2/")
-    assert (Finding.objects.count(), world.recheck()) == (0, {"pages": 3, "sound": 3})
-    assert (Job.objects.count(), world.breaches()) == (5, [])
+    scenario.run()
+    assert [scenario.job(key).state for key in (1, 2)] == [State.COMPLETED] * 2
+    assert scenario.steps_run(2)[-4:] == ["publish", "sitemap", "verify", "recheck"]
+    assert "noindex" not in scenario.html("/article-2/")
+    assert (Finding.objects.count(), scenario.recheck()) == (0, {"pages": 3, "sound": 3})
+    assert (Job.objects.count(), scenario.breaches()) == (5, [])
 
 
 @pytest.mark.parametrize(
@@ -98,220 +98,230 @@ def test_a_broken_link_and_a_noindex_are_found_once_repaired_and_rechecked(
         (None, None, "page_missing"),
     ],
 )
-def test_what_was_done_to_a_file_is_found_and_a_rerun_mends_it(world, site, editor, old, new, code):
-    world.run(article(1))
+def test_what_was_done_to_a_file_is_found_and_a_rerun_mends_it(
+    scenario, site, editor, old, new, code
+):
+    scenario.run(article(1))
     if old:
-        world.tamper("/article-1/", old, new)
+        scenario.tamper("/article-1/", old, new)
     else:
-        (world.folder / "article-1" / "index.html").unlink()
+        (scenario.folder / "article-1" / "index.html").unlink()
 
-    world.recheck()
-    assert world.codes(1) == [code]
+    scenario.recheck()
+    assert scenario.codes(1) == [code]
 
-    repair(editor, world.job(1), reason="Publish it again.")
-    world.run()
-    assert (world.job(1).state, world.recheck()["sound"]) == (State.COMPLETED, 1)
+    repair(editor, scenario.job(1), reason="Publish it again.")
+    scenario.run()
+    assert (scenario.job(1).state, scenario.recheck()["sound"]) == (State.COMPLETED, 1)
 
 
-def test_what_was_meant_is_no_fault(world, site, editor):
+def test_what_was_meant_is_no_fault(scenario, site, editor):
     links = "[a](/article-2) [b](#top) [c](mailto:a@b.example) [d](/?x=1#y) [e](/café/)"
-    world.run(article(2), article(3), article(4, path="/café/"), article(5))
-    world.run(article(1, body=links), article(6, canonical="/article-2/"))
-    unlist(editor, world.job(3), reason="Thin.")
-    withdraw(editor, world.job(5), reason="Wrong.")
+    scenario.run(article(2), article(3), article(4, path="/café/"), article(5))
+    scenario.run(article(1, body=links), article(6, canonical="/article-2/"))
+    unlist(editor, scenario.job(3), reason="Thin.")
+    withdraw(editor, scenario.job(5), reason="Wrong.")
     repair(
-        editor, revise(editor, world.job(4), reason="x"), values={"path": "/b/"}, reason="Moved."
+        editor, revise(editor, scenario.job(4), reason="x"), values={"path": "/b/"}, reason="Moved."
     )
-    world.run()
-    world.tamper("/b/", "</head>", '<meta name="robots" content="max-image-preview: none"></head>')
-    world.tamper("/b/", "</body>", '<footer><a href="/on-every-page/">x</a></footer></body>')
+    scenario.run()
+    scenario.tamper(
+        "/b/", "</head>", '<meta name="robots" content="max-image-preview: none"></head>'
+    )
+    scenario.tamper("/b/", "</body>", '<footer><a href="/on-every-page/">x</a></footer></body>')
 
-    assert world.recheck() == {"pages": 5, "sound": 5}
+    assert scenario.recheck() == {"pages": 5, "sound": 5}
 
 
-def test_only_a_link_that_is_gone_is_broken_and_each_is_opened_once(world, web, site):
+def test_only_a_link_that_is_gone_is_broken_and_each_is_opened_once(scenario, web, site):
     site(ignore_links=["*/ignored"])
     web.pages = {"/down": (503,), "/shy": (403,), "/moved": redirect("/lost"), "/ok": html("")}
     urls = [web.url + path for path in (*web.pages, "/ignored")] + ["http://unknown.test/"]
     body = " ".join(f"<{url}>" for url in urls)
-    world.run(article(1, body=body), article(2, body=body))
+    scenario.run(article(1, body=body), article(2, body=body))
 
-    world.recheck()
+    scenario.recheck()
     assert sorted(web.paths) == ["/down", "/lost", "/moved", "/ok", "/shy"]
-    assert [p["subject"] for p in world.page(1).findings.get().problems] == [f"{web.url}/moved"]
+    assert [p["subject"] for p in scenario.page(1).findings.get().problems] == [f"{web.url}/moved"]
 
     LinkStatus.objects.exclude(gone_since=None).update(
         gone_since=timezone.now() - timedelta(days=2)
     )
-    world.recheck()
-    assert world.page(1).findings.get().problems[1]["subject"] == "http://unknown.test/"
+    scenario.recheck()
+    assert scenario.page(1).findings.get().problems[1]["subject"] == "http://unknown.test/"
 
 
-def test_a_link_to_a_private_address_is_not_opened(world, web, site):
+def test_a_link_to_a_private_address_is_not_opened(scenario, web, site):
     site(allow_hosts=[])
-    world.run(article(1, body=f"<{web.url}/lost>"))
-    assert (world.recheck()["sound"], web.requests) == (1, [])
+    scenario.run(article(1, body=f"<{web.url}/lost>"))
+    assert (scenario.recheck()["sound"], web.requests) == (1, [])
 
 
-def test_visits_to_one_host_keep_to_the_rate(world, web, site):
+def test_visits_to_one_host_keep_to_the_rate(scenario, web, site):
     site(per_minute=600)
-    world.run(article(1, body=" ".join(f"<{web.url}/{n}>" for n in range(6))))
+    scenario.run(article(1, body=" ".join(f"<{web.url}/{n}>" for n in range(6))))
     began = time.monotonic()
-    world.recheck()
+    scenario.recheck()
 
     assert len(web.requests) == 6
     assert all(each.at - began >= 0.099 * n for n, each in enumerate(web.requests))
 
 
-def test_a_finding_joins_the_open_job_which_then_ends_with_a_recheck(world, site, editor, as_):
-    world.run(article(1))
-    job = world.run(article(1, title=""))
-    world.tamper("/article-1/", *NOINDEX)
+def test_a_finding_joins_the_open_job_which_then_ends_with_a_recheck(scenario, site, editor, as_):
+    scenario.run(article(1))
+    job = scenario.run(article(1, title=""))
+    scenario.tamper("/article-1/", *NOINDEX)
 
-    assert world.recheck()["faulty"] == 1
-    assert (world.job(1), world.job(1).failure.code) == (job, "missing_field")
+    assert scenario.recheck()["faulty"] == 1
+    assert (scenario.job(1), scenario.job(1).failure.code) == (job, "missing_field")
     assert "not to index it" in text_of(as_(editor).get(job.get_absolute_url()), ".findings")
 
     repair(editor, job, values={"title": "Back"}, reason="It was emptied.")
-    world.run()
-    assert (world.steps_run(1)[-1], Finding.objects.count()) == ("recheck", 0)
+    scenario.run()
+    assert (scenario.steps_run(1)[-1], Finding.objects.count()) == ("recheck", 0)
 
 
 @pytest.mark.parametrize("way", ["dismiss", "abandon"])
-def test_a_dismissed_finding_stays_quiet_until_it_changes(world, site, editor, way):
-    world.run(article(1, body="[a](/soon/)"))
-    world.recheck()
+def test_a_dismissed_finding_stays_quiet_until_it_changes(scenario, site, editor, way):
+    scenario.run(article(1, body="[a](/soon/)"))
+    scenario.recheck()
     if way == "dismiss":
-        dismiss(editor, world.job(1), code="broken_link", reason="It goes live tomorrow.")
+        dismiss(editor, scenario.job(1), code="broken_link", reason="It goes live tomorrow.")
     else:
-        abandon(editor, world.job(1), reason="It goes live tomorrow.")
+        abandon(editor, scenario.job(1), reason="It goes live tomorrow.")
 
-    assert not world.job(1).is_open
-    assert world.recheck()["sound"] == 1
-    world.tamper("/article-1/", "</main>", '<a href="/other/">b</a></main>')
-    assert world.recheck()["opened"] == 1
-    assert world.job(1).failure.summary == "Its link to https://atlas.example/other/ is broken."
+    assert not scenario.job(1).is_open
+    assert scenario.recheck()["sound"] == 1
+    scenario.tamper("/article-1/", "</main>", '<a href="/other/">b</a></main>')
+    assert scenario.recheck()["opened"] == 1
+    assert scenario.job(1).failure.summary == "Its link to https://atlas.example/other/ is broken."
 
 
-def test_a_job_whose_fault_has_gone_closes_unless_someone_is_at_it(world, site, editor):
-    world.run(*(article(key, body=f"{key} [a](/article-9/)") for key in (1, 2, 3)))
-    world.recheck()
-    claim(editor, world.job(2))
-    repair(editor, world.job(3), values={"title": "Mine"}, rerun=None, reason="Meanwhile.")
-    world.run(article(9))
+def test_a_job_whose_fault_has_gone_closes_unless_someone_is_at_it(scenario, site, editor):
+    scenario.run(*(article(key, body=f"{key} [a](/article-9/)") for key in (1, 2, 3)))
+    scenario.recheck()
+    claim(editor, scenario.job(2))
+    repair(editor, scenario.job(3), values={"title": "Mine"}, rerun=None, reason="Meanwhile.")
+    scenario.run(article(9))
 
-    world.recheck()
+    scenario.recheck()
 
-    assert [world.job(key).is_open for key in (1, 2, 3)] == [False, True, True]
+    assert [scenario.job(key).is_open for key in (1, 2, 3)] == [False, True, True]
     assert Event.objects.filter(action=Action.FINDING_GONE).count() == 3
 
 
-def test_a_passed_review_date_opens_a_task_that_a_reviewer_must_pass(world, site, editor, reviewer):
-    world.configure(pipeline=TASKS)
+def test_a_passed_review_date_opens_a_task_that_a_reviewer_must_pass(
+    scenario, site, editor, reviewer
+):
+    scenario.configure(pipeline=TASKS)
     today = timezone.now().date()
-    world.run(article(1, review_by=today - timedelta(days=1)), article(2, review_by=today))
-    assert world.run(article(3, review_by="soon")).failure.fields == ["review_by"]
+    scenario.run(article(1, review_by=today - timedelta(days=1)), article(2, review_by=today))
+    assert scenario.run(article(3, review_by="soon")).failure.fields == ["review_by"]
 
-    assert world.recheck() == {"pages": 2, "sound": 1, "opened": 1}
-    assert world.page(2).check_at.date() == today + timedelta(days=1)
+    assert scenario.recheck() == {"pages": 2, "sound": 1, "opened": 1}
+    assert scenario.page(2).check_at.date() == today + timedelta(days=1)
 
-    repair(editor, world.job(1), values={"review_by": "2999-01-01"}, reason="Still true.")
-    world.run()
-    assert (world.job(1).task.name, world.job(1).step) == ("review_task", "source_review")
-    assert world.approve_everything(1, reviewer).state == State.COMPLETED
+    repair(editor, scenario.job(1), values={"review_by": "2999-01-01"}, reason="Still true.")
+    scenario.run()
+    assert (scenario.job(1).task.name, scenario.job(1).step) == ("review_task", "source_review")
+    assert scenario.approve_everything(1, reviewer).state == State.COMPLETED
     assert (
-        world.run(article(1, body="Changed.")).state == State.COMPLETED
+        scenario.run(article(1, body="Changed.")).state == State.COMPLETED
     )  # The gate was the task's.
 
 
 def test_what_a_reviewer_turned_down_neither_quiets_a_finding_nor_slips_out_later(
-    world, site, editor, reviewer
+    scenario, site, editor, reviewer
 ):
-    world.configure(pipeline=TASKS)
-    world.run(article(1, review_by="2020-01-01"), article(2, review_by="2020-01-01"))
-    world.recheck()
-    repair(editor, world.job(1), values={"review_by": "2999-01-01", "body": "Untrue."}, reason="x")
-    world.run()
-    review(reviewer, world.job(1), Decision.REJECT, note="No.")
-    abandon(editor, world.job(2), reason="Not now.")
+    scenario.configure(pipeline=TASKS)
+    scenario.run(article(1, review_by="2020-01-01"), article(2, review_by="2020-01-01"))
+    scenario.recheck()
+    repair(
+        editor, scenario.job(1), values={"review_by": "2999-01-01", "body": "Untrue."}, reason="x"
+    )
+    scenario.run()
+    review(reviewer, scenario.job(1), Decision.REJECT, note="No.")
+    abandon(editor, scenario.job(2), reason="Not now.")
 
-    assert world.recheck()["opened"] == 1
-    dismiss(editor, world.job(1), code="review_due", reason="Not now.")
-    world.run(article(1, title="New"), article(2, title="Newer"))
+    assert scenario.recheck()["opened"] == 1
+    dismiss(editor, scenario.job(1), code="review_due", reason="Not now.")
+    scenario.run(article(1, title="New"), article(2, title="Newer"))
 
-    assert [world.job(key).state for key in (1, 2)] == [State.AWAITING_REVIEW, State.COMPLETED]
+    assert [scenario.job(key).state for key in (1, 2)] == [State.AWAITING_REVIEW, State.COMPLETED]
 
 
-def test_dismissing_loses_nothing_that_was_typed(world, site, editor, as_):
-    world.run(article(1, body="[a](/soon/)"))
-    world.recheck()
-    client, address = as_(editor), world.job(1).get_absolute_url()
+def test_dismissing_loses_nothing_that_was_typed(scenario, site, editor, as_):
+    scenario.run(article(1, body="[a](/soon/)"))
+    scenario.recheck()
+    client, address = as_(editor), scenario.job(1).get_absolute_url()
     typed = {"do": "dismiss:broken_link", "reason": "x", "f-title": "Typed"}
 
     refused = client.post(address, form_data(client.get(address)) | typed)
 
-    assert (form_data(refused)["f-title"], world.job(1).is_open) == ("Typed", True)
+    assert (form_data(refused)["f-title"], scenario.job(1).is_open) == ("Typed", True)
 
 
-def test_a_host_in_any_script_is_opened_under_its_name(world, web, site, names):
+def test_a_host_in_any_script_is_opened_under_its_name(scenario, web, site, names):
     names["xn--mnchen-3ya.test"], web.pages["/%C3%BC"] = ["127.0.0.1"], html("")
     site(allow_hosts=["münchen.test"])
-    world.run(article(1, body=f'<a href="http://münchen.test:{web.server_port}/ü">a</a>'))
+    scenario.run(article(1, body=f'<a href="http://münchen.test:{web.server_port}/ü">a</a>'))
 
-    assert (world.recheck()["sound"], web.paths) == (1, ["/%C3%BC"])
+    assert (scenario.recheck()["sound"], web.paths) == (1, ["/%C3%BC"])
 
 
-def test_a_page_that_is_withdrawn_or_has_lost_its_pipeline_is_left_alone(world, site, editor):
-    world.run(article(1, body="[a](/lost/)"))
-    world.recheck()
-    withdraw(editor, world.job(1), reason="Out of date.")
-    world.run(article(2, body="[b](/lost/)"))
+def test_a_page_that_is_withdrawn_or_has_lost_its_pipeline_is_left_alone(scenario, site, editor):
+    scenario.run(article(1, body="[a](/lost/)"))
+    scenario.recheck()
+    withdraw(editor, scenario.job(1), reason="Out of date.")
+    scenario.run(article(2, body="[b](/lost/)"))
     Pipeline.objects.update(removed=True)
 
-    assert (world.job(1).is_open, Finding.objects.count(), world.recheck()) == (False, 0, {})
+    assert (scenario.job(1).is_open, Finding.objects.count(), scenario.recheck()) == (False, 0, {})
 
 
-def test_a_file_that_someone_wrote_by_hand_is_not_called_missing(world, site):
-    world.run(article(1))
-    (world.folder / "article-1" / "index.html").write_text('<meta name="robots" content="noindex">')
-    world.recheck()
+def test_a_file_that_someone_wrote_by_hand_is_not_called_missing(scenario, site):
+    scenario.run(article(1))
+    (scenario.folder / "article-1" / "index.html").write_text(
+        '<meta name="robots" content="noindex">'
+    )
+    scenario.recheck()
 
-    assert world.codes(1) == ["unexpected_noindex"]
+    assert scenario.codes(1) == ["unexpected_noindex"]
 
 
-def test_the_schedule_rechecks_each_page_when_it_is_due(world, site):
-    world.run(article(1), article(2))
+def test_the_schedule_rechecks_each_page_when_it_is_due(scenario, site):
+    scenario.run(article(1), article(2))
     for key in (1, 2):
-        world.tamper(f"/article-{key}/", *NOINDEX)
+        scenario.tamper(f"/article-{key}/", *NOINDEX)
     assert rechecks.recheck_due() == 0
 
     Page.objects.filter(key="1").update(check_at=timezone.now())
     assert (rechecks.recheck_due(), rechecks.recheck_due()) == (1, 0)
-    assert (world.job(1).in_repair, world.job(2).in_repair) == (True, False)
-    assert (world.page(1).check_at - timezone.now()).days == 6
+    assert (scenario.job(1).in_repair, scenario.job(2).in_repair) == (True, False)
+    assert (scenario.page(1).check_at - timezone.now()).days == 6
 
     site(every_days=0)
-    world.run(article(3))
+    scenario.run(article(3))
     assert not Page.objects.exclude(check_at=None).exists()
 
 
-def test_what_was_seen_before_a_new_revision_is_not_reported(world, site, monkeypatch):
-    world.run(article(1, body="[a](/lost/)"))
+def test_what_was_seen_before_a_new_revision_is_not_reported(scenario, site, monkeypatch):
+    scenario.run(article(1, body="[a](/lost/)"))
     run = Inspection.run
 
     def overtaken(inspection, expected):
         faults = run(inspection, expected)
-        world.run(article(1, body="Mended."))
+        scenario.run(article(1, body="Mended."))
         return faults
 
     monkeypatch.setattr(Inspection, "run", overtaken)
 
-    assert (world.recheck()["put_off"], Finding.objects.count()) == (1, 0)
+    assert (scenario.recheck()["put_off"], Finding.objects.count()) == (1, 0)
 
 
-def test_a_crawlers_export_opens_one_task_for_each_live_page(world, site, editor):
-    world.configure(pipeline=TASKS)
-    world.run(article(1), article(2))
+def test_a_crawlers_export_opens_one_task_for_each_live_page(scenario, site, editor):
+    scenario.configure(pipeline=TASKS)
+    scenario.run(article(1), article(2))
     rows = [
         {"Address": "https://atlas.example/article-1/", "Issue": "Two h1 headings"},
         {"Address": "https://atlas.example/article-1/", "Issue": "Slow"},
@@ -320,13 +330,13 @@ def test_a_crawlers_export_opens_one_task_for_each_live_page(world, site, editor
     ]
 
     reports = [
-        world.add(*rows, pipeline="crawl_issue", dry_run=dry) for dry in (True, False, False)
+        scenario.add(*rows, pipeline="crawl_issue", dry_run=dry) for dry in (True, False, False)
     ]
 
     counts = [(r.created, r.unchanged, r.skipped) for r in reports]
     assert counts == [(2, 1, 1), (2, 1, 1), (0, 3, 1)]
-    job = world.job(1)
+    job = scenario.job(1)
     assert (job.label, job.events.get().reason) == ("Crawl issue · Towns", "Two h1 headings")
     repair(editor, job, values={"body": "One heading."}, reason="Mended.")
-    world.run()
-    assert "One heading." in world.html("/article-1/")
+    scenario.run()
+    assert "One heading." in scenario.html("/article-1/")

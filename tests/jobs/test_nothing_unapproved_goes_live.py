@@ -24,7 +24,7 @@ from repair.actions.unblock import unblock
 from repair.actions.waive import waive
 from tests.support.batches import EVERY_JOB, counts, started
 from tests.support.pages import form_data, parse
-from tests.support.world import FOUR_GATES, TOWNS, town, with_step
+from tests.support.scenario import FOUR_GATES, TOWNS, town, with_step
 
 pytestmark = pytest.mark.either_database
 
@@ -33,288 +33,293 @@ NEW_BODY = tomllib.loads(TOWNS)["templates"] | {"body": "Unapproved {{ name }}."
 
 
 @pytest.fixture
-def waiting(world):
+def waiting(scenario):
     """At its first gate."""
-    world.apply(gates=FOUR_GATES)
-    return world.run(DEAL)
+    scenario.apply(gates=FOUR_GATES)
+    return scenario.run(DEAL)
 
 
 @pytest.fixture
-def approved(world, waiting, reviewer):
+def approved(scenario, waiting, reviewer):
     """Every gate has just been approved, and no worker has picked it up yet."""
     return review(reviewer, waiting, Decision.APPROVE, gates=FOUR_GATES)
 
 
-def assert_held(world, at="source_review"):
-    world.run()
-    job = world.job(1)
+def assert_held(scenario, at="source_review"):
+    scenario.run()
+    job = scenario.job(1)
     assert (job.state, job.step) == (State.AWAITING_REVIEW, at)
-    assert (job.page.is_live, list(world.folder.rglob("*"))) == (False, [])
+    assert (job.page.is_live, list(scenario.folder.rglob("*"))) == (False, [])
 
 
-def test_what_was_approved_does_go_live(world, approved):
-    world.run()
+def test_what_was_approved_does_go_live(scenario, approved):
+    scenario.run()
 
-    assert "Deal is a town in Kent." in world.html("/deal/")
+    assert "Deal is a town in Kent." in scenario.html("/deal/")
 
 
 @pytest.mark.parametrize("scope", Scope)
-def test_by_a_rerun(world, waiting, engineer, scope):
+def test_by_a_rerun(scenario, waiting, engineer, scope):
     for _ in range(3):
         repair(engineer, waiting, rerun=scope, reason="Push it through.")
-        assert_held(world)
+        assert_held(scenario)
 
 
 @pytest.mark.parametrize(("stop", "go"), [(pause, resume), (block, unblock)])
-def test_by_stopping_and_going_on(world, waiting, editor, stop, go):
+def test_by_stopping_and_going_on(scenario, waiting, editor, stop, go):
     go(editor, stop(editor, waiting, reason="Stop."), reason="Go.")
 
-    assert_held(world)
+    assert_held(scenario)
 
 
 @pytest.mark.parametrize("rerun", [None, *Scope])
 @pytest.mark.parametrize("field", ["title", "body", "description", "region"])
-def test_by_an_edit_after_approval(world, approved, editor, field, rerun):
+def test_by_an_edit_after_approval(scenario, approved, editor, field, rerun):
     repair(editor, approved, values={field: "Unapproved"}, rerun=rerun, reason="Edit.")
 
-    assert_held(world)
+    assert_held(scenario)
 
 
 @pytest.mark.parametrize(
     "values", [{"path": "/x/"}, {"robots": "noindex"}, {"canonical": "https://x.example/"}]
 )
-def test_by_a_new_address_after_approval(world, approved, editor, values):
+def test_by_a_new_address_after_approval(scenario, approved, editor, values):
     repair(editor, approved, values=values, reason="Edit.")
 
-    assert_held(world, at="approval")
+    assert_held(scenario, at="approval")
 
 
-def test_by_an_edit_in_the_last_step_before_publishing(world, reviewer, editor, script):
-    world.apply(gates=["approval"], steps=with_step("scripted", before="publish"))
-    job = review(reviewer, world.run(DEAL), Decision.APPROVE)
+def test_by_an_edit_in_the_last_step_before_publishing(scenario, reviewer, editor, script):
+    scenario.apply(gates=["approval"], steps=with_step("scripted", before="publish"))
+    job = review(reviewer, scenario.run(DEAL), Decision.APPROVE)
     edit = {"values": {"body": "Unapproved"}, "rerun": None, "reason": "Edit."}
     script.append(lambda context: repair(editor, job, **edit) and None)
 
-    assert_held(world, at="approval")
+    assert_held(scenario, at="approval")
 
 
-def test_by_an_edit_while_the_reviewer_reads(world, waiting, editor, reviewer, as_):
+def test_by_an_edit_while_the_reviewer_reads(scenario, waiting, editor, reviewer, as_):
     client, address = as_(reviewer), reverse("job_review", args=[waiting.pk])
     read = client.get(address)
     repair(editor, waiting, values={"body": "Unapproved"}, reason="Edit.")
-    world.run()
+    scenario.run()
     answer = client.post(
         address, form_data(read, "#review") | {"gate": FOUR_GATES, "do": "approve"}
     )
 
     assert answer.status_code == 409
     assert client.get(parse(read).css_first("iframe").attrs["src"]).status_code == 409
-    assert_held(world)
+    assert_held(scenario)
 
 
-def test_by_a_reimport_after_approval(world, approved):
-    world.add(town(1, "Deal", "Unapproved"))
+def test_by_a_reimport_after_approval(scenario, approved):
+    scenario.add(town(1, "Deal", "Unapproved"))
 
-    assert_held(world)
+    assert_held(scenario)
 
 
-def test_by_a_reimport_of_a_live_page(world, approved):
-    world.run()
-    job = world.run(town(1, "Deal", "Unapproved"))
+def test_by_a_reimport_of_a_live_page(scenario, approved):
+    scenario.run()
+    job = scenario.run(town(1, "Deal", "Unapproved"))
 
     assert (job.state, job.page.live_revision) == (State.AWAITING_REVIEW, 1)
-    assert "Unapproved" not in world.html("/deal/")
+    assert "Unapproved" not in scenario.html("/deal/")
 
 
-def test_by_a_reimport_after_a_rejection(world, waiting, reviewer):
+def test_by_a_reimport_after_a_rejection(scenario, waiting, reviewer):
     review(reviewer, waiting, Decision.APPROVE, gates=FOUR_GATES[:3])
-    world.run()
+    scenario.run()
     review(reviewer, waiting, Decision.REJECT, note="No.")
-    world.add(DEAL | {"unused": "changed"})
+    scenario.add(DEAL | {"unused": "changed"})
 
-    assert_held(world, at="approval")
-
-
-def test_by_a_changed_template(world, approved):
-    world.apply(gates=FOUR_GATES, templates=NEW_BODY)
-
-    assert_held(world)
+    assert_held(scenario, at="approval")
 
 
-def test_by_a_template_that_changes_while_the_reviewer_reads(world, waiting, reviewer):
-    world.apply(gates=FOUR_GATES, templates=NEW_BODY)
+def test_by_a_changed_template(scenario, approved):
+    scenario.apply(gates=FOUR_GATES, templates=NEW_BODY)
+
+    assert_held(scenario)
+
+
+def test_by_a_template_that_changes_while_the_reviewer_reads(scenario, waiting, reviewer):
+    scenario.apply(gates=FOUR_GATES, templates=NEW_BODY)
     review(reviewer, waiting, Decision.APPROVE, gates=FOUR_GATES)
 
-    assert_held(world)
+    assert_held(scenario)
 
 
-def test_by_outrunning_a_gate_that_is_added_in_mid_job(world, script):
+def test_by_outrunning_a_gate_that_is_added_in_mid_job(scenario, script):
     steps = with_step("scripted", before="publish")
-    world.apply(steps=steps)
-    script.append(lambda context: world.apply(steps=steps, gates=["legal"]) and None)
-    world.add(DEAL)
+    scenario.apply(steps=steps)
+    script.append(lambda context: scenario.apply(steps=steps, gates=["legal"]) and None)
+    scenario.add(DEAL)
 
-    assert_held(world, at="legal_review")
+    assert_held(scenario, at="legal_review")
 
 
-def test_by_a_step_that_rewrites_the_text_after_each_review(world, reviewer, editor, script):
-    world.apply(gates=["source"], steps=with_step("rewriting", before="assign_url"))
+def test_by_a_step_that_rewrites_the_text_after_each_review(scenario, reviewer, editor, script):
+    scenario.apply(gates=["source"], steps=with_step("rewriting", before="assign_url"))
     script.extend([lambda context: {"body": "Reviewed"}, lambda context: {"body": "Unapproved"}])
-    job = review(reviewer, world.run(DEAL), Decision.APPROVE)
+    job = review(reviewer, scenario.run(DEAL), Decision.APPROVE)
     repair(editor, job, reason="Again.")
 
-    assert_held(world)
+    assert_held(scenario)
 
 
-def test_by_a_step_that_changes_the_text_after_preflight(world, reviewer, script):
-    world.apply(gates=["source"], steps=with_step("rewriting", before="publish"))
+def test_by_a_step_that_changes_the_text_after_preflight(scenario, reviewer, script):
+    scenario.apply(gates=["source"], steps=with_step("rewriting", before="publish"))
     script.append(lambda context: {"body": "Unapproved"})
-    world.add(DEAL)
+    scenario.add(DEAL)
 
-    assert world.approve_everything(1, reviewer).state == State.COMPLETED
-    assert "Unapproved" not in world.html("/deal/")
+    assert scenario.approve_everything(1, reviewer).state == State.COMPLETED
+    assert "Unapproved" not in scenario.html("/deal/")
 
 
-def test_by_a_step_of_ones_own_that_publishes_before_the_gates(world, script):
-    world.apply(gates=["source"], steps=with_step("announcing"))
+def test_by_a_step_of_ones_own_that_publishes_before_the_gates(scenario, script):
+    scenario.apply(gates=["source"], steps=with_step("announcing"))
     calls = []
     script.append(calls.append)
 
-    assert (world.run(DEAL).failure.code, calls) == ("misconfigured", [])
+    assert (scenario.run(DEAL).failure.code, calls) == ("misconfigured", [])
 
 
-def test_by_taking_the_gates_out_of_the_pipeline_in_the_admin(world, waiting, engineer, as_):
+def test_by_taking_the_gates_out_of_the_pipeline_in_the_admin(scenario, waiting, engineer, as_):
     pipeline = Pipeline.objects.get()
     text = toml.dumps(pipeline.definition | {"gates": []})
     address = reverse("admin:jobs_pipeline_change", args=[pipeline.pk])
     assert as_(engineer).post(address, {"text": text, "reason": "Hurry."}).status_code == 302
     repair(engineer, waiting, rerun=Scope.JOB, reason="Hurry.")
 
-    assert_held(world)
+    assert_held(scenario)
 
 
-def test_by_editing_the_job_or_adding_a_review_in_the_admin(world, waiting, engineer, as_):
+def test_by_editing_the_job_or_adding_a_review_in_the_admin(scenario, waiting, engineer, as_):
     client = as_(engineer)
     job = client.post(reverse("admin:jobs_job_change", args=[waiting.pk]), {"gates": "[]"})
     added = client.post(reverse("admin:jobs_review_add"), {"decision": "approve"})
 
     assert (job.status_code, added.status_code) == (403, 403)
-    assert_held(world)
+    assert_held(scenario)
 
 
-def test_by_releasing_a_hold(world, waiting, engineer):
+def test_by_releasing_a_hold(scenario, waiting, engineer):
     hold(engineer, waiting.pipeline, reason="Hold.")
     release_hold(engineer, waiting.pipeline, reason="Release.")
 
-    assert_held(world)
+    assert_held(scenario)
 
 
-def test_by_changing_the_contract(world, waiting, lead):
+def test_by_changing_the_contract(scenario, waiting, lead):
     with pytest.raises(Refusal, match="does not let you drop"):
         set_contract(lead, waiting, {"gates": []}, reason="Hurry.")
 
-    assert_held(world)
+    assert_held(scenario)
 
 
-def test_by_abandoning_a_job_to_be_rid_of_its_standing_condition(world, editor):
-    world.add(DEAL)
-    job = set_contract(editor, world.job(1), {"gates": FOUR_GATES[:3]}, reason="It is about money.")
+def test_by_abandoning_a_job_to_be_rid_of_its_standing_condition(scenario, editor):
+    scenario.add(DEAL)
+    job = set_contract(
+        editor, scenario.job(1), {"gates": FOUR_GATES[:3]}, reason="It is about money."
+    )
     with pytest.raises(NotAllowed, match="takes a lead"):
         set_contract(editor, job, {"gates": []}, reason="Hurry.")
     abandon(editor, job, reason="Start again.")
-    world.add(DEAL | {"unused": "changed"})
+    scenario.add(DEAL | {"unused": "changed"})
 
-    assert_held(world)
+    assert_held(scenario)
 
 
 @pytest.mark.parametrize("pipeline", [{"risk": "high"}, {"steps": with_step("by_model")}])
-def test_by_naming_no_gates_for_risky_or_model_written_content(world, pipeline):
-    world.apply(gates=[], **pipeline)
-    world.add(DEAL)
+def test_by_naming_no_gates_for_risky_or_model_written_content(scenario, pipeline):
+    scenario.apply(gates=[], **pipeline)
+    scenario.add(DEAL)
 
-    assert_held(world, at="approval")
+    assert_held(scenario, at="approval")
 
 
-def test_by_a_reimport_once_the_gate_that_rejected_it_has_gone(world, waiting, reviewer):
+def test_by_a_reimport_once_the_gate_that_rejected_it_has_gone(scenario, waiting, reviewer):
     review(reviewer, waiting, Decision.REJECT, note="No.")
-    world.apply(gates=[])
-    world.add(DEAL | {"unused": "changed"})
+    scenario.apply(gates=[])
+    scenario.add(DEAL | {"unused": "changed"})
 
-    assert_held(world)
-
-
-def test_by_a_waiver(world, editor):
-    world.apply(gates=FOUR_GATES, limits={"title": {"max": 2}}, waivable=["too_long"])
-    waive(editor, world.run(DEAL), code="too_long", field="title", reason="Fine.")
-
-    assert_held(world)
+    assert_held(scenario)
 
 
-def test_by_a_leads_edit_of_the_template(world, approved, lead):
+def test_by_a_waiver(scenario, editor):
+    scenario.apply(gates=FOUR_GATES, limits={"title": {"max": 2}}, waivable=["too_long"])
+    waive(editor, scenario.run(DEAL), code="too_long", field="title", reason="Fine.")
+
+    assert_held(scenario)
+
+
+def test_by_a_leads_edit_of_the_template(scenario, approved, lead):
     edit_pipeline(lead, approved.pipeline, Edit(templates=NEW_BODY), reason="Better.")
 
-    assert_held(world)
+    assert_held(scenario)
     with pytest.raises(Refusal, match="someone else must approve"):
         review(lead, approved, Decision.APPROVE)
 
 
-def test_by_being_moved_out_of_another_pages_way(world, approved, editor):
-    world.run()
-    take_url(editor, world.run(town(2, "Deal", "Essex")), reason="Bigger.")
-    world.run()
+def test_by_being_moved_out_of_another_pages_way(scenario, approved, editor):
+    scenario.run()
+    take_url(editor, scenario.run(town(2, "Deal", "Essex")), reason="Bigger.")
+    scenario.run()
 
-    assert (world.job(1).step, world.sitemap()) == ("approval", ["/deal/"])
+    assert (scenario.job(1).step, scenario.sitemap()) == ("approval", ["/deal/"])
 
 
-def test_by_the_api(world, approved, lead, api):
+def test_by_the_api(scenario, approved, lead, api):
     api(lead, "jobs", pipeline="towns", key="1", fields={"name": "Deal", "region": "Unapproved"})
-    assert_held(world)
+    assert_held(scenario)
 
     api(lead, f"jobs/{approved.pk}/repair", rerun="job", reason="Push it through.")
-    assert_held(world)
+    assert_held(scenario)
 
 
-def test_by_a_batch(world, waiting, lead):
+def test_by_a_batch(scenario, waiting, lead):
     edit = {"field": "body", "value": "Unapproved"}
     turns = [("rerun", {"scope": "job"}), ("pause", {}), ("resume", {}), ("edit", edit)]
     for action, arguments in turns:
         batch = started(lead, action, EVERY_JOB, **arguments)
-        world.run()
+        scenario.run()
         assert counts(batch) == {"succeeded": 1}
 
-    assert_held(world)
+    assert_held(scenario)
 
 
-def test_by_a_roll_out(world, approved, lead):
-    world.run()
-    world.apply(gates=FOUR_GATES, templates=NEW_BODY)
+def test_by_a_roll_out(scenario, approved, lead):
+    scenario.run()
+    scenario.apply(gates=FOUR_GATES, templates=NEW_BODY)
     started(lead, "roll_out", EVERY_JOB)
-    world.run()
+    scenario.run()
 
-    assert world.job(1).state == State.AWAITING_REVIEW
-    assert "Unapproved" not in world.html("/deal/")
+    assert scenario.job(1).state == State.AWAITING_REVIEW
+    assert "Unapproved" not in scenario.html("/deal/")
 
 
 @pytest.mark.parametrize("field", ["author", "tags", "aliases", "link_targets"])
-def test_by_what_stands_beside_the_text(world, reviewer, field):
-    world.run(town(2))
-    world.apply(gates=["approval"])
-    world.add(DEAL)
-    world.approve_everything(1, reviewer)
-    job = world.run(DEAL | {field: "/town-2/" if field == "link_targets" else "/unapproved/"})
+def test_by_what_stands_beside_the_text(scenario, reviewer, field):
+    scenario.run(town(2))
+    scenario.apply(gates=["approval"])
+    scenario.add(DEAL)
+    scenario.approve_everything(1, reviewer)
+    job = scenario.run(DEAL | {field: "/town-2/" if field == "link_targets" else "/unapproved/"})
 
     assert (job.state, job.page.live_revision) == (State.AWAITING_REVIEW, 1)
 
 
-def test_by_restoring_or_rolling_back(world, approved, lead, reviewer):
-    world.run()
+def test_by_restoring_or_rolling_back(scenario, approved, lead, reviewer):
+    scenario.run()
     withdraw(lead, approved, reason="Out.")
-    world.run(DEAL | {"region": "Unapproved"})
+    scenario.run(DEAL | {"region": "Unapproved"})
     restore(lead, approved, reason="Back.")
-    world.run()
-    assert (world.job(1).state, world.page(1).is_live) == (State.AWAITING_REVIEW, False)
+    scenario.run()
+    assert (scenario.job(1).state, scenario.page(1).is_live) == (State.AWAITING_REVIEW, False)
 
-    world.approve_everything(1, reviewer)
+    scenario.approve_everything(1, reviewer)
     roll_back(lead, approved, reason="The old text is not approved any more.")
-    world.run()
-    assert (world.job(1).state, "Kent" in world.html("/deal/")) == (State.AWAITING_REVIEW, False)
+    scenario.run()
+    assert (scenario.job(1).state, "Kent" in scenario.html("/deal/")) == (
+        State.AWAITING_REVIEW,
+        False,
+    )

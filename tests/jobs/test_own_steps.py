@@ -14,7 +14,7 @@ from jobs.sdk.registry import STEPS
 from jobs.sdk.testing import run_step
 from jobs.steps.command import register_commands
 from tests.support.installation import MENDERY, ROOT
-from tests.support.world import town, with_step
+from tests.support.scenario import town, with_step
 
 
 @pytest.fixture
@@ -58,22 +58,22 @@ def test_a_package_adds_its_steps_by_an_entry_point(tmp_path):
         ((200, b"<html>"), "misconfigured"),
     ],
 )
-def test_an_http_step_sends_signed_fields_and_takes_the_reply(world, cms, reply, code):
+def test_an_http_step_sends_signed_fields_and_takes_the_reply(scenario, cms, reply, code):
     options = {
         "url": cms.url,
         "secret_env": "MENDERY_SECRET_CMS",
         "reads": ["name"],
         "writes": ["score"],
     }
-    world.apply(steps=with_step("rate"), step={"rate": {"uses": "http", "options": options}})
+    scenario.apply(steps=with_step("rate"), step={"rate": {"uses": "http", "options": options}})
     cms.outage = reply
-    job = world.run(town(1))
+    job = scenario.run(town(1))
 
     assert cms.requests[0][1] == {
         "type": "step.run",
         "data": {"key": "1", "fields": {"name": "Town 1"}},
     }
-    assert (job.failure and job.failure.code, world.fields(1).get("score")) == (
+    assert (job.failure and job.failure.code, scenario.fields(1).get("score")) == (
         code,
         None if code else 7,
     )
@@ -87,13 +87,13 @@ def test_an_http_step_sends_signed_fields_and_takes_the_reply(world, cms, reply,
         ({"uses": "command", "options": {"run": ["sh"]}}, "unknown step “command”"),
     ],
 )
-def test_a_pipeline_cannot_misuse_a_step_or_define_a_command(world, step, why):
+def test_a_pipeline_cannot_misuse_a_step_or_define_a_command(scenario, step, why):
     with pytest.raises(Refusal, match=why):
-        world.apply(steps=with_step("rate"), step={"rate": step})
+        scenario.apply(steps=with_step("rate"), step={"rate": step})
 
 
 def test_a_command_gets_fields_as_data_and_only_the_secrets_that_it_names(
-    world, command, monkeypatch
+    scenario, command, monkeypatch
 ):
     monkeypatch.setenv("MENDERY_SECRET_A", "a")
     monkeypatch.setenv("MENDERY_SECRET_B", "b")
@@ -104,10 +104,10 @@ def test_a_command_gets_fields_as_data_and_only_the_secrets_that_it_names(
         writes=["seen"],
         secrets=["MENDERY_SECRET_A"],
     )
-    world.apply(steps=with_step("tool"))
+    scenario.apply(steps=with_step("tool"))
 
-    assert world.run(town(1, "$(id); -x")).state == State.COMPLETED
-    assert world.fields(1)["seen"] == [{"name": "$(id); -x"}, [], ["MENDERY_SECRET_A"]]
+    assert scenario.run(town(1, "$(id); -x")).state == State.COMPLETED
+    assert scenario.fields(1)["seen"] == [{"name": "$(id); -x"}, [], ["MENDERY_SECRET_A"]]
 
 
 @pytest.mark.parametrize(
@@ -141,13 +141,13 @@ def test_how_a_command_fails(command, code, keys, failure, said):
     assert (problem.code, problem.message) == (failure, said)
 
 
-def test_a_command_is_ended_at_its_time_limit(world, command, monkeypatch):
+def test_a_command_is_ended_at_its_time_limit(scenario, command, monkeypatch):
     started, popen = [], subprocess.Popen
     monkeypatch.setattr(
         subprocess, "Popen", lambda *a, **k: started.append(popen(*a, **k)) or started[-1]
     )
     command("import time; time.sleep(600)", time_limit=0.5)
-    world.apply(steps=with_step("tool"), retry={"retries": 0})
+    scenario.apply(steps=with_step("tool"), retry={"retries": 0})
 
-    assert world.run(town(1)).failure.code == "timeout"
+    assert scenario.run(town(1)).failure.code == "timeout"
     assert [process.returncode for process in started] == [-9]

@@ -25,7 +25,7 @@ from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.resume import resume
 from repair.actions.roll_back import roll_back
-from tests.support.world import town
+from tests.support.scenario import town
 
 KEYS = st.sampled_from(["1", "2", "3"])
 EDITS = st.sampled_from(
@@ -45,16 +45,16 @@ class Died(KeyboardInterrupt):
 
 
 class Newsroom(RuleBasedStateMachine):
-    def __init__(self, world, cms, editor, troubles):
+    def __init__(self, scenario, cms, editor, troubles):
         super().__init__()
-        self.world, self.cms, self.editor, self.troubles = world, cms, editor, troubles
+        self.scenario, self.cms, self.editor, self.troubles = scenario, cms, editor, troubles
         self.savepoint = transaction.savepoint()
-        world.forget_pipelines()
-        shutil.rmtree(world.folder, ignore_errors=True)
+        scenario.forget_pipelines()
+        shutil.rmtree(scenario.folder, ignore_errors=True)
         for leftover in (cms.pages, cms.writes, troubles):
             leftover.clear()
         self.evidence, self.fixes, self.keys = {}, {}, set()
-        world.apply(retry={"retries": 1})
+        scenario.apply(retry={"retries": 1})
         for key in "123":
             self.import_row(key, "Deal" if key != "3" else "Dover", f"County {key}")
 
@@ -67,12 +67,12 @@ class Newsroom(RuleBasedStateMachine):
 
     @rule(key=KEYS, name=st.sampled_from(["Deal", "Dover"]), region=st.sampled_from(["", "A", "B"]))
     def import_row(self, key, name, region):
-        self.world.add(town(key, name, region))
+        self.scenario.add(town(key, name, region))
         self.keys.add(key)
 
     @rule(key=KEYS, values=EDITS, rerun=st.sampled_from([None, *Scope]))
     def edit(self, key, values, rerun):
-        job = self.world.job(key)
+        job = self.scenario.job(key)
         with suppress(Refusal):
             repair(self.editor, job, values=values, rerun=rerun, reason="Edit.")
             edited = job.events.filter(action="edited").order_by("id").last()
@@ -81,12 +81,12 @@ class Newsroom(RuleBasedStateMachine):
     @rule(key=KEYS, action=st.sampled_from([pause, resume, abandon]))
     def decide(self, key, action):
         with suppress(Refusal):
-            action(self.editor, self.world.job(key), reason="Decided.")
+            action(self.editor, self.scenario.job(key), reason="Decided.")
 
     @rule(key=KEYS, action=st.sampled_from([unlist, withdraw, restore, roll_back]))
     def change_what_is_live(self, key, action):
         with suppress(Refusal):
-            action(self.editor, self.world.job(key), reason="Decided.")
+            action(self.editor, self.scenario.job(key), reason="Decided.")
             if action is roll_back:  # It is a later fix.
                 self.fixes = {fix: value for fix, value in self.fixes.items() if fix[0] != key}
 
@@ -108,7 +108,7 @@ class Newsroom(RuleBasedStateMachine):
         if trouble == "time out":
             raise StepError("timeout", "No answer.", uncertain=True)
         if trouble == "be rescued":
-            self.world.expire_leases()
+            self.scenario.expire_leases()
             rescue_lost_jobs()
         elif trouble == "edit":
             self.edit(key, values, None)
@@ -117,7 +117,7 @@ class Newsroom(RuleBasedStateMachine):
 
     @rule()
     def let_time_pass(self):
-        self.world.expire_leases()
+        self.scenario.expire_leases()
         WriteIntent.objects.update(check_at=timezone.now())
         Page.objects.exclude(hide_at=None).update(hide_at=timezone.now())
         Dependency.objects.exclude(probe_at=None).update(probe_at=timezone.now())
@@ -127,7 +127,7 @@ class Newsroom(RuleBasedStateMachine):
     @invariant()
     def no_job_is_lost_and_doctor_finds_nothing(self):
         assert set(Page.objects.values_list("key", flat=True)) == self.keys
-        assert self.world.breaches() == []
+        assert self.scenario.breaches() == []
 
     @invariant()
     def evidence_is_never_rewritten(self):
@@ -139,33 +139,33 @@ class Newsroom(RuleBasedStateMachine):
     @invariant()
     def a_persons_fix_survives(self):
         for (key, field), value in self.fixes.items():
-            assert Plan.load(self.world.job(key)).fields()[field] == value
+            assert Plan.load(self.scenario.job(key)).fields()[field] == value
 
     @invariant()
     def each_write_happens_once_and_passed_its_checks(self):
         assert set(self.cms.writes.values()) <= {1}
         texts = [page.get("title", "") + page.get("html", "") for page in self.cms.pages.values()]
-        texts += [file.read_text() for file in self.world.folder.rglob("*.html")]
+        texts += [file.read_text() for file in self.scenario.folder.rglob("*.html")]
         assert not any("{{ bad }}" in text or "town in ." in text for text in texts)
         assert len({page["path"] for page in self.cms.pages.values()}) == len(self.cms.pages)
 
     @invariant()
     def the_sitemap_names_only_live_indexable_pages(self):
-        for path in self.world.sitemap():
-            assert "noindex" not in self.world.html(path)
-            assert "http-equiv" not in self.world.html(path)
+        for path in self.scenario.sitemap():
+            assert "noindex" not in self.scenario.html(path)
+            assert "http-equiv" not in self.scenario.html(path)
 
     def come_to_rest(self):
         """Once the faults stop, nothing stays stuck, and the site is as our records say."""
         for _ in range(3):
             self.let_time_pass()
-            self.world.run_out_the_retries()
+            self.scenario.run_out_the_retries()
         assert not Job.objects.filter(state__in=[State.QUEUED, State.RUNNING]).exists()
         assert not WriteIntent.objects.exists()
         for asked in Override.objects.filter(field="_visibility"):
             assert (asked.page.visibility, asked.page.hide_at) == (asked.value, None)
-        assert self.world.breaches() == []
-        if self.world.site["kind"] == "webhook":
+        assert self.scenario.breaches() == []
+        if self.scenario.site["kind"] == "webhook":
             live = Page.objects.exclude(live_revision=None).values_list("key", "live_revision")
             assert {p["key"]: p["revision"] for p in self.cms.pages.values()} == dict(live)
 
@@ -177,7 +177,7 @@ class Newsroom(RuleBasedStateMachine):
         pytest.param(WebhookSite, marks=pytest.mark.database("postgresql")),
     ],
 )
-def test_the_promises_hold_whatever_happens(world, cms, editor, monkeypatch, request, connector):
+def test_the_promises_hold_whatever_happens(scenario, cms, editor, monkeypatch, request, connector):
     publish, troubles = connector.publish, {}
 
     def troubled(site, document, guard):
@@ -189,9 +189,9 @@ def test_the_promises_hold_whatever_happens(world, cms, editor, monkeypatch, req
     monkeypatch.setattr(connector, "publish", troubled)
     cms.naive = True
     if connector is WebhookSite:
-        world.use_webhook(cms)
+        scenario.use_webhook(cms)
     run_state_machine_as_test(
-        lambda: Newsroom(world, cms, editor, troubles),
+        lambda: Newsroom(scenario, cms, editor, troubles),
         settings=settings(
             max_examples=200 if request.config.getoption("soak") else 12,
             stateful_step_count=25,

@@ -15,7 +15,7 @@ from jobs.sdk.registry import STEPS
 from repair.actions.abandon import abandon
 from repair.actions.remove_pipeline import remove_pipeline
 from repair.actions.repair import repair
-from tests.support.world import town, with_step
+from tests.support.scenario import town, with_step
 
 pytestmark = pytest.mark.either_database
 
@@ -23,8 +23,8 @@ STEPS_WITH_SCRIPT = with_step("scripted")
 
 
 @pytest.fixture(autouse=True)
-def pipeline(world):
-    world.apply(steps=STEPS_WITH_SCRIPT)
+def pipeline(scenario):
+    scenario.apply(steps=STEPS_WITH_SCRIPT)
 
 
 def error(code, **options):
@@ -52,32 +52,34 @@ def seconds_until_due(job):
         (lambda context: ["list"], "unstorable_output", 1, State.FAILED_PERMANENT),
     ],
 )
-def test_each_failure_gets_its_retries_and_its_lane(world, script, raised, code, attempts, state):
+def test_each_failure_gets_its_retries_and_its_lane(
+    scenario, script, raised, code, attempts, state
+):
     script.extend([raised] * 10)
-    world.add(town(1))
-    world.run_out_the_retries()
+    scenario.add(town(1))
+    scenario.run_out_the_retries()
 
-    job = world.job(1)
-    assert (job.state, world.codes(1)) == (state, [code] * attempts)
+    job = scenario.job(1)
+    assert (job.state, scenario.codes(1)) == (state, [code] * attempts)
     assert job.failure.attempts == attempts
     assert job.failure.first_at == job.failures.earliest("id").last_at
 
 
-def test_a_brief_failure_is_retried_at_once_and_then_with_backoff(world, script):
+def test_a_brief_failure_is_retried_at_once_and_then_with_backoff(scenario, script):
     script.extend([error("connection_lost")] * 2)
-    job = world.run(town(1))
+    job = scenario.run(town(1))
 
-    assert (job.state, len(world.codes(1))) == (State.RETRY_WAIT, 2)
+    assert (job.state, len(scenario.codes(1))) == (State.RETRY_WAIT, 2)
     assert seconds_until_due(job) >= 5
 
 
-def test_a_retry_that_succeeds_finishes_the_job_and_repeats_no_earlier_step(world, script):
+def test_a_retry_that_succeeds_finishes_the_job_and_repeats_no_earlier_step(scenario, script):
     script.append(error("timeout"))
-    world.add(town(1))
-    world.run_out_the_retries()
+    scenario.add(town(1))
+    scenario.run_out_the_retries()
 
-    assert (world.job(1).state, world.job(1).failure) == (State.COMPLETED, None)
-    assert world.steps_run(1).count("draft") == 1
+    assert (scenario.job(1).state, scenario.job(1).failure) == (State.COMPLETED, None)
+    assert scenario.steps_run(1).count("draft") == 1
 
 
 def test_backoff_doubles_with_jitter_up_to_its_cap():
@@ -89,9 +91,9 @@ def test_backoff_doubles_with_jitter_up_to_its_cap():
 
 
 @pytest.mark.parametrize(("asked", "least"), [(900, 900), (10**12, 6 * 3600), (float("nan"), 2.5)])
-def test_retry_after_is_honoured_within_reason(world, script, asked, least):
+def test_retry_after_is_honoured_within_reason(scenario, script, asked, least):
     script.append(error("rate_limited", retry_after=asked))
-    job = world.run(town(1))
+    job = scenario.run(town(1))
 
     assert least <= seconds_until_due(job)
     assert job.due_at <= timezone.now() + timedelta(seconds=least + 2.5)
@@ -108,32 +110,32 @@ def test_retry_after_is_honoured_within_reason(world, script, asked, least):
         ({"step": {"scripted": {"retry": {"codes": {"too_long": {"retries": 1}}}}}}, "too_long", 2),
     ],
 )
-def test_policy_is_set_per_pipeline_step_and_code(world, script, policy, code, attempts):
-    world.apply(steps=STEPS_WITH_SCRIPT, **policy)
+def test_policy_is_set_per_pipeline_step_and_code(scenario, script, policy, code, attempts):
+    scenario.apply(steps=STEPS_WITH_SCRIPT, **policy)
     script.extend([error(code)] * 10)
-    world.add(town(1))
-    world.run_out_the_retries()
+    scenario.add(town(1))
+    scenario.run_out_the_retries()
 
-    assert len(world.codes(1)) == attempts
+    assert len(scenario.codes(1)) == attempts
 
 
-def test_a_repair_brings_a_fresh_budget(world, script, editor):
+def test_a_repair_brings_a_fresh_budget(scenario, script, editor):
     script.extend([KeyError()] * 5)
-    world.add(town(1))
-    world.run_out_the_retries()
-    repair(editor, world.job(1), reason="Again.")
-    world.run_out_the_retries()
+    scenario.add(town(1))
+    scenario.run_out_the_retries()
+    repair(editor, scenario.job(1), reason="Again.")
+    scenario.run_out_the_retries()
 
-    assert (world.job(1).state, len(world.codes(1))) == (State.COMPLETED, 5)
+    assert (scenario.job(1).state, len(scenario.codes(1))) == (State.COMPLETED, 5)
 
 
-def test_the_same_cause_ending_three_runs_in_a_row_escalates(world, script, editor):
+def test_the_same_cause_ending_three_runs_in_a_row_escalates(scenario, script, editor):
     script.extend(map(error, ["too_long", "too_short", "too_short", "too_short"]))
-    job, priorities = world.run(town(1)), []
+    job, priorities = scenario.run(town(1)), []
     for _ in range(3):
         repair(editor, job, reason="Again.")
-        world.run()
-        priorities.append(world.job(1).priority)
+        scenario.run()
+        priorities.append(scenario.job(1).priority)
 
     assert priorities == [Priority.NORMAL, Priority.NORMAL, Priority.HIGH]
     escalation = job.events.get(action="escalated")
@@ -141,16 +143,16 @@ def test_the_same_cause_ending_three_runs_in_a_row_escalates(world, script, edit
     assert Job.history.latest("history_id").history_change_reason == escalation.reason
 
 
-def test_a_step_is_stopped_at_its_time_limit(world):
-    world.apply(steps=with_step("act"), step={"act": {"time_limit": 0.05}})
+def test_a_step_is_stopped_at_its_time_limit(scenario):
+    scenario.apply(steps=with_step("act"), step={"act": {"time_limit": 0.05}})
 
-    assert world.run(town(1, act="hang")).failure.code == "timeout"
+    assert scenario.run(town(1, act="hang")).failure.code == "timeout"
 
 
-def test_a_traceback_is_attached_and_holds_no_secret(world, script, monkeypatch):
+def test_a_traceback_is_attached_and_holds_no_secret(scenario, script, monkeypatch):
     monkeypatch.setenv("MENDERY_SECRET_X", "hunter2hunter2")
     script.append(ValueError("The key hunter2" + "hunter2 is wrong"))
-    failure = world.run(town(1)).failure
+    failure = scenario.run(town(1)).failure
 
     assert (
         "ValueError: The key [MENDERY_SECRET_X] is" in unpack(failure.attachments)[0]["traceback"]
@@ -158,28 +160,28 @@ def test_a_traceback_is_attached_and_holds_no_secret(world, script, monkeypatch)
     assert failure.message == "“Scripted” stopped on an unexpected error."
 
 
-def test_an_unsafe_step_of_unknown_outcome_is_left_to_a_person(world, script, editor):
-    world.apply(steps=with_step("unsafe"))
+def test_an_unsafe_step_of_unknown_outcome_is_left_to_a_person(scenario, script, editor):
+    scenario.apply(steps=with_step("unsafe"))
     calls = []
     script.extend([TimeoutError(), calls.append])
-    world.add(town(1))
-    world.run_out_the_retries()
-    assert (world.codes(1), calls) == (["timeout", "outcome_unknown"], [])
+    scenario.add(town(1))
+    scenario.run_out_the_retries()
+    assert (scenario.codes(1), calls) == (["timeout", "outcome_unknown"], [])
 
-    assert world.run(town(1, "Changed")).failure.code == "outcome_unknown"
-    repair(editor, world.job(1), reason="I looked, and it is not there.")
-    world.run()
-    assert (world.job(1).state, len(calls)) == (State.COMPLETED, 1)
+    assert scenario.run(town(1, "Changed")).failure.code == "outcome_unknown"
+    repair(editor, scenario.job(1), reason="I looked, and it is not there.")
+    scenario.run()
+    assert (scenario.job(1).state, len(calls)) == (State.COMPLETED, 1)
 
 
-def test_an_unsafe_step_that_can_reconcile_keeps_asking_until_it_knows(world, script):
-    world.apply(steps=with_step("reconciling"))
+def test_an_unsafe_step_that_can_reconcile_keeps_asking_until_it_knows(scenario, script):
+    scenario.apply(steps=with_step("reconciling"))
     script.extend([TimeoutError(), error("rate_limited"), lambda context: {"extra": "found"}])
-    world.add(town(1))
-    world.run_out_the_retries()
+    scenario.add(town(1))
+    scenario.run_out_the_retries()
 
-    assert [f.uncertain for f in world.job(1).failures.order_by("id")] == [True, True]
-    assert (world.job(1).state, world.fields(1)["extra"]) == (State.COMPLETED, "found")
+    assert [f.uncertain for f in scenario.job(1).failures.order_by("id")] == [True, True]
+    assert (scenario.job(1).state, scenario.fields(1)["extra"]) == (State.COMPLETED, "found")
 
 
 def test_every_code_that_a_step_declares_is_in_the_catalogue_with_advice():
@@ -189,19 +191,19 @@ def test_every_code_that_a_step_declares_is_in_the_catalogue_with_advice():
 @pytest.mark.parametrize(
     "detour", ["abandoned and imported again", "pipeline removed and restored"]
 )
-def test_an_unknown_outcome_is_not_forgotten(world, script, engineer, detour):
-    pipeline, calls = world.apply(steps=with_step("unsafe")), []
+def test_an_unknown_outcome_is_not_forgotten(scenario, script, engineer, detour):
+    pipeline, calls = scenario.apply(steps=with_step("unsafe")), []
     script.extend([TimeoutError(), calls.append])
-    job = world.run(town(1))
+    job = scenario.run(town(1))
     if detour.startswith("abandoned"):
-        world.run_out_the_retries()
+        scenario.run_out_the_retries()
         abandon(engineer, job, reason="It did arrive.")
-        world.add(town(1, "Changed"))
+        scenario.add(town(1, "Changed"))
     else:
         remove_pipeline(engineer, pipeline, reason="Retired.")
-        world.run_out_the_retries()
-        world.apply(steps=with_step("unsafe"))
+        scenario.run_out_the_retries()
+        scenario.apply(steps=with_step("unsafe"))
         repair(engineer, job, reason="It is back.")
-    world.run()
+    scenario.run()
 
-    assert (world.job(1).failure.code, calls) == ("outcome_unknown", [])
+    assert (scenario.job(1).failure.code, calls) == ("outcome_unknown", [])

@@ -33,30 +33,32 @@ from repair.alerts.announcing import announce
 from repair.as_json import job_detail
 from repair.operations.backups import back_up
 from tests.support.batches import started
-from tests.support.world import AS_GIVEN, png, town
+from tests.support.scenario import AS_GIVEN, png, town
 
 WHY = {"reason": "For the record."}
 # These hold only what is under way, or what needs a model or a remote site.
 MAY_BE_EMPTY = {"HostTurn", "LinkStatus", "Presence", "SitemapChange", "TokenUse", "WriteIntent"}
 
 
-def test_make(committed, world, editor, reviewer, lead, api, monkeypatch):
+def test_make(committed, scenario, editor, reviewer, lead, api, monkeypatch):
     monkeypatch.setattr(shift, "process_name", lambda: "worker:1")
-    world.configure(
+    scenario.configure(
         team={"desk": {"members": ["editor"]}},
         channel={"leads": {"kind": "email", "to": ["leads@team.example"]}},
     )
-    towns = world.apply(limits={"title": {"max": 60}})
-    world.configure(rule={"gaps": {"code": "missing_field", "team": "desk"}})
-    world.run(town("live", "Łódź", "Long " * 80), town("moved"), town("unlisted"), town("gone"))
-    world.run(town("clash", "Łódź"), town("gap", region=""), town("dropped", region=""))
-    repair(editor, revise(editor, world.job("moved"), **WHY), values={"path": "/new/"}, **WHY)
-    unlist(editor, world.job("unlisted"), **WHY)
-    withdraw(lead, world.job("gone"), **WHY)
-    abandon(lead, world.job("dropped"), **WHY)
-    comment(editor, claim(editor, world.job("clash")), text="Looking.")
-    attach(editor, world.job("gap"), title="Notes", file_name="notes.bin", file=bytes(range(256)))
-    world.job("gap").suggestions.create(
+    towns = scenario.apply(limits={"title": {"max": 60}})
+    scenario.configure(rule={"gaps": {"code": "missing_field", "team": "desk"}})
+    scenario.run(town("live", "Łódź", "Long " * 80), town("moved"), town("unlisted"), town("gone"))
+    scenario.run(town("clash", "Łódź"), town("gap", region=""), town("dropped", region=""))
+    repair(editor, revise(editor, scenario.job("moved"), **WHY), values={"path": "/new/"}, **WHY)
+    unlist(editor, scenario.job("unlisted"), **WHY)
+    withdraw(lead, scenario.job("gone"), **WHY)
+    abandon(lead, scenario.job("dropped"), **WHY)
+    comment(editor, claim(editor, scenario.job("clash")), text="Looking.")
+    attach(
+        editor, scenario.job("gap"), title="Notes", file_name="notes.bin", file=bytes(range(256))
+    )
+    scenario.job("gap").suggestions.create(
         ask="fix",
         asked_by=lead.user,
         values={"region": "Kent"},
@@ -64,16 +66,16 @@ def test_make(committed, world, editor, reviewer, lead, api, monkeypatch):
     )
     started(lead, "assign", {"filter": {"code": "missing_field"}}, to="editor")
 
-    gated = world.apply("gated", gates=["source", "approval"])
-    world.add(town("reviewed"), pipeline="gated")
-    world.apply("posts", key=None, **AS_GIVEN)
+    gated = scenario.apply("gated", gates=["source", "approval"])
+    scenario.add(town("reviewed"), pipeline="gated")
+    scenario.apply("posts", key=None, **AS_GIVEN)
     post = "---\ntitle: A post\ndate: 2026-01-02\ntags: [a, b]\n---\n![A dot](dot.png) Text."
-    world.add_files({"post.md": post, "dot.png": png()}, pipeline="posts")
-    world.run()
-    review(reviewer, world.job("reviewed"), Decision.APPROVE)
+    scenario.add_files({"post.md": post, "dot.png": png()}, pipeline="posts")
+    scenario.run()
+    review(reviewer, scenario.job("reviewed"), Decision.APPROVE)
     propose(editor, gated, title="An idea", terms={"goal": "Help."})
-    world.tamper("/new/", "index, follow", "noindex")
-    world.recheck()
+    scenario.tamper("/new/", "index, follow", "noindex")
+    scenario.recheck()
     search = b"Top pages,Clicks,Impressions,CTR,Position\nhttps://atlas.example/lodz/,1,20,5%,3.5"
     import_sent_measurements(lead, Site.objects.get(), name="s.csv", data=search, until=None)
     upload_file(lead, towns, name="a.csv", size=1, file=BytesIO(b"id,name\n9,A"))
@@ -81,12 +83,12 @@ def test_make(committed, world, editor, reviewer, lead, api, monkeypatch):
     elsewhere = {"kind": "external", "base_url": "https://shop.example"}
     elsewhere |= {"url": "https://shop.example/hook", "secret_env": "MENDERY_SECRET_SHOP"}
     blog = {"kind": "inventoried", "base_url": "https://blog.example"}
-    world.configure(site={"shop": elsewhere, "blog": blog}, pipeline={"feeds": {"site": "shop"}})
+    scenario.configure(site={"shop": elsewhere, "blog": blog}, pipeline={"feeds": {"site": "shop"}})
     failure = {"task": "price", "message": "Too low.", "fields": {"price": -5.5}, "traceback": "x"}
     assert api(lead, "pipelines/feeds/reports", key="A1", failure=failure).status_code == 200
-    world.run()
-    world.add(town("running"))
-    world.add(town("queued"))
+    scenario.run()
+    scenario.add(town("running"))
+    scenario.add(town("queued"))
     leases.take("worker:2")
     announce(Alert.objects.create(key="x", kind="spike", message="It broke.", link="/"))
     monkeypatch.setattr(tokens.secrets, "token_urlsafe", lambda size: "of-the-fixture")
@@ -107,9 +109,9 @@ def test_make(committed, world, editor, reviewer, lead, api, monkeypatch):
     (folder / "expected.json").write_text(
         json.dumps(expected).replace(', {"id"', ',\n{"id"') + "\n"
     )
-    with zipfile.ZipFile(back_up(COMMAND_LINE, world.home / "backup.zip")) as backup:
+    with zipfile.ZipFile(back_up(COMMAND_LINE, scenario.home / "backup.zip")) as backup:
         (folder / "manifest.json").write_text(
             f"{json.dumps(json.loads(backup.read('manifest.json')))}\n"
         )
-        with closing(sqlite3.connect(backup.extract("database", world.home))) as database:
+        with closing(sqlite3.connect(backup.extract("database", scenario.home))) as database:
             (folder / "database.sql").write_text("\n".join(database.iterdump()) + "\n")

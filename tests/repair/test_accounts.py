@@ -18,7 +18,7 @@ from repair.actions.save_user import save_user
 from repair.alerts.outbox import send_due
 from tests.conftest import PASSWORD
 from tests.support.pages import text_of
-from tests.support.world import town
+from tests.support.scenario import town
 
 NEW = "a new pass phrase"
 
@@ -130,16 +130,16 @@ def test_changing_a_password_needs_the_old_one_and_ends_other_sessions(viewer, a
     assert Event.objects.latest("id").action == Action.PASSWORD_CHOSEN
 
 
-def test_deactivating_frees_a_persons_jobs_and_ends_every_way_in(world, editor, as_):
-    world.apply(contract={"owner": "editor"})
-    claim(editor, world.run(town(1, region="")))
+def test_deactivating_frees_a_persons_jobs_and_ends_every_way_in(scenario, editor, as_):
+    scenario.apply(contract={"owner": "editor"})
+    claim(editor, scenario.run(town(1, region="")))
     session, (_, token), link = as_(editor), tokens.issue(editor.user), links.path_for(editor.user)
-    assert world.job(1).owner == editor.user
+    assert scenario.job(1).owner == editor.user
 
     user_command("deactivate", "editor", "--reason=Left.")
-    world.run()
-    released = world.job(1).events.get(action=Action.RELEASED)
-    assert (world.job(1).claimed_by, world.job(1).owner) == (None, None)
+    scenario.run()
+    released = scenario.job(1).events.get(action=Action.RELEASED)
+    assert (scenario.job(1).claimed_by, scenario.job(1).owner) == (None, None)
     assert (released.actor, released.reason) == (
         "command line",
         "editor can no longer repair jobs.",
@@ -153,12 +153,12 @@ def test_deactivating_frees_a_persons_jobs_and_ends_every_way_in(world, editor, 
     assert "Town 1" in text_of(choose(fresh))
 
 
-def test_losing_the_role_frees_a_claim_too(world, editor, engineer):
-    claim(editor, world.conflict())
+def test_losing_the_role_frees_a_claim_too(scenario, editor, engineer):
+    claim(editor, scenario.conflict())
     save_user(engineer, editor.user, roles=["editor", "reviewer"], reason="More.")
-    assert world.job(2).claimed_by == editor.user
+    assert scenario.job(2).claimed_by == editor.user
     save_user(engineer, editor.user, roles=["reviewer"], reason="Less.")
-    assert world.job(2).claimed_by is None
+    assert scenario.job(2).claimed_by is None
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from jobs.models import Alert, Channel, Decision, Dependency, Event, Message, Pi
 from repair.actions.repair import repair
 from repair.actions.review import review
 from tests.support.pages import form_data, text_of
-from tests.support.world import town
+from tests.support.scenario import town
 
 pytestmark = pytest.mark.either_database
 
@@ -17,14 +17,14 @@ MODELS = list(admin.site._registry)
 
 
 @pytest.fixture
-def client(world, as_, engineer, reviewer):
-    repair(engineer, world.conflict(), values={"title": "New"}, rerun=None, reason="Edit.")
-    world.apply("gated", gates=["source"])
-    world.add(town(3), pipeline="gated")
-    world.run()
-    review(reviewer, world.job(3), Decision.APPROVE)
-    world.configure(team={"seo": {}}, rule={"first": {"team": "seo"}})
-    world.configure(channel={"ops": {"kind": "email", "to": ["ops@team.example"]}})
+def client(scenario, as_, engineer, reviewer):
+    repair(engineer, scenario.conflict(), values={"title": "New"}, rerun=None, reason="Edit.")
+    scenario.apply("gated", gates=["source"])
+    scenario.add(town(3), pipeline="gated")
+    scenario.run()
+    review(reviewer, scenario.job(3), Decision.APPROVE)
+    scenario.configure(team={"seo": {}}, rule={"first": {"team": "seo"}})
+    scenario.configure(channel={"ops": {"kind": "email", "to": ["ops@team.example"]}})
     alert = Alert.objects.create(key="workers", kind="no_worker", message="No worker runs.")
     Message.objects.create(channel=Channel.objects.get(), alert=alert, type="alert", data={})
     tokens.issue(engineer.user)

@@ -19,7 +19,7 @@ from repair.insights import tallies
 from repair.insights.rates import Rate
 from tests.support.history import at_rate
 from tests.support.pages import text_of
-from tests.support.world import town, with_step
+from tests.support.scenario import town, with_step
 
 pytestmark = pytest.mark.either_database
 
@@ -51,9 +51,9 @@ def told():
 class Week:
     """Pages pass a title check and a call to a site, each failing by chance at its own rate."""
 
-    def __init__(self, world, clock):
-        world.add(town(1), hold=True)
-        self.job, self.clock, self.chance = world.job(1), clock, random.Random(7)
+    def __init__(self, scenario, clock):
+        scenario.add(town(1), hold=True)
+        self.job, self.clock, self.chance = scenario.job(1), clock, random.Random(7)
 
     def run(self, minutes, *, pages=10, titles=0.02, timeouts=0.05, rare=0, every=1):
         """`every` minutes it adds the pages of that stretch, and looks."""
@@ -78,8 +78,8 @@ class Week:
         return None
 
 
-def test_a_simulated_week_raises_a_spike_for_each_real_change_and_no_other(world, clock):
-    week = Week(world, clock)
+def test_a_simulated_week_raises_a_spike_for_each_real_change_and_no_other(scenario, clock):
+    week = Week(scenario, clock)
     for day in range(5):
         week.run(60 * 8, pages=2, every=60)
         if day == 2:
@@ -125,9 +125,9 @@ def test_a_steady_rate_raises_no_spike_in_any_minute_of_a_week(seed, pages):
         assert history.sharpest_rise(minute) is None, number
 
 
-def test_a_cause_that_was_never_seen_raises_one_alert_however_it_grows(world, clock):
-    week = Week(world, clock)
-    world.configure(channel={"team": SLACK})
+def test_a_cause_that_was_never_seen_raises_one_alert_however_it_grows(scenario, clock):
+    week = Week(scenario, clock)
+    scenario.configure(channel={"team": SLACK})
     week.run(120, titles=0, timeouts=0, every=60)
     week.run(1, titles=0, timeouts=0, rare=2)
     assert raised() == []
@@ -138,24 +138,24 @@ def test_a_cause_that_was_never_seen_raises_one_alert_however_it_grows(world, cl
     assert ([each.kind for each in raised()], told()) == ([AlertKind.SPIKE], ["alert.raised"])
 
 
-def test_one_job_that_fails_again_and_again_is_no_spike(world, script):
-    world.apply(steps=with_step("scripted"), retry={"retries": 20})
-    world.run(*map(town, range(5)))
+def test_one_job_that_fails_again_and_again_is_no_spike(scenario, script):
+    scenario.apply(steps=with_step("scripted"), retry={"retries": 20})
+    scenario.run(*map(town, range(5)))
     script += [StepError("timeout", "Slow.")] * 20
-    world.add(town(9))
-    world.run_out_the_retries()
+    scenario.add(town(9))
+    scenario.run_out_the_retries()
 
-    assert (len(world.codes(9)), raised()) == (20, [])
+    assert (len(scenario.codes(9)), raised()) == (20, [])
 
 
 def test_unknown_errors_raise_one_alert_that_clears_with_a_notice(
-    world, script, editor, clock, as_
+    scenario, script, editor, clock, as_
 ):
-    world.apply(steps=with_step("scripted"))
-    world.configure(channel={"team": SLACK, "holds": SLACK | {"alerts": ["hold"]}})
+    scenario.apply(steps=with_step("scripted"))
+    scenario.configure(channel={"team": SLACK, "holds": SLACK | {"alerts": ["hold"]}})
     script += [ValueError()] * 9
-    world.add(town(1), town(2), town(3))
-    world.run_out_the_retries()
+    scenario.add(town(1), town(2), town(3))
+    scenario.run_out_the_retries()
     [alert] = raised()
     assert alert.message.startswith("3 Towns jobs have stopped on an unexpected error")
     assert text_of(as_(editor).get(alert.link), ".row-link").count("Town") == 3
@@ -164,52 +164,52 @@ def test_unknown_errors_raise_one_alert_that_clears_with_a_notice(
     acknowledge(editor, alert)
     assert "1 alert" not in text_of(as_(editor).get("/"), ".top")
     for key in (1, 2, 3):
-        repair(editor, world.job(key), **WHY)
-    world.run()
+        repair(editor, scenario.job(key), **WHY)
+    scenario.run()
     assert told() == ["alert.raised"]
     clock.shift(5 * MINUTE)
     look()
     assert (told(), len(raised())) == (["alert.raised", "alert.cleared"], 1)
 
 
-def test_an_escalation_outlasts_a_rerun(world, editor, clock, as_):
-    world.conflict()
+def test_an_escalation_outlasts_a_rerun(scenario, editor, clock, as_):
+    scenario.conflict()
     for _ in range(3):
-        repair(editor, world.job(2), **WHY)
+        repair(editor, scenario.job(2), **WHY)
         clock.shift(10 * MINUTE)
         look()
-        world.run()
+        scenario.run()
 
     [alert] = raised()
     assert (alert.kind, alert.cleared_at) == (AlertKind.ESCALATION, None)
     assert text_of(as_(editor).get(alert.link), ".row-link") == "Ashford"
 
 
-def test_an_outage_raises_one_alert_and_a_hold_by_hand_none(world, cms, engineer):
-    world.use_webhook(cms)
-    world.run(town(0))
-    world.configure(dependency={"other": {}})
+def test_an_outage_raises_one_alert_and_a_hold_by_hand_none(scenario, cms, engineer):
+    scenario.use_webhook(cms)
+    scenario.run(town(0))
+    scenario.configure(dependency={"other": {}})
     hold(engineer, Dependency.objects.get(name="other"), **WHY)
     cms.outage = (503,)
 
-    world.run(*map(town, range(1, 9)))
+    scenario.run(*map(town, range(1, 9)))
 
     assert [(each.kind, each.detail) for each in raised()] == [("hold", {"dependency": "atlas"})]
 
 
-def test_a_mute_covers_the_incidents_return_and_then_ends(world, editor, lead, clock):
-    world.apply(backlog_hours=1)
-    world.configure(channel={"team": SLACK})
+def test_a_mute_covers_the_incidents_return_and_then_ends(scenario, editor, lead, clock):
+    scenario.apply(backlog_hours=1)
+    scenario.configure(channel={"team": SLACK})
 
     def let_one_age(key):
-        world.run(town(key, region=""))
+        scenario.run(town(key, region=""))
         clock.shift(61 * MINUTE)
         look()
 
     let_one_age(1)
     assert raised()[0].message == "1 Towns job has waited for repair for more than 1 hour."
     mute(lead, raised()[0], hours=3, **WHY)
-    abandon(editor, world.job(1), **WHY)
+    abandon(editor, scenario.job(1), **WHY)
     clock.shift(5 * MINUTE)
     look()
     let_one_age(2)

@@ -8,8 +8,8 @@ from django.test import Client
 from jobs.accounts import tokens
 from jobs.accounts.models import Token, User
 from jobs.models import Job, State
+from tests.support.scenario import FOUR_GATES, town
 from tests.support.threads import at_once
-from tests.support.world import FOUR_GATES, town
 
 PAGE = {"pipeline": "towns", "key": "7", "fields": {"Name": "Deal", "region": "Kent"}}
 
@@ -18,23 +18,23 @@ def status_with(token):
     return Client().get("/api/v1/jobs", headers={"Authorization": f"Bearer {token}"}).status_code
 
 
-def test_submitting_is_idempotent_and_a_change_updates_the_page(world, api, lead):
-    world.apply()
+def test_submitting_is_idempotent_and_a_change_updates_the_page(scenario, api, lead):
+    scenario.apply()
     first, again = api(lead, "jobs", **PAGE), api(lead, "jobs", **PAGE)
     assert (first.status_code, again.status_code, again.json()["id"]) == (
         201,
         200,
         first.json()["id"],
     )
-    world.run()
+    scenario.run()
     assert api(lead, "jobs", **PAGE).json()["page"]["url"] == "https://atlas.example/deal/"
 
     changed = api(lead, "jobs", **PAGE | {"fields": {"name": "Deal", "region": "Essex"}})
     assert (changed.status_code, Job.objects.count()) == (201, 2)
 
 
-def test_the_same_submission_twice_at_once_opens_one_job(committed, world, api, lead):
-    world.apply()
+def test_the_same_submission_twice_at_once_opens_one_job(committed, scenario, api, lead):
+    scenario.apply()
     answers = at_once(*[lambda: api(lead, "jobs", **PAGE)] * 2)
 
     assert (sorted(answer.status_code for answer in answers), Job.objects.count()) == (
@@ -43,8 +43,8 @@ def test_the_same_submission_twice_at_once_opens_one_job(committed, world, api, 
     )
 
 
-def test_a_repair_is_checked_first_and_refused_when_stale(world, api, editor):
-    job, fix = world.conflict(), {"set": {"path": "new"}}
+def test_a_repair_is_checked_first_and_refused_when_stale(scenario, api, editor):
+    job, fix = scenario.conflict(), {"set": {"path": "new"}}
     checked = api(editor, f"jobs/{job.pk}/check", **fix).json()
     assert (checked["passes"], checked["url"]) == (True, "https://atlas.example/new/")
 
@@ -56,8 +56,8 @@ def test_a_repair_is_checked_first_and_refused_when_stale(world, api, editor):
     )
 
 
-def test_paging_gives_every_job_once(world, api, viewer):
-    world.add(*map(town, range(5)))
+def test_paging_gives_every_job_once(scenario, api, viewer):
+    scenario.add(*map(town, range(5)))
     keys, after = [], ""
     while after is not None:
         page = api(viewer, "jobs", get={"limit": 2, "after": after, "state": "queued"}).json()
@@ -80,8 +80,8 @@ def test_paging_gives_every_job_once(world, api, viewer):
         ("jobs/{}/take-over", {"reason": "x"}, 403, "not_allowed", None),
     ],
 )
-def test_errors_have_one_shape(world, api, editor, route, sent, status, code, field):
-    answer = api(editor, route.format(world.conflict().pk), **sent)
+def test_errors_have_one_shape(scenario, api, editor, route, sent, status, code, field):
+    answer = api(editor, route.format(scenario.conflict().pk), **sent)
     error = answer.json()["error"]
 
     assert (answer.status_code, error["code"], error["field"]) == (status, code, field)
@@ -101,11 +101,11 @@ def test_a_token_is_stored_hashed_and_ends_when_revoked_or_deactivated(mendery, 
 
 
 @pytest.mark.database("postgresql")  # The stricter about text and numbers.
-def test_schemathesis_finds_no_server_error(world, mendery, lead, engineer, tmp_path):
-    world.conflict()
-    world.apply("gated", gates=FOUR_GATES)
-    world.add(town(3), pipeline="gated")
-    world.run(town(4, region=""))
+def test_schemathesis_finds_no_server_error(scenario, mendery, lead, engineer, tmp_path):
+    scenario.conflict()
+    scenario.apply("gated", gates=FOUR_GATES)
+    scenario.add(town(3), pipeline="gated")
+    scenario.run(town(4, region=""))
     engineer.user.groups.add(*lead.user.groups.all())
     # Real ids and names, or nearly every request would end at a 404.
     (tmp_path / "schemathesis.toml").write_text(

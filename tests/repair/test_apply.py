@@ -5,7 +5,7 @@ from jobs.errors import NotAllowed, Refusal
 from jobs.models import Event, Pipeline, Site
 from jobs.pipelines import toml
 from repair.actions.apply import apply
-from tests.support.world import STATIC, town
+from tests.support.scenario import STATIC, town
 
 SITE = '[site.s]\nkind = "static"\nbase_url = "https://s.example"\nfolder = "s"\n'
 PIPELINE = SITE + '[pipeline.p]\nsite = "s"\n'
@@ -16,7 +16,7 @@ def apply_text(text, actor=COMMAND_LINE):
     return apply(actor, toml.loads(text), reason="Because.")
 
 
-def test_only_a_change_makes_a_new_version(world):
+def test_only_a_change_makes_a_new_version(scenario):
     assert set(apply_text(PIPELINE).values()) == {True}
     assert set(apply_text(PIPELINE).values()) == {False}
     apply_text(PIPELINE + '[pipeline.p.templates]\ntitle = "New"')
@@ -29,7 +29,7 @@ def test_only_a_change_makes_a_new_version(world):
     ]
 
 
-def test_a_changed_site_gives_its_pipelines_a_new_version(world):
+def test_a_changed_site_gives_its_pipelines_a_new_version(scenario):
     apply_text(PIPELINE)
     apply_text(SITE.replace("s.example", "t.example"))
 
@@ -69,7 +69,7 @@ def test_a_changed_site_gives_its_pipelines_a_new_version(world):
         ("", "no [site.NAME]"),
     ],
 )
-def test_a_faulty_file_is_refused_whole_with_its_cause(world, text, message):
+def test_a_faulty_file_is_refused_whole_with_its_cause(scenario, text, message):
     with pytest.raises(Refusal) as refusal:
         apply_text(text)
 
@@ -78,14 +78,14 @@ def test_a_faulty_file_is_refused_whole_with_its_cause(world, text, message):
 
 
 @pytest.mark.parametrize("change", [{"folder": "elsewhere"}, {"base_url": "https://new.example"}])
-def test_a_site_cannot_be_pointed_away_from_its_live_pages(world, change):
-    world.run(town(1))
-    world.site = STATIC | change
+def test_a_site_cannot_be_pointed_away_from_its_live_pages(scenario, change):
+    scenario.run(town(1))
+    scenario.site = STATIC | change
 
     with pytest.raises(Refusal, match="has live pages"):
-        world.apply()
+        scenario.apply()
 
 
-def test_only_an_engineer_may_apply(world, lead):
+def test_only_an_engineer_may_apply(scenario, lead):
     with pytest.raises(NotAllowed, match="needs the engineer role"):
         apply_text(PIPELINE, lead)

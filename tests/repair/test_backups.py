@@ -9,8 +9,8 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from jobs.models import Job, Lease
+from tests.support.scenario import town, with_step
 from tests.support.waiting import until
-from tests.support.world import town, with_step
 
 
 def ok(result):
@@ -23,19 +23,19 @@ def refusal(result):
     return result.stderr
 
 
-def test_a_backup_made_while_work_goes_on_restores_whole(world, mendery, another, editor):
-    world.apply(steps=with_step("act"))
-    world.run(town("done"))
-    world.add(town("slow", act="wait"), *(town(n) for n in range(15)))
+def test_a_backup_made_while_work_goes_on_restores_whole(scenario, mendery, another, editor):
+    scenario.apply(steps=with_step("act"))
+    scenario.run(town("done"))
+    scenario.add(town("slow", act="wait"), *(town(n) for n in range(15)))
     mendery.up(slots=2)
     until(lambda: Lease.objects.filter(progress=0.5).exists(), "a step to be under way")
-    ok(mendery.command("backup", backup := world.home / "backup.zip"))
+    ok(mendery.command("backup", backup := scenario.home / "backup.zip"))
     assert "has data" in refusal(mendery.command("restore", backup))
 
     new = another()
     (new.home / "go").touch()
     assert "On hold until compared with it: atlas." in ok(new.command("restore", backup))
-    slow = json.loads(ok(new.command("job", world.job("slow").pk, "--json")))
+    slow = json.loads(ok(new.command("job", scenario.job("slow").pk, "--json")))
     assert (slow["state"], slow["failure"]["code"]) == ("retry_wait", "worker_lost")
     ok(new.command("repair", slow["id"], "--reason=Now.", "--as=editor"))
 
@@ -47,18 +47,18 @@ def test_a_backup_made_while_work_goes_on_restores_whole(world, mendery, another
 
 @pytest.mark.database("sqlite")
 def test_what_cannot_be_backed_up_or_restored_is_refused_and_changes_nothing(
-    world, mendery, another
+    scenario, mendery, another
 ):
-    world.run(town(1))
-    (folder := world.home / "backups").mkdir()
+    scenario.run(town(1))
+    (folder := scenario.home / "backups").mkdir()
     call_command("backup", str(folder))
     [good] = folder.iterdir()
-    places = {good: "exists already", world.folder: "could fetch it", "none/": "no folder"}
+    places = {good: "exists already", scenario.folder: "could fetch it", "none/": "no folder"}
     for place, why in places.items():
         with pytest.raises(CommandError, match=why):
             call_command("backup", str(place))
 
-    new, damaged, newer = another(), world.home / "damaged", world.home / "newer"
+    new, damaged, newer = another(), scenario.home / "damaged", scenario.home / "newer"
     damaged.write_bytes(good.read_bytes()[:9000] + bytes(8) + good.read_bytes()[9008:])
     with zipfile.ZipFile(good) as old, zipfile.ZipFile(newer, "w") as copy:
         manifest = json.loads(old.read("manifest.json"))

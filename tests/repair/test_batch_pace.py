@@ -19,8 +19,8 @@ from repair.batches import running
 from repair.batches.running import advance_batches, forget_previews
 from tests.support.batches import checked, counts, fresh, previewed, reasons, started
 from tests.support.pages import text_of
+from tests.support.scenario import town, with_step
 from tests.support.threads import at_once
-from tests.support.world import town, with_step
 
 WHY = {"reason": "Because."}
 FILL_IN = {"field": "region", "value": "Kent"}
@@ -32,9 +32,9 @@ def _a_pass_does_all_that_it_may(monkeypatch):
     monkeypatch.setattr(running, "SECONDS_PER_PASS", 600)
 
 
-def stick(world, number, **pipeline):
-    world.apply(steps=["draft", "validate", "scripted"], **pipeline)
-    world.run(*(town(key, region="") for key in range(number)))
+def stick(scenario, number, **pipeline):
+    scenario.apply(steps=["draft", "validate", "scripted"], **pipeline)
+    scenario.run(*(town(key, region="") for key in range(number)))
 
 
 def one_round():
@@ -46,19 +46,21 @@ def one_round():
     return let_go
 
 
-def test_it_tries_five_jobs_and_then_widens_with_its_successes(world, editor):
-    stick(world, 23)
+def test_it_tries_five_jobs_and_then_widens_with_its_successes(scenario, editor):
+    stick(scenario, 23)
     batch = started(editor, "edit", **FILL_IN)
 
     assert [one_round() for _ in range(5)] == [5, 5, 10, 3, 0]
     assert (fresh(batch).state, counts(batch)) == ("finished", {"succeeded": 23})
 
 
-def test_a_bad_fix_stops_after_the_first_few_and_a_resume_tries_a_few_again(world, editor, script):
-    stick(world, 12)
+def test_a_bad_fix_stops_after_the_first_few_and_a_resume_tries_a_few_again(
+    scenario, editor, script
+):
+    stick(scenario, 12)
     script += [REFUSED] * 5
     batch = started(editor, "edit", **FILL_IN)
-    world.run()
+    scenario.run()
 
     assert fresh(batch).state == "stopped"
     assert fresh(batch).halted_because.startswith("5 of the last 5 jobs failed, although")
@@ -70,38 +72,38 @@ def test_a_bad_fix_stops_after_the_first_few_and_a_resume_tries_a_few_again(worl
     assert counts(batch) == {"failed": 5, "succeeded": 7}
 
 
-def test_a_fix_that_was_known_to_be_bad_stops_too_but_only_once(world, editor):
-    stick(world, 12)
+def test_a_fix_that_was_known_to_be_bad_stops_too_but_only_once(scenario, editor):
+    stick(scenario, 12)
     batch = started(editor, "edit", field="name", value="Rye")
-    world.run()
+    scenario.run()
     assert fresh(batch).halted_because.startswith("Most of its jobs were expected to fail")
 
     resume_batch(editor, batch, **WHY)
-    world.run()
+    scenario.run()
     assert counts(batch) == {"failed_as_expected": 12}
 
 
-def test_an_undo_does_not_stop_on_the_failures_that_it_brings_back(world, editor):
-    world.run(*(town(key, region="") for key in range(7)))
+def test_an_undo_does_not_stop_on_the_failures_that_it_brings_back(scenario, editor):
+    scenario.run(*(town(key, region="") for key in range(7)))
     batch = started(editor, "edit", **FILL_IN)
-    world.run()
+    scenario.run()
     undo = start_batch(editor, checked(preview_undo(editor, fresh(batch), **WHY)))
-    world.run()
+    scenario.run()
 
     assert counts(undo) == {"failed_as_expected": 7}
 
 
-def test_it_says_what_it_waits_for(world, editor, script, as_):
-    stick(world, 1)
+def test_it_says_what_it_waits_for(scenario, editor, script, as_):
+    stick(scenario, 1)
     script.append(StepError("timeout", "Slow."))
     batch = started(editor, "edit", **FILL_IN)
-    world.run()
+    scenario.run()
 
     assert "which will be tried again in" in text_of(as_(editor).get(batch.get_absolute_url()))
 
 
-def test_one_surprise_stops_nothing_but_a_run_of_them_does(world, editor, script):
-    stick(world, 24)
+def test_one_surprise_stops_nothing_but_a_run_of_them_does(scenario, editor, script):
+    stick(scenario, 24)
     script += [REFUSED, *[None] * 9, *[REFUSED] * 14]
     batch = started(editor, "edit", **FILL_IN)
 
@@ -109,51 +111,51 @@ def test_one_surprise_stops_nothing_but_a_run_of_them_does(world, editor, script
     assert counts(batch) == {"succeeded": 9, "failed": 10, "would_pass": 5}
 
 
-def test_reaching_a_gate_is_a_success(world, editor):
-    stick(world, 6, gates=["source"])
+def test_reaching_a_gate_is_a_success(scenario, editor):
+    stick(scenario, 6, gates=["source"])
     batch = started(editor, "edit", **FILL_IN)
-    world.run()
+    scenario.run()
 
     assert counts(batch) == {"succeeded": 6}
     assert set(reasons(batch).values()) == {"It waits for a review."}
 
 
-def test_the_report_tells_how_the_batchs_own_run_ended(world, editor, colleague, script):
-    stick(world, 3)
+def test_the_report_tells_how_the_batchs_own_run_ended(scenario, editor, colleague, script):
+    stick(scenario, 3)
     script.append(REFUSED)
     batch = started(editor, "edit", **FILL_IN)
     advance_batches()
-    pause(colleague, world.job(2), **WHY)
+    pause(colleague, scenario.job(2), **WHY)
     with Shift() as shift:
         shift.run_due(600)
-        shift.run_job(repair(colleague, world.job(0), **WHY).pk)
+        shift.run_job(repair(colleague, scenario.job(0), **WHY).pk)
     advance_batches()
 
-    assert world.job(0).state == State.COMPLETED
+    assert scenario.job(0).state == State.COMPLETED
     assert counts(batch) == {"failed": 1, "succeeded": 1, "interrupted": 1}
     assert reasons(batch)["2"] == "colleague paused the job in mid-run."
 
 
 def test_pausing_and_cancelling_leave_the_rest_untouched_and_still_count_those_begun(
-    world, editor, lead
+    scenario, editor, lead
 ):
-    stick(world, 12)
+    stick(scenario, 12)
     batch = started(editor, "edit", **FILL_IN)
     advance_batches()
     pause_batch(lead, batch, **WHY)
-    world.run()
+    scenario.run()
     assert counts(batch) == {"succeeded": 5, "would_pass": 7}
 
     resume_batch(editor, batch, **WHY)
     advance_batches()
     cancel_batch(editor, batch, **WHY)
-    world.run()
+    scenario.run()
     assert (fresh(batch).state, counts(batch)) == ("cancelled", {"succeeded": 10, "would_pass": 2})
     assert Override.objects.count() == 10
 
 
-def test_only_its_author_starts_a_batch_and_only_once(world, editor, colleague, lead):
-    stick(world, 1)
+def test_only_its_author_starts_a_batch_and_only_once(scenario, editor, colleague, lead):
+    stick(scenario, 1)
     batch = previewed(editor, "rerun")
 
     for other in (colleague, lead):
@@ -166,41 +168,41 @@ def test_only_its_author_starts_a_batch_and_only_once(world, editor, colleague, 
         pause_batch(colleague, batch, **WHY)
 
 
-def test_a_batch_stops_when_its_author_loses_the_right(world, editor):
-    stick(world, 2)
+def test_a_batch_stops_when_its_author_loses_the_right(scenario, editor):
+    stick(scenario, 2)
     batch = started(editor, "abandon")
     User.objects.update(is_active=False)
-    world.run()
+    scenario.run()
 
     assert fresh(batch).halted_because == "editor may no longer change jobs."
     assert counts(batch) == {"would_pass": 2}
 
 
-def test_a_batch_can_start_before_its_preview_has_ended(world, editor, monkeypatch):
+def test_a_batch_can_start_before_its_preview_has_ended(scenario, editor, monkeypatch):
     monkeypatch.setattr("repair.actions.preview_batch.FIRST_LOOK_SECONDS", 0)
-    stick(world, 7)
+    stick(scenario, 7)
     batch = preview_batch(editor, "edit", arguments=FILL_IN, selection={}, **WHY)
     assert counts(batch) == {"would_pass": 1, "unchecked": 6}
 
     start_batch(editor, batch)
-    world.run()
+    scenario.run()
     assert counts(batch) == {"succeeded": 7}
 
 
-def test_so_many_a_day(world, editor):
-    stick(world, 7)
+def test_so_many_a_day(scenario, editor):
+    stick(scenario, 7)
     batch = start_batch(editor, previewed(editor, "edit", **FILL_IN), per_day=3)
 
     done = []
     for hours in (0, 23, 2, 25):
         batch.items.update(applied_at=F("applied_at") - timedelta(hours=hours))
-        world.run()
+        scenario.run()
         done.append(counts(batch)["succeeded"])
     assert done == [3, 3, 6, 7]
 
 
-def test_previews_that_were_discarded_or_left_are_forgotten(world, editor):
-    stick(world, 2)
+def test_previews_that_were_discarded_or_left_are_forgotten(scenario, editor):
+    stick(scenario, 2)
     cancel_batch(editor, previewed(editor, "rerun"))
     left, begun = previewed(editor, "rerun"), started(editor, "pause")
     Batch.objects.update(created_at=timezone.now() - timedelta(days=8))
@@ -214,21 +216,21 @@ def test_previews_that_were_discarded_or_left_are_forgotten(world, editor):
 
 
 def test_two_batches_a_single_rerun_and_two_schedulers_run_each_job_once(
-    committed, world, editor, colleague, script
+    committed, scenario, editor, colleague, script
 ):
-    world.apply(steps=with_step("scripted"))
+    scenario.apply(steps=with_step("scripted"))
     script += [REFUSED] * 8
-    world.run(*map(town, range(8)))
-    batches, single = [started(actor, "rerun") for actor in (editor, colleague)], world.job(0)
+    scenario.run(*map(town, range(8)))
+    batches, single = [started(actor, "rerun") for actor in (editor, colleague)], scenario.job(0)
 
     def rerun_one():
         return repair(editor, single, version=single.version, **WHY)
 
     *passes, alone = at_once(advance_batches, advance_batches, rerun_one)
-    world.run()
+    scenario.run()
 
     assert all(isinstance(count, int) for count in passes)
     assert set(Job.objects.values_list("state", "run")) == {(State.COMPLETED, 2)}
-    assert all(world.steps_run(key).count("publish") == 1 for key in range(8))
+    assert all(scenario.steps_run(key).count("publish") == 1 for key in range(8))
     by_batches = sum(counts(batch).get("succeeded", 0) for batch in batches)
     assert by_batches == (8 if isinstance(alone, Conflict) else 7)

@@ -14,15 +14,15 @@ from repair.causes import causes_of
 from repair.counting import JobSet
 from tests.support.batches import BY_REGION, counts, fresh, previewed, started
 from tests.support.pages import form_data, parse, text_of
-from tests.support.world import town
+from tests.support.scenario import town
 
 CONFLICTS = "pipeline=towns&cause=assign_url:url_conflict:path"
 
 
 @pytest.fixture
-def stuck(world):
+def stuck(scenario):
     regions = ["Kent", "Surrey", "Devon", ""]
-    world.run(*(town(key, "Ashford", region) for key, region in enumerate(regions, 1)))
+    scenario.run(*(town(key, "Ashford", region) for key, region in enumerate(regions, 1)))
 
 
 def command(*arguments):
@@ -48,14 +48,14 @@ def test_causes_are_counted_and_lead_to_their_jobs(stuck, as_, viewer):
     ("hours_ago", "trend"),
     [((0, 0), "new"), ((0, 9), "rising"), ((0, 3), "steady"), ((3, 30), "quiet")],
 )
-def test_a_cause_shows_whether_jobs_are_still_arriving(world, stuck, hours_ago, trend):
+def test_a_cause_shows_whether_jobs_are_still_arriving(scenario, stuck, hours_ago, trend):
     for key, hours in zip((2, 3), hours_ago, strict=True):
         moment = timezone.now() - timedelta(hours=hours)
-        Job.objects.filter(pk=world.job(key).pk).update(stuck_at=moment)
+        Job.objects.filter(pk=scenario.job(key).pk).update(stuck_at=moment)
     cause = causes_of(JobSet.in_repair())[0]
 
     assert (cause.trend, sum(cause.arrivals)) == (trend, sum(hours < 24 for hours in hours_ago))
-    assert [cause.first_at, cause.last_at] == sorted(world.job(key).stuck_at for key in (2, 3))
+    assert [cause.first_at, cause.last_at] == sorted(scenario.job(key).stuck_at for key in (2, 3))
 
 
 def test_a_refused_form_keeps_its_text_and_a_changed_batch_replaces_its_preview(stuck, as_, editor):
@@ -80,8 +80,8 @@ def test_a_preview_that_is_gone_does_not_widen_to_the_whole_queue(stuck, as_, ed
     assert as_(editor).get("/batches/new/?instead_of=77").status_code == 404
 
 
-def test_ticked_rows_win_over_the_lists_filter(world, stuck, as_, editor):
-    page = as_(editor).get(f"/batches/new/?{CONFLICTS}&job={world.job(4).pk}")
+def test_ticked_rows_win_over_the_lists_filter(scenario, stuck, as_, editor):
+    page = as_(editor).get(f"/batches/new/?{CONFLICTS}&job={scenario.job(4).pk}")
 
     assert text_of(page, "h1") == "Act on 1 job"
 
@@ -92,59 +92,59 @@ def test_a_filter_that_cannot_be_read_selects_nothing(stuck, as_, editor):
     assert page.redirect_chain == [("/", 302)]
 
 
-def test_the_report_has_a_line_for_every_job_and_no_formula(world, as_, editor):
-    world.run(town(1, "=A"), town(2, "=A", "Fife"), town(3, region=""))
+def test_the_report_has_a_line_for_every_job_and_no_formula(scenario, as_, editor):
+    scenario.run(town(1, "=A"), town(2, "=A", "Fife"), town(3, region=""))
     batch = started(editor, "edit", **BY_REGION)
-    world.run()
+    scenario.run()
 
     lines = as_(editor).get(f"/batches/{batch.pk}/report/").getvalue().decode("utf-8-sig")
     rows = [(row["title"], row["status"]) for row in csv.DictReader(StringIO(lines))]
     assert rows == [("'=A", "succeeded"), ("Town 3", "skipped")]
 
 
-def test_a_batch_through_the_api(world, stuck, api, editor):
+def test_a_batch_through_the_api(scenario, stuck, api, editor):
     cause = api(editor, "causes", get={}).json()["items"][0]
     selection = {"filter": {name: cause[name] for name in ("pipeline", "cause")}}
     made = api(
         editor, "batches", action="edit", arguments=BY_REGION, selection=selection, reason="x"
     )
     route = f"batches/{made.json()['id']}"
-    world.run()
+    scenario.run()
     [item, _] = api(editor, f"{route}/items", get={"status": "would_pass"}).json()["items"]
     assert (made.status_code, item["path"]) == (201, "/surrey/ashford/")
 
     api(editor, f"{route}/start")
     assert api(editor, f"{route}/start").status_code == 409
-    world.run()
+    scenario.run()
     assert api(editor, route, get={}).json()["counts"]["succeeded"] == 2
     assert api(editor, f"{route}/undo", reason="x").json()["total"] == 2
 
 
-def test_a_batch_through_the_commands(world, stuck, editor):
+def test_a_batch_through_the_commands(scenario, stuck, editor):
     [options] = [line for line in command("causes").splitlines() if "url_conflict" in line]
     edit = ["--field=path", f"--template={BY_REGION['template']}", "--reason=x", "--as=editor"]
     assert "2 would pass" in command("batch", "preview", "edit", *options.split(), *edit)
 
     number = str(Batch.objects.get().pk)
     command("batch", "start", number, "--as=editor")
-    world.run()
+    scenario.run()
     shown = json.loads(command("batch", "show", number, "--json"))
     assert (shown["state"], shown["counts"]["succeeded"]) == ("finished", 2)
 
 
-def test_every_tab_of_a_batch_opens_at_every_stage(world, stuck, as_, editor):
+def test_every_tab_of_a_batch_opens_at_every_stage(scenario, stuck, as_, editor):
     client, batch = as_(editor), previewed(editor, "edit", **BY_REGION)
     address = batch.get_absolute_url()
     for button in ({}, {"do": "start"}, {"do": "pause"}, {"do": "resume"}, None):
         if button is None:
-            world.run()
+            scenario.run()
         elif button:
             assert client.post(address, button | {"reason": "x"}).status_code == 302
         for heading, count in counts(batch).items():
             assert len(parse(client.get(address, {"show": heading})).css(".row")) == count
 
     assert text_of(client.get(address), "#headline") == "2 succeeded, 1 skipped."
-    assert "in batch" in text_of(client.get(world.job(2).get_absolute_url()), ".timeline")
+    assert "in batch" in text_of(client.get(scenario.job(2).get_absolute_url()), ".timeline")
 
 
 def test_the_form_shows_the_template_that_made_the_field_at_fault(stuck, as_, editor):

@@ -24,19 +24,19 @@ from tests.support.batches import (
     reasons,
     started,
 )
-from tests.support.world import town
+from tests.support.scenario import town
 
 WHY = {"reason": "Because."}
 
 
 @pytest.fixture
-def namesakes(world):
+def namesakes(scenario):
     """1 is live. 2 to 5 want its URL; 4 reads as 3 does, and 5 has 2's region as well."""
     regions = ["Kent", "Surrey", "Devon", "Devon", "SURREY"]
-    world.run(*(town(key, "Ashford", region) for key, region in enumerate(regions, 1)))
+    scenario.run(*(town(key, "Ashford", region) for key, region in enumerate(regions, 1)))
 
 
-def test_a_preview_says_what_would_happen_and_changes_nothing(world, namesakes, editor):
+def test_a_preview_says_what_would_happen_and_changes_nothing(scenario, namesakes, editor):
     before = [list(model.objects.values()) for model in (Job, Event, Attempt, Override)]
 
     batch = previewed(editor, "edit", **BY_REGION)
@@ -44,32 +44,32 @@ def test_a_preview_says_what_would_happen_and_changes_nothing(world, namesakes, 
     assert counts(batch) == {"would_pass": 2, "would_fail": 2}
     assert reasons(batch) == {"4": "Another page has the same text", "5": "The URL is taken"}
     change = {"field": "path", "old": "/ashford/", "new": "/surrey/ashford/"}
-    assert batch.items.get(job=world.job(2)).changes == [change]
+    assert batch.items.get(job=scenario.job(2)).changes == [change]
     assert [list(model.objects.values()) for model in (Job, Event, Attempt, Override)] == before
 
 
 def test_it_does_as_its_preview_said_and_leaves_each_failure_under_its_cause(
-    world, namesakes, editor
+    scenario, namesakes, editor
 ):
     batch = started(editor, "edit", **BY_REGION)
-    world.run()
+    scenario.run()
 
     assert (fresh(batch).state, counts(batch)) == (
         "finished",
         {"succeeded": 2, "failed_as_expected": 2},
     )
-    assert world.sitemap() == ["/ashford/", "/devon/ashford/", "/surrey/ashford/"]
+    assert scenario.sitemap() == ["/ashford/", "/devon/ashford/", "/surrey/ashford/"]
     assert sorted(cause.sentence for cause in causes_of(JobSet.in_repair())) == [
         "1 page has the same text as another",
         "1 page wants a URL that is taken",
     ]
     assert batch.events.latest("id").reason == "2 succeeded, 2 failed as expected."
-    assert world.breaches() == []
+    assert scenario.breaches() == []
 
 
-def test_each_job_gets_its_own_event_and_waits_its_turn(world, namesakes, editor):
+def test_each_job_gets_its_own_event_and_waits_its_turn(scenario, namesakes, editor):
     batch = started(editor, "edit", **BY_REGION)
-    world.run()
+    scenario.run()
 
     edits = Event.objects.filter(action="edited", batch=batch)
     assert sorted(edits.values_list("job__page__key", flat=True)) == ["2", "3", "4", "5"]
@@ -79,39 +79,43 @@ def test_each_job_gets_its_own_event_and_waits_its_turn(world, namesakes, editor
     assert not Job.objects.filter(expedited=True).exists()
 
 
-def test_those_expected_to_fail_can_be_left_out(world, namesakes, editor):
+def test_those_expected_to_fail_can_be_left_out(scenario, namesakes, editor):
     batch = start_batch(editor, previewed(editor, "edit", **BY_REGION), leave_failing=True)
-    world.run()
+    scenario.run()
 
     assert counts(batch) == {"succeeded": 2, "skipped": 2}
-    assert (world.job(5).run, world.job(5).page.overrides.count()) == (1, 0)
+    assert (scenario.job(5).run, scenario.job(5).page.overrides.count()) == (1, 0)
 
 
 def test_the_set_is_frozen_and_a_job_that_changed_since_is_skipped(
-    world, namesakes, editor, colleague
+    scenario, namesakes, editor, colleague
 ):
     batch = previewed(editor, "abandon")
-    repair(colleague, world.job(2), values={"title": "Mine"}, rerun=None, **WHY)
-    world.run(town(3, "Ashford", "Essex"), town(6, "Ashford", "Fife"))
+    repair(colleague, scenario.job(2), values={"title": "Mine"}, rerun=None, **WHY)
+    scenario.run(town(3, "Ashford", "Essex"), town(6, "Ashford", "Fife"))
     start_batch(editor, batch)
-    world.run()
+    scenario.run()
 
     assert reasons(batch) == {"2": CHANGED, "3": CHANGED}
     abandoned = Job.objects.filter(state=State.ABANDONED)
     assert sorted(abandoned.values_list("page__key", flat=True)) == ["4", "5"]
 
 
-def test_a_batch_is_refused_whatever_a_single_action_would_be(world, namesakes, editor, colleague):
-    world.apply("other", required=["name", "county"])
-    world.add(town(7), pipeline="other")
-    world.configure(rule={"own": {"pipeline": "other", "person": "colleague", "exclusive": True}})
-    world.run()
-    claim(colleague, world.job(2))
+def test_a_batch_is_refused_whatever_a_single_action_would_be(
+    scenario, namesakes, editor, colleague
+):
+    scenario.apply("other", required=["name", "county"])
+    scenario.add(town(7), pipeline="other")
+    scenario.configure(
+        rule={"own": {"pipeline": "other", "person": "colleague", "exclusive": True}}
+    )
+    scenario.run()
+    claim(colleague, scenario.job(2))
 
     batch = previewed(editor, "edit", **BY_REGION)
-    world.configure(rule={"late": {"pipeline": "towns", "fields": ["title"]}})
+    scenario.configure(rule={"late": {"pipeline": "towns", "fields": ["title"]}})
     start_batch(editor, batch)
-    world.run()
+    scenario.run()
 
     assert counts(batch) == {"skipped": 5}
     assert reasons(batch)["2"].startswith("colleague has claimed this job.")
@@ -128,12 +132,12 @@ def test_a_batch_is_refused_whatever_a_single_action_would_be(world, namesakes, 
         ({"find": "ford", "replace": r"\1.*"}, r"Ash\1.*"),
     ],
 )
-def test_the_three_ways_to_edit(world, editor, arguments, title):
-    job = world.conflict()
+def test_the_three_ways_to_edit(scenario, editor, arguments, title):
+    job = scenario.conflict()
     started(editor, "edit", {"jobs": [job.pk]}, field="title", **arguments)
-    world.run()
+    scenario.run()
 
-    assert world.fields(2)["title"] == title
+    assert scenario.fields(2)["title"] == title
 
 
 @pytest.mark.parametrize(
@@ -151,8 +155,8 @@ def test_the_three_ways_to_edit(world, editor, arguments, title):
         ),
     ],
 )
-def test_an_edit_that_cannot_apply_is_skipped_with_its_reason(world, editor, arguments, why):
-    world.conflict()
+def test_an_edit_that_cannot_apply_is_skipped_with_its_reason(scenario, editor, arguments, why):
+    scenario.conflict()
     batch = previewed(editor, "edit", **arguments)
 
     assert reasons(batch) == {"2": why}
@@ -179,22 +183,22 @@ def test_an_edit_that_cannot_apply_is_skipped_with_its_reason(world, editor, arg
     ],
 )
 def test_a_request_that_cannot_be_read_freezes_nothing(
-    world, editor, action, arguments, selection, message
+    scenario, editor, action, arguments, selection, message
 ):
-    world.conflict()
+    scenario.conflict()
 
     with pytest.raises(Refusal, match=message):
         previewed(editor, action, selection, **arguments)
     assert not Batch.objects.exists()
 
 
-def test_assigning_prioritising_pausing_and_resuming(world, namesakes, editor, colleague):
+def test_assigning_prioritising_pausing_and_resuming(scenario, namesakes, editor, colleague):
     stuck = {"jobs": list(in_repair().values_list("id", flat=True))}
     for action, arguments in [("assign", {"to": "colleague"}), ("prioritise", {"priority": "low"})]:
         started(editor, action, stuck, **arguments)
-        world.run()
+        scenario.run()
     started(editor, "pause", stuck)
-    world.run()
+    scenario.run()
     assert set(
         Job.objects.filter(pk__in=stuck["jobs"]).values_list("owner", "priority", "state")
     ) == {(colleague.user.pk, Priority.LOW, State.PAUSED)}
@@ -203,119 +207,119 @@ def test_assigning_prioritising_pausing_and_resuming(world, namesakes, editor, c
         "This job is paused. Resume it instead."
     }
     edit = started(editor, "edit", stuck, **BY_REGION)
-    world.run()
-    assert (counts(edit), world.job(2).state) == ({"succeeded": 4}, State.PAUSED)
+    scenario.run()
+    assert (counts(edit), scenario.job(2).state) == ({"succeeded": 4}, State.PAUSED)
     resumed = started(editor, "resume", stuck)
-    world.run()
+    scenario.run()
     assert counts(resumed) == {"succeeded": 2, "failed_as_expected": 2}
 
 
-def test_waiving_takes_only_the_checks_that_the_pipeline_allows(world, editor):
-    world.apply(limits={"title": {"max": 4}}, waivable=["too_long"])
-    world.run(town(1), town(2, "Rye", ""))
+def test_waiving_takes_only_the_checks_that_the_pipeline_allows(scenario, editor):
+    scenario.apply(limits={"title": {"max": 4}}, waivable=["too_long"])
+    scenario.run(town(1), town(2, "Rye", ""))
     batch = started(editor, "waive")
-    world.run()
+    scenario.run()
 
-    assert world.job(1).state == State.COMPLETED
+    assert scenario.job(1).state == State.COMPLETED
     assert reasons(batch) == {"2": "The pipeline does not allow this check to be waived."}
 
 
-def test_a_write_of_unknown_outcome_is_not_repeated_in_bulk(world, cms, editor):
-    world.use_webhook(cms, idempotent=False)
+def test_a_write_of_unknown_outcome_is_not_repeated_in_bulk(scenario, cms, editor):
+    scenario.use_webhook(cms, idempotent=False)
     cms.tells_status, cms.faults = False, ["lose reply"]
-    world.add(town(1))
-    world.run_out_the_retries()
-    assert world.job(1).failure.code == "outcome_unknown"
+    scenario.add(town(1))
+    scenario.run_out_the_retries()
+    assert scenario.job(1).failure.code == "outcome_unknown"
 
     for batch in (previewed(editor, "rerun"), previewed(editor, "edit", **BY_REGION)):
         assert reasons(batch)["1"].startswith("A person must look")
 
 
-def test_find_and_replace_reaches_live_pages_through_new_jobs(world, editor):
-    world.run(town(1), town(2, region="Fife"), town(3))
-    abandon(editor, revise(editor, world.job(3), **WHY), **WHY)
+def test_find_and_replace_reaches_live_pages_through_new_jobs(scenario, editor):
+    scenario.run(town(1), town(2, region="Fife"), town(3))
+    abandon(editor, revise(editor, scenario.job(3), **WHY), **WHY)
 
     batch = started(editor, "edit", EVERY_JOB, field="body", find="Kent", replace="Wessex")
-    world.run()
+    scenario.run()
 
     assert counts(batch) == {"succeeded": 1, "skipped": 2}
-    assert "Wessex" in world.html("/town-1/")
+    assert "Wessex" in scenario.html("/town-1/")
     assert reasons(batch)["3"] == "This job was abandoned, and a new one would publish its work."
 
 
-def test_a_roll_out_touches_only_the_live_pages_that_would_change(world, editor):
-    world.run(town(1), town(2, region="Fife"), town(3))
-    revise(editor, world.job(3), **WHY)
+def test_a_roll_out_touches_only_the_live_pages_that_would_change(scenario, editor):
+    scenario.run(town(1), town(2, region="Fife"), town(3))
+    revise(editor, scenario.job(3), **WHY)
     body = "{{ name }} is a town in {{ region | replace: 'Kent', 'east Kent' }}."
-    world.apply(templates={"title": "{{ name }}", "path": "/new/{{ id }}/", "body": body})
+    scenario.apply(templates={"title": "{{ name }}", "path": "/new/{{ id }}/", "body": body})
 
     batch = previewed(editor, "roll_out", EVERY_JOB)
-    change, _description = batch.items.get(job=world.job(1)).changes
+    change, _description = batch.items.get(job=scenario.job(1)).changes
     assert (change["field"], change["new"]) == ("body", "Town 1 is a town in east Kent.")
     start_batch(editor, batch)
-    world.run()
+    scenario.run()
 
-    assert "east Kent" in world.html("/town-1/")
+    assert "east Kent" in scenario.html("/town-1/")
     assert reasons(batch)["2"] == "The page would not change."
     assert reasons(batch)["3"].startswith("The page has an open job")
-    assert world.job(2).page.jobs.count() == 1
+    assert scenario.job(2).page.jobs.count() == 1
 
 
-def test_a_batch_sends_no_version_but_the_one_previewed_until_someone_says_so(world, editor):
-    world.run(town(1))
+def test_a_batch_sends_no_version_but_the_one_previewed_until_someone_says_so(scenario, editor):
+    scenario.run(town(1))
     edit = {"field": "title", "value": "New"}
     early = previewed(editor, "edit", EVERY_JOB, **edit)
-    world.apply(templates={"title": "{{ name }}", "body": "Second."})
+    scenario.apply(templates={"title": "{{ name }}", "body": "Second."})
     with pytest.raises(Refusal, match="Towns has changed since this preview"):
         start_batch(editor, early)
 
     batch = started(editor, "edit", EVERY_JOB, **edit)
-    world.apply(templates={"title": "{{ name }}", "body": "Third."})
-    world.run()
+    scenario.apply(templates={"title": "{{ name }}", "body": "Third."})
+    scenario.run()
     assert fresh(batch).halted_because.startswith("Towns has changed since the preview.")
     resume_batch(editor, batch, **WHY)
-    world.run()
-    assert "Third." in world.html("/town-1/")
+    scenario.run()
+    assert "Third." in scenario.html("/town-1/")
 
 
-def test_the_preview_keeps_to_the_scope_of_the_rerun(world, editor):
-    world.run(town(1, "Deal"), town(2, "Deal", ""))
+def test_the_preview_keeps_to_the_scope_of_the_rerun(scenario, editor):
+    scenario.run(town(1, "Deal"), town(2, "Deal", ""))
     edit = {"field": "region", "value": "Fife"}
 
     assert counts(previewed(editor, "edit", **edit)) == {"would_fail": 1}
     assert counts(previewed(editor, "edit", rerun="step", **edit)) == {"would_pass": 1}
 
 
-def test_a_batchs_edits_are_undone_together_but_not_over_a_later_edit(world, editor, colleague):
-    world.run(town(1), town(2), town(3), town(4, region=""))
-    repair(editor, world.job(4), values={"title": "Mine"}, rerun=None, **WHY)
+def test_a_batchs_edits_are_undone_together_but_not_over_a_later_edit(scenario, editor, colleague):
+    scenario.run(town(1), town(2), town(3), town(4, region=""))
+    repair(editor, scenario.job(4), values={"title": "Mine"}, rerun=None, **WHY)
     batch = started(editor, "edit", EVERY_JOB, field="title", template="Bad {{ id }}")
-    world.run()
-    repair(colleague, revise(colleague, world.job(2), **WHY), values={"title": "Good"}, **WHY)
-    revise(colleague, world.job(3), **WHY)
-    world.run()
-    assert "Bad 1" in world.html("/town-1/")
+    scenario.run()
+    repair(colleague, revise(colleague, scenario.job(2), **WHY), values={"title": "Good"}, **WHY)
+    revise(colleague, scenario.job(3), **WHY)
+    scenario.run()
+    assert "Bad 1" in scenario.html("/town-1/")
 
     undo = start_batch(colleague, checked(preview_undo(colleague, fresh(batch), **WHY)))
-    world.run()
+    scenario.run()
 
-    assert [world.fields(key)["title"] for key in "1234"] == ["Town 1", "Good", "Town 3", "Mine"]
-    assert "Bad" not in world.html("/town-1/")
+    assert [scenario.fields(key)["title"] for key in "1234"] == ["Town 1", "Good", "Town 3", "Mine"]
+    assert "Bad" not in scenario.html("/town-1/")
     assert reasons(undo)["2"] == "“Title” has changed again since. Undo the later edit first."
-    assert world.job(3).state == State.PAUSED
+    assert scenario.job(3).state == State.PAUSED
 
 
 def test_a_job_that_breaks_the_batchs_own_code_is_skipped_and_the_rest_go_on(
-    world, namesakes, editor, monkeypatch
+    scenario, namesakes, editor, monkeypatch
 ):
-    batch, odd = started(editor, "abandon"), world.job(3)
+    batch, odd = started(editor, "abandon"), scenario.job(3)
 
     def abandon_or_break(actor, job, **options):
         abandoned = abandon(actor, job, **options)
         return abandoned if job != odd else 1 / 0
 
     monkeypatch.setattr("repair.batches.verbs.abandon", abandon_or_break)
-    world.run()
+    scenario.run()
 
     assert counts(batch) == {"succeeded": 3, "skipped": 1}
-    assert world.job(3).in_repair
+    assert scenario.job(3).in_repair

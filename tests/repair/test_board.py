@@ -9,12 +9,12 @@ from repair.actions.repair import repair
 from repair.actions.resume import resume
 from repair.actions.unblock import unblock
 from tests.support.pages import form_data, parse, text_of
-from tests.support.world import town
+from tests.support.scenario import town
 
 
 @pytest.fixture
-def articles(world):
-    return world.apply(templates=None, required=["title", "body"])
+def articles(scenario):
+    return scenario.apply(templates=None, required=["title", "body"])
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def proposal(articles, editor):
     return propose(editor, articles, title="Tides", terms={"goal": "Explain them."})
 
 
-def test_a_person_takes_a_proposal_through_the_writing_stages(world, proposal, editor, lead):
+def test_a_person_takes_a_proposal_through_the_writing_stages(scenario, proposal, editor, lead):
     def write(rerun=None, **values):
         return repair(editor, proposal, values=values, rerun=rerun, reason="Written.").stage
 
@@ -31,9 +31,9 @@ def test_a_person_takes_a_proposal_through_the_writing_stages(world, proposal, e
     assert stages == ["proposed", "ready_for_research", "brief_drafted", "draft_ready"]
 
     resume(editor, proposal, reason="Ready.")
-    world.run()
-    assert "The moon does it." in world.html("/tides/")
-    assert "spring tides" not in world.html("/tides/")
+    scenario.run()
+    assert "The moon does it." in scenario.html("/tides/")
+    assert "spring tides" not in scenario.html("/tides/")
     assert Job.objects.get().run == 1
 
 
@@ -46,14 +46,14 @@ def test_a_proposal_runs_only_once_a_lead_has_accepted_it(proposal, editor, acti
 
 
 @pytest.mark.parametrize("action", [repair, resume])
-def test_a_blocked_job_moves_only_when_it_is_unblocked(world, editor, action):
-    job = block(editor, world.run(town(1, region="")), reason="Waiting for the council.")
+def test_a_blocked_job_moves_only_when_it_is_unblocked(scenario, editor, action):
+    job = block(editor, scenario.run(town(1, region="")), reason="Waiting for the council.")
     with pytest.raises(Refusal, match="Unblock it"):
         action(editor, job, reason="Go.")
-    assert world.run(town(1)).stage == "blocked"
+    assert scenario.run(town(1)).stage == "blocked"
 
     unblock(editor, job, reason="They answered.")
-    assert world.run(town(1)).state == State.COMPLETED
+    assert scenario.run(town(1)).state == State.COMPLETED
 
 
 def test_unblocking_a_proposal_does_not_accept_it(proposal, editor):
@@ -72,9 +72,9 @@ def test_the_form_proposes_one_job_however_often_it_is_sent(articles, as_, revie
     assert (job.gates, job.terms) == (["approval"], {"risk": "high", "due": "2999-01-01"})
 
 
-def test_the_board_has_every_stage_and_a_pipelines_own_with_exact_counts(world, as_, viewer):
-    world.apply(gates=["legal"])
-    world.run(*map(town, range(6)))
+def test_the_board_has_every_stage_and_a_pipelines_own_with_exact_counts(scenario, as_, viewer):
+    scenario.apply(gates=["legal"])
+    scenario.run(*map(town, range(6)))
     client = as_(viewer)
     board = client.get("/board/")
 
@@ -84,10 +84,10 @@ def test_the_board_has_every_stage_and_a_pipelines_own_with_exact_counts(world, 
     assert len(parse(client.get(see_all)).css(".row")) == 6
 
 
-def test_unblocking_is_no_decision_to_repeat_a_write(world, cms, editor):
-    world.use_webhook(cms, idempotent=False)
+def test_unblocking_is_no_decision_to_repeat_a_write(scenario, cms, editor):
+    scenario.use_webhook(cms, idempotent=False)
     cms.faults, cms.tells_status = ["lose reply"], False
-    unblock(editor, block(editor, world.run(town(1)), reason="Wait."), reason="Go on.")
-    world.run()
+    unblock(editor, block(editor, scenario.run(town(1)), reason="Wait."), reason="Go on.")
+    scenario.run()
 
-    assert (world.job(1).state, len(cms.publish_requests)) == (State.PAUSED, 1)
+    assert (scenario.job(1).state, len(cms.publish_requests)) == (State.PAUSED, 1)

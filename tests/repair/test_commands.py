@@ -5,7 +5,7 @@ import json
 import pytest
 
 from jobs.pipelines import toml
-from tests.support.world import STATIC, TOWNS, town
+from tests.support.scenario import STATIC, TOWNS, town
 
 pytestmark = pytest.mark.database("sqlite")
 
@@ -20,13 +20,13 @@ def ok(result):
     return result.stdout
 
 
-def test_from_a_pipeline_file_to_a_repaired_page(world, mendery):
+def test_from_a_pipeline_file_to_a_repaired_page(scenario, mendery):
     run = mendery.command
-    file = world.home / "towns.toml"
+    file = scenario.home / "towns.toml"
     file.write_text(
         toml.dumps({"site": {"atlas": STATIC}, "pipeline": {"towns": toml.loads(TOWNS)}})
     )
-    table = world.table([town(1, "Ashford"), town(2, "Ashford", "Surrey")])
+    table = scenario.table([town(1, "Ashford"), town(2, "Ashford", "Surrey")])
 
     assert "pipeline towns: saved (version 1)" in ok(run("apply", file))
     ok(run("user", "add", "ed", "--role", "editor", "--password-stdin", stdin="a long phrase\n"))
@@ -74,8 +74,8 @@ def test_from_a_pipeline_file_to_a_repaired_page(world, mendery):
         (["flush"], 2, "Unknown command “flush”"),
     ],
 )
-def test_a_refusal_is_one_message_and_no_traceback(world, mendery, arguments, status, message):
-    world.apply()
+def test_a_refusal_is_one_message_and_no_traceback(scenario, mendery, arguments, status, message):
+    scenario.apply()
     result = mendery.command(*arguments)
 
     assert (result.returncode, result.stdout) == (status, "")
@@ -99,21 +99,21 @@ def test_a_bad_setting_stops_the_command_with_a_hint(mendery, name, value):
     assert result.stderr.startswith(f"{name} must")
 
 
-def test_imported_text_cannot_steer_the_terminal(world, mendery):
-    job = world.run(town(1, "\x1b[2JDeal"))
+def test_imported_text_cannot_steer_the_terminal(scenario, mendery):
+    job = scenario.run(town(1, "\x1b[2JDeal"))
 
     assert "\x1b" not in ok(mendery.command("jobs")) + ok(mendery.command("job", job.pk))
 
 
-def test_an_ascii_locale_is_no_obstacle(world, mendery):
-    world.run(town(1, "Łódź"))
+def test_an_ascii_locale_is_no_obstacle(scenario, mendery):
+    scenario.run(town(1, "Łódź"))
     mendery.env["PYTHONIOENCODING"] = "ascii"
 
     assert "\\u0141" in ok(mendery.command("jobs"))
 
 
-def test_drain_gives_up_at_its_timeout_and_loses_nothing(world, mendery):
-    world.add(town(1))
+def test_drain_gives_up_at_its_timeout_and_loses_nothing(scenario, mendery):
+    scenario.add(town(1))
     result = mendery.command("drain", "--timeout", "0")
 
-    assert (result.returncode, world.job(1).state) == (1, "queued")
+    assert (result.returncode, scenario.job(1).state) == (1, "queued")

@@ -25,7 +25,7 @@ from repair.insights.scope import Scope
 from tests.support.batches import previewed
 from tests.support.history import at_rate, attempts
 from tests.support.pages import form_data, parse, text_of
-from tests.support.world import STATIC, town, with_step
+from tests.support.scenario import STATIC, town, with_step
 
 HOUR = 3600
 WHY = {"reason": "Because."}
@@ -66,44 +66,44 @@ REVIEWS = [("7", 36, 2, "changes"), ("8", 39, 5, "approve")]  # The hour, and th
 
 
 @pytest.fixture
-def story(world, script, editor, reviewer):
+def story(scenario, script, editor, reviewer):
     def run(*rows, **options):
-        world.add(*rows, **options) if rows else None
-        world.run()
+        scenario.add(*rows, **options) if rows else None
+        scenario.run()
 
     with time_machine.travel(at(0), tick=False) as clock:
-        world.apply(steps=with_step("calling"), retry={"base_seconds": 60})
-        world.site = STATIC | {"folder": "other"}
-        world.apply("gated", site="other", gates=["source"])
+        scenario.apply(steps=with_step("calling"), retry={"base_seconds": 60})
+        scenario.site = STATIC | {"folder": "other"}
+        scenario.apply("gated", site="other", gates=["source"])
         for hour, act in [
             (0, lambda: run(town(1, "Deal", ""), town(2, "Deal", ""))),
             (0.25, lambda: run(town(3, region=""))),
-            (2, lambda: repair(editor, world.job(1), values={"region": "Kent"}, **WHY)),
-            (5.9, lambda: repair(editor, world.job(2), values={"region": "Fife"}, **WHY)),
+            (2, lambda: repair(editor, scenario.job(1), values={"region": "Kent"}, **WHY)),
+            (5.9, lambda: repair(editor, scenario.job(2), values={"region": "Fife"}, **WHY)),
             (6, lambda: (script.append(StepError("timeout", "Slow.")), run(town(4)))),
             (7, lambda: script.append(StepError("timeout", "Slow."))),
             (8, lambda: None),
             (11, lambda: (script.append(ValueError()), run(town(5)))),
-            (12, lambda: abandon(editor, world.job(3), **WHY)),
+            (12, lambda: abandon(editor, scenario.job(3), **WHY)),
             (
                 29,
                 lambda: repair(
                     editor,
-                    pause(editor, world.job(2), **WHY),
+                    pause(editor, scenario.job(2), **WHY),
                     values={"path": "/b/"},
                     rerun=None,
                     **WHY,
                 ),
             ),
-            (30, lambda: resume(editor, world.job(2), **WHY)),
+            (30, lambda: resume(editor, scenario.job(2), **WHY)),
             (33.9, lambda: run(town(6, region=""))),
             (34, lambda: run(town(7), town(8), pipeline="gated")),
-            (36, lambda: review(reviewer, world.job(7), Decision.CHANGES, note="No.")),
-            (39, lambda: review(reviewer, world.job(8), Decision.APPROVE)),
+            (36, lambda: review(reviewer, scenario.job(7), Decision.CHANGES, note="No.")),
+            (39, lambda: review(reviewer, scenario.job(8), Decision.APPROVE)),
         ]:
             clock.move_to(at(hour))
             act()
-            world.run()
+            scenario.run()
         clock.move_to(at(58))
         yield
 
@@ -208,13 +208,13 @@ def test_a_day_on_which_the_clocks_change_has_its_own_hours():
         *("since=2000-01-01", "until=2000-01-01", "site=none"),
     ],
 )
-def test_a_choice_that_makes_no_sense_still_gives_a_dashboard(world, as_, viewer, query):
-    world.conflict()
+def test_a_choice_that_makes_no_sense_still_gives_a_dashboard(scenario, as_, viewer, query):
+    scenario.conflict()
     assert "Review health" in text_of(as_(viewer).get(f"/dashboard/?{query}"))
 
 
-def test_counts_are_exact_however_far_the_pass_has_come(world, monkeypatch):
-    job = world.run(town(1))
+def test_counts_are_exact_however_far_the_pass_has_come(scenario, monkeypatch):
+    job = scenario.run(town(1))
     open_one = Attempt.objects.create(
         job=job, run=1, step="x", pipeline_version=job.pipeline.current, started_at=timezone.now()
     )
@@ -247,29 +247,29 @@ def said(**which):
 
 
 @pytest.fixture
-def job(world):
-    world.add(town(1), hold=True)
-    return world.job(1)
+def job(scenario):
+    scenario.add(town(1), hold=True)
+    return scenario.job(1)
 
 
-def test_a_new_version_is_named_with_both_rates(world, job):
+def test_a_new_version_is_named_with_both_rates(scenario, job):
     at_rate(job, "validate", 500, 10, "too_long", "title", at=timezone.now() - timedelta(days=9))
-    world.apply(limits={"title": {"max": 50}})
+    scenario.apply(limits={"title": {"max": 50}})
     at_rate(job, "validate", 100, 2, "too_long", "title")
-    world.apply(limits={"title": {"max": 9}})
+    scenario.apply(limits={"title": {"max": 9}})
     at_rate(job, "validate", 100, 31, "too_long", "title")
 
     sentence = "The title check rejects 31% of Towns pages since version 3, up from 2%."
     assert said() == [("version", sentence)]
 
 
-def test_a_source_file_a_pipeline_and_a_provider_are_each_named(world, job):
-    world.import_path(world.table([town(2)]).rename(world.home / "north.csv"), hold=True)
+def test_a_source_file_a_pipeline_and_a_provider_are_each_named(scenario, job):
+    scenario.import_path(scenario.table([town(2)]).rename(scenario.home / "north.csv"), hold=True)
     at_rate(job, "validate", 400, 4, "missing_field", "region")
-    at_rate(world.job(2), "validate", 100, 40, "missing_field", "region")
-    world.add(town(3), pipeline="farms", hold=True)
+    at_rate(scenario.job(2), "validate", 100, 40, "missing_field", "region")
+    scenario.add(town(3), pipeline="farms", hold=True)
     at_rate(job, "assign_url", 500, 5, "url_conflict")
-    at_rate(world.job(3), "assign_url", 200, 30, "url_conflict")
+    at_rate(scenario.job(3), "assign_url", 200, 30, "url_conflict")
     at_rate(
         job, "publish", 300, 3, "timeout", dependency="cms", at=timezone.now() - timedelta(days=9)
     )
@@ -290,9 +290,9 @@ def test_a_source_file_a_pipeline_and_a_provider_are_each_named(world, job):
     assert [on for on, _ in said(pipeline="farms")] == ["pipeline"]
 
 
-def test_scattered_failures_are_called_isolated(world, job, as_, viewer):
+def test_scattered_failures_are_called_isolated(scenario, job, as_, viewer):
     at_rate(job, "validate", 300, 9, "too_long", "title")
-    world.apply(label="Places")
+    scenario.apply(label="Places")
     at_rate(job, "validate", 3, 1, "too_long", "title")
 
     assert text_of(as_(viewer).get("/dashboard/"), "#headline") == "The failures look isolated."
@@ -304,21 +304,23 @@ def test_a_gate_has_no_failure_rate_since_only_its_refusals_are_attempts(job, as
     assert (said(), parse(as_(viewer).get("/dashboard/")).css('[aria-label^="Source"]')) == ([], [])
 
 
-def test_an_approval_is_hasty_if_the_page_was_open_too_briefly(world, reviewer, as_):
-    world.apply(
+def test_an_approval_is_hasty_if_the_page_was_open_too_briefly(scenario, reviewer, as_):
+    scenario.apply(
         gates=["source", "approval"], templates={"title": "{{ name }}", "body": "word " * 600}
     )
     with time_machine.travel(timezone.now(), tick=False) as clock:
-        world.run(town(1), town(2), town(3))
+        scenario.run(town(1), town(2), town(3))
         clock.shift(50)
-        review(reviewer, world.job(3), Decision.APPROVE)  # With no screen, the wait is all we know.
+        review(
+            reviewer, scenario.job(3), Decision.APPROVE
+        )  # With no screen, the wait is all we know.
         clock.shift(HOUR)
         for key, seconds, gate in [(1, 59, "source"), (2, 61, "source"), (2, 1, "approval")]:
-            client, address = as_(reviewer), f"/jobs/{world.job(key).pk}/review/"
+            client, address = as_(reviewer), f"/jobs/{scenario.job(key).pk}/review/"
             form = form_data(client.get(address), "#review")
             clock.shift(seconds)
             client.post(address, form | {"do": "approve", "gate": gate})
-            world.run()
+            scenario.run()
 
     assert list(Review.objects.order_by("id").values_list("hasty", flat=True)) == [
         True,

@@ -31,10 +31,10 @@ FAILURE = {
 
 
 @pytest.fixture
-def report(world, cms, api, lead):
+def report(scenario, cms, api, lead):
     site = {"kind": "external", "base_url": "https://shop.example", "url": cms.url}
     site |= {"secret_env": "MENDERY_SECRET_CMS"}
-    world.configure(site={"shop": site}, pipeline={"feeds": {"site": "shop"}})
+    scenario.configure(site={"shop": site}, pipeline={"feeds": {"site": "shop"}})
     return lambda failure=None, **more: api(
         lead, "pipelines/feeds/reports", key="A1", failure=failure, **more
     )
@@ -45,31 +45,31 @@ def sent_back(cms):
 
 
 def test_a_failure_is_repaired_handed_back_and_closed_by_its_report(
-    world, cms, report, as_, editor
+    scenario, cms, report, as_, editor
 ):
     assert report(FAILURE).json()["state"] == State.NEEDS_MANUAL_REPAIR
-    client, address = as_(editor), world.job("A1").get_absolute_url()
+    client, address = as_(editor), scenario.job("A1").get_absolute_url()
     form = form_data(client.get(address))
     assert [name for name in form if name.startswith("f-")] == ["f-price", "f-path", "f-productid"]
     assert "must be a number" in text_of(client.post(address, form | {"f-price": "2,5"} | WHY))
     client.post(address, form | {"f-price": "5", "do": "job"} | WHY)
-    world.run()
+    scenario.run()
 
     [data] = sent_back(cms)
     assert (data["task"], data["scope"]) == ("shop.price", "job")
     assert data["fields"] == FAILURE["fields"] | {"price": 5}
     assert text_of(client.get(address), "#headline") == "shop has the corrected fields."
     assert report(ticket=data["ticket"]).json()["state"] == State.COMPLETED
-    assert world.breaches() == []
+    assert scenario.breaches() == []
 
 
 def test_a_second_failure_reopens_it_and_a_repeat_or_an_old_ticket_changes_nothing(
-    world, cms, report, editor
+    scenario, cms, report, editor
 ):
     report(FAILURE, id="first")
     for _ in range(2):
-        repair(editor, world.job("A1"), **WHY)
-        world.run()
+        repair(editor, scenario.job("A1"), **WHY)
+        scenario.run()
     old, new = (data["ticket"] for data in sent_back(cms))
 
     assert report(FAILURE, id="first").json()["state"] == State.RETRY_WAIT
@@ -77,14 +77,14 @@ def test_a_second_failure_reopens_it_and_a_repeat_or_an_old_ticket_changes_nothi
     assert (
         report(FAILURE | {"message": "Still."}, ticket=new).json()["failure"]["message"] == "Still."
     )
-    assert (Job.objects.count(), world.job("A1").failures.count()) == (1, 2)
+    assert (Job.objects.count(), scenario.job("A1").failures.count()) == (1, 2)
 
 
 @pytest.mark.parametrize(
     ("failure", "state"), [(None, "completed"), (FAILURE, "needs_manual_repair")]
 )
 def test_a_report_may_arrive_before_the_request_has_been_answered(
-    world, report, editor, monkeypatch, failure, state
+    scenario, report, editor, monkeypatch, failure, state
 ):
     report(FAILURE)
 
@@ -93,44 +93,44 @@ def test_a_report_may_arrive_before_the_request_has_been_answered(
         return Reply(204, b"")
 
     monkeypatch.setattr(Receiver, "send", send)
-    repair(editor, world.job("A1"), **WHY)
-    world.run()
-    assert (world.job("A1").state, world.breaches()) == (state, [])
+    repair(editor, scenario.job("A1"), **WHY)
+    scenario.run()
+    assert (scenario.job("A1").state, scenario.breaches()) == (state, [])
 
 
-def test_a_report_that_never_comes_is_a_failure(world, report, editor, monkeypatch):
+def test_a_report_that_never_comes_is_a_failure(scenario, report, editor, monkeypatch):
     report(FAILURE)
-    repair(editor, world.job("A1"), **WHY)
-    world.run()
+    repair(editor, scenario.job("A1"), **WHY)
+    scenario.run()
     later = timezone.now() + timedelta(hours=25)
     monkeypatch.setattr(timezone, "now", lambda: later)
-    world.run()
+    scenario.run()
 
-    assert world.job("A1").failure.message == "shop has not reported within 24 hours."
+    assert scenario.job("A1").failure.message == "shop has not reported within 24 hours."
 
 
 def test_a_gate_stands_before_the_hand_back_and_covers_every_field(
-    world, cms, report, editor, reviewer
+    scenario, cms, report, editor, reviewer
 ):
-    world.configure(pipeline={"feeds": {"site": "shop", "gates": ["approval"]}})
+    scenario.configure(pipeline={"feeds": {"site": "shop", "gates": ["approval"]}})
     report(FAILURE)
-    repair(editor, world.job("A1"), values={"price": "5"}, **WHY)
-    world.run()
+    repair(editor, scenario.job("A1"), values={"price": "5"}, **WHY)
+    scenario.run()
     repair(
-        editor, review(reviewer, world.job("A1"), Decision.APPROVE), values={"price": "6"}, **WHY
+        editor, review(reviewer, scenario.job("A1"), Decision.APPROVE), values={"price": "6"}, **WHY
     )
-    world.run()
+    scenario.run()
 
-    assert (world.job("A1").state, sent_back(cms)) == (State.AWAITING_REVIEW, [])
+    assert (scenario.job("A1").state, sent_back(cms)) == (State.AWAITING_REVIEW, [])
 
 
 @pytest.mark.database("sqlite")
-def test_the_documented_celery_app_has_its_task_repaired(world, mendery, lead, editor):
+def test_the_documented_celery_app_has_its_task_repaired(scenario, mendery, lead, editor):
     port, [app] = free_port(), blocks("docs/elsewhere.md", "python")
-    (world.home / "shop.py").write_text(app)
+    (scenario.home / "shop.py").write_text(app)
     document = tomllib.loads(blocks("docs/elsewhere.md", "toml")[0])
     document["site"]["shop"]["url"] = f"http://127.0.0.1:{port}/"
-    world.configure(**document)
+    scenario.configure(**document)
     mendery.env["MENDERY_SECRET_SHOP"] = SECRET
     mendery.up()
 
@@ -159,8 +159,8 @@ def test_the_documented_celery_app_has_its_task_repaired(world, mendery, lead, e
             ],
         }
         for name, arguments in commands.items():
-            log = world.home / f"{name}.log"
-            mendery.processes.append(Process([sys.executable, *arguments], env, log, world.home))
+            log = scenario.home / f"{name}.log"
+            mendery.processes.append(Process([sys.executable, *arguments], env, log, scenario.home))
         job = until(Job.objects.first, "the failure to be reported")
         mendery.processes[-2].says("Booting worker")
         assert (job.failure.message, job.failure.fields) == (

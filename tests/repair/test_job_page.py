@@ -6,14 +6,14 @@ from repair.actions.repair import repair
 from repair.presenters.diffs import difference
 from tests.support.batches import previewed
 from tests.support.pages import form_data, parse, text_of
-from tests.support.world import town
+from tests.support.scenario import town
 
 pytestmark = pytest.mark.database("sqlite")
 
 
 @pytest.fixture
-def job(world):
-    return world.conflict()
+def job(scenario):
+    return scenario.conflict()
 
 
 def opened(client, job):
@@ -37,8 +37,8 @@ def test_the_first_screen_says_what_failed_where_and_whether_it_is_live(job, as_
     assert text_of(response, "#main-button") == "Re-run from Assign URL"
 
 
-def test_only_what_was_typed_becomes_an_override(world, as_, editor):
-    job = world.run(town(1, "Ashford"), town(2, "Ashford", "Surrey", note="One\ntwo "))
+def test_only_what_was_typed_becomes_an_override(scenario, as_, editor):
+    job = scenario.run(town(1, "Ashford"), town(2, "Ashford", "Surrey", note="One\ntwo "))
     response = opened(as_(editor), job)(path="/surrey/")
 
     assert response.status_code == 302
@@ -64,11 +64,11 @@ def test_the_plan_follows_the_typing_and_stores_nothing(job, as_, editor):
         ("abandon", State.ABANDONED),
     ],
 )
-def test_each_button_does_what_it_says(world, job, as_, editor, button, state):
+def test_each_button_does_what_it_says(scenario, job, as_, editor, button, state):
     client = as_(editor)
 
     assert opened(client, job)(do=button, path="/new/").status_code == 302
-    assert world.job(2).state == state
+    assert scenario.job(2).state == state
     assert client.get(job.get_absolute_url()).status_code == 200
 
 
@@ -84,11 +84,11 @@ def test_a_refusal_stands_beside_its_input_and_keeps_the_text(job, as_, editor, 
     assert form_data(response)["f-title"] == "Typed"
 
 
-def test_a_double_click_makes_one_change_and_one_run(world, job, as_, editor):
+def test_a_double_click_makes_one_change_and_one_run(scenario, job, as_, editor):
     send = opened(as_(editor), job)
 
     assert [send(path="surrey").status_code for _ in range(2)] == [302, 302]
-    assert (job.events.filter(action="edited").count(), world.job(2).run) == (1, 2)
+    assert (job.events.filter(action="edited").count(), scenario.job(2).run) == (1, 2)
 
 
 def test_other_text_from_a_second_tab_is_a_conflict_not_a_double_click(job, as_, editor):
@@ -99,7 +99,7 @@ def test_other_text_from_a_second_tab_is_a_conflict_not_a_double_click(job, as_,
 
 
 def test_the_second_person_keeps_their_text_and_sees_both_values(
-    world, job, as_, editor, colleague
+    scenario, job, as_, editor, colleague
 ):
     client = as_(colleague)
     first, second = opened(as_(editor), job), opened(client, job)
@@ -117,21 +117,24 @@ def test_the_second_person_keeps_their_text_and_sees_both_values(
     )
 
     assert client.post(job.get_absolute_url(), data).status_code == 302
-    assert (world.fields(2)["path"], world.fields(2)["title"]) == ("/second/", "First's title")
+    assert (scenario.fields(2)["path"], scenario.fields(2)["title"]) == (
+        "/second/",
+        "First's title",
+    )
 
 
-def test_text_is_kept_even_if_the_job_has_finished_meanwhile(world, job, as_, editor, colleague):
+def test_text_is_kept_even_if_the_job_has_finished_meanwhile(scenario, job, as_, editor, colleague):
     send = opened(as_(colleague), job)
     repair(editor, job, values={"path": "/first/"}, reason="Fix.")
-    world.run()
+    scenario.run()
     response = send(body="An hour's work")
 
     assert (response.status_code, form_data(response)["f-body"]) == (409, "An hour's work")
 
 
-def test_an_override_shows_what_lies_beneath_and_can_be_reset(world, job, as_, editor):
+def test_an_override_shows_what_lies_beneath_and_can_be_reset(scenario, job, as_, editor):
     repair(editor, job, values={"region": "Middlesex"}, rerun=None, reason="Older county.")
-    world.run(town(2, "Ashford", "Sussex"))
+    scenario.run(town(2, "Ashford", "Sussex"))
     client = as_(editor)
     response = client.get(job.get_absolute_url())
     assert "has changed since. Their edit still wins over: Sussex" in text_of(
@@ -139,15 +142,15 @@ def test_an_override_shows_what_lies_beneath_and_can_be_reset(world, job, as_, e
     )
 
     client.post(job.get_absolute_url(), form_data(response) | {"reset": "region", "reason": "x"})
-    assert world.fields(2)["region"] == "Sussex"
+    assert scenario.fields(2)["region"] == "Sussex"
 
 
-def test_a_list_is_edited_a_line_at_a_time(world, as_, editor):
-    world.apply(templates=None, required=[])
-    (world.home / "a.md").write_text("---\ntags: [a, b]\nitems: {x: y}\n---\nText")
-    world.import_path(world.home / "a.md")
-    world.run()
-    opened(as_(editor), world.job("a.md"))(tags="a\r\nc, d\r\n")
+def test_a_list_is_edited_a_line_at_a_time(scenario, as_, editor):
+    scenario.apply(templates=None, required=[])
+    (scenario.home / "a.md").write_text("---\ntags: [a, b]\nitems: {x: y}\n---\nText")
+    scenario.import_path(scenario.home / "a.md")
+    scenario.run()
+    opened(as_(editor), scenario.job("a.md"))(tags="a\r\nc, d\r\n")
 
     assert dict(Override.objects.values_list("field", "value")) == {"tags": ["a", "c, d"]}
 
@@ -160,9 +163,9 @@ def test_a_job_that_a_colleague_has_is_read_only(job, as_, editor, colleague):
     assert "colleague has claimed this job" in text_of(response, ".decide")
 
 
-def test_users_text_stays_text_on_every_screen(world, as_, editor):
+def test_users_text_stays_text_on_every_screen(scenario, as_, editor):
     attack = '"><script>alert(1)</script>'
-    job = world.run(town(1, attack), town(2, attack, attack))
+    job = scenario.run(town(1, attack), town(2, attack, attack))
     repair(editor, job, values={"title": attack + "!"}, rerun=None, reason=attack)
     batch = previewed(editor, "edit", field="description", value=attack)
 
@@ -172,7 +175,7 @@ def test_users_text_stays_text_on_every_screen(world, as_, editor):
         f"/?q={attack}",
         job.get_absolute_url(),
         "/audit/",
-        *("/causes/", "/pages/", world.page(1).get_absolute_url(), "/batches/", "/batches/new/"),
+        *("/causes/", "/pages/", scenario.page(1).get_absolute_url(), "/batches/", "/batches/new/"),
         *(f"/batches/{batch.pk}/{end}" for end in ("", f"sample/{batch.items.get().pk}/")),
     ]:
         response = as_(editor).get(address)
@@ -199,11 +202,13 @@ def test_another_button_from_a_stale_form_is_no_double_click(job, as_, editor):
     assert send(do="onward", path="/new/").status_code == 409
 
 
-def test_text_kept_from_an_older_page_overwrites_nothing_unseen(world, job, as_, editor, colleague):
+def test_text_kept_from_an_older_page_overwrites_nothing_unseen(
+    scenario, job, as_, editor, colleague
+):
     client = as_(editor)
     old = form_data(client.get(job.get_absolute_url()))
     newer = repair(colleague, job, values={"title": "Theirs"}, rerun=None, reason="Edit.")
     sent = old | {"version": newer.version, "f-title": "Mine", "reason": "Edit too."}
 
     assert client.post(job.get_absolute_url(), sent).status_code == 409
-    assert world.fields(2)["title"] == "Theirs"
+    assert scenario.fields(2)["title"] == "Theirs"

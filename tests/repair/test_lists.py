@@ -5,18 +5,18 @@ from jobs.models import Job, Presence
 from repair.actions.claim import claim
 from repair.actions.repair import repair
 from tests.support.pages import parse, text_of
-from tests.support.world import town
+from tests.support.scenario import town
 
 
 def titles(response):
     return [link.text() for link in parse(response).css(".row-link")]
 
 
-def test_the_queue_has_exact_counts_and_the_most_urgent_first(world, as_, editor, colleague):
-    world.run(town(0), *(town(n, region="") for n in (1, 2, 3)))
+def test_the_queue_has_exact_counts_and_the_most_urgent_first(scenario, as_, editor, colleague):
+    scenario.run(town(0), *(town(n, region="") for n in (1, 2, 3)))
     Job.objects.filter(page__key="3").update(priority=4)
-    claim(editor, world.job(1))
-    claim(colleague, world.job(2))
+    claim(editor, scenario.job(1))
+    claim(colleague, scenario.job(2))
     client = as_(editor)
 
     assert text_of(client.get("/"), ".tabs") == "Mine 1 Unassigned 1 All 3"
@@ -36,18 +36,18 @@ def test_the_queue_has_exact_counts_and_the_most_urgent_first(world, as_, editor
         ("q=%00&tab=nonsense&after=nonsense", ["Ashford", "Deal"]),
     ],
 )
-def test_filters_live_in_the_address(world, as_, viewer, query, found):
-    world.conflict()
-    world.run(town(3, "Deal", region=""))
+def test_filters_live_in_the_address(scenario, as_, viewer, query, found):
+    scenario.conflict()
+    scenario.run(town(3, "Deal", region=""))
 
     assert titles(as_(viewer).get(f"/?{query}")) == found
 
 
-def test_paging_shows_every_job_once_even_as_jobs_leave(world, as_, editor):
-    world.run(*(town(n, region="") for n in range(60)))
+def test_paging_shows_every_job_once_even_as_jobs_leave(scenario, as_, editor):
+    scenario.run(*(town(n, region="") for n in range(60)))
     client = as_(editor)
     first = client.get("/")
-    repair(editor, world.job(0), reason="Again.")
+    repair(editor, scenario.job(0), reason="Again.")
     second = client.get("/" + parse(first).css_first("[rel=next]").attrs["href"])
 
     assert titles(first) + titles(second) == [f"Town {n}" for n in range(60)]
@@ -65,8 +65,8 @@ def test_a_banner_says_when_no_worker_is_running(db, as_, viewer):
     assert parse(as_(viewer).get("/")).css("main .banner") == []
 
 
-def test_the_audit_log_opens_on_what_people_decided(world, as_, editor):
-    repair(editor, world.conflict(), values={"region": "Sussex"}, reason="It moved.")
+def test_the_audit_log_opens_on_what_people_decided(scenario, as_, editor):
+    repair(editor, scenario.conflict(), values={"region": "Sussex"}, reason="It moved.")
     response = as_(editor).get("/audit/")
 
     assert "editor edited the page · Ashford It moved. Region SurreySussex" in text_of(response)
@@ -74,9 +74,9 @@ def test_the_audit_log_opens_on_what_people_decided(world, as_, editor):
     assert "started the job" in text_of(as_(editor).get("/audit/?show=all"))
 
 
-def test_a_static_site_can_be_read_from_the_console_but_runs_no_script(world, as_, viewer):
-    world.apply(templates={"title": "T", "path": "/a/", "body": "[B](/b/) [C](//c.example/)"})
-    world.run(town(1))
+def test_a_static_site_can_be_read_from_the_console_but_runs_no_script(scenario, as_, viewer):
+    scenario.apply(templates={"title": "T", "path": "/a/", "body": "[B](/b/) [C](//c.example/)"})
+    scenario.run(town(1))
     response = as_(viewer).get("/sites/atlas/live/a/")
 
     links = [link.attrs["href"] for link in parse(response).css("main a")]
@@ -88,8 +88,10 @@ def test_a_static_site_can_be_read_from_the_console_but_runs_no_script(world, as
 @pytest.mark.parametrize(
     "path", ["../rows.csv", "%2e%2e/rows.csv", "{home}/rows.csv", "out", "%00", "x" * 300]
 )
-def test_the_console_serves_nothing_outside_a_sites_folder(world, as_, viewer, path):
-    world.run(town(1))
-    (world.folder / "out").symlink_to(world.home / "rows.csv")
+def test_the_console_serves_nothing_outside_a_sites_folder(scenario, as_, viewer, path):
+    scenario.run(town(1))
+    (scenario.folder / "out").symlink_to(scenario.home / "rows.csv")
 
-    assert as_(viewer).get(f"/sites/atlas/live/{path.format(home=world.home)}").status_code == 404
+    assert (
+        as_(viewer).get(f"/sites/atlas/live/{path.format(home=scenario.home)}").status_code == 404
+    )

@@ -13,7 +13,7 @@ from repair.actions.import_measurements import import_measurements
 from repair.actions.repair import repair
 from repair.actions.revise import revise
 from tests.support.pages import text_of
-from tests.support.world import town
+from tests.support.scenario import town
 
 DEAL = "https://atlas.example/deal/"
 PAGES = f"Top pages,Clicks,Impressions,CTR,Position\n{DEAL},12,3400,0.35%,7.25\n"
@@ -67,36 +67,40 @@ def test_another_table_is_refused(tmp_path, text):
         read_export(written(tmp_path, text))
 
 
-def test_figures_show_on_the_page_and_raise_its_jobs_priority(world, lead, as_):
-    world.run(town(1, "Deal"), town(2, "Rye"))
-    world.run(town(1, "Deal", region=""), town(2, "Rye", region=""))
-    file = SimpleUploadedFile("export.zip", zipped(world.home).read_bytes())
+def test_figures_show_on_the_page_and_raise_its_jobs_priority(scenario, lead, as_):
+    scenario.run(town(1, "Deal"), town(2, "Rye"))
+    scenario.run(town(1, "Deal", region=""), town(2, "Rye", region=""))
+    file = SimpleUploadedFile("export.zip", zipped(scenario.home).read_bytes())
 
     as_(lead).post("/sites/atlas/", {"do": "measure", "file": file})
-    world.run()
+    scenario.run()
 
-    shown = text_of(as_(lead).get(world.page(1).get_absolute_url()), ".figures tbody :is(th, td)")
+    shown = text_of(
+        as_(lead).get(scenario.page(1).get_absolute_url()), ".figures tbody :is(th, td)"
+    )
     assert shown == "1 Mar to 28 Mar 2026 12 3,400 7.3"
-    assert [world.job(key).priority for key in (1, 2)] == [Priority.URGENT, Priority.NORMAL]
+    assert [scenario.job(key).priority for key in (1, 2)] == [Priority.URGENT, Priority.NORMAL]
 
 
-def test_an_import_can_be_repeated_and_an_older_one_does_not_count_as_the_latest(world, lead, api):
-    world.run(town(1, "Deal"))
+def test_an_import_can_be_repeated_and_an_older_one_does_not_count_as_the_latest(
+    scenario, lead, api
+):
+    scenario.run(town(1, "Deal"))
     for until, text in [("2026-03-01", PAGES)] * 2 + [("2026-01-01", PAGES.replace("3400", "9"))]:
         file = b64encode(text.encode()).decode()
         reply = api(lead, "sites/atlas/measurements", file_name="a.csv", file=file, until=until)
         assert reply.json()["pages"] == 1
 
-    assert (Measurement.objects.count(), world.page(1).impressions) == (2, 3400)
+    assert (Measurement.objects.count(), scenario.page(1).impressions) == (2, 3400)
 
 
-def test_old_addresses_add_up_and_what_cannot_be_used_is_named(world, lead):
-    job = revise(lead, world.run(town(1, "Deal")), reason="Move it.")
+def test_old_addresses_add_up_and_what_cannot_be_used_is_named(scenario, lead):
+    job = revise(lead, scenario.run(town(1, "Deal")), reason="Move it.")
     repair(lead, job, values={"path": "/kent/deal/"}, reason="Move it.")
-    world.run()
+    scenario.run()
     new = "https://atlas.example/kent/deal/"
     more = f"{new},8,600,1%,2\n{new}#map,5,500,1%,2\n{new}x/,1,1,1%,1\n{new},many,1,1%,1\n"
-    path = written(world.home, PAGES + more)
+    path = written(scenario.home, PAGES + more)
 
     result = import_measurements(lead, Site.objects.get(), path, until=date(2026, 3, 1))
 

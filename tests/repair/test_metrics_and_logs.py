@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from jobs import logs
 from jobs.accounts import tokens
 from tests.support.history import attempts
-from tests.support.world import town, with_step
+from tests.support.scenario import town, with_step
 
 
 def scrape(actor):
@@ -20,9 +20,9 @@ def scrape(actor):
     }
 
 
-def test_prometheus_reads_the_counts(world, viewer):
-    world.conflict()
-    attempts(world.job(1), "publish", 2, "timeout")  # No pass has added these up yet.
+def test_prometheus_reads_the_counts(scenario, viewer):
+    scenario.conflict()
+    attempts(scenario.job(1), "publish", 2, "timeout")  # No pass has added these up yet.
 
     samples = scrape(viewer)
 
@@ -37,13 +37,13 @@ def test_prometheus_reads_the_counts(world, viewer):
     assert samples["mendery_processes", "worker"] == 0
 
 
-def test_more_pages_files_and_strange_codes_add_no_series(world, viewer):
-    attempts(world.conflict(), "publish", 1, "strange_0")
+def test_more_pages_files_and_strange_codes_add_no_series(scenario, viewer):
+    attempts(scenario.conflict(), "publish", 1, "strange_0")
     series = set(scrape(viewer))
 
-    world.import_path(world.table([town(3), town(4)]).rename(world.home / "other.csv"))
-    attempts(world.job(3), "publish", 1, "strange_1", field="anything")
-    world.run()
+    scenario.import_path(scenario.table([town(3), town(4)]).rename(scenario.home / "other.csv"))
+    attempts(scenario.job(3), "publish", 1, "strange_1", field="anything")
+    scenario.run()
 
     assert set(scrape(viewer)) == series
 
@@ -56,7 +56,7 @@ def test_metrics_take_a_token_and_health_takes_none(as_, engineer):
 
 
 def test_a_steps_own_log_line_carries_its_jobs_correlation_id_and_no_secret(
-    world, script, monkeypatch
+    scenario, script, monkeypatch
 ):
     monkeypatch.setenv("MENDERY_SECRET_X", "open sesame")
     lines, formats = [], [logs.Json(), logs.Plain()]
@@ -66,9 +66,9 @@ def test_a_steps_own_log_line_carries_its_jobs_correlation_id_and_no_secret(
     script.append(
         lambda context: logger.error("Sent\n%s", "open sesame", exc_info=ValueError("open sesame"))
     )
-    world.apply(steps=with_step("scripted"))
+    scenario.apply(steps=with_step("scripted"))
 
-    job = world.run(town(1))
+    job = scenario.run(town(1))
     logger.error("Afterwards.")
 
     during, after = json.loads(lines[0]), json.loads(lines[2])

@@ -15,7 +15,7 @@ from repair.actions.review import review
 from repair.alerts.announcing import announce
 from repair.alerts.outbox import send_due
 from tests.support.pages import text_of
-from tests.support.world import town
+from tests.support.scenario import town
 
 HOSTILE = "<!channel> & <https://a.example|b>\r\nBcc: spy@a.example"
 
@@ -32,7 +32,7 @@ def an_alert(message="It broke."):
 
 
 def test_an_alert_reaches_mail_slack_and_a_signed_webhook_as_text(
-    world, smtp, web, cms, lead, editor, monkeypatch
+    scenario, smtp, web, cms, lead, editor, monkeypatch
 ):
     received = []
     web.pages["/hook"] = lambda handler: (received.append(handler.read_json()), handler.reply(200))
@@ -43,7 +43,7 @@ def test_an_alert_reaches_mail_slack_and_a_signed_webhook_as_text(
         "pager": {"kind": "webhook", "url": cms.url, "secret_env": "MENDERY_SECRET_CMS"},
         "off": {"kind": "email", "to": ["off@team.example"], "active": False},
     }
-    world.configure(channel=channels)
+    scenario.configure(channel=channels)
     give_addresses()
 
     an_alert(HOSTILE)
@@ -57,8 +57,10 @@ def test_an_alert_reaches_mail_slack_and_a_signed_webhook_as_text(
     assert (signed["type"], signed["data"]["message"]) == ("alert.raised", HOSTILE)
 
 
-def test_a_message_is_retried_under_one_id_and_its_clearing_waits_for_it(world, cms, as_, viewer):
-    world.configure(
+def test_a_message_is_retried_under_one_id_and_its_clearing_waits_for_it(
+    scenario, cms, as_, viewer
+):
+    scenario.configure(
         channel={"pager": {"kind": "webhook", "url": cms.url, "secret_env": "MENDERY_SECRET_CMS"}}
     )
     alert, cms.outage = an_alert(), (429, None, {"Retry-After": "600"})
@@ -80,8 +82,8 @@ def test_a_message_is_retried_under_one_id_and_its_clearing_waits_for_it(world, 
 
 
 @pytest.mark.parametrize(("refusal", "sent"), [("451 Try later", 1), ("550 No such box", 0)])
-def test_mail_is_retried_unless_the_server_refuses_it_for_good(world, smtp, refusal, sent):
-    world.configure(channel={"ops": {"kind": "email", "to": ["ops@team.example"]}})
+def test_mail_is_retried_unless_the_server_refuses_it_for_good(scenario, smtp, refusal, sent):
+    scenario.configure(channel={"ops": {"kind": "email", "to": ["ops@team.example"]}})
     smtp.refusals.append(refusal)
     an_alert()
 
@@ -91,10 +93,10 @@ def test_mail_is_retried_unless_the_server_refuses_it_for_good(world, smtp, refu
         assert send_due() == len(smtp.mails) == sent
 
 
-def test_a_channel_can_be_tried_and_its_secret_is_never_shown(world, web, monkeypatch):
+def test_a_channel_can_be_tried_and_its_secret_is_never_shown(scenario, web, monkeypatch):
     monkeypatch.setenv("MENDERY_SECRET_SLACK", f"{web.url}/T0/secret")
     web.pages["/T0/secret"] = (404, b"channel_not_found")
-    world.configure(channel={"chat": {"kind": "slack", "url_env": "MENDERY_SECRET_SLACK"}})
+    scenario.configure(channel={"chat": {"kind": "slack", "url_env": "MENDERY_SECRET_SLACK"}})
 
     with pytest.raises(CommandError, match="channel_not_found"):
         call_command("alerts", "--test=chat")
@@ -111,15 +113,17 @@ def test_a_channel_can_be_tried_and_its_secret_is_never_shown(world, web, monkey
         ({"kind": "email", "to": ["a@b.example"], "pipelines": ["x"]}, "unknown pipeline"),
     ],
 )
-def test_a_faulty_channel_is_refused(world, table, said):
+def test_a_faulty_channel_is_refused(scenario, table, said):
     with pytest.raises(Refusal, match=said):
-        world.configure(channel={"x": table})
+        scenario.configure(channel={"x": table})
 
 
-def test_people_get_the_news_that_they_chose(world, smtp, editor, colleague, reviewer, lead, as_):
+def test_people_get_the_news_that_they_chose(
+    scenario, smtp, editor, colleague, reviewer, lead, as_
+):
     give_addresses()
-    world.apply(gates=["source", "approval"], gate={"approval": {"reviewers": ["lead"]}})
-    world.configure(
+    scenario.apply(gates=["source", "approval"], gate={"approval": {"reviewers": ["lead"]}})
+    scenario.configure(
         team={"desk": {"members": ["editor", "colleague"]}}, rule={"all": {"team": "desk"}}
     )
     as_(editor).post("/accounts/mail/", {"wanted": [Mail.TEAM]})
@@ -128,24 +132,26 @@ def test_people_get_the_news_that_they_chose(world, smtp, editor, colleague, rev
     def news(act):
         with time_machine.travel(Message.objects.count() * timedelta(hours=1)):
             act()
-            world.run()
+            scenario.run()
         return smtp.take()
 
     stopped = "“Town 1” has stopped. “Region” is empty, and the page needs it."
-    assert news(lambda: world.add(town(1, region=""))) == [("editor", stopped)]
-    handed = news(lambda: hand_over(lead, world.job(1), to="colleague", reason="Yours.\nBcc: x"))
+    assert news(lambda: scenario.add(town(1, region=""))) == [("editor", stopped)]
+    handed = news(lambda: hand_over(lead, scenario.job(1), to="colleague", reason="Yours.\nBcc: x"))
     assert handed == [("colleague", "lead gave you “Town 1”. Yours. Bcc: x")]
-    assert news(lambda: hand_over(lead, world.job(1), to="editor", reason="No, theirs.")) == []
-    assert news(lambda: world.add(town(2))) == [("reviewer", "“Town 2” needs its source review.")]
-    approved = news(lambda: review(reviewer, world.job(2), Decision.APPROVE))
+    assert news(lambda: hand_over(lead, scenario.job(1), to="editor", reason="No, theirs.")) == []
+    assert news(lambda: scenario.add(town(2))) == [
+        ("reviewer", "“Town 2” needs its source review.")
+    ]
+    approved = news(lambda: review(reviewer, scenario.job(2), Decision.APPROVE))
     assert approved == [("lead", "“Town 2” needs its approval.")]
 
 
-def test_many_stopped_jobs_make_few_mails(world, smtp, editor):
+def test_many_stopped_jobs_make_few_mails(scenario, smtp, editor):
     give_addresses()
-    world.apply(contract={"owner": "editor"})
+    scenario.apply(contract={"owner": "editor"})
     for keys in (range(25), range(25, 28), range(28, 30)):
-        world.run(*(town(key, region="") for key in keys))
+        scenario.run(*(town(key, region="") for key in keys))
     assert "… and 5 more." in smtp.mails[0][1].get_content()
     assert smtp.take() == [("editor", "25 jobs need you")]
 

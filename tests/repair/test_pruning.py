@@ -9,7 +9,7 @@ from repair.actions import prune as pruning
 from repair.actions.prune import prune
 from repair.actions.roll_back import roll_back
 from repair.as_json import job_detail
-from tests.support.world import AS_GIVEN, article, town, with_step
+from tests.support.scenario import AS_GIVEN, article, town, with_step
 
 WHY = {"reason": "The disk is filling."}
 
@@ -19,18 +19,18 @@ def long(word):
 
 
 @pytest.fixture
-def history(world, script):
+def history(scenario, script):
     """A page that was published twice long ago, the first time after a crash and a bad draft."""
-    world.apply(steps=with_step("scripted"))
+    scenario.apply(steps=with_step("scripted"))
     with time_machine.travel(timedelta(days=-100)):
         script += [ValueError(long("traceback")), lambda context: {"extra": long("replaced")}]
-        world.add(town(1, "Deal", long("first")))
-        world.run_out_the_retries()
+        scenario.add(town(1, "Deal", long("first")))
+        scenario.run_out_the_retries()
         script.append(lambda context: {"extra": long("current")})
-        world.run(town(1, "Rye", long("second")))
+        scenario.run(town(1, "Rye", long("second")))
         script += [ValueError(long("open"))] * 3
-        world.add(town(2, region=long("stuck")))
-        world.run_out_the_retries()
+        scenario.add(town(2, region=long("stuck")))
+        scenario.run_out_the_retries()
 
 
 def kept():
@@ -40,9 +40,9 @@ def kept():
     }
 
 
-def test_only_what_nothing_needs_is_dropped(world, history, engineer, editor, as_):
+def test_only_what_nothing_needs_is_dropped(scenario, history, engineer, editor, as_):
     rows = [model.objects.count() for model in (Attempt, Failure, Event)]
-    stuck, fields, everything = job_detail(world.job(2)), world.fields(1), kept()
+    stuck, fields, everything = job_detail(scenario.job(2)), scenario.fields(1), kept()
     assert prune(engineer, days=101, **WHY).values == 0
     expected = prune(engineer, days=99, dry_run=True, **WHY)
     assert kept() == everything
@@ -54,11 +54,14 @@ def test_only_what_nothing_needs_is_dropped(world, history, engineer, editor, as
         *rows[:2],
         rows[2] + 2,
     ]
-    assert (job_detail(world.job(2)), world.fields(1)) == (stuck, fields)
+    assert (job_detail(scenario.job(2)), scenario.fields(1)) == (stuck, fields)
     assert DROPPED in as_(editor).get(Job.objects.earliest("id").get_absolute_url()).text
-    roll_back(editor, world.job(1), **WHY)
-    world.run()
-    assert (world.job(1).state, "first first" in world.html("/deal/")) == (State.COMPLETED, True)
+    roll_back(editor, scenario.job(1), **WHY)
+    scenario.run()
+    assert (scenario.job(1).state, "first first" in scenario.html("/deal/")) == (
+        State.COMPLETED,
+        True,
+    )
 
 
 def test_a_value_that_is_used_again_meanwhile_is_kept(history, engineer, monkeypatch):
@@ -73,9 +76,9 @@ def test_a_value_that_is_used_again_meanwhile_is_kept(history, engineer, monkeyp
     assert "traceback" not in kept()
 
 
-def test_a_pages_text_is_stored_once_however_many_steps_read_it(world):
-    world.apply(**AS_GIVEN)
-    world.run(article(1, body=long("once")))
+def test_a_pages_text_is_stored_once_however_many_steps_read_it(scenario):
+    scenario.apply(**AS_GIVEN)
+    scenario.run(article(1, body=long("once")))
 
     assert Blob.objects.filter(content__startswith=f'"{long("once")}').count() == 1
     assert all(len(str(each.input) + str(each.output)) < 1000 for each in Attempt.objects.all())

@@ -8,7 +8,7 @@ from jobs.engine.shift import Shift
 from jobs.models import Job, JobCount
 from repair.actions.claim import claim
 from repair.counting import JobSet, fold_counts
-from tests.support.world import town
+from tests.support.scenario import town
 
 SCREENS = {
     "/": 18,
@@ -40,14 +40,14 @@ def queries(work):
     return sum("SAVEPOINT" not in sql for sql in seen)
 
 
-def test_each_screen_makes_its_number_of_queries_however_long_its_lists(world, as_, editor):
-    client, job = as_(editor), world.conflict()
-    world.apply("gated", gates=["source"])
+def test_each_screen_makes_its_number_of_queries_however_long_its_lists(scenario, as_, editor):
+    client, job = as_(editor), scenario.conflict()
+    scenario.apply("gated", gates=["source"])
 
     def after_adding(keys):
-        world.add(*(town(n, region="Kent" * (n % 2)) for n in keys))
-        world.add(*(town(100 + n) for n in keys), pipeline="gated")
-        world.run()
+        scenario.add(*(town(n, region="Kent" * (n % 2)) for n in keys))
+        scenario.add(*(town(100 + n) for n in keys), pipeline="gated")
+        scenario.run()
         real = {a: a.replace("JOB", str(job.pk)).replace("PAGE", str(job.page_id)) for a in SCREENS}
         return {name: queries(lambda at=at: client.get(at)) for name, at in real.items()}
 
@@ -56,9 +56,9 @@ def test_each_screen_makes_its_number_of_queries_however_long_its_lists(world, a
 
 
 @pytest.mark.parametrize(("steps", "expected"), [(None, 43), (["validate"], 13)])
-def test_a_job_makes_its_number_of_queries(world, steps, expected):
-    world.apply(steps=steps, templates=None)
-    world.add(*(town(n, title=f"T{n}", body=f"B{n}") for n in (1, 2)))
+def test_a_job_makes_its_number_of_queries(scenario, steps, expected):
+    scenario.apply(steps=steps, templates=None)
+    scenario.add(*(town(n, title=f"T{n}", body=f"B{n}") for n in (1, 2)))
     shift = Shift()
     shift.run_job()
 
@@ -66,20 +66,20 @@ def test_a_job_makes_its_number_of_queries(world, steps, expected):
     assert not Job.objects.filter(closed_at=None).exists()
 
 
-def test_counts_follow_every_change_and_a_migration_mends_them(committed, world, editor):
+def test_counts_follow_every_change_and_a_migration_mends_them(committed, scenario, editor):
     def by_claim():
         stuck = JobSet.in_repair()
         assert stuck.count_by("claimed_by") == JobSet(stuck.jobs, None).count_by("claimed_by")
         return stuck.count_by("claimed_by")
 
-    world.run(*(town(n, region="") for n in range(3)))
-    claim(editor, world.job(0))
+    scenario.run(*(town(n, region="") for n in range(3)))
+    claim(editor, scenario.job(0))
     assert by_claim() == {None: 2, editor.user.pk: 1}
     Job.objects.update(claimed_by=editor.user)
     fold_counts()
     assert (by_claim(), JobCount.objects.count()) == ({editor.user.pk: 3}, 1)
 
     JobCount.objects.update(jobs=9)
-    assert "differ from the jobs" in world.breaches()[0]
+    assert "differ from the jobs" in scenario.breaches()[0]
     call_command("migrate", verbosity=0)
-    assert world.breaches() == []
+    assert scenario.breaches() == []

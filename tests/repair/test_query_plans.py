@@ -12,7 +12,7 @@ from jobs.engine.shift import Shift
 from jobs.models import Attempt, Event, Job, Page, State, Stay
 from repair.counting import fold_counts
 from repair.insights.tallies import add_up_attempts
-from tests.support.world import town
+from tests.support.scenario import town
 
 pytestmark = pytest.mark.database("sqlite")
 
@@ -69,10 +69,10 @@ def instructions(work):
     return len(ticks)
 
 
-def test_no_screen_pass_or_job_reads_the_history(world, as_, editor):
+def test_no_screen_pass_or_job_reads_the_history(scenario, as_, editor):
     client = as_(editor)
-    world.conflict()
-    world.add(*(town(key) for key in range(10, 14)))
+    scenario.conflict()
+    scenario.add(*(town(key) for key in range(10, 14)))
 
     def show(address):
         assert client.get(address).status_code == 200
@@ -89,6 +89,6 @@ def test_no_screen_pass_or_job_reads_the_history(world, as_, editor):
 
     before, after = after_adding(100), after_adding(1000)
 
-    assert world.job(13).state == State.COMPLETED
+    assert scenario.job(13).state == State.COMPLETED
     # To read a row takes three instructions or more.
     assert {name: after[name] - n for name, n in before.items() if after[name] - n > 2000} == {}

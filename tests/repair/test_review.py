@@ -11,48 +11,48 @@ from repair.actions.repair import repair
 from repair.actions.review import Suggestion, review
 from repair.actions.set_contract import set_contract
 from tests.support.pages import form_data, parse, text_of
+from tests.support.scenario import FOUR_GATES, town
 from tests.support.threads import at_once
-from tests.support.world import FOUR_GATES, town
 
 pytestmark = pytest.mark.either_database
 
 
 @pytest.fixture
-def job(world):
-    world.apply(gates=FOUR_GATES)
-    return world.run(town(1, "Deal"))
+def job(scenario):
+    scenario.apply(gates=FOUR_GATES)
+    return scenario.run(town(1, "Deal"))
 
 
 def screen(client, job):
     return client.get(reverse("job_review", args=[job.pk]))
 
 
-def test_a_job_passes_its_gates_in_order_with_a_stage_for_each(world, reviewer):
-    world.apply(gates=["approval", "source", "legal"])
-    stages = [world.run(town(1)).stage]
+def test_a_job_passes_its_gates_in_order_with_a_stage_for_each(scenario, reviewer):
+    scenario.apply(gates=["approval", "source", "legal"])
+    stages = [scenario.run(town(1)).stage]
     for _ in range(3):
-        stages.append(review(reviewer, world.job(1), Decision.APPROVE).stage)
-        world.run()
-        stages.append(world.job(1).stage)
+        stages.append(review(reviewer, scenario.job(1), Decision.APPROVE).stage)
+        scenario.run()
+        stages.append(scenario.job(1).stage)
 
     assert stages == [
         *("needs_source_review", "needs_legal_review", "needs_legal_review"),
         *("draft_ready", "technically_validated", "technically_validated", "published"),
     ]
-    assert (world.job(1).run, world.steps_run(1).count("preflight")) == (1, 1)
+    assert (scenario.job(1).run, scenario.steps_run(1).count("preflight")) == (1, 1)
 
 
-def test_several_gates_in_one_sitting_are_each_on_record(world, job, reviewer, as_):
+def test_several_gates_in_one_sitting_are_each_on_record(scenario, job, reviewer, as_):
     client = as_(reviewer)
     page = screen(client, job)
     item = parse(page).css_first("[name=ticked-source]").attrs["value"]
     sent = {"gate": FOUR_GATES, "ticked-source": item, "do": "approve"}
     client.post(page.request["PATH_INFO"], form_data(page, "#review") | sent)
-    world.run()
+    scenario.run()
 
     assert [each.gate for each in job.reviews.order_by("id")] == FOUR_GATES
     assert [ticked for _, ticked in job.reviews.get(gate="source").checklist] == [True, False]
-    assert (job.events.filter(action="approved").count(), world.job(1).state) == (4, "completed")
+    assert (job.events.filter(action="approved").count(), scenario.job(1).state) == (4, "completed")
 
 
 def test_the_final_approval_comes_last(job, reviewer):
@@ -66,9 +66,9 @@ def test_only_reviewers_and_leads_decide(job, request, role):
         review(request.getfixturevalue(role), job, Decision.APPROVE)
 
 
-def test_a_gate_can_name_its_own_reviewers(world, reviewer, lead, as_):
-    world.apply(gates=["legal"], gate={"legal": {"reviewers": ["lead"]}})
-    job = world.run(town(1))
+def test_a_gate_can_name_its_own_reviewers(scenario, reviewer, lead, as_):
+    scenario.apply(gates=["legal"], gate={"legal": {"reviewers": ["lead"]}})
+    job = scenario.run(town(1))
     tabs = [text_of(as_(actor).get("/reviews/"), ".tabs") for actor in (reviewer, lead)]
     assert tabs == ["For me 0 All 1", "For me 1 All 1"]
 
@@ -94,15 +94,15 @@ def test_a_request_for_changes_is_a_repair_with_the_note_and_the_wording(
     assert "reviewer asks for changes: Which Deal? Suggested: Deal, Kent" in fault
 
 
-def test_a_rejection_closes_the_job_and_frees_its_url(world, job, reviewer):
+def test_a_rejection_closes_the_job_and_frees_its_url(scenario, job, reviewer):
     job = review(reviewer, job, Decision.REJECT, note="Not for us.")
 
     assert (job.state, job.stage) == (State.ABANDONED, "rejected")
-    assert world.run(town(2, "Deal")).state == State.AWAITING_REVIEW
+    assert scenario.run(town(2, "Deal")).state == State.AWAITING_REVIEW
 
 
 def test_a_lapsed_approval_shows_only_the_difference_and_takes_one_click(
-    world, job, reviewer, editor, as_
+    scenario, job, reviewer, editor, as_
 ):
     review(reviewer, job, Decision.APPROVE, gates=["source", "inclusiveness"])
     review(reviewer, job, Decision.APPROVE, gates=["readability"])
@@ -111,10 +111,10 @@ def test_a_lapsed_approval_shows_only_the_difference_and_takes_one_click(
     plan = client.post(reverse("job_plan", args=[job.pk]), typed)
     assert text_of(plan, ".plan").count("its approval will lapse") == 3
 
-    world.run()
+    scenario.run()
     review(reviewer, job, Decision.APPROVE)
     repair(editor, job, values={"title": "Sunny Deal"}, reason="Warmer.")
-    world.run()
+    scenario.run()
     client = as_(reviewer)
     page = screen(client, job)
     assert text_of(page, ".changes ins").startswith("Sunny")
@@ -124,52 +124,52 @@ def test_a_lapsed_approval_shows_only_the_difference_and_takes_one_click(
     client.post(
         page.request["PATH_INFO"], form_data(page, "#review") | {"lapsed": lapsed, "do": "confirm"}
     )
-    world.run()
-    assert "<title>Sunny Deal</title>" in world.html("/deal/")
+    scenario.run()
+    assert "<title>Sunny Deal</title>" in scenario.html("/deal/")
 
 
-def test_an_unchanged_page_needs_no_second_review(world, job, reviewer):
-    world.approve_everything(1, reviewer)
+def test_an_unchanged_page_needs_no_second_review(scenario, job, reviewer):
+    scenario.approve_everything(1, reviewer)
 
-    assert world.run(town(1, "Deal", unused="changed")).state == State.COMPLETED
+    assert scenario.run(town(1, "Deal", unused="changed")).state == State.COMPLETED
     assert Review.objects.count() == 4
 
 
-def test_new_references_lapse_only_the_source_review(world, job, reviewer, editor):
+def test_new_references_lapse_only_the_source_review(scenario, job, reviewer, editor):
     review(reviewer, job, Decision.APPROVE, gates=FOUR_GATES[:3])
-    world.run()
+    scenario.run()
     set_contract(editor, job, {"references": ["https://a.example/"]}, reason="Found one.")
-    world.run()
-    assert world.job(1).step == "source_review"
+    scenario.run()
+    assert scenario.job(1).step == "source_review"
 
     assert review(reviewer, job, Decision.APPROVE).step == "source_review"
-    world.run()
-    assert world.job(1).step == "approval"
+    scenario.run()
+    assert scenario.job(1).step == "approval"
 
 
-def test_a_job_at_a_gate_follows_a_change_of_its_pipeline(world, job):
-    world.apply(gates=["legal", *FOUR_GATES], templates={"title": "New", "body": "New text."})
-    world.run()
+def test_a_job_at_a_gate_follows_a_change_of_its_pipeline(scenario, job):
+    scenario.apply(gates=["legal", *FOUR_GATES], templates={"title": "New", "body": "New text."})
+    scenario.run()
 
-    assert (world.job(1).step, world.fields(1)["body"]) == ("legal_review", "New text.")
+    assert (scenario.job(1).step, scenario.fields(1)["body"]) == ("legal_review", "New text.")
 
 
-def test_the_last_person_to_change_a_page_cannot_approve_it(world, job, lead, editor):
+def test_the_last_person_to_change_a_page_cannot_approve_it(scenario, job, lead, editor):
     repair(lead, job, values={"body": "Mine."}, reason="Rewritten.")
     repair(editor, job, values={"path": "/tweaked/", "brief": "x"}, reason="A favour.")
-    world.run()
+    scenario.run()
     with pytest.raises(Refusal, match="someone else must approve"):
         review(lead, job, Decision.APPROVE)
 
     repair(editor, job, values={"body": "Ours."}, reason="Rewritten again.")
-    world.run()
+    scenario.run()
     assert review(lead, job, Decision.APPROVE).step == "inclusiveness_review"
 
 
-def test_a_team_of_one_may_and_the_log_says_so(world, lead):
-    world.apply(gates=["approval"], self_approval=True)
-    repair(lead, world.run(town(1)), values={"body": "Mine."}, reason="Rewritten.")
-    job = world.approve_everything(1, lead)
+def test_a_team_of_one_may_and_the_log_says_so(scenario, lead):
+    scenario.apply(gates=["approval"], self_approval=True)
+    repair(lead, scenario.run(town(1)), values={"body": "Mine."}, reason="Rewritten.")
+    job = scenario.approve_everything(1, lead)
 
     assert (job.state, job.reviews.get().own_work) == (State.COMPLETED, True)
     assert "the person who last changed it" in job.events.get(action="approved").reason
@@ -185,9 +185,9 @@ def test_two_reviewers_at_once_decide_a_gate_once(committed, job, reviewer, lead
     assert Review.objects.count() == 1
 
 
-def test_the_preview_is_sandboxed_and_holds_no_script(world, job, editor, viewer, as_):
+def test_the_preview_is_sandboxed_and_holds_no_script(scenario, job, editor, viewer, as_):
     repair(editor, job, values={"body": "Hi <script>alert(1)</script>"}, reason="Edit.")
-    world.run()
+    scenario.run()
     frame = parse(screen(as_(viewer), job)).css_first("iframe")
     preview = as_(viewer).get(frame.attrs["src"])
 
@@ -196,7 +196,7 @@ def test_the_preview_is_sandboxed_and_holds_no_script(world, job, editor, viewer
     assert (text_of(preview), parse(preview).css("script")) == ("Deal Hi", [])
 
 
-def test_the_command_decides_the_gate_that_the_job_waits_at(world, job, mendery, reviewer):
+def test_the_command_decides_the_gate_that_the_job_waits_at(scenario, job, mendery, reviewer):
     stamp = json.loads(mendery.command("job", job.pk, "--json").stdout)["content_stamp"]
     arguments = ["review", job.pk, "--approve", "--as", "reviewer", "--json", "--content"]
 
@@ -237,9 +237,9 @@ def test_a_refused_decision_keeps_its_ticks_and_its_wording(job, reviewer, as_):
     assert (decided.gate, decided.suggestion["passage"]) == ("readability", "in Kent")
 
 
-def test_the_difference_under_review_is_never_cut_short(world, job, reviewer, editor, as_):
+def test_the_difference_under_review_is_never_cut_short(scenario, job, reviewer, editor, as_):
     review(reviewer, job, Decision.APPROVE)
     repair(editor, job, values={"body": "More words. " * 500 + "Sting."}, reason="Longer.")
-    world.run()
+    scenario.run()
 
     assert "Sting" in text_of(screen(as_(reviewer), job), ".changes")

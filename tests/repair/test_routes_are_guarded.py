@@ -36,8 +36,8 @@ GUARDED = sorted(set(routes()) - PUBLIC - BY_TOKEN - set(API))
 
 
 @pytest.fixture
-def guarded(world):
-    job = world.conflict()
+def guarded(scenario):
+    job = scenario.conflict()
     real = {"jobs": f"/jobs/{job.pk}/", "pages": f"/pages/{job.page_id}/"}
     return [re.sub(r"^/(jobs|pages)/1/", lambda kind: real[kind[1]], each) for each in GUARDED]
 
@@ -99,8 +99,8 @@ def test_a_lapsed_sign_in_redirects_the_window_not_a_fragment(db):
     assert response["HX-Redirect"] == "/accounts/login/?next=/jobs/7/"
 
 
-def test_a_post_from_another_site_is_refused(world, editor):
+def test_a_post_from_another_site_is_refused(scenario, editor):
     client = Client(enforce_csrf_checks=True)
     client.force_login(editor.user)
 
-    assert client.post(f"/jobs/{world.conflict().pk}/claim/").status_code == 403
+    assert client.post(f"/jobs/{scenario.conflict().pk}/claim/").status_code == 403

@@ -1,4 +1,4 @@
-"""Every action, as every role, through every door that offers it."""
+"""Every action, as every role, through every entry point that offers it."""
 
 import pkgutil
 from contextlib import suppress
@@ -21,14 +21,14 @@ from repair.actions.claim import claim
 from repair.actions.pause import pause
 from repair.actions.propose import propose
 from repair.actions.repair import repair
-from tests.repair.doors import CASES, ENGINEERS, SEARCH, SHOP, WHY
+from tests.repair.entry_points import CASES, ENGINEERS, SEARCH, SHOP, WHY
 from tests.support.batches import started
 from tests.support.pages import form_data
-from tests.support.world import town
+from tests.support.scenario import town
 
 pytestmark = pytest.mark.database("sqlite")
 
-# These have no door of their own: `apply` and the admin's forms call them.
+# These have no entry point of their own: `apply` and the admin's forms call them.
 THROUGH_APPLY = {
     "save_channel",
     "save_limits",
@@ -40,32 +40,32 @@ THROUGH_APPLY = {
 HELPERS = {"base", "overrides", "terms"}
 
 
-def prepare(world, kind, colleague):
+def prepare(scenario, kind, colleague):
     gates = ["source"] * (kind == "at a gate")
-    world.apply(
+    scenario.apply(
         gates=gates,
         limits={"title": {"max": 2 if kind == "too long" else 60}},
         waivable=["too_long"],
         model={"url": "https://model.example", "name": "m"},
     )
-    stuck = world.conflict()
+    stuck = scenario.conflict()
     prepared = {
-        "live": lambda: world.job(1),
-        "at a gate": lambda: world.job(1),
+        "live": lambda: scenario.job(1),
+        "at a gate": lambda: scenario.job(1),
         "blocked": lambda: block(colleague, stuck, **WHY),
         "paused": lambda: pause(colleague, stuck, **WHY),
         "claimed": lambda: claim(colleague, stuck),
         "edited": lambda: repair(colleague, stuck, values={"title": "x"}, rerun=None, **WHY),
-        "duplicate": lambda: world.run(town(3, "Ashford")),
-        "updated": lambda: world.run(town(1, "Ashford", "Fife")),
-        "in the inventory": world.conflict_with_a_post,
+        "duplicate": lambda: scenario.run(town(3, "Ashford")),
+        "updated": lambda: scenario.run(town(1, "Ashford", "Fife")),
+        "in the inventory": scenario.conflict_with_a_post,
         "elsewhere": lambda: (
-            world.configure(site={"shop": SHOP}, pipeline={"feeds": {"site": "shop"}}) or stuck
+            scenario.configure(site={"shop": SHOP}, pipeline={"feeds": {"site": "shop"}}) or stuck
         ),
         "in a batch": lambda: started(colleague, "pause").items.get().job,
         "found faulty": lambda: (
-            world.tamper("/ashford/", "index, follow", "noindex")
-            or (world.recheck() and world.job(1))
+            scenario.tamper("/ashford/", "index, follow", "noindex")
+            or (scenario.recheck() and scenario.job(1))
         ),
         "with a suggestion": lambda: (
             stuck.suggestions.create(
@@ -92,13 +92,15 @@ def test_the_table_has_every_action():
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_each_role_gets_the_same_answer_at_every_door(world, request, as_, api, colleague, name):
+def test_each_role_gets_the_same_answer_at_every_entry_point(
+    scenario, request, as_, api, colleague, name
+):
     case = CASES[name]
     actors = {str(role): request.getfixturevalue(role) for role in Role}
-    job, token = prepare(world, case.job, colleague), tokens.issue(colleague.user)[0]
-    world.table([town(9)]).rename(world.home / "new.csv")
-    (world.home / "team.toml").write_text(toml.dumps({"team": {"x": {}}}))
-    (world.home / "search.csv").write_text(SEARCH)
+    job, token = prepare(scenario, case.job, colleague), tokens.issue(colleague.user)[0]
+    scenario.table([town(9)]).rename(scenario.home / "new.csv")
+    (scenario.home / "team.toml").write_text(toml.dumps({"team": {"x": {}}}))
+    (scenario.home / "search.csv").write_text(SEARCH)
     known = {
         "ALERT": Alert.objects.create(key="x", kind="spike").pk,
         "SUGGESTION": job.suggestions.values_list("id", flat=True).first(),
@@ -108,7 +110,7 @@ def test_each_role_gets_the_same_answer_at_every_door(world, request, as_, api, 
         "PIPELINE": job.pipeline_id,
         "BATCH": Batch.objects.values_list("id", flat=True).first(),
         "PAGE": job.page_id,
-        "HOME": world.home,
+        "HOME": scenario.home,
         "TOKEN": token.start,
     }
 
@@ -134,22 +136,22 @@ def test_each_role_gets_the_same_answer_at_every_door(world, request, as_, api, 
         address = reverse(f"admin:{'accounts' if model == 'token' else 'jobs'}_{model}_changelist")
         as_(actor).post(address, {"action": action, "_selected_action": row} | WHY)
 
-    def who_succeeds(door):
+    def who_succeeds(entry_point):
         for role, actor in actors.items():
             with transaction.atomic():
-                door(actor)
+                entry_point(actor)
                 logged = Event.objects.filter(action=case.event, actor=actor.name)
                 if (logged if case.event else case.made.objects.filter(author=actor.user)).exists():
                     yield role
                 transaction.set_rollback(True)
-            world.forget_pipelines()
+            scenario.forget_pipelines()
 
-    doors = [
+    entry_points = [
         (case.api, through_the_api),
         (case.command, through_a_command),
         (case.console, through_the_console),
     ]
-    for offered, door in doors:
-        assert not offered or set(who_succeeds(door)) == case.allowed, door.__name__
-    # The admin's door opens to engineers only, and gives them the same answer as the others.
+    for offered, entry_point in entry_points:
+        assert not offered or set(who_succeeds(entry_point)) == case.allowed, entry_point.__name__
+    # The admin's entry point opens to engineers only, and gives them the same answer as the others.
     assert not case.admin or set(who_succeeds(through_the_admin)) == case.allowed & ENGINEERS

@@ -12,7 +12,7 @@ from jobs import logs
 from jobs.sdk import StepError
 from jobs.sdk.secrets import redact
 from tests.support.cms import SECRET
-from tests.support.world import town, with_step
+from tests.support.scenario import town, with_step
 
 pytestmark = pytest.mark.database("sqlite")
 
@@ -50,7 +50,7 @@ def test_mendery_s_own_passwords_are_hidden_but_a_common_word_is_not(monkeypatch
 
 
 def test_nothing_that_is_stored_shown_or_logged_holds_one(
-    world, script, cms, as_, engineer, caplog
+    scenario, script, cms, as_, engineer, caplog
 ):
     def leak(context):
         logging.getLogger("a_step").warning("Using %s", KEY)
@@ -58,15 +58,15 @@ def test_nothing_that_is_stored_shown_or_logged_holds_one(
         context.usage["key"] = KEY
         return {"extra": [{"Authorization": KEY}]}
 
-    world.use_webhook(cms)
-    world.apply(steps=with_step("scripted"))
+    scenario.use_webhook(cms)
+    scenario.apply(steps=with_step("scripted"))
     script += [leak, StepError("invalid_field", KEY, partial={"extra": KEY}, endpoint=KEY)]
     script += [ValueError(KEY.encode())]
     cms.faults.append((422, {"error": "x" * 280 + SECRET}))  # It is cut at 300.
     caplog.handler.setFormatter(logs.Plain())
-    world.run(town(1), town(2), town(3))
+    scenario.run(town(1), town(2), town(3))
 
-    jobs = [world.job(key) for key in (1, 2, 3)]
+    jobs = [scenario.job(key) for key in (1, 2, 3)]
     addresses = [job.get_absolute_url() for job in jobs] + ["/", "/audit/export/?show=all"]
     addresses += [f"/admin/jobs/failure/{job.failure_id}/change/" for job in jobs]
     shown = [as_(engineer).get(address).getvalue().decode() for address in addresses]
@@ -78,6 +78,6 @@ def test_nothing_that_is_stored_shown_or_logged_holds_one(
         "invalid_field",
         "unknown_error",
     ]
-    assert world.fields(1)["extra"] == [{"Authorization": "[MENDERY_SECRET_KEY]"}]
+    assert scenario.fields(1)["extra"] == [{"Authorization": "[MENDERY_SECRET_KEY]"}]
     assert "Using [MENDERY_SECRET_KEY]" in caplog.text
     assert [part for part in ("Zq7", "Xw9", SECRET[6:16]) if part in everything] == []

@@ -20,8 +20,8 @@ from jobs.models import Job, Pipeline, Presence, Stage
 from repair.operations import demo
 from tests.support.installation import ROOT
 from tests.support.pages import signed_in
+from tests.support.scenario import town
 from tests.support.waiting import until
-from tests.support.world import town
 
 pytestmark = pytest.mark.database("sqlite")
 
@@ -37,7 +37,7 @@ def is_running(pid):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_it_says_how_to_sign_in_restarts_what_dies_and_leaves_nothing(world, mendery, ending):
+def test_it_says_how_to_sign_in_restarts_what_dies_and_leaves_nothing(scenario, mendery, ending):
     start = mendery.spawn("start", "--port=0", "--workers=1")
     address, password = start.says(
         r"(?s)running at (\S+).*as admin with the password (\S+)"
@@ -47,9 +47,9 @@ def test_it_says_how_to_sign_in_restarts_what_dies_and_leaves_nothing(world, men
     first = until(lambda: pid_of("worker"), "a worker")
     os.kill(first, signal.SIGKILL)
     until(lambda: pid_of("worker") != first, "another worker")
-    world.add(town(1))
+    scenario.add(town(1))
     mendery.settle()
-    assert world.sitemap() == ["/town-1/"]
+    assert scenario.sitemap() == ["/town-1/"]
 
     children = [pid_of("worker"), pid_of("scheduler")]
     assert start.stop(ending) == (0 if ending == signal.SIGINT else -ending)
@@ -57,7 +57,7 @@ def test_it_says_how_to_sign_in_restarts_what_dies_and_leaves_nothing(world, men
     until(lambda: socket.socket().connect_ex(("127.0.0.1", httpx.URL(address).port)), "the port")
 
 
-def test_an_idle_connection_stays_open_for_its_next_request(world, mendery):
+def test_an_idle_connection_stays_open_for_its_next_request(scenario, mendery):
     with closing(HTTPConnection(mendery.web().removeprefix("http://"))) as kept:
         for pause in (4, 0):  # Gunicorn's own limit is two seconds.
             kept.request("GET", "/accounts/login/")
@@ -74,7 +74,7 @@ def test_a_port_in_use_gets_a_clear_message(mendery):
     assert result.stderr.startswith(f"Port {port} is already in use.")
 
 
-def test_the_demo_holds_a_mix_of_real_failures_and_a_live_site(committed, world):
+def test_the_demo_holds_a_mix_of_real_failures_and_a_live_site(committed, scenario):
     passwords = demo.add_accounts()
     demo.load(drain)
 
@@ -91,10 +91,10 @@ def test_the_demo_holds_a_mix_of_real_failures_and_a_live_site(committed, world)
         Pipeline.objects.filter(is_task=True).values_list("name", flat=True)
     )
     assert set(Job.objects.values_list("stage", flat=True)) == set(Stage.values)
-    site = world.home / "demo-garden"
+    site = scenario.home / "demo-garden"
     for link in re.findall(r'<a href="/([^"]*)"', (site / "index.html").read_text()):
         assert (site / link / "index.html").exists(), link
-    assert world.breaches() == []
+    assert scenario.breaches() == []
 
 
 def test_the_wheel_carries_the_templates_the_static_files_and_the_demo(tmp_path):

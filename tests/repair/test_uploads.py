@@ -16,13 +16,13 @@ from jobs.models.blob import unpack
 from repair import uploads
 from repair.actions.repair import repair
 from tests.support.pages import form_data, text_of
-from tests.support.world import AS_GIVEN, town
+from tests.support.scenario import AS_GIVEN, town
 
 FORM = "main form[hx-post]"
 
 
 @pytest.fixture
-def console(world, as_, lead):
+def console(scenario, as_, lead):
     client = as_(lead)
 
     def upload(text, name="rows.csv", pipeline="towns"):
@@ -36,8 +36,8 @@ def console(world, as_, lead):
     return client
 
 
-def test_a_preview_counts_every_row_and_changes_nothing(world, console):
-    world.run(town(1), town(2), town(3))
+def test_a_preview_counts_every_row_and_changes_nothing(scenario, console):
+    scenario.run(town(1), town(2), town(3))
     page = console.upload("id,name,region\n1,Town 1,Kent\n2,Town 2,Fife\n4,New,Kent\nTotal,,\n")
 
     assert text_of(page, "#headline") == "4 rows: 1 new, 1 changed, 1 unchanged, 1 skipped."
@@ -46,14 +46,14 @@ def test_a_preview_counts_every_row_and_changes_nothing(world, console):
     assert (Page.objects.count(), Job.objects.count()) == (3, 3)
 
     console.press(page, do="import")
-    world.run()
-    assert world.sitemap() == ["/new/", "/town-1/", "/town-2/", "/town-3/"]
+    scenario.run()
+    assert scenario.sitemap() == ["/new/", "/town-1/", "/town-2/", "/town-3/"]
     assert (Upload.objects.get().state, UploadPart.objects.count()) == ("done", 0)
     assert console.press(page, do="import").status_code == 409
 
 
-def test_a_mapping_is_previewed_first_and_then_kept_for_the_next_import(world, console):
-    world.apply()
+def test_a_mapping_is_previewed_first_and_then_kept_for_the_next_import(scenario, console):
+    scenario.apply()
     text = "Code,Place,region,date\n1,Deal,Kent,03/04/2026\n"
     page = console.upload(text)
     assert "has no column “id”" in text_of(page, "#headline")
@@ -62,26 +62,26 @@ def test_a_mapping_is_previewed_first_and_then_kept_for_the_next_import(world, c
     page = console.press(page, do="import", **choices)
     assert (text_of(page, "#headline")[:12], Page.objects.count()) == ("1 row: 1 new", 0)
     console.press(page, do="import", hold="on")
-    world.run()
+    scenario.run()
 
-    assert (world.job(1).held, world.fields(1)["date"]) == (True, "2026-04-03")
-    (world.home / "again.csv").write_text(text)
-    assert world.import_path(world.home / "again.csv").unchanged == 1
+    assert (scenario.job(1).held, scenario.fields(1)["date"]) == (True, "2026-04-03")
+    (scenario.home / "again.csv").write_text(text)
+    assert scenario.import_path(scenario.home / "again.csv").unchanged == 1
 
 
-def test_the_first_guess_at_a_pipeline_publishes_the_file(world, console):
+def test_the_first_guess_at_a_pipeline_publishes_the_file(scenario, console):
     page = console.upload("Product ID,Name,2024,Price (€)\n1,Spade,9,12\n", "Our tools.csv", "")
     assert "Either choose a site" in text_of(console.press(page), "#refusal")
     console.press(console.press(page, base_url="https://tools.example"), do="import")
-    world.run()
+    scenario.run()
 
-    html = (world.home / "our-tools/spade/index.html").read_text()
+    html = (scenario.home / "our-tools/spade/index.html").read_text()
     assert ("2024: 9" in html, "Price (€): 12" in html) == (True, True)
     assert Pipeline.objects.get().definition["key"] == "product_id"
 
 
-def test_an_import_whose_process_died_is_taken_up_again(world, console, monkeypatch):
-    world.apply()
+def test_an_import_whose_process_died_is_taken_up_again(scenario, console, monkeypatch):
+    scenario.apply()
     page = console.upload("id,name,region\n" + "".join(f"{n},T{n},Kent\n" for n in range(5)))
     monkeypatch.setattr(importer, "ROWS_PER_TRANSACTION", 2)
     monkeypatch.setattr(uploads, "SECONDS_PER_PASS", 0)
@@ -92,26 +92,26 @@ def test_an_import_whose_process_died_is_taken_up_again(world, console, monkeypa
 
     uploads._under_way.clear()
     Upload.objects.update(due_at=timezone.now())
-    world.run()
+    scenario.run()
     report = Upload.objects.get().report
     assert (report["created"], report["unchanged"], Job.objects.count()) == (3, 2, 5)
 
 
-def test_an_import_through_the_api_and_a_line_that_is_not_json(world, api, lead):
-    world.apply()
+def test_an_import_through_the_api_and_a_line_that_is_not_json(scenario, api, lead):
+    scenario.apply()
     text = f"{json.dumps(town(1))}\n{{broken\n{json.dumps({'id': 2, 'deep': [[[]]]})}"
     text = text.replace("[[[]]]", "[" * 30 + "]" * 30)
     file = base64.b64encode(text.encode()).decode()
     made = api(lead, "imports", pipeline="towns", file_name="../a.jsonl", file=file).json()
     api(lead, f"imports/{made['id']}/start")
-    world.run()
+    scenario.run()
 
     assert api(lead, f"imports/{made['id']}", get={}).json()["report"]["created"] == 3
     stuck = Job.objects.filter(failure__code="unreadable_source").order_by("id")
     assert [job.page.origin for job in stuck] == ["a.jsonl, line 2", "a.jsonl, line 3"]
 
 
-def corrected(world, content, edits):
+def corrected(scenario, content, edits):
     """The sheet with some cells changed, each named by its page and its column."""
     book = load_workbook(BytesIO(content))
     header, *rows = book.active.iter_rows()
@@ -119,11 +119,11 @@ def corrected(world, content, edits):
     for (key, name), value in edits.items():
         [row] = [row for row in rows if row[-1].value == key]
         row[names.index(name)].value = value
-    book.save(path := world.home / "corrected.xlsx")
+    book.save(path := scenario.home / "corrected.xlsx")
     return path
 
 
-def test_failing_rows_go_out_as_text_and_come_back_unchanged(world, console):
+def test_failing_rows_go_out_as_text_and_come_back_unchanged(scenario, console):
     awkward = {
         "a": "=1+1",
         "b": "'007",
@@ -132,68 +132,73 @@ def test_failing_rows_go_out_as_text_and_come_back_unchanged(world, console):
         "e": "7.0",
         "date": "soon",
     }
-    world.run(town("007", region="", **awkward), town(2, region=""), town(3))
+    scenario.run(town("007", region="", **awkward), town(2, region=""), town(3))
     content = console.get("/failing-rows/?pipeline=towns").getvalue()
 
     cells = [cell for row in load_workbook(BytesIO(content)).active.iter_rows() for cell in row]
     assert {cell.data_type for cell in cells if cell.value} == {"s"}
-    report = world.import_path(corrected(world, content, {}))
+    report = scenario.import_path(corrected(scenario, content, {}))
     assert (report.rows, report.unchanged, report.gone) == (2, 2, 0)
 
-    world.import_path(corrected(world, content, {("007", "region"): "Kent"}))
-    world.run()
-    assert (world.job("007").state, world.job(2).in_repair) == (State.COMPLETED, True)
-    assert awkward.items() <= unpack(world.page("007").source)[0].items()
+    scenario.import_path(corrected(scenario, content, {("007", "region"): "Kent"}))
+    scenario.run()
+    assert (scenario.job("007").state, scenario.job(2).in_repair) == (State.COMPLETED, True)
+    assert awkward.items() <= unpack(scenario.page("007").source)[0].items()
 
 
-def test_a_corrected_key_moves_to_the_page_so_that_the_teams_own_file_finds_it(world, console):
-    world.run(town(1), town(1, "Deal"), town("", "Rye") | {"id": ""}, town(2))
+def test_a_corrected_key_moves_to_the_page_so_that_the_teams_own_file_finds_it(scenario, console):
+    scenario.run(town(1), town(1, "Deal"), town("", "Rye") | {"id": ""}, town(2))
     keyless = Page.objects.get(key__startswith="row-").key
     content = console.get("/failing-rows/").getvalue()
-    world.import_path(corrected(world, content, {("1~2", "id"): "5", (keyless, "id"): "2"}))
-    world.run()
+    scenario.import_path(corrected(scenario, content, {("1~2", "id"): "5", (keyless, "id"): "2"}))
+    scenario.run()
 
-    assert (world.job(5).state, world.job(keyless).failure.code) == ("completed", "duplicate_key")
-    assert world.add(town(5, "Deal")).unchanged == 1
-
-
-def test_a_markdown_file_keeps_its_lists_and_its_overrides_through_the_sheet(world, editor):
-    world.apply(**AS_GIVEN)
-    world.add_files({"a.md": "---\ntags: [a, b]\nextra: {x: y}\n---\n    code\n\nText."})
-    world.run()
-    repair(editor, world.job("a.md"), values={"description": "Mine."}, rerun=None, reason="Edit.")
-    call_command("export", str(world.home / "out.xlsx"), "--pipeline=towns")
-
-    world.import_path(
-        corrected(world, (world.home / "out.xlsx").read_bytes(), {("a.md", "title"): "T"})
+    assert (scenario.job(5).state, scenario.job(keyless).failure.code) == (
+        "completed",
+        "duplicate_key",
     )
-    world.run()
-    fields = world.fields("a.md")
+    assert scenario.add(town(5, "Deal")).unchanged == 1
+
+
+def test_a_markdown_file_keeps_its_lists_and_its_overrides_through_the_sheet(scenario, editor):
+    scenario.apply(**AS_GIVEN)
+    scenario.add_files({"a.md": "---\ntags: [a, b]\nextra: {x: y}\n---\n    code\n\nText."})
+    scenario.run()
+    repair(
+        editor, scenario.job("a.md"), values={"description": "Mine."}, rerun=None, reason="Edit."
+    )
+    call_command("export", str(scenario.home / "out.xlsx"), "--pipeline=towns")
+
+    scenario.import_path(
+        corrected(scenario, (scenario.home / "out.xlsx").read_bytes(), {("a.md", "title"): "T"})
+    )
+    scenario.run()
+    fields = scenario.fields("a.md")
     assert (fields["tags"], fields["extra"], fields["description"]) == (
         ["a", "b"],
         {"x": "y"},
         "Mine.",
     )
-    assert "<code>code" in world.html("/a/")
+    assert "<code>code" in scenario.html("/a/")
 
 
 def test_a_second_copy_of_the_sheet_undoes_nothing_and_each_fault_needs_its_own_fix(
-    world, console, editor
+    scenario, console, editor
 ):
-    world.apply(
+    scenario.apply(
         fields={"price": {"type": "number"}}, source={"columns": {"name": "other", "place": "name"}}
     )
     rows = [
         {"id": "1", "place": "Deal", "region": ""},
         {"id": "2", "place": "Rye", "region": "Kent"},
     ]
-    world.run(rows[0] | {"name": "x"}, rows[1] | {"date": "03/04/2026", "price": "1,234"})
+    scenario.run(rows[0] | {"name": "x"}, rows[1] | {"date": "03/04/2026", "price": "1,234"})
     content = console.get("/failing-rows/").getvalue()
 
-    world.import_path(corrected(world, content, {("1", "region"): "Kent"}))
-    world.import_path(corrected(world, content, {("2", "date"): "3 April 2026"}))
-    world.run()
-    assert (world.job(1).state, world.job(2).failure.fields) == (State.COMPLETED, ["price"])
-    repair(editor, world.job(2), values={"price": "1234"}, reason="Over a thousand.")
-    world.run()
-    assert world.job(2).state == State.COMPLETED
+    scenario.import_path(corrected(scenario, content, {("1", "region"): "Kent"}))
+    scenario.import_path(corrected(scenario, content, {("2", "date"): "3 April 2026"}))
+    scenario.run()
+    assert (scenario.job(1).state, scenario.job(2).failure.fields) == (State.COMPLETED, ["price"])
+    repair(editor, scenario.job(2), values={"price": "1234"}, reason="Over a thousand.")
+    scenario.run()
+    assert scenario.job(2).state == State.COMPLETED

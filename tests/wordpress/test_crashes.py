@@ -13,8 +13,8 @@ from django.db import connection
 from django.db.models.functions import Now
 
 from jobs.models import Job, Lease, Page, State
+from tests.support.scenario import AS_GIVEN, png
 from tests.support.waiting import PATIENCE, until
-from tests.support.world import AS_GIVEN, png
 
 pytestmark = pytest.mark.database("sqlite")
 FIRST_TIME = ["search", "slug check", "make term", "upload", "create", "publish", "read", "visit"]
@@ -68,20 +68,20 @@ def write_posts(folder, given):
     return [file for file in folder.iterdir() if file.suffix != ".png"]
 
 
-def test_each_page_has_one_post_and_the_others_are_untouched(world, wordpress, mendery, request):
-    given, folder = request.config.getoption("--posts"), world.home / "posts"
+def test_each_page_has_one_post_and_the_others_are_untouched(scenario, wordpress, mendery, request):
+    given, folder = request.config.getoption("--posts"), scenario.home / "posts"
     files, patience = write_posts(folder, given and Path(given)), PATIENCE * (10 if given else 2)
     wordpress.fill(250)
     the_old = wordpress.sql(THE_OLD.format(COLUMNS))
-    world.apply(
+    scenario.apply(
         **AS_GIVEN, retry=QUICKLY | {"retries": 50}, dependency={"atlas": {"hold_after": 99}}
     )
-    world.run()
+    scenario.run()
     mendery.up()
 
     for points in (FIRST_TIME, SECOND_TIME):
         wordpress.proxy.fault = saboteur = Saboteur(points)
-        world.import_path(folder)
+        scenario.import_path(folder)
         mendery.settle(patience)
         assert saboteur.left == []
         for file in files:
@@ -100,4 +100,4 @@ def test_each_page_has_one_post_and_the_others_are_untouched(world, wordpress, m
     with_images = sum("_images" in page.source for page in live)
     assert wordpress.proxy.writes.count("upload") == len(wordpress.posts("media")) == with_images
     assert wordpress.sql(THE_OLD.format(COLUMNS)) == the_old
-    assert until(lambda: world.breaches() == [], "the promises to hold")
+    assert until(lambda: scenario.breaches() == [], "the promises to hold")

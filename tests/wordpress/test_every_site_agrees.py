@@ -10,22 +10,22 @@ from jobs.pipelines.schema import STANDARD_STEPS
 from jobs.sdk import StepError
 from jobs.sdk.registry import STEPS
 from repair.actions.repair import repair
-from tests.support.world import town
+from tests.support.scenario import town
 
 pytestmark = pytest.mark.database("sqlite")
 
 
 @pytest.fixture(params=["static", "webhook", "wordpress"])
-def public(request, world):
+def public(request, scenario):
     """Returns the text of every page that the site shows, and whether its sitemap names one."""
     if request.param == "static":
         return lambda: (
-            [text_in(file.read_text()) for file in world.folder.glob("*/index.html")],
-            len(world.sitemap()),
+            [text_in(file.read_text()) for file in scenario.folder.glob("*/index.html")],
+            len(scenario.sitemap()),
         )
     site = request.getfixturevalue("cms" if request.param == "webhook" else "wordpress")
     if request.param == "webhook":
-        world.use_webhook(site)
+        scenario.use_webhook(site)
         return lambda: ([page["html"] for page in site.pages.values()], len(site.pages))
     return lambda: (
         [post["content"]["raw"] for post in site.posts() if post["status"] == "publish"],
@@ -34,7 +34,7 @@ def public(request, world):
 
 
 @pytest.mark.parametrize("when", ["before", "after"])
-def test_a_failure_at_each_step_in_turn(world, public, editor, monkeypatch, when):
+def test_a_failure_at_each_step_in_turn(scenario, public, editor, monkeypatch, when):
     failing = set()
 
     def fallible(step):
@@ -48,28 +48,28 @@ def test_a_failure_at_each_step_in_turn(world, public, editor, monkeypatch, when
 
     for name in STANDARD_STEPS:
         monkeypatch.setitem(STEPS, name, fallible(STEPS[name]))
-    world.apply()
+    scenario.apply()
 
     def assert_they_agree():
-        page, (texts, listed) = world.page(1), public()
-        assert (len(texts), listed, world.breaches()) == (page.is_live, page.is_live, [])
+        page, (texts, listed) = scenario.page(1), public()
+        assert (len(texts), listed, scenario.breaches()) == (page.is_live, page.is_live, [])
         if page.is_live:
             live = page.revisions.get(number=page.live_revision)
             assert live.fields["body"] in texts[0]
 
     # The first round stops a new page at each step; the second stops an update.
     for region in ("Kent", "Fife"):
-        world.add(town(1, region=region, link_targets=f"/{region}/"))
+        scenario.add(town(1, region=region, link_targets=f"/{region}/"))
         for name in STANDARD_STEPS:
             failing.clear()
             failing.add(name)
-            if world.job(1).in_repair:
-                repair(editor, world.job(1), reason="Go on.")
-            world.run()
-            assert (world.job(1).failure.step, world.job(1).in_repair) == (name, True)
+            if scenario.job(1).in_repair:
+                repair(editor, scenario.job(1), reason="Go on.")
+            scenario.run()
+            assert (scenario.job(1).failure.step, scenario.job(1).in_repair) == (name, True)
             assert_they_agree()
         failing.clear()
-        repair(editor, world.job(1), reason="Go on.")
-        world.run()
-        assert world.job(1).state == State.COMPLETED
+        repair(editor, scenario.job(1), reason="Go on.")
+        scenario.run()
+        assert scenario.job(1).state == State.COMPLETED
         assert region in public()[0][0]

@@ -9,8 +9,8 @@ from repair.actions.adopt import adopt_posts
 from repair.actions.repair import repair
 from repair.actions.revise import revise
 from tests.support.pages import parse, text_of
+from tests.support.scenario import AS_GIVEN, article
 from tests.support.wordpress import PASSWORD_ENV
-from tests.support.world import AS_GIVEN, article
 
 pytestmark = pytest.mark.database("sqlite")
 WHY = {"reason": "Because."}
@@ -25,43 +25,43 @@ def read_again():
     return output.getvalue()
 
 
-def test_the_inventory_is_read_whole_kept_current_and_never_written(world, wordpress):
+def test_the_inventory_is_read_whole_kept_current_and_never_written(scenario, wordpress):
     wordpress.fill(55)
     wordpress.write("About", "pages")
     wordpress.write("Unfinished", status="draft")
-    world.apply(**AS_GIVEN)
-    world.run()
+    scenario.apply(**AS_GIVEN)
+    scenario.run()
     assert (SitePost.objects.count(), SitePost.objects.filter(public=True).count()) == (57, 56)
     assert wordpress.proxy.writes == []
 
-    world.run(article(1))
+    scenario.run(article(1))
     wordpress.call("DELETE", "posts/1")
     assert read_again() == "atlas holds 56 posts and pages besides ours.\n"
 
 
-def test_its_posts_count_for_conflicts_before_any_write_and_can_be_linked_to(world, wordpress):
+def test_its_posts_count_for_conflicts_before_any_write_and_can_be_linked_to(scenario, wordpress):
     wordpress.fill(2)
-    world.apply(**AS_GIVEN)
-    world.run()
-    world.run(article(1, path="/OLD-1/"), article(2, link_targets="/old-2/"))
+    scenario.apply(**AS_GIVEN)
+    scenario.run()
+    scenario.run(article(1, path="/OLD-1/"), article(2, link_targets="/old-2/"))
 
-    failure = world.job(1).failure
+    failure = scenario.job(1).failure
     assert (failure.code, failure.step) == ("cms_conflict", "assign_url")
-    link = parse(wordpress.visit(world.page(2).url)).css_first(".entry-content li a")
+    link = parse(wordpress.visit(scenario.page(2).url)).css_first(".entry-content li a")
     assert (link.text(), link.attrs["href"]) == ("Old 2", f"{wordpress.url}/old-2/")
 
 
-def test_an_adopted_post_keeps_whatever_is_not_edited(world, wordpress, as_, lead):
+def test_an_adopted_post_keeps_whatever_is_not_edited(scenario, wordpress, as_, lead):
     theirs = wordpress.write("Тест &amp; more", slug="тест", content=BLOCKS)
-    pipeline = world.apply(**AS_GIVEN)
-    world.run()
+    pipeline = scenario.apply(**AS_GIVEN)
+    scenario.run()
     adopt_posts(lead, pipeline, posts=[str(theirs["id"])], **WHY)
-    world.run()
+    scenario.run()
 
     key = f"post-{theirs['id']}"
-    job = world.job(key)
+    job = scenario.job(key)
     assert (job.state, job.page.url, job.page.title) == ("completed", theirs["link"], "Тест & more")
-    assert (wordpress.proxy.writes, SitePost.objects.count(), world.breaches()) == ([], 0, [])
+    assert (wordpress.proxy.writes, SitePost.objects.count(), scenario.breaches()) == ([], 0, [])
 
     job = revise(lead, job, **WHY)
     assert (
@@ -69,36 +69,36 @@ def test_an_adopted_post_keeps_whatever_is_not_edited(world, wordpress, as_, lea
         not in parse(as_(lead).get(job.get_absolute_url())).css_first("iframe").attrs["srcdoc"]
     )
     repair(lead, job, values={"title": "Better"}, **WHY)
-    world.run()
+    scenario.run()
     post = wordpress.post()
-    assert world.job(key).state == State.COMPLETED
+    assert scenario.job(key).state == State.COMPLETED
     assert (post["title"]["raw"], post["content"]["raw"]) == ("Better", BLOCKS)
     assert (post["slug"], post["excerpt"]["raw"]) == (theirs["slug"], "")
 
 
 def test_many_are_adopted_from_the_console_and_those_that_cannot_be_say_why(
-    world, wordpress, as_, lead
+    scenario, wordpress, as_, lead
 ):
     wordpress.fill(4)
-    world.apply(**AS_GIVEN)
-    world.run()
-    world.run(article(1, path="/old-3/"))
+    scenario.apply(**AS_GIVEN)
+    scenario.run()
+    scenario.run(article(1, path="/old-3/"))
 
     client = as_(lead)
     client.post("/sites/atlas/", {"do": "adopt", "pipeline": "towns"} | WHY)
-    world.run()
+    scenario.run()
 
     assert Page.objects.filter(visibility="published").count() == 3
     assert "Not adopted. “Article 1” wants its URL." in text_of(
         client.get("/sites/atlas/"), ".rows"
     )
     with pytest.raises(Refusal, match="would rewrite them"):
-        adopt_posts(lead, world.apply("templated"), **WHY)
+        adopt_posts(lead, scenario.apply("templated"), **WHY)
 
 
-def test_a_site_that_cannot_be_read_says_so(world, wordpress, as_, viewer, monkeypatch):
+def test_a_site_that_cannot_be_read_says_so(scenario, wordpress, as_, viewer, monkeypatch):
     monkeypatch.setenv(PASSWORD_ENV, "not the password")
-    world.apply(**AS_GIVEN)
-    world.run()
+    scenario.apply(**AS_GIVEN)
+    scenario.run()
 
     assert "could not be read. atlas did not accept" in text_of(as_(viewer).get("/sites/atlas/"))

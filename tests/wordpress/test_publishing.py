@@ -8,8 +8,8 @@ from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.repair import repair
 from repair.actions.revise import revise
 from tests.support.pages import parse
+from tests.support.scenario import AS_GIVEN, article, png
 from tests.support.wordpress import PASSWORD_ENV
-from tests.support.world import AS_GIVEN, article, png
 
 pytestmark = pytest.mark.database("sqlite")
 WHY = {"reason": "Because."}
@@ -31,14 +31,14 @@ def warnings_of(job):
     return [warning for attempt in job.attempts.all() for warning in attempt.warnings]
 
 
-def test_a_post_is_staged_and_then_published_with_all_its_parts(world, wordpress):
-    world.site |= {"authors": {"A. Writer": "author"}}
+def test_a_post_is_staged_and_then_published_with_all_its_parts(scenario, wordpress):
+    scenario.site |= {"authors": {"A. Writer": "author"}}
     wordpress.set_option("permalink_structure", "/%year%/%postname%/")
-    world.apply(**AS_GIVEN)
-    world.add_files(FILES)
-    world.run()
+    scenario.apply(**AS_GIVEN)
+    scenario.add_files(FILES)
+    scenario.run()
 
-    job, post = world.job("food/fish.md"), wordpress.post()
+    job, post = scenario.job("food/fish.md"), wordpress.post()
     assert (job.state, job.page.url) == (State.COMPLETED, f"{wordpress.url}/2020/fish/")
     assert wordpress.proxy.writes[-2:] == ["create", "publish"]
     assert (post["title"]["raw"], post["date_gmt"]) == ("Fish &amp; chips", "2020-03-04T08:00:00")
@@ -55,79 +55,84 @@ def test_a_post_is_staged_and_then_published_with_all_its_parts(world, wordpress
     cover = wordpress.call("GET", f"media/{post['featured_media']}")["source_url"]
     cod = parse(wordpress.visit(job.page.url)).css_first("img[alt=cod]").attrs["src"]
     assert [wordpress.visit(url).content for url in (cod, cover)] == [png(1), png(2)]
-    assert world.breaches() == []
+    assert scenario.breaches() == []
 
 
 @pytest.mark.parametrize("point", ["make term", "upload", "create", "publish"])
-def test_a_lost_reply_makes_no_second_post_upload_or_term(world, wordpress, point):
-    world.apply(**AS_GIVEN)
-    world.add_files(FILES)
+def test_a_lost_reply_makes_no_second_post_upload_or_term(scenario, wordpress, point):
+    scenario.apply(**AS_GIVEN)
+    scenario.add_files(FILES)
     wordpress.proxy.cut_once(point, "after")
-    world.run_out_the_retries()
+    scenario.run_out_the_retries()
 
-    job = world.job("food/fish.md")
-    assert (job.state, world.codes("food/fish.md")) == (State.COMPLETED, ["connection_lost"])
+    job = scenario.job("food/fish.md")
+    assert (job.state, scenario.codes("food/fish.md")) == (State.COMPLETED, ["connection_lost"])
     made = [
         wordpress.proxy.writes.count(name) for name in ("make term", "upload", "create", "publish")
     ]
     assert made == [3, 2, 1, 1]
 
 
-def test_after_a_lost_reply_it_waits_before_it_concludes_that_nothing_arrived(world, wordpress):
-    world.site |= {"settle_seconds": 600.0}
-    world.apply(**AS_GIVEN)
+def test_after_a_lost_reply_it_waits_before_it_concludes_that_nothing_arrived(scenario, wordpress):
+    scenario.site |= {"settle_seconds": 600.0}
+    scenario.apply(**AS_GIVEN)
     wordpress.proxy.cut_once("create", "before")
-    job = world.run(article(1))
+    job = scenario.run(article(1))
 
     assert (job.state, job.failure.code) == (State.RETRY_WAIT, "not_visible_yet")
     assert wordpress.proxy.writes == []
 
 
-def test_a_draft_whose_job_was_abandoned_is_recorded_and_never_published(world, wordpress, editor):
-    world.apply(**AS_GIVEN, retry={"retries": 0})
+def test_a_draft_whose_job_was_abandoned_is_recorded_and_never_published(
+    scenario, wordpress, editor
+):
+    scenario.apply(**AS_GIVEN, retry={"retries": 0})
     wordpress.proxy.cut_once("create", "after")
-    abandon(editor, world.run(article(1)), **WHY)
-    world.run()
+    abandon(editor, scenario.run(article(1)), **WHY)
+    scenario.run()
 
-    page, post = world.page(1), wordpress.post()
+    page, post = scenario.page(1), wordpress.post()
     assert (page.visibility, page.remote_id, post["status"]) == ("staged", str(post["id"]), "draft")
 
 
-def test_slugs_are_put_in_wordpresss_form_beforehand(world, wordpress):
+def test_slugs_are_put_in_wordpresss_form_beforehand(scenario, wordpress):
     paths = {
         "/a/Café 1.75.html": "cafe-1-75",
         "/2024/": "2024-2",
         "/feed/": "feed-2",
         "/a_b/": "a_b",
     }
-    world.apply(**AS_GIVEN)
-    world.run(*(article(n, path=path.replace(" ", "-")) for n, path in enumerate(paths)))
+    scenario.apply(**AS_GIVEN)
+    scenario.run(*(article(n, path=path.replace(" ", "-")) for n, path in enumerate(paths)))
 
-    assert [world.page(n).url for n in range(4)] == [
+    assert [scenario.page(n).url for n in range(4)] == [
         f"{wordpress.url}/{s}/" for s in paths.values()
     ]
-    assert [world.page(n).path for n in range(4)] == [f"/{slug}/" for slug in paths.values()]
+    assert [scenario.page(n).path for n in range(4)] == [f"/{slug}/" for slug in paths.values()]
 
 
-def test_a_page_waits_for_its_parent(world, wordpress):
-    world.apply(**AS_GIVEN)
+def test_a_page_waits_for_its_parent(scenario, wordpress):
+    scenario.apply(**AS_GIVEN)
     child = article(1, post_type="page", parent="about", path="/team/")
-    world.run(child, article(2, post_type="page", path="/about/"))
+    scenario.run(child, article(2, post_type="page", path="/about/"))
 
-    assert world.codes(1) == ["content_refused"]
-    assert (world.job(1).state, world.page(1).url) == ("completed", f"{wordpress.url}/about/team/")
+    assert scenario.codes(1) == ["content_refused"]
+    assert (scenario.job(1).state, scenario.page(1).url) == (
+        "completed",
+        f"{wordpress.url}/about/team/",
+    )
 
 
-def test_an_update_changes_the_same_post_and_a_move_is_exported(world, wordpress, editor):
+def test_an_update_changes_the_same_post_and_a_move_is_exported(scenario, wordpress, editor):
     wordpress.set_option("permalink_structure", "/%year%/%postname%/")
-    world.apply(**AS_GIVEN)
-    job = world.run(article(1, date="2020-01-01", author="Nobody"))
+    scenario.apply(**AS_GIVEN)
+    job = scenario.run(article(1, date="2020-01-01", author="Nobody"))
     assert "atlas has no author “Nobody”, so that was left out." in warnings_of(job)
     wordpress.proxy.cut_once("update", "after")
     repair(editor, revise(editor, job, **WHY), values={"path": "/x/Moved", "body": "New."}, **WHY)
-    world.run_out_the_retries()
+    scenario.run_out_the_retries()
 
-    assert (world.job(1).state, wordpress.proxy.writes.count("update")) == (State.COMPLETED, 1)
+    assert (scenario.job(1).state, wordpress.proxy.writes.count("update")) == (State.COMPLETED, 1)
     assert "New." in wordpress.post()["content"]["raw"]
     assert list(old_to_new(job.page.site)) == [
         (f"{wordpress.url}/2020/article-1/", f"{wordpress.url}/2020/moved/")
@@ -135,48 +140,50 @@ def test_an_update_changes_the_same_post_and_a_move_is_exported(world, wordpress
 
 
 @pytest.mark.parametrize("fields", [{"robots": "noindex"}, {"canonical": "https://other.example/"}])
-def test_a_page_that_wordpress_cannot_unlist_is_held_as_a_draft(world, wordpress, editor, fields):
-    world.apply(**AS_GIVEN)
-    job = world.run(article(1, tags="embargoed", **fields))
+def test_a_page_that_wordpress_cannot_unlist_is_held_as_a_draft(
+    scenario, wordpress, editor, fields
+):
+    scenario.apply(**AS_GIVEN)
+    job = scenario.run(article(1, tags="embargoed", **fields))
 
     assert (job.state, job.failure.code) == (State.NEEDS_MANUAL_REPAIR, "cannot_unlist")
     assert job.failure.message.endswith("It is held there as a draft.")
     assert (job.page.visibility, wordpress.post()["status"]) == ("staged", "draft")
 
     repair(editor, job, values={"robots": "index", "canonical": "", "tags": ""}, **WHY)
-    world.run()
+    scenario.run()
     assert wordpress.post()["tags"] == []
-    assert (world.page(1).visibility, wordpress.post()["status"]) == ("published", "publish")
+    assert (scenario.page(1).visibility, wordpress.post()["status"]) == ("published", "publish")
 
 
 def test_withdrawing_makes_it_a_draft_and_restoring_sends_what_changed_meanwhile(
-    world, wordpress, editor
+    scenario, wordpress, editor
 ):
-    world.apply(**AS_GIVEN)
-    job = world.run(article(1))
+    scenario.apply(**AS_GIVEN)
+    job = scenario.run(article(1))
     with pytest.raises(Refusal, match="Withdraw it instead"):
         unlist(editor, job, **WHY)
     withdraw(editor, job, **WHY)
-    world.run()
-    assert (world.page(1).visibility, wordpress.visit(job.page.url).status_code) == (
+    scenario.run()
+    assert (scenario.page(1).visibility, wordpress.visit(job.page.url).status_code) == (
         "withdrawn",
         404,
     )
 
-    assert world.run(article(1, body="Changed.")).state == State.COMPLETED
+    assert scenario.run(article(1, body="Changed.")).state == State.COMPLETED
     assert wordpress.post()["status"] == "draft"
     restore(editor, job, **WHY)
-    world.run()
-    assert world.job(1).state == State.COMPLETED
+    scenario.run()
+    assert scenario.job(1).state == State.COMPLETED
     assert "Changed." in wordpress.visit(job.page.url).text
 
 
-def test_script_and_shortcodes_reach_wordpress_as_text_or_not_at_all(world, wordpress):
+def test_script_and_shortcodes_reach_wordpress_as_text_or_not_at_all(scenario, wordpress):
     attack = '"><script>alert(1)</script><img src=x onerror=alert(2)>'
     body = f"{attack} [x](javascript:alert(3)) `[audio src=a.mp3]` [video src=a.mp4]"
     hostile = dict.fromkeys(["title", "description", "tags", "categories", "author"], attack)
-    world.apply(**AS_GIVEN)
-    job = world.run(article(1, path="/x/", body=body, **hostile))
+    scenario.apply(**AS_GIVEN)
+    job = scenario.run(article(1, path="/x/", body=body, **hostile))
 
     page = parse(wordpress.visit(job.page.url))
     assert job.state == State.COMPLETED
@@ -194,28 +201,30 @@ def test_script_and_shortcodes_reach_wordpress_as_text_or_not_at_all(world, word
     ],
 )
 def test_what_wordpress_would_mishandle_stops_before_any_write(
-    world, wordpress, fields, state, code
+    scenario, wordpress, fields, state, code
 ):
-    world.apply(**AS_GIVEN)
-    job = world.run(article(1, **fields))
+    scenario.apply(**AS_GIVEN)
+    job = scenario.run(article(1, **fields))
 
     assert (job.state, job.failure.code, wordpress.proxy.writes) == (state, code, [])
 
 
-def test_verify_notices_a_site_that_tells_search_engines_to_keep_out(world, wordpress):
+def test_verify_notices_a_site_that_tells_search_engines_to_keep_out(scenario, wordpress):
     wordpress.set_option("blog_public", "0")
-    world.apply(**AS_GIVEN)
-    job = world.run(article(1))
+    scenario.apply(**AS_GIVEN)
+    job = scenario.run(article(1))
 
     assert job.failure.code == "live_page_faulty"
     assert job.failure.message == "It tells search engines not to index it."
 
 
-def test_an_account_that_may_not_publish_leaves_a_draft_and_says_so(world, wordpress, monkeypatch):
+def test_an_account_that_may_not_publish_leaves_a_draft_and_says_so(
+    scenario, wordpress, monkeypatch
+):
     monkeypatch.setenv(PASSWORD_ENV, wordpress.passwords["contributor"])
-    world.site |= {"username": "contributor"}
-    world.apply(**AS_GIVEN)
-    job = world.run(article(1))
+    scenario.site |= {"username": "contributor"}
+    scenario.apply(**AS_GIVEN)
+    job = scenario.run(article(1))
 
     assert (job.state, job.page.visibility) == (State.FAILED_PERMANENT, "staged")
     assert job.failure.message.startswith("atlas does not let contributor do this: Sorry")

@@ -1,4 +1,4 @@
-"""Each action: who may take it, and how it is asked for at each door."""
+"""Each action: who may take it, and how it is asked for at each entry point."""
 
 from base64 import b64encode
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ SHOP |= {"secret_env": "MENDERY_SECRET_SHOP"}
 
 @dataclass
 class Case:
-    """`{}` in an address is the job's id. A door that is None does not offer the action.
+    """`{}` in an address is the job's id. An entry point that is None does not offer the action.
 
     A preview has no event: the row that it `made` shows that it was allowed.
     """

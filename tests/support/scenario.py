@@ -68,7 +68,7 @@ def with_step(name, before="preflight"):
     return steps
 
 
-class World:
+class Scenario:
     def __init__(self, home):
         self.home, self.folder = home, home / "atlas"
         self.site = STATIC
