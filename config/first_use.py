@@ -11,8 +11,8 @@ from django.core.management import call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from jobs import files
 from jobs.errors import Refusal
-from jobs.publishing import files
 from repair.operations.backups import check_none_is_under_way
 
 logger = logging.getLogger(__name__)

@@ -23,10 +23,10 @@ from repair.alerts.digests import gather_news
 from repair.alerts.incidents import watch_for_incidents
 from repair.alerts.outbox import forget_messages, send_due
 from repair.batches.running import advance_batches, forget_previews
-from repair.counting import fold_counts
+from repair.imports.uploads import advance_uploads, forget_uploads
 from repair.insights.tallies import add_up_attempts, forget_minutes
 from repair.operations.accounts import forget_sessions
-from repair.uploads import advance_uploads, forget_uploads
+from repair.queries.counting import fold_counts
 
 
 @dataclass(frozen=True)

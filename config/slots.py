@@ -11,10 +11,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
+from jobs import files
 from jobs.engine import presence
 from jobs.engine.shift import process_name
 from jobs.models import Presence
-from jobs.publishing import files
 from jobs.sdk import StepError
 
 FOLDER_VARIABLE = "MENDERY_INTERNAL_SLOTS"

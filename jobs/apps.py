@@ -15,7 +15,7 @@ class JobsConfig(AppConfig):
 
     def ready(self) -> None:
         from jobs import catalogue  # noqa: F401  (registers the codes)
-        from jobs.models import estimates, evidence, upkeep
+        from jobs.db import estimates, evidence, upkeep
         from jobs.steps.command import register_commands
 
         post_migrate.connect(evidence.protect, sender=self)

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Mapping
 from typing import Any, TypeAlias
+from urllib.parse import urlsplit
 
 from jobs.errors import Refusal
 
@@ -82,3 +83,13 @@ def _copy(value: Value, depth: int) -> Value:
         case Mapping() if all(isinstance(key, str) for key in value):
             return {_copy(key, depth): _copy(item, depth + 1) for key, item in value.items()}
     raise Unstorable(f"holds a Python {type(value).__name__} that JSON cannot express")
+
+
+def is_web_address(text: str) -> bool:
+    try:
+        parts = urlsplit(text)
+        parts.port  # noqa: B018  (raises on a malformed port)
+    except ValueError:
+        return False
+    plain = text.isprintable() and " " not in text
+    return plain and parts.scheme in ("http", "https") and bool(parts.hostname)

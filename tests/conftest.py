@@ -10,10 +10,11 @@ from config import backends
 from jobs.accounts import tokens
 from jobs.accounts.actors import COMMAND_LINE, Actor
 from jobs.accounts.models import User
-from jobs.models import Attempt, Event, evidence
+from jobs.db import evidence
+from jobs.models import Attempt, Event
 from jobs.web import guard
-from repair import uploads
 from repair.actions.save_user import save_user
+from repair.imports import uploads
 from tests.support import plugin
 from tests.support.cms import CMS, SECRET
 from tests.support.installation import Installation

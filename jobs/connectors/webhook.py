@@ -4,7 +4,6 @@ from base64 import b64encode
 from collections.abc import Callable
 from uuid import UUID, uuid4
 
-from jobs.content.paths import is_web_address
 from jobs.sdk import (
     Connector,
     Document,
@@ -17,7 +16,7 @@ from jobs.sdk import (
     http,
 )
 from jobs.sdk.signed import Receiver, json_of
-from jobs.values import Fields, clean_text
+from jobs.values import Fields, clean_text, is_web_address
 
 NOT_SUPPORTED = (400, 404, 405, 422, 501)
 LONGEST_REPLY_VALUE = 2000

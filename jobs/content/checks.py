@@ -8,9 +8,8 @@ from typing import TypedDict
 from jobs.content import dates, indexing
 from jobs.content.fields import FAULT, WAIVERS, default_label
 from jobs.content.leftovers import find_leftovers, find_mdx
-from jobs.content.paths import is_web_address
 from jobs.sdk import Problem, Setup
-from jobs.values import Fields, Value, as_text, digest, is_blank
+from jobs.values import Fields, Value, as_text, digest, is_blank, is_web_address
 
 CODES = (
     *("missing_field", "too_long", "too_short"),

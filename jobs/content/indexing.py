@@ -4,10 +4,10 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from jobs.content.fields import DUPLICATE, VISIBILITY
-from jobs.content.paths import BadPath, clean_path, is_web_address
+from jobs.content.paths import BadPath, clean_path
 from jobs.content.style import Style
 from jobs.sdk import Connector
-from jobs.values import Fields, Value, as_text, digest
+from jobs.values import Fields, Value, as_text, digest, is_web_address
 
 DEFAULT_ROBOTS = "index, follow"
 FIELDS = ("body", "canonical", "robots", "redirect_to", VISIBILITY, DUPLICATE)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from pathlib import PurePosixPath
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from anyascii import anyascii
 
@@ -98,13 +98,3 @@ def aliases_of(given: Iterable[str], path: str, base_url: str) -> tuple[list[str
 def path_key(path: str) -> str:
     """Paths that differ only in case are one file on some systems, and one page to readers."""
     return path.casefold()
-
-
-def is_web_address(text: str) -> bool:
-    try:
-        parts = urlsplit(text)
-        parts.port  # noqa: B018  (raises on a malformed port)
-    except ValueError:
-        return False
-    plain = text.isprintable() and " " not in text
-    return plain and parts.scheme in ("http", "https") and bool(parts.hostname)

@@ -8,7 +8,7 @@ from jobs.content import details, images, indexing, markdown, paths
 from jobs.content.fields import IMAGES, MOVED_LINKS, PASSAGES
 from jobs.content.style import Style
 from jobs.sdk import Connector, Content
-from jobs.values import Fields, as_text
+from jobs.values import Fields, as_text, is_web_address
 
 TEXT_FIELDS = ("title", "description", "body", "canonical", "robots", *details.FIELDS)
 FIELDS = (*TEXT_FIELDS, *indexing.FIELDS, IMAGES, MOVED_LINKS, PASSAGES, "_file")
@@ -71,7 +71,7 @@ def _passage(text: str) -> str:
 def _whole_url(reference: str, site: Connector) -> str:
     on_site = reference.startswith("/") and not reference.startswith("//")
     url = site.base_url + reference if on_site else reference
-    return url if paths.is_web_address(url) else ""
+    return url if is_web_address(url) else ""
 
 
 def _links(fields: Fields, style: Style) -> dict[str, str]:
@@ -80,7 +80,7 @@ def _links(fields: Fields, style: Style) -> dict[str, str]:
     pairs = (
         as_text(each).partition(" ") for each in (entries if isinstance(entries, list) else [])
     )
-    return {url: title for url, _, title in pairs if paths.is_web_address(url)}
+    return {url: title for url, _, title in pairs if is_web_address(url)}
 
 
 def _links_html(links: dict[str, str], style: Style) -> str:

@@ -5,10 +5,10 @@ from dataclasses import replace
 from jobs.content.fields import SOURCES, is_internal
 from jobs.drafting import material, prompts
 from jobs.drafting.client import Question
-from jobs.engine.plan import Plan
 from jobs.models import Ask, Decision, Priority, State
 from jobs.pipelines.gates import TEXT
-from jobs.policy.contract import RISKS
+from jobs.planning.contract import RISKS
+from jobs.planning.plan import Plan
 from jobs.policy.priority import KINDS
 from jobs.sdk import Effect
 from jobs.values import Fields

@@ -8,8 +8,8 @@ from jobs.content.fields import unix_lines
 from jobs.drafting import client, material, questions
 from jobs.engine import holds, records
 from jobs.engine.passes import for_each
-from jobs.engine.plan import Plan
 from jobs.models import Ask, ModelSuggestion
+from jobs.planning.plan import Plan
 from jobs.sdk import StepError
 
 GIVEN_UP_AFTER = timedelta(minutes=15)  # Longer than any model's timeout.

@@ -9,7 +9,7 @@ from jobs.engine.moves import store
 from jobs.engine.passes import ROWS_PER_PASS, for_each
 from jobs.models import Action, Event, Job, Priority
 from jobs.models.event import Change, changes_between
-from jobs.policy.contract import adopt_terms
+from jobs.planning.contract import adopt_terms
 from jobs.policy.priority import prioritise
 from jobs.policy.routing import route
 

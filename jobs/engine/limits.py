@@ -1,7 +1,7 @@
 """What a job's contract and its gates keep a step from doing."""
 
-from jobs.engine.plan import Plan
 from jobs.pipelines.bound import BoundStep
+from jobs.planning.plan import Plan
 from jobs.sdk import Effect, StepError
 
 

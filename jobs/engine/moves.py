@@ -10,7 +10,7 @@ from django.utils import timezone
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.engine import stays
 from jobs.models import Action, Event, Job, statements
-from jobs.policy.contract import gates_of
+from jobs.planning.contract import gates_of
 from jobs.policy.stage import stage_of
 
 

@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 from jobs.engine import limits, records
-from jobs.engine.plan import Plan
 from jobs.models import Job, Page, Scope
 from jobs.pipelines.bound import BoundStep
+from jobs.planning.plan import Plan
 from jobs.sdk import Content, Problem
 from jobs.values import Value
 

@@ -8,11 +8,11 @@ from django.utils import timezone
 
 from jobs.content.paths import path_key
 from jobs.engine.calls import Call
-from jobs.engine.fingerprints import fingerprint
-from jobs.engine.plan import Plan
 from jobs.models import Attempt, Failure, Job, Outcome, WriteIntent, statements
 from jobs.models.blob import pack
 from jobs.pipelines.bound import BoundStep
+from jobs.planning.fingerprints import fingerprint
+from jobs.planning.plan import Plan
 from jobs.sdk import Problem, SiteConflict, StepError
 from jobs.sdk.codes import look_up
 from jobs.sdk.secrets import redact

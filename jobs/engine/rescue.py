@@ -12,9 +12,9 @@ from jobs.engine import records, retry
 from jobs.engine.locks import lock_job
 from jobs.engine.moves import store
 from jobs.engine.passes import ROWS_PER_PASS, for_each
-from jobs.engine.plan import Plan
 from jobs.models import Action, Attempt, Event, Job, Lease, Outcome, State
 from jobs.pipelines.bound import step_label
+from jobs.planning.plan import Plan
 from jobs.sdk import StepError
 
 logger = logging.getLogger(__name__)

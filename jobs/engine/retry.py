@@ -15,8 +15,8 @@ from jobs.models import Action, Event, Failure, Job, State
 from jobs.models.history import sign
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import PipelineDefinition
+from jobs.planning.contract import contract_of
 from jobs.policy import routing
-from jobs.policy.contract import contract_of
 from jobs.policy.priority import prioritise
 from jobs.sdk import Handling
 

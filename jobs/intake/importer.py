@@ -9,12 +9,12 @@ from django.db import transaction
 
 from jobs.accounts.actors import Actor
 from jobs.content.fields import is_internal
+from jobs.db.sqlite_yield import yield_to_other_writers
 from jobs.engine.locks import lock_job, lock_page
 from jobs.engine.moves import recorded
-from jobs.engine.turns import yield_to_other_writers
+from jobs.engine.opening import new_job, save_new
 from jobs.intake import corrections, images
 from jobs.intake.keys import SeenKeys
-from jobs.intake.opening import new_job, save_new
 from jobs.intake.readers import Rows
 from jobs.intake.rows import Row
 from jobs.intake.terms import terms_in
@@ -25,7 +25,7 @@ from jobs.models.page import TITLE_LENGTH
 from jobs.pipelines import templates
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import PipelineDefinition
-from jobs.policy.contract import adopt_terms
+from jobs.planning.contract import adopt_terms
 from jobs.policy.priority import prioritise
 from jobs.sdk import StepError
 from jobs.values import clean_text, digest

@@ -8,8 +8,8 @@ from urllib.parse import unquote, urlsplit
 from selectolax.lexbor import LexborHTMLParser
 
 from jobs.content import details, markdown
-from jobs.content.paths import given_path, is_web_address, path_of_place
-from jobs.values import Fields, as_text, is_blank
+from jobs.content.paths import given_path, path_of_place
+from jobs.values import Fields, as_text, is_blank, is_web_address
 
 REDIRECT_FIELDS = ("redirect_to", "redirect")
 

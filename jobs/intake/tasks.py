@@ -7,15 +7,15 @@ from django.db import transaction
 
 from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_page
+from jobs.engine.opening import give_task, new_job, open_for_editing
 from jobs.errors import Refusal
 from jobs.intake.importer import EXAMPLES, Example, Importer, Report
-from jobs.intake.opening import give_task, new_job, open_for_editing
 from jobs.intake.readers import Rows
 from jobs.intake.rows import Row
 from jobs.models import Page, Pipeline, SitePost
-from jobs.monitoring.schedule import pipeline_for_posts
 from jobs.pipelines.bound import current
 from jobs.publishing import adoption, targets
+from jobs.publishing.schedule import pipeline_for_posts
 from jobs.values import as_text, clean_text
 
 URL_COLUMNS = ("address", "page", "page_url", "top_pages")

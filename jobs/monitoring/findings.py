@@ -7,14 +7,14 @@ from jobs.accounts.actors import SYSTEM, Actor
 from jobs.engine import records, retry
 from jobs.engine.locks import lock_job
 from jobs.engine.moves import recorded
-from jobs.engine.plan import Plan
-from jobs.intake.opening import give_task, new_job, open_by_itself, tasks_of
+from jobs.engine.opening import give_task, new_job, open_by_itself, tasks_of
 from jobs.models import Action, Event, Finding, Job, Page
 from jobs.models.event import Change
 from jobs.monitoring.inspection import Fault
 from jobs.pipelines.bound import current
 from jobs.pipelines.ready import ready_pipelines
 from jobs.pipelines.schema import RECHECK
+from jobs.planning.plan import Plan
 from jobs.sdk import Problem, StepError
 
 

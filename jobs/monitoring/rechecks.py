@@ -18,12 +18,12 @@ from jobs.engine.passes import for_each
 from jobs.errors import Refusal
 from jobs.models import Attempt, Finding, Outcome, Page, Site, SitePost, SiteStatus, State
 from jobs.models.page import LIVE
-from jobs.monitoring import findings, schedule
+from jobs.monitoring import findings
 from jobs.monitoring.inspection import Expected, Fault, Inspection
 from jobs.monitoring.turns import OutOfTime, Pace
 from jobs.pipelines.bound import connector_for, current
 from jobs.pipelines.watching import Monitor
-from jobs.publishing import adoption, inventory
+from jobs.publishing import adoption, inventory, schedule
 from jobs.sdk import StepError
 from jobs.values import Value
 

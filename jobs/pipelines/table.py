@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from jobs.content.fields import field_name
-from jobs.content.paths import is_web_address
+from jobs.values import is_web_address
 
 DAY = 86_400
 

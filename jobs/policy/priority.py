@@ -12,7 +12,7 @@ from jobs.models.page import LIVE
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import PipelineDefinition, PriorityRule
 from jobs.pipelines.terms import Contract
-from jobs.policy.contract import contract_of
+from jobs.planning.contract import contract_of
 
 KINDS = (
     "new_page",

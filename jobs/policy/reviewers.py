@@ -8,10 +8,10 @@ from django.utils import timezone
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.content.indexing import words_in
-from jobs.engine.plan import Plan
 from jobs.models import Action, Decision, Event, Job
 from jobs.pipelines.bound import current
 from jobs.pipelines.gates import ADDRESSING, SENSITIVE, TEXT, Gate
+from jobs.planning.plan import Plan
 
 CHANGE_CONTENT = (
     *(Action.CREATED, Action.PROPOSED, Action.SOURCE_CHANGED),

@@ -5,11 +5,11 @@ from fnmatch import fnmatchcase
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.engine.plan import Plan
 from jobs.errors import NotAllowed
 from jobs.models import Failure, Job, Rule, State
 from jobs.pipelines.bound import current
-from jobs.policy.contract import adopt_terms, contract_of
+from jobs.planning.contract import adopt_terms, contract_of
+from jobs.planning.plan import Plan
 from jobs.values import as_text
 
 

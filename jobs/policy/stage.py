@@ -2,7 +2,7 @@
 
 from jobs.models import Job, Stage, State
 from jobs.pipelines.gates import APPROVAL
-from jobs.policy.contract import pipeline_of
+from jobs.planning.contract import pipeline_of
 from jobs.values import Fields, is_blank
 
 # The stage that passing a step earns. The last one passed counts.

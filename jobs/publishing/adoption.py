@@ -9,15 +9,15 @@ from jobs.content.indexing import DEFAULT_ROBOTS
 from jobs.content.paths import BadPath, clean_path
 from jobs.content.rendering import without_additions
 from jobs.engine.moves import recorded
-from jobs.engine.plan import Plan
+from jobs.engine.opening import new_job, save_new
 from jobs.engine.preview import preview
 from jobs.errors import Refusal
-from jobs.intake.opening import new_job, save_new
 from jobs.models import Action, Measurement, Page, Pipeline, SitePost
 from jobs.models.blob import pack
-from jobs.monitoring.schedule import pipeline_for_posts
 from jobs.pipelines.bound import current
+from jobs.planning.plan import Plan
 from jobs.publishing import inventory, reservations, revisions
+from jobs.publishing.schedule import pipeline_for_posts
 from jobs.publishing.writes import Write
 from jobs.sdk import Content, Post, PostStatus, Receipt
 from jobs.values import Fields, digest, stored_as

@@ -6,9 +6,9 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from jobs.engine.locks import lock_page
+from jobs.engine.opening import new_job, open_by_itself
 from jobs.engine.passes import ROWS_PER_PASS, for_each
 from jobs.engine.replanning import requeue
-from jobs.intake.opening import new_job, open_by_itself
 from jobs.models import Failure, Job, Page, Reservation, Site, State
 from jobs.models.page import LIVE
 from jobs.publishing import reservations, targets

@@ -13,9 +13,9 @@ from selectolax.lexbor import LexborHTMLParser
 from jobs.content import markup
 from jobs.engine import records, retry
 from jobs.engine.locks import lock_job, lock_page
-from jobs.engine.plan import Plan
-from jobs.intake.opening import new_job, open_by_itself
+from jobs.engine.opening import new_job, open_by_itself
 from jobs.models import Page, State, Visibility
+from jobs.planning.plan import Plan
 from jobs.publishing import reservations, revisions
 from jobs.publishing.writes import Write, note_theirs
 from jobs.sdk import Connector, Content, Document, Holding, SiteConflict, StepError

@@ -12,8 +12,8 @@ from jobs.engine import holds, records
 from jobs.engine.passes import for_each
 from jobs.models import Failure, Page, Site, SitePost, SiteStatus
 from jobs.models.blob import pack, unpack
-from jobs.monitoring import schedule
 from jobs.pipelines.bound import connector_for
+from jobs.publishing import schedule
 from jobs.sdk import Post, PostStatus, StepError
 from jobs.values import clean_text
 

@@ -9,11 +9,12 @@ from xml.sax.saxutils import escape, unescape
 
 from django.db.models import Max, QuerySet
 
+from jobs import files
 from jobs.accounts.actors import SYSTEM
 from jobs.engine.passes import for_each
 from jobs.models import Action, Event, Page, Site, SitemapChange, SiteStatus, statements
 from jobs.pipelines.bound import connector_for
-from jobs.publishing import files, targets
+from jobs.publishing import targets
 from jobs.sdk import Connector, StepError
 
 # Far below the limits of 50,000 URLs and 50 MB, and quick to rebuild for one changed page.

@@ -21,9 +21,9 @@ from jobs.models import (
     WriteIntent,
     statements,
 )
-from jobs.monitoring.schedule import first_recheck
 from jobs.publishing import reservations, sitemaps
 from jobs.publishing.revisions import content_of, document_of, intent_of, live_revision
+from jobs.publishing.schedule import first_recheck
 from jobs.sdk import (
     Connector,
     Content,

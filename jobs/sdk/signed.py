@@ -8,11 +8,10 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
-from jobs.content.paths import is_web_address
 from jobs.sdk import http
 from jobs.sdk.errors import StepError
 from jobs.sdk.secrets import SecretName, secret
-from jobs.values import MAX_BYTES, Fields
+from jobs.values import MAX_BYTES, Fields, is_web_address
 
 
 def _endpoint(url: str) -> str:

@@ -14,9 +14,9 @@ from jobs.sdk.errors import StepError
 from jobs.values import Fields, Unstorable, Value, storable
 
 if TYPE_CHECKING:
-    from jobs.engine.plan import Plan
     from jobs.models import Job, Page
     from jobs.pipelines.schema import PipelineDefinition
+    from jobs.planning.plan import Plan
 
 DEFAULT_TIME_LIMIT = 60.0
 

@@ -6,10 +6,11 @@ from urllib.parse import urlsplit
 
 from jobs.content import details, indexing, paths
 from jobs.content.fields import DUPLICATE, default_label
-from jobs.content.style import Style, style_of
+from jobs.content.style import Style
 from jobs.models import Page, Reservation
 from jobs.pipelines import templates
 from jobs.pipelines.bound import current
+from jobs.pipelines.style import style_of
 from jobs.publishing import inventory, reservations
 from jobs.publishing.free_paths import what_sets_apart
 from jobs.publishing.reservations import Wish
@@ -24,7 +25,7 @@ from jobs.sdk import (
     StepError,
     step,
 )
-from jobs.values import Fields
+from jobs.values import Fields, is_web_address
 
 PLACE_FIELDS = ("permalink", "url", "slug", "_file")
 SITE_FIELDS = ("post_type", "parent")
@@ -138,7 +139,7 @@ def _from_source(context: StepContext) -> str:
     if given := paths.given_path({**context.fields, "path": context.original("path")}):
         if given.startswith(f"{context.site.base_url}/"):
             return given.removeprefix(context.site.base_url)
-        return urlsplit(given).path or "/" if paths.is_web_address(given) else given
+        return urlsplit(given).path or "/" if is_web_address(given) else given
     if context.text("_file"):
         return paths.path_of_place(context.text("_file"), context.text("slug"))
     slug = paths.path_of_file(context.text("slug").strip("/"))

@@ -5,8 +5,8 @@ from typing import NoReturn
 
 from jobs.connectors.external import ExternalOptions
 from jobs.content.fields import TASK
-from jobs.engine.plan import Plan
 from jobs.models import Job
+from jobs.planning.plan import Plan
 from jobs.sdk import Connector, Effect, Outputs, StepContext, StepError, step
 from jobs.sdk.signed import json_of
 from jobs.sdk.steps import EVERY_FIELD

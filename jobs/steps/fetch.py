@@ -10,11 +10,11 @@ from django.utils import timezone
 from pydantic import Field
 
 from jobs.content.fields import REFERENCES, SOURCES
-from jobs.content.paths import is_web_address, slug
+from jobs.content.paths import slug
 from jobs.models import Attachment, Job, Page
 from jobs.pipelines.table import Line, Table
 from jobs.sdk import Effect, Outputs, StepContext, StepError, step
-from jobs.values import Fields, clean_text
+from jobs.values import Fields, clean_text, is_web_address
 from jobs.web import own
 from jobs.web.download import Download, Limits, download
 from jobs.web.text import title_and_text

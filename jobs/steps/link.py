@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from urllib.parse import quote, urlsplit
 
 from jobs.content.fields import CLUSTER, FILE_LINKS, LINK_TARGETS, MOVED_LINKS
-from jobs.engine.plan import Plan
 from jobs.engine.preview import preview
 from jobs.models import Job, Page
+from jobs.planning.plan import Plan
 from jobs.publishing import targets
 from jobs.publishing.targets import Target
 from jobs.sdk import Outputs, Setup, StepContext, step

@@ -5,11 +5,11 @@ from typing import cast
 
 from jobs.content import checks, dates, details, images, indexing, markdown, paths, rendering
 from jobs.content.fields import VISIBILITY
-from jobs.content.style import style_of
 from jobs.models import Visibility
+from jobs.pipelines.style import style_of
 from jobs.publishing import canonicals, revisions
 from jobs.sdk import Content, Outputs, Problem, Setup, StepContext, StepError, step
-from jobs.values import Fields
+from jobs.values import Fields, is_web_address
 
 
 def _reads(setup: Setup) -> list[str]:
@@ -74,7 +74,7 @@ def _warnings(context: StepContext, content: Content) -> Iterator[str]:
         instead = "the one in its file's name is used" if content.date else "it is left out"
         yield f"“{date[:60]}” is not a date such as 2027-03-31, so {instead}."
     for reference in images.references(content.html):
-        if not (reference.startswith("/") or paths.is_web_address(reference)):
+        if not (reference.startswith("/") or is_web_address(reference)):
             yield f"The image {reference[:200]} was not imported with the page, so it may not show."
     if 0 < indexing.words_in(context.fields) < context.settings["style"]["unlisted_under_words"]:
         yield "It is unlisted, because it has too few words."

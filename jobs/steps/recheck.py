@@ -4,12 +4,13 @@ import math
 from typing import get_args
 
 from jobs.models import Job
-from jobs.monitoring import findings, schedule
+from jobs.monitoring import findings
 from jobs.monitoring.inspection import Expected, Inspection
 from jobs.monitoring.turns import Pace
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import RECHECK
 from jobs.pipelines.watching import FindingCode
+from jobs.publishing import schedule
 from jobs.sdk import Outputs, StepContext, step
 
 

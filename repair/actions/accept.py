@@ -1,9 +1,9 @@
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.engine.moves import recorded
-from jobs.engine.plan import Plan
 from jobs.errors import Refusal
 from jobs.models import Action, Job, Stage
+from jobs.planning.plan import Plan
 from jobs.policy.stage import stage_of_writing
 from repair.actions.base import changing, checked_reason
 

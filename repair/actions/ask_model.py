@@ -4,9 +4,9 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.drafting.questions import askable
 from jobs.engine.locks import lock_job
-from jobs.engine.plan import Plan
 from jobs.errors import Refusal
 from jobs.models import Action, Ask, Event, Job
+from jobs.planning.plan import Plan
 
 
 @transaction.atomic

@@ -2,11 +2,10 @@ from django.db import transaction
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.content.paths import is_web_address
 from jobs.errors import Refusal
 from jobs.models import Action, Attachment, Event, Job
 from jobs.models.event import Change
-from jobs.values import clean_text
+from jobs.values import clean_text, is_web_address
 
 LARGEST_FILE = 10_000_000
 

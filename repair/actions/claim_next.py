@@ -4,8 +4,8 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.models import Job, State
-from repair import queue
 from repair.actions.claim import claim
+from repair.queries import queue
 
 TRIES = 10  # Colleagues who click at the same moment go for the same jobs.
 

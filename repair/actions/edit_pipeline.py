@@ -7,15 +7,15 @@ from django.db import transaction
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.engine.plan import Plan
 from jobs.engine.preview import preview
 from jobs.errors import Conflict, Refusal
 from jobs.models import Job, Pipeline, Site
 from jobs.pipelines import bound
 from jobs.pipelines.validation import check_pipeline
+from jobs.planning.plan import Plan
 from jobs.values import Fields, as_text, stored_as
-from repair import queue
 from repair.actions.save_pipeline import store_pipeline
+from repair.queries import queue
 
 SAMPLE = 100
 

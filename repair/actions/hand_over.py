@@ -8,7 +8,7 @@ from jobs.errors import NotAllowed, Refusal
 from jobs.models import Action, Job
 from jobs.policy.routing import check_may_repair
 from repair.actions.base import check_claim, check_open, checked_reason
-from repair.lookups import user_named
+from repair.queries.lookups import user_named
 
 
 @transaction.atomic

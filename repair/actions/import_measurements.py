@@ -10,13 +10,13 @@ from django.utils import timezone
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.engine.turns import yield_to_other_writers
+from jobs.db.sqlite_yield import yield_to_other_writers
 from jobs.errors import Refusal
+from jobs.files import safe_name
 from jobs.intake.importer import ROWS_PER_TRANSACTION
 from jobs.intake.search_console import Figures, read_export
 from jobs.models import Action, Event, Job, Measurement, Page, Site
 from jobs.publishing import targets
-from repair.actions.upload import safe_name
 
 MOST_NOTES = 20
 

@@ -2,10 +2,10 @@ from django.db import transaction
 
 from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_job
-from jobs.engine.plan import Plan
 from jobs.errors import Refusal
 from jobs.models import Job, Page
 from jobs.pipelines.bound import current
+from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_repair
 from jobs.publishing import targets
 from jobs.publishing.free_paths import free_path

@@ -10,12 +10,12 @@ from dataclasses import replace
 from jobs.accounts.actors import Actor
 from jobs.content.fields import MAX_CHARACTERS, STANDARD_LABELS, is_internal, unix_lines
 from jobs.content.paths import BadPath, clean_path
-from jobs.engine.plan import Plan
 from jobs.errors import Refusal, did_you_mean
 from jobs.models import Override
 from jobs.models.event import Change
 from jobs.models.history import sign
-from jobs.policy.contract import pipeline_of
+from jobs.planning.contract import pipeline_of
+from jobs.planning.plan import Plan
 from jobs.sdk.steps import EVERY_FIELD
 from jobs.values import Fields, Unstorable, Value, as_text, is_blank, storable
 

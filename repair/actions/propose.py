@@ -3,8 +3,8 @@ from django.db import transaction
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.engine.moves import recorded
+from jobs.engine.opening import new_job, save_new
 from jobs.errors import Refusal
-from jobs.intake.opening import new_job, save_new
 from jobs.models import Action, Job, Page, Pipeline, Stage
 from jobs.models.blob import pack
 from jobs.models.event import Change

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.engine.turns import yield_to_other_writers
+from jobs.db.sqlite_yield import yield_to_other_writers
 from jobs.errors import Refusal
 from jobs.models import (
     Action,
@@ -30,7 +30,7 @@ from jobs.models import (
 )
 from jobs.models.blob import digests_in
 from repair.actions.base import checked_reason
-from repair.paging import in_chunks
+from repair.queries.paging import in_chunks
 
 AT_ONCE = 500
 OLDER_TRANSACTIONS = """

@@ -4,7 +4,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.models import Action, Event, Job, Site
-from jobs.monitoring import schedule
+from jobs.publishing import schedule
 
 
 @transaction.atomic

@@ -3,10 +3,10 @@ from collections.abc import Collection
 from jobs.accounts.actors import Actor
 from jobs.engine import dispatch
 from jobs.engine.moves import recorded
-from jobs.engine.plan import Plan
 from jobs.errors import Refusal
 from jobs.models import Action, Job, Scope
-from jobs.policy.contract import pipeline_of
+from jobs.planning.contract import pipeline_of
+from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_edit
 from jobs.policy.stage import stage_of_writing
 from jobs.values import Fields

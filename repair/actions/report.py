@@ -12,8 +12,8 @@ from jobs.content.fields import TASK, field_name, is_internal
 from jobs.engine import records, retry
 from jobs.engine.locks import lock_job, lock_page
 from jobs.engine.moves import recorded
+from jobs.engine.opening import new_job, save_new
 from jobs.errors import Conflict, NotFound, Refusal
-from jobs.intake.opening import new_job, save_new
 from jobs.models import Action, Attempt, Event, Job, Outcome, Page, Pipeline
 from jobs.models.blob import pack, unpack
 from jobs.models.event import Change, changes_between

@@ -8,10 +8,10 @@ from django.db import transaction
 from jobs.accounts.actors import Actor
 from jobs.content.paths import path_key
 from jobs.engine.locks import lock_job
-from jobs.engine.plan import Plan
 from jobs.errors import Refusal
 from jobs.models import Action, Event, Job, Visibility
 from jobs.models.blob import unpack
+from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_edit
 from jobs.publishing.adoption import check_is_free, fields_of, take_as_live
 from jobs.sdk import Post, PostStatus

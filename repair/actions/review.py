@@ -7,14 +7,15 @@ from django.utils import timezone
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.engine import dispatch, fingerprints, records, retry
+from jobs.engine import dispatch, records, retry
 from jobs.engine.locks import lock_job
 from jobs.engine.moves import recorded
-from jobs.engine.plan import Plan
 from jobs.errors import Conflict, NotAllowed, Refusal
 from jobs.models import Action, Decision, Job, Outcome, Review, State
 from jobs.models.blob import pack
 from jobs.pipelines.gates import APPROVAL, SENSITIVE, TEXT, Gate
+from jobs.planning import fingerprints
+from jobs.planning.plan import Plan
 from jobs.policy.priority import prioritise
 from jobs.policy.reviewers import (
     is_hasty,

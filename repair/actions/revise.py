@@ -4,8 +4,8 @@ from django.db import transaction
 
 from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_job
+from jobs.engine.opening import give_task, new_job, open_for_editing, tasks_of
 from jobs.errors import Refusal, did_you_mean
-from jobs.intake.opening import give_task, new_job, open_for_editing, tasks_of
 from jobs.models import Job
 from jobs.policy.routing import check_may_repair
 from repair.actions.base import checked_reason

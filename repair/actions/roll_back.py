@@ -4,10 +4,10 @@ from django.db.models import QuerySet
 from jobs.accounts.actors import Actor
 from jobs.content.rendering import TEXT_FIELDS
 from jobs.engine.locks import lock_job, lock_page
-from jobs.engine.plan import Plan
 from jobs.errors import Refusal
 from jobs.models import Action, Event, Job, Page, Revision
 from jobs.pipelines.gates import TEXT
+from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_repair
 from jobs.publishing import revisions
 from jobs.values import as_text

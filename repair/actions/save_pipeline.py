@@ -7,11 +7,11 @@ from jobs.errors import Refusal, did_you_mean
 from jobs.models import Action, Event, Pipeline, Site
 from jobs.models.event import changes_between
 from jobs.models.history import sign
-from jobs.monitoring import schedule
 from jobs.pipelines.bound import connector_for
 from jobs.pipelines.schema import STEPS_ELSEWHERE
 from jobs.pipelines.validation import check_pipeline
 from jobs.pipelines.versions import add_version
+from jobs.publishing import schedule
 from jobs.values import Fields, Value
 from repair.actions.base import checked_reason
 

@@ -13,9 +13,9 @@ from jobs.pipelines.schema import RuleDefinition
 from jobs.pipelines.validation import check_name
 from jobs.sdk.codes import CATALOGUE
 from jobs.values import Fields
-from repair import queue
 from repair.actions.base import checked_reason
-from repair.lookups import user_named
+from repair.queries import queue
+from repair.queries.lookups import user_named
 
 
 @transaction.atomic

@@ -10,7 +10,7 @@ from jobs.pipelines.schema import TeamDefinition
 from jobs.pipelines.validation import check_name
 from jobs.values import Fields
 from repair.actions.base import checked_reason
-from repair.lookups import user_named
+from repair.queries.lookups import user_named
 
 
 @transaction.atomic

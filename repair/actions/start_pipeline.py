@@ -10,7 +10,7 @@ from jobs.models import Pipeline, Site
 from jobs.values import stored_as
 from repair.actions.save_pipeline import store_pipeline
 from repair.actions.save_site import store_site
-from repair.lookups import site_named
+from repair.queries.lookups import site_named
 
 REASON = "Set up for a first import."
 

@@ -6,7 +6,7 @@ from jobs.engine.locks import lock_page
 from jobs.engine.moves import recorded
 from jobs.errors import NotAllowed, Refusal
 from jobs.models import Action, Event, Job, Reservation, State
-from jobs.policy.contract import contract_of
+from jobs.planning.contract import contract_of
 from jobs.policy.routing import check_may_edit, check_may_repair
 from jobs.publishing import reservations
 from jobs.publishing.free_paths import free_path

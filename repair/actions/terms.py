@@ -10,7 +10,7 @@ from jobs.pipelines.bound import current
 from jobs.pipelines.explain import parse
 from jobs.pipelines.gates import STANDARD_GATES
 from jobs.pipelines.terms import Contract
-from jobs.policy.contract import RISKS, adopt_terms, contract_of
+from jobs.planning.contract import RISKS, adopt_terms, contract_of
 from jobs.policy.priority import prioritise
 from jobs.values import Fields, stored_as
 

@@ -2,9 +2,9 @@ from django.db import transaction
 
 from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_job
-from jobs.engine.plan import Plan
 from jobs.errors import Refusal
 from jobs.models import Action, Event, Job
+from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_repair
 from repair.actions.repair import repair
 

@@ -2,12 +2,12 @@ from jobs.accounts.actors import Actor
 from jobs.content import checks
 from jobs.engine import dispatch
 from jobs.engine.moves import recorded
-from jobs.engine.plan import Plan
 from jobs.engine.preview import preview
 from jobs.errors import Refusal
 from jobs.models import Action, Job
 from jobs.models.event import Change
 from jobs.models.history import sign
+from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_edit
 from repair.actions.base import changing, check_may_run, checked_reason
 

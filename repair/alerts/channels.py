@@ -10,14 +10,13 @@ from django.core.mail import EmailMessage
 from django.core.validators import validate_email
 from pydantic import AfterValidator, Field
 
-from jobs.content.paths import is_web_address
 from jobs.errors import Refusal
 from jobs.models import Alert, AlertKind, Message
 from jobs.pipelines.explain import parse
 from jobs.pipelines.table import Table
 from jobs.sdk import SecretName, StepError, http, secret
 from jobs.sdk.signed import Receiver
-from jobs.values import Fields
+from jobs.values import Fields, is_web_address
 from repair.alerts.wording import words_of
 
 

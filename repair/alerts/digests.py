@@ -15,11 +15,11 @@ from django.utils import timezone
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import Mail, User
 from jobs.models import Action, Event, Job, Message, State
-from jobs.policy.contract import pipeline_of
+from jobs.planning.contract import pipeline_of
 from jobs.policy.reviewers import may_decide
-from repair import bookmarks
 from repair.alerts.announcing import reachable_users
 from repair.alerts.wording import DIGEST, whole_url
+from repair.queries import bookmarks
 
 EVENTS_PER_PASS = 5000
 MOST_LINES = 20

@@ -7,9 +7,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs.models import Alert, AlertKind
-from repair import bookmarks
 from repair.alerts import announcing, signs, spikes
 from repair.alerts.signs import Sign
+from repair.queries import bookmarks
 
 # So that something which comes and goes is one incident.
 CLEARS_AFTER = timedelta(minutes=5)

@@ -15,9 +15,9 @@ from jobs.models.states import IN_REPAIR, MOVING
 from jobs.pipelines.bound import current
 from jobs.sdk.codes import CATALOGUE
 from jobs.values import Fields
-from repair import queue
-from repair.counting import JobSet
-from repair.insights.behind import Figure
+from repair.queries import queue
+from repair.queries.counting import JobSet
+from repair.queries.drilldown import Figure
 
 WORKERS_START_WITHIN = timedelta(minutes=1)
 

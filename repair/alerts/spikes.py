@@ -10,9 +10,9 @@ from django.utils import timezone
 from jobs.models import Alert, AlertKind, Grain, Pipeline
 from repair.alerts.signs import Sign
 from repair.insights import tallies
-from repair.insights.behind import Figure
 from repair.insights.clusters import Cause, stops
 from repair.insights.rates import LEAST_FAILURES, LEAST_RISE, Rate, has_rate
+from repair.queries.drilldown import Figure
 
 WINDOWS = [timedelta(minutes=minutes) for minutes in (3, 5, 15, 60)]
 BASELINE = timedelta(days=28)

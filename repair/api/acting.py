@@ -41,8 +41,8 @@ from repair.actions.waive import waive
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.reading import Proposed
 from repair.api.schemas import JobOut
-from repair.as_json import job_detail
-from repair.lookups import job_numbered, pipeline_named
+from repair.exports.as_json import job_detail
+from repair.queries.lookups import job_numbered, pipeline_named
 
 
 class Reasoned(Body):

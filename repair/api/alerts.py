@@ -15,7 +15,7 @@ from repair.api.acting import Reasoned
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.reading import Paging, paged
 from repair.api.schemas import AlertList, AlertOut, Done
-from repair.lookups import alert_numbered
+from repair.queries.lookups import alert_numbered
 
 
 class AlertQuery(Paging):

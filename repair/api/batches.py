@@ -8,18 +8,18 @@ from ninja import Query, Schema
 
 from jobs.errors import Refusal, did_you_mean
 from jobs.models import Batch
-from repair import as_json
-from repair.actions.preview_batch import preview_batch, preview_undo
-from repair.actions.steer_batch import cancel_batch, pause_batch, prefer, resume_batch, start_batch
 from repair.api.acting import Reasoned
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.reading import Paging, checked, paged
 from repair.api.schemas import BatchList, BatchOut, CauseList, ItemList
+from repair.batches.preview import preview_batch, preview_undo
 from repair.batches.report import HEADINGS, items_under
-from repair.causes import causes_of
-from repair.counting import JobSet
-from repair.forms.filters import JobFilter
-from repair.lookups import batch_numbered
+from repair.batches.steer import cancel_batch, pause_batch, prefer, resume_batch, start_batch
+from repair.exports import as_json
+from repair.queries.causes import causes_of
+from repair.queries.counting import JobSet
+from repair.queries.filters import JobFilter
+from repair.queries.lookups import batch_numbered
 
 
 class CauseQuery(Schema):

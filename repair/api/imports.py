@@ -10,10 +10,10 @@ from jobs.accounts.roles import Ability
 from jobs.errors import NotFound
 from jobs.models import Upload
 from repair.actions.start_pipeline import start_pipeline
-from repair.actions.upload import preview_again, start_import, upload_file
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.schemas import Done, ImportOut
-from repair.lookups import pipeline_named
+from repair.imports.actions import preview_again, start_import, upload_file
+from repair.queries.lookups import pipeline_named
 
 
 class File(Body):

@@ -10,18 +10,18 @@ from ninja import Query, Schema
 from pydantic import Field
 
 from jobs.accounts.roles import Ability
-from jobs.engine.plan import Plan
 from jobs.engine.preview import preview
 from jobs.errors import Refusal
 from jobs.models import Event, Job, Scope, State
+from jobs.planning.plan import Plan
 from jobs.values import Fields
-from repair import as_json
 from repair.actions.overrides import with_edits
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.schemas import CheckOut, EventList, JobList, JobOut
-from repair.forms.filters import EventFilter, Filter, JobFilter
-from repair.lookups import job_numbered
-from repair.paging import PAGE_SIZE, Row, is_cursor, slice_of
+from repair.exports import as_json
+from repair.queries.filters import EventFilter, Filter, JobFilter
+from repair.queries.lookups import job_numbered
+from repair.queries.paging import PAGE_SIZE, Row, is_cursor, slice_of
 
 AnyFilter = TypeVar("AnyFilter", bound=Filter[Any])
 

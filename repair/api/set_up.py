@@ -19,7 +19,7 @@ from repair.actions.tokens import revoke_token
 from repair.api.acting import Reasoned, Versioned
 from repair.api.base import actor_of, api, replies
 from repair.api.schemas import Done, Open
-from repair.lookups import dependency_named, pipeline_named, user_named
+from repair.queries.lookups import dependency_named, pipeline_named, user_named
 
 Reply = dict[str, Any]
 Holdable = Literal["pipelines", "dependencies"]

@@ -19,7 +19,7 @@ from repair.api.acting import Reasoned
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.reading import Paging, paged
 from repair.api.schemas import Done, MeasuredOut, PostList, RedirectList
-from repair.lookups import pipeline_named, site_named
+from repair.queries.lookups import pipeline_named, site_named
 
 
 class PostQuery(Paging):

@@ -15,7 +15,7 @@ from jobs.models import Batch, BatchItem, Forecast, Page
 from jobs.models.blob import unpack
 from jobs.sdk.codes import look_up
 from jobs.values import Value, as_text
-from repair.paging import in_chunks
+from repair.queries.paging import in_chunks
 
 CHUNK = 400
 # In the order in which `assign_url` reports them.

@@ -11,20 +11,20 @@ from django.db.models import QuerySet
 
 from jobs.accounts.actors import Actor
 from jobs.content import indexing
+from jobs.content.diffs import difference
 from jobs.content.fields import is_internal
 from jobs.content.paths import path_key
-from jobs.content.style import style_of
-from jobs.engine.plan import Plan
 from jobs.engine.preview import Preview, preview
 from jobs.errors import Refusal
 from jobs.models import Action, Batch, BatchItem, Forecast, Job, Result
 from jobs.models.event import Change, changes_between
+from jobs.pipelines.style import style_of
+from jobs.planning.plan import Plan
 from jobs.sdk.codes import look_up
 from jobs.values import digest
 from repair.batches import contests
 from repair.batches.turns import Turn, actor_of, lock_batch, or_why_not, take_turn
 from repair.batches.verbs import Verb, verb_of
-from repair.presenters.diffs import difference
 
 CHUNK = 50
 MOST_CHANGES = 4

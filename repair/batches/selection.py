@@ -14,9 +14,9 @@ from jobs.models import Batch, BatchItem, Job, Pipeline
 from jobs.pipelines.explain import parse
 from jobs.pipelines.table import Table
 from jobs.values import Fields, stored_as
-from repair.counting import JobSet
-from repair.forms.filters import JobFilter
-from repair.queue import LISTS, latest_of_their_pages
+from repair.queries.counting import JobSet
+from repair.queries.filters import JobFilter
+from repair.queries.queue import LISTS, latest_of_their_pages
 
 MOST_NAMED = 10_000
 JobIds = Annotated[list[Annotated[int, Field(ge=1, le=2**62)]], Field(max_length=MOST_NAMED)]

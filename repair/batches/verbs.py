@@ -7,7 +7,6 @@ from pydantic import Field, model_validator
 
 from jobs.accounts.actors import Actor
 from jobs.content.fields import default_label, is_internal, unix_lines
-from jobs.engine.plan import Plan
 from jobs.engine.preview import preview
 from jobs.errors import Refusal, did_you_mean
 from jobs.models import Action, Batch, Event, Job, Scope, State
@@ -15,6 +14,7 @@ from jobs.pipelines import templates
 from jobs.pipelines.explain import parse
 from jobs.pipelines.schema import Template
 from jobs.pipelines.table import FieldName, Line, PriorityName, Table
+from jobs.planning.plan import Plan
 from jobs.sdk import StepError
 from jobs.values import Fields, Value, as_text, stored_as
 from repair.actions.abandon import abandon

@@ -9,13 +9,13 @@ from django.http import QueryDict
 from jobs.accounts.models import User
 from jobs.accounts.roles import ROLES_WITH, Ability
 from jobs.content.fields import is_internal, unix_lines
-from jobs.engine.plan import Plan
 from jobs.models import Batch, Job, Priority, Scope
+from jobs.planning.plan import Plan
 from jobs.values import Fields, Value, is_blank
 from repair.actions.overrides import editable_fields
 from repair.batches.verbs import OFFERED, ON_JOBS, ON_PAGES
 from repair.forms.choices import offer
-from repair.forms.filters import JobFilter
+from repair.queries.filters import JobFilter
 
 WAYS = [
     ("template", "A template"),

@@ -10,13 +10,13 @@ from django.http import QueryDict
 
 from jobs.content.checks import ADVISED_MAX
 from jobs.content.fields import unix_lines
-from jobs.engine.plan import Plan
 from jobs.errors import Refusal
 from jobs.models import Override
 from jobs.pipelines import templates
+from jobs.planning.plan import Plan
 from jobs.values import Fields, Value, as_text, clean_text, digest
 from repair.actions.overrides import cleaned, editable_fields
-from repair.suggestions import Suggestion, suggestions_for
+from repair.forms.suggestions import Suggestion, suggestions_for
 
 HELP = {
     "path": "Where the page lives on the site, such as /guides/my-page/.",

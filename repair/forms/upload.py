@@ -12,7 +12,7 @@ from jobs.intake.spellings import USUAL_NAMES
 from jobs.models import Site, Upload
 from jobs.values import Fields
 from repair.forms.choices import offer
-from repair.uploads import definition_for
+from repair.imports.uploads import definition_for
 
 TITLES = ("title", "post_title", "name", "headline", "heading", "h1")
 TEXTS = ("body", "content", "text", "post_content", "description")

@@ -13,11 +13,11 @@ from django.utils import timezone
 
 from jobs.models import Decision, Job, Review, State, Stay
 from jobs.models.states import CLOSED, OPEN
-from repair.counting import JobSet
 from repair.insights import tallies
-from repair.insights.behind import MOST_RETRIES
 from repair.insights.rates import Rate
 from repair.insights.scope import Scope
+from repair.queries.counting import JobSet
+from repair.queries.drilldown import MOST_RETRIES
 
 AGES = {
     "under an hour": timedelta(0),

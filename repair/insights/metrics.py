@@ -22,9 +22,9 @@ from jobs.models import (
     TokenUse,
 )
 from jobs.sdk.codes import CATALOGUE
-from repair import queue
-from repair.counting import JobSet
 from repair.insights import tallies
+from repair.queries import queue
+from repair.queries.counting import JobSet
 
 Samples = Mapping[Any, float]
 

@@ -11,7 +11,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from jobs.models import Pipeline
-from repair.insights.behind import Figure
+from repair.queries.drilldown import Figure
 
 MOST_POINTS = 45
 HOUR = timedelta(hours=1)

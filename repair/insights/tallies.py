@@ -13,7 +13,7 @@ from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
 from jobs.models import Attempt, AttemptTally, Bookmark, Grain, Outcome
-from repair import bookmarks
+from repair.queries import bookmarks
 
 NAME = "attempts"
 ATTEMPTS_PER_PASS = 20_000

@@ -15,7 +15,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from jobs.accounts.actors import COMMAND_LINE, Actor
 from jobs.errors import Refusal
 from jobs.values import Value, clean_text
-from repair.lookups import user_named
+from repair.queries.lookups import user_named
 
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from jobs.models import Job
-from repair.as_json import job_summary
-from repair.lookups import job_numbered
+from repair.exports.as_json import job_summary
 from repair.management.base import MenderyCommand, actor_named, add_actor, add_json
+from repair.queries.lookups import job_numbered
 
 TERMS: dict[str, Any] = {"type": json.loads, "metavar": "JSON", "help": 'such as {"goal": "..."}'}
 REASON = {"reason": {"metavar": "TEXT", "help": "goes on the record"}}

@@ -22,9 +22,9 @@ from jobs.pipelines.gates import APPROVAL, SENSITIVE
 from jobs.sdk import StepError
 from jobs.sdk.registry import STEPS
 from jobs.sdk.secrets import redact
-from repair import queue
 from repair.alerts import outbox
 from repair.operations.promises import PROMISES
+from repair.queries import queue
 
 LITTLE_ROOM = 200_000_000
 NO_TLS = (

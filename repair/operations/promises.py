@@ -9,6 +9,7 @@ from datetime import timedelta
 from django.db.models import Count, Exists, F, Model, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Now
 
+from jobs.db.evidence import missing_triggers
 from jobs.models import (
     Attempt,
     Job,
@@ -24,7 +25,6 @@ from jobs.models import (
     State,
     job_count,
 )
-from jobs.models.evidence import missing_triggers
 from jobs.models.page import LIVE
 from jobs.pipelines.bound import connector_for
 from jobs.publishing import reservations, sitemaps

@@ -9,12 +9,12 @@ from django.db.models import Count, Q, QuerySet
 from jobs.accounts.actors import Actor
 from jobs.models import Action, Batch, BatchItem, BatchState, Forecast, Job, Result, State
 from jobs.values import as_text
-from repair.actions.steer_batch import columns_of, may_steer
 from repair.batches import contests, pace
 from repair.batches.report import Tally, items_under
+from repair.batches.steer import columns_of, may_steer
 from repair.batches.verbs import verb_of
-from repair.paging import slice_of
 from repair.presenters.status import Status
+from repair.queries.paging import slice_of
 
 SAMPLE = 6
 MOST_REASONS = 20

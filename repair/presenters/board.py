@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from jobs.models import Job, Stage
-from repair.as_json import listed
-from repair.counting import JobSet
+from repair.exports.as_json import listed
+from repair.queries.counting import JobSet
 
 CARDS = 4
 LANES = {

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.engine.plan import Plan
 from jobs.models import Scope, Stage, State
 from jobs.pipelines.bound import step_label
+from jobs.planning.plan import Plan
 
 
 @dataclass(frozen=True)

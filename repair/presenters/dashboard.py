@@ -7,13 +7,13 @@ from jobs.models import Decision, State
 from jobs.pipelines.bound import step_label
 from jobs.pipelines.gates import step_name_of
 from jobs.sdk.codes import look_up
-from repair.insights.behind import MOST_RETRIES
 from repair.insights.clusters import clusters_in
 from repair.insights.figures import AGES, Figures
 from repair.insights.rates import Rate, has_rate
 from repair.insights.scope import Scope
 from repair.presenters.charts import Bar, BarChart, LineChart, Point, laid_out
 from repair.presenters.status import STATUSES
+from repair.queries.drilldown import MOST_RETRIES
 
 MOST_CODES = 8
 CLASSES = {

@@ -6,11 +6,11 @@ from typing import Any
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
 from jobs.accounts.roles import ROLES_WITH, Ability
-from jobs.engine.plan import Plan
 from jobs.engine.preview import preview
 from jobs.errors import Refusal
 from jobs.models import Action, Dependency, Lease, Outcome, Scope, State, WriteIntent
 from jobs.pipelines.bound import step_label
+from jobs.planning.plan import Plan
 from jobs.policy.reviewers import may_decide
 from jobs.policy.routing import binding_rule, check_may_repair
 from jobs.sdk import Problem
@@ -19,10 +19,10 @@ from repair.actions.make_canonical import original_of
 from repair.actions.overrides import cleaned, with_edits
 from repair.actions.take_url import check_may_move, wanted_path
 from repair.forms.repair import RepairForm
+from repair.forms.suggestions import template_fix
 from repair.presenters.buttons import buttons_for
 from repair.presenters.reader import reader_html
 from repair.presenters.status import is_it_safe, strip_of
-from repair.suggestions import template_fix
 
 STOPPED = (State.PAUSED, State.ABANDONED)
 STOPS = (Action.REVISED, Action.PAUSED, Action.BLOCKED, Action.ABANDONED, Action.REJECTED)

@@ -5,16 +5,16 @@ from typing import Any
 
 from jobs.accounts.actors import Actor
 from jobs.content.aids import aids_for
+from jobs.content.diffs import Piece, difference
 from jobs.content.fields import MAX_CHARACTERS
-from jobs.engine.plan import Plan
 from jobs.models import Decision, Outcome, Review, State
 from jobs.models.blob import unpack
 from jobs.models.event import changes_between
 from jobs.pipelines.gates import APPROVAL, SENSITIVE, Gate
+from jobs.planning.plan import Plan
 from jobs.policy.reviewers import is_own_work, may_decide
 from jobs.sdk import Content
-from repair.presenters.contract import in_words
-from repair.presenters.diffs import Piece, difference
+from repair.forms.contract_labels import in_words
 
 
 @dataclass(frozen=True)

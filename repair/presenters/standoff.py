@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+from jobs.content.diffs import difference
 from jobs.content.fields import MAX_CHARACTERS
 from jobs.content.markdown import sanitised, text_in, to_html
-from jobs.engine.plan import Plan
 from jobs.engine.preview import preview
+from jobs.planning.plan import Plan
 from jobs.sdk import PostStatus
 from repair.actions.resolve_conflict import Choice, Standoff
 from repair.presenters.buttons import Button
-from repair.presenters.diffs import difference
 from repair.presenters.reader import reader_html
 
 

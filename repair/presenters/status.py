@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from jobs.engine.plan import Plan
 from jobs.models import Decision, Job, Outcome, State
 from jobs.pipelines.bound import BoundStep, step_label
 from jobs.pipelines.schema import RECHECK
+from jobs.planning.plan import Plan
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from typing import Any
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
+from jobs.content.diffs import Piece, difference
 from jobs.content.fields import MAX_CHARACTERS
 from jobs.drafting.questions import askable
-from jobs.engine.plan import Plan
 from jobs.models import Ask, ModelSuggestion
 from jobs.models.event import changes_between
-from repair.presenters.contract import LABELS
-from repair.presenters.diffs import Piece, difference
+from jobs.planning.plan import Plan
+from repair.forms.contract_labels import LABELS
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from django.utils.html import format_html
 
 from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
-from jobs.content.paths import is_web_address
+from jobs.content.diffs import difference
 from jobs.engine import presence
 from jobs.models import (
     Action,
@@ -26,11 +26,10 @@ from jobs.models import (
 )
 from jobs.models.event import Change
 from jobs.pipelines.bound import current, step_label
-from jobs.values import as_text
+from jobs.values import as_text, is_web_address
 from repair.alerts.incidents import unheeded
+from repair.forms.contract_labels import LABELS
 from repair.presenters.board import stage_label
-from repair.presenters.contract import LABELS
-from repair.presenters.diffs import difference
 from repair.presenters.page_facts import facts_of
 from repair.presenters.status import status_of
 

@@ -9,7 +9,7 @@ from jobs.models import Alert
 from repair.actions.heed_alert import acknowledge, mute
 from repair.alerts import outbox
 from repair.alerts.incidents import open_alerts
-from repair.paging import slice_of
+from repair.queries.paging import slice_of
 from repair.views.common import status_after
 from repair.views.guards import requires
 

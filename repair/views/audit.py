@@ -7,9 +7,9 @@ from jobs.accounts.actors import COMMAND_LINE, SYSTEM, Actor
 from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
 from jobs.models import Action, Event
-from repair.export import audit_csv
-from repair.forms.filters import EventFilter
-from repair.paging import slice_of
+from repair.exports.spreadsheets import audit_csv
+from repair.queries.filters import EventFilter
+from repair.queries.paging import slice_of
 from repair.views.common import csv_download
 from repair.views.guards import requires
 

@@ -13,8 +13,10 @@ from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.models import Batch, BatchState, Pipeline
 from jobs.values import Fields, clean_text
-from repair.actions.preview_batch import preview_batch, preview_undo
-from repair.actions.steer_batch import (
+from repair.batches.forecast import rehearse
+from repair.batches.preview import preview_batch, preview_undo
+from repair.batches.selection import Selection, launches
+from repair.batches.steer import (
     cancel_batch,
     may_steer,
     pause_batch,
@@ -22,15 +24,13 @@ from repair.actions.steer_batch import (
     resume_batch,
     start_batch,
 )
-from repair.batches.forecast import rehearse
-from repair.batches.selection import Selection, launches
 from repair.batches.turns import actor_of
 from repair.batches.verbs import verb_of
-from repair.export import batch_csv
+from repair.exports.spreadsheets import batch_csv
 from repair.forms.batch import BatchForm, StartForm, selection_in
-from repair.paging import slice_of
 from repair.presenters.batch_page import STATUSES, page_context, progress_context, sample_of
 from repair.presenters.reader import reader_html
+from repair.queries.paging import slice_of
 from repair.views.common import csv_download, status_after
 from repair.views.guards import requires
 

@@ -7,10 +7,10 @@ from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.models import Pipeline
 from repair.actions.propose import propose as propose_job
-from repair.counting import JobSet
 from repair.forms.contract import ProposalForm
-from repair.forms.filters import JobFilter
 from repair.presenters.board import lanes_of
+from repair.queries.counting import JobSet
+from repair.queries.filters import JobFilter
 from repair.views.common import status_after
 from repair.views.guards import requires
 

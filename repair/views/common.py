@@ -6,9 +6,9 @@ from http import HTTPStatus
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 
-from jobs.engine.plan import Plan
 from jobs.errors import Conflict, NotAllowed, Refusal
 from jobs.models import Job
+from jobs.planning.plan import Plan
 
 
 def plan_of(job_id: int) -> Plan:

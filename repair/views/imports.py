@@ -13,13 +13,13 @@ from jobs.intake.corrections import write_sheet
 from jobs.intake.readers import READERS
 from jobs.models import Pipeline, Upload
 from repair.actions.start_pipeline import start_pipeline
-from repair.actions.upload import preview_again, start_import, upload_file
 from repair.batches.selection import Selection
-from repair.export import failing_rows
+from repair.exports.spreadsheets import failing_rows
 from repair.forms.batch import selection_in
 from repair.forms.upload import FirstPipelineForm, ReadingForm
-from repair.lookups import pipeline_named
-from repair.paging import slice_of
+from repair.imports.actions import preview_again, start_import, upload_file
+from repair.queries.lookups import pipeline_named
+from repair.queries.paging import slice_of
 from repair.views.common import status_after
 from repair.views.guards import requires
 

@@ -27,8 +27,8 @@ from repair.actions.take_url import take_url
 from repair.actions.unblock import unblock
 from repair.actions.undo import undo
 from repair.actions.waive import waive
+from repair.forms.contract_labels import in_words
 from repair.forms.repair import RepairForm
-from repair.presenters.contract import in_words
 from repair.presenters.job_page import ownership_context, plan_context, status_context
 from repair.presenters.standoff import standoff_context
 from repair.presenters.suggestions import suggestions_context

@@ -14,13 +14,13 @@ from jobs.models import Job, Pipeline, Priority, Site
 from jobs.pipelines.bound import step_label
 from jobs.sdk.codes import look_up
 from jobs.sdk.registry import STEPS
-from repair.as_json import listed
 from repair.batches.selection import launches
-from repair.causes import causes_of
-from repair.forms.filters import JobFilter
-from repair.paging import slice_of
+from repair.exports.as_json import listed
 from repair.presenters.status import STATUSES
-from repair.queue import LISTS
+from repair.queries.causes import causes_of
+from repair.queries.filters import JobFilter
+from repair.queries.paging import slice_of
+from repair.queries.queue import LISTS
 from repair.views.guards import requires
 
 

@@ -10,9 +10,10 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
+from jobs.content.diffs import Piece, difference
 from jobs.content.fields import VISIBILITY
+from jobs.engine.opening import tasks_of
 from jobs.errors import Refusal
-from jobs.intake.opening import tasks_of
 from jobs.models import Asset, Job, Page, Reservation, Revision
 from jobs.models.event import changes_between
 from jobs.pipelines.bound import current
@@ -20,7 +21,6 @@ from jobs.publishing import reservations, revisions
 from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.recheck import recheck_page
 from repair.actions.roll_back import once_live, roll_back
-from repair.presenters.diffs import Piece, difference
 from repair.views.common import status_after
 from repair.views.guards import requires
 

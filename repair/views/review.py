@@ -18,11 +18,11 @@ from jobs.accounts.roles import Ability
 from jobs.content.fields import unix_lines
 from jobs.errors import Refusal
 from jobs.models import Decision, Job
-from repair import queue
 from repair.actions.review import Suggestion, review
 from repair.presenters.reader import reader_html
 from repair.presenters.review_page import content_under_review, review_context
 from repair.presenters.suggestions import suggestions_context
+from repair.queries import queue
 from repair.views.common import plan_of, status_after
 from repair.views.guards import requires
 from repair.views.sites import NO_SCRIPTS

@@ -27,17 +27,17 @@ from jobs.errors import Refusal
 from jobs.intake.search_console import MOST_BYTES
 from jobs.models import Job, Measurement, Site
 from jobs.models.page import LIVE
-from jobs.monitoring import schedule
 from jobs.pipelines.bound import connector_for
+from jobs.publishing import schedule
 from jobs.publishing.sitemaps import INDEX
 from jobs.web import own
 from repair.actions.adopt import adopt_posts, matching
 from repair.actions.import_measurements import import_sent_measurements
 from repair.actions.read_inventory import read_inventory
 from repair.actions.recheck import recheck_site
-from repair.export import redirects_csv
-from repair.lookups import pipeline_named
-from repair.paging import slice_of
+from repair.exports.spreadsheets import redirects_csv
+from repair.queries.lookups import pipeline_named
+from repair.queries.paging import slice_of
 from repair.views.common import csv_download, status_after
 from repair.views.guards import requires
 

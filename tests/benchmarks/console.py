@@ -1,8 +1,8 @@
 """The screens at 100,000 jobs and at a million, and against Django's own list of the table."""
 
 from jobs.models import Job
-from repair import queue
-from repair.paging import slice_of
+from repair.queries import queue
+from repair.queries.paging import slice_of
 from tests.benchmarks.measuring import note, p95_of, sign_in
 from tests.benchmarks.seeding import run_the_sample
 from tests.support.pages import text_of

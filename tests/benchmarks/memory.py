@@ -1,7 +1,7 @@
 """The largest process of each kind, while 100,000 jobs run."""
 
 from jobs.models import State
-from repair.counting import JobSet
+from repair.queries.counting import JobSet
 from tests.benchmarks.measuring import megabytes, sign_in, timed, wait_until_done
 from tests.benchmarks.seeding import queue_empty_jobs
 from tests.support.scenario import Scenario

@@ -12,6 +12,7 @@ from django.db.models.functions import TruncDay
 from config.drain import drain
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
+from jobs.db import upkeep
 from jobs.models import (
     Attempt,
     AttemptTally,
@@ -25,7 +26,6 @@ from jobs.models import (
     Review,
     Revision,
     Stay,
-    upkeep,
 )
 from repair.actions.claim import claim
 from repair.actions.repair import repair

@@ -9,7 +9,7 @@ from repair.actions.claim import claim
 from repair.actions.propose import propose
 from repair.actions.repair import repair
 from repair.actions.review import review
-from repair.actions.upload import upload_file
+from repair.imports.actions import upload_file
 from tests.support.batches import previewed, started
 from tests.support.scenario import FOUR_GATES, town
 

@@ -11,7 +11,7 @@ from jobs.models import Decision, Dependency, Job, Scope, State, TokenUse
 from repair.actions.repair import repair
 from repair.actions.review import review
 from repair.actions.revise import revise
-from repair.as_json import job_detail
+from repair.exports.as_json import job_detail
 from tests.support.scenario import AS_GIVEN, article
 from tests.support.web import completion, html, says
 

@@ -3,6 +3,7 @@ from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 from django_fsm import TransitionNotAllowed
 
+from jobs.db import evidence
 from jobs.models import (
     Attachment,
     Attempt,
@@ -14,7 +15,6 @@ from jobs.models import (
     PipelineVersion,
     Review,
     Revision,
-    evidence,
 )
 from jobs.models.blob import DROPPED, pack, unpack
 from repair.actions.attach import attach

@@ -2,10 +2,10 @@ import tomllib
 
 import pytest
 
-from jobs.engine import fingerprints
-from jobs.engine.plan import Plan
 from jobs.models import Scope, State
 from jobs.pipelines.schema import STANDARD_STEPS
+from jobs.planning import fingerprints
+from jobs.planning.plan import Plan
 from jobs.sdk import StepError
 from repair.actions.abandon import abandon
 from repair.actions.repair import repair

@@ -1,10 +1,10 @@
 import pytest
 
 from jobs.engine import leases
-from jobs.engine.plan import Plan
 from jobs.engine.rescue import rescue, rescue_lost_jobs
 from jobs.engine.shift import Shift
 from jobs.models import Job, Lease, State, WriteIntent
+from jobs.planning.plan import Plan
 from repair.actions.repair import repair
 from tests.support.scenario import town, with_step
 from tests.support.threads import at_once

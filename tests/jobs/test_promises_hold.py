@@ -13,11 +13,11 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from config.passes import UPKEEP
 from jobs.connectors.static import StaticSite
 from jobs.connectors.webhook import WebhookSite
-from jobs.engine.plan import Plan
 from jobs.engine.rescue import rescue_lost_jobs
 from jobs.engine.shift import Shift
 from jobs.errors import Refusal
 from jobs.models import Attempt, Dependency, Event, Job, Override, Page, Scope, State, WriteIntent
+from jobs.planning.plan import Plan
 from jobs.sdk import StepError
 from repair.actions.abandon import abandon
 from repair.actions.hide import restore, unlist, withdraw

@@ -14,11 +14,11 @@ from openpyxl import Workbook
 
 from jobs.content import dates, numbers
 from jobs.content.paths import clean_path, slug
-from jobs.engine import fingerprints
 from jobs.errors import Refusal
 from jobs.intake import limits
 from jobs.intake.readers import open_reader
 from jobs.pipelines.schema import PipelineDefinition
+from jobs.planning import fingerprints
 from jobs.values import storable
 
 pytestmark = pytest.mark.database("sqlite")

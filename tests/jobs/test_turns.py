@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from jobs.engine import turns
+from jobs.db import sqlite_yield
 from jobs.models import Bookmark
 from tests.support.threads import at_once
 
@@ -21,8 +21,8 @@ def test_long_work_waits_while_others_write_but_not_for_ever(
             at_once(lambda: Bookmark.objects.create(name=len(naps)))
 
     clock = SimpleNamespace(sleep=sleep, monotonic=lambda: round(sum(naps), 3))
-    monkeypatch.setattr(turns, "time", clock)
+    monkeypatch.setattr(sqlite_yield, "time", clock)
 
-    turns.yield_to_other_writers()
+    sqlite_yield.yield_to_other_writers()
 
     assert len(naps) == expected

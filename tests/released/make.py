@@ -16,8 +16,8 @@ from django.apps import apps
 from jobs.accounts import tokens
 from jobs.accounts.actors import COMMAND_LINE
 from jobs.engine import leases, shift
-from jobs.engine.plan import Plan
 from jobs.models import Alert, Decision, Job, Site
+from jobs.planning.plan import Plan
 from repair.actions.abandon import abandon
 from repair.actions.attach import attach
 from repair.actions.claim import claim
@@ -28,9 +28,9 @@ from repair.actions.propose import propose
 from repair.actions.repair import repair
 from repair.actions.review import review
 from repair.actions.revise import revise
-from repair.actions.upload import upload_file
 from repair.alerts.announcing import announce
-from repair.as_json import job_detail
+from repair.exports.as_json import job_detail
+from repair.imports.actions import upload_file
 from repair.operations.backups import back_up
 from tests.support.batches import started
 from tests.support.scenario import AS_GIVEN, png, town

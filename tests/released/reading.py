@@ -14,11 +14,11 @@ from django.test import Client  # noqa: E402
 from config.drain import drain  # noqa: E402
 from jobs.accounts import tokens  # noqa: E402
 from jobs.accounts.actors import Actor  # noqa: E402
-from jobs.engine.plan import Plan  # noqa: E402
 from jobs.models import Attachment, Batch, Decision, Job, Page, Upload  # noqa: E402
+from jobs.planning.plan import Plan  # noqa: E402
 from repair.actions.repair import repair  # noqa: E402
 from repair.actions.review import review  # noqa: E402
-from repair.as_json import job_detail  # noqa: E402
+from repair.exports.as_json import job_detail  # noqa: E402
 from repair.operations.promises import PROMISES  # noqa: E402
 
 

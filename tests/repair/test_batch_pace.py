@@ -12,11 +12,11 @@ from jobs.errors import Conflict, NotAllowed
 from jobs.models import Batch, BatchItem, Job, Override, State
 from jobs.sdk import StepError
 from repair.actions.pause import pause
-from repair.actions.preview_batch import preview_batch, preview_undo
 from repair.actions.repair import repair
-from repair.actions.steer_batch import cancel_batch, pause_batch, resume_batch, start_batch
 from repair.batches import running
+from repair.batches.preview import preview_batch, preview_undo
 from repair.batches.running import advance_batches, forget_previews
+from repair.batches.steer import cancel_batch, pause_batch, resume_batch, start_batch
 from tests.support.batches import checked, counts, fresh, previewed, reasons, started
 from tests.support.pages import text_of
 from tests.support.scenario import town, with_step
@@ -179,7 +179,7 @@ def test_a_batch_stops_when_its_author_loses_the_right(scenario, editor):
 
 
 def test_a_batch_can_start_before_its_preview_has_ended(scenario, editor, monkeypatch):
-    monkeypatch.setattr("repair.actions.preview_batch.FIRST_LOOK_SECONDS", 0)
+    monkeypatch.setattr("repair.batches.preview.FIRST_LOOK_SECONDS", 0)
     stick(scenario, 7)
     batch = preview_batch(editor, "edit", arguments=FILL_IN, selection={}, **WHY)
     assert counts(batch) == {"would_pass": 1, "unchecked": 6}

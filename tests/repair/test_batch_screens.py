@@ -10,8 +10,8 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from jobs.models import Batch, Job
-from repair.causes import causes_of
-from repair.counting import JobSet
+from repair.queries.causes import causes_of
+from repair.queries.counting import JobSet
 from tests.support.batches import BY_REGION, counts, fresh, previewed, started
 from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import town

@@ -6,14 +6,14 @@ from jobs.errors import Refusal
 from jobs.models import Attempt, Batch, Event, Job, Override, Priority, State
 from repair.actions.abandon import abandon
 from repair.actions.claim import claim
-from repair.actions.preview_batch import preview_undo
 from repair.actions.repair import repair
 from repair.actions.revise import revise
-from repair.actions.steer_batch import resume_batch, start_batch
+from repair.batches.preview import preview_undo
+from repair.batches.steer import resume_batch, start_batch
 from repair.batches.turns import CHANGED
-from repair.causes import causes_of
-from repair.counting import JobSet
-from repair.queue import in_repair
+from repair.queries.causes import causes_of
+from repair.queries.counting import JobSet
+from repair.queries.queue import in_repair
 from tests.support.batches import (
     BY_REGION,
     EVERY_JOB,

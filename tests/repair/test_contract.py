@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from jobs.errors import NotAllowed, Refusal
 from jobs.models import Attachment, Job, State
-from jobs.policy.contract import contract_of
+from jobs.planning.contract import contract_of
 from jobs.sdk import StepError
 from repair.actions.repair import repair
 from repair.actions.set_contract import set_contract

@@ -1,9 +1,9 @@
 import pytest
 
+from jobs.content.diffs import difference
 from jobs.models import Override, State
 from repair.actions.claim import claim
 from repair.actions.repair import repair
-from repair.presenters.diffs import difference
 from tests.support.batches import previewed
 from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import town

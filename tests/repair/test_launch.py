@@ -4,7 +4,7 @@ import pytest
 
 from jobs.errors import Refusal
 from jobs.models import Attempt, Job, State
-from repair.actions.steer_batch import prefer, start_batch
+from repair.batches.steer import prefer, start_batch
 from tests.support.batches import counts, previewed, reasons
 from tests.support.pages import parse, text_of
 from tests.support.scenario import town

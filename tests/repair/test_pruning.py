@@ -8,7 +8,7 @@ from jobs.models.blob import DROPPED, pack, unpack
 from repair.actions import prune as pruning
 from repair.actions.prune import prune
 from repair.actions.roll_back import roll_back
-from repair.as_json import job_detail
+from repair.exports.as_json import job_detail
 from tests.support.scenario import AS_GIVEN, article, town, with_step
 
 WHY = {"reason": "The disk is filling."}

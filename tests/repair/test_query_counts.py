@@ -7,7 +7,7 @@ from django.db import connection
 from jobs.engine.shift import Shift
 from jobs.models import Job, JobCount
 from repair.actions.claim import claim
-from repair.counting import JobSet, fold_counts
+from repair.queries.counting import JobSet, fold_counts
 from tests.support.scenario import town
 
 SCREENS = {

@@ -10,8 +10,8 @@ from django.utils import timezone
 from config.passes import UPKEEP
 from jobs.engine.shift import Shift
 from jobs.models import Attempt, Event, Job, Page, State, Stay
-from repair.counting import fold_counts
 from repair.insights.tallies import add_up_attempts
+from repair.queries.counting import fold_counts
 from tests.support.scenario import town
 
 pytestmark = pytest.mark.database("sqlite")

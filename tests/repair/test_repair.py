@@ -1,8 +1,8 @@
 import pytest
 
-from jobs.engine.plan import Plan
 from jobs.errors import NotAllowed, Refusal
 from jobs.models import Override, Scope, State
+from jobs.planning.plan import Plan
 from repair.actions.abandon import abandon
 from repair.actions.base import Stale
 from repair.actions.repair import repair

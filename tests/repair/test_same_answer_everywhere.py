@@ -12,9 +12,9 @@ from django.urls import reverse
 
 from jobs.accounts import tokens
 from jobs.accounts.roles import Role
-from jobs.engine.plan import Plan
 from jobs.models import Alert, Batch, Event
 from jobs.pipelines import toml
+from jobs.planning.plan import Plan
 from repair import actions
 from repair.actions.block import block
 from repair.actions.claim import claim

@@ -13,8 +13,8 @@ from openpyxl import load_workbook
 from jobs.intake import importer
 from jobs.models import Job, Page, Pipeline, State, Upload, UploadPart
 from jobs.models.blob import unpack
-from repair import uploads
 from repair.actions.repair import repair
+from repair.imports import uploads
 from tests.support.pages import form_data, text_of
 from tests.support.scenario import AS_GIVEN, town
 

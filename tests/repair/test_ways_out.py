@@ -7,10 +7,10 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from jobs.engine.plan import Plan
 from jobs.engine.preview import preview
 from jobs.errors import Conflict, NotAllowed, Refusal
 from jobs.models import Override, State
+from jobs.planning.plan import Plan
 from repair.actions.abandon import abandon
 from repair.actions.comment import comment
 from repair.actions.edit_pipeline import Edit, edit_pipeline, effect_of
@@ -22,7 +22,7 @@ from repair.actions.revise import revise
 from repair.actions.take_url import take_url
 from repair.actions.undo import undo
 from repair.actions.waive import waive
-from repair.suggestions import suggestions_for
+from repair.forms.suggestions import suggestions_for
 from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import town, with_step
 

@@ -1,10 +1,10 @@
 """Short words for what tests do with batches."""
 
 from jobs.models import Batch
-from repair.actions.preview_batch import preview_batch
-from repair.actions.steer_batch import start_batch
 from repair.batches import forecast
+from repair.batches.preview import preview_batch
 from repair.batches.report import Tally
+from repair.batches.steer import start_batch
 
 BY_REGION = {"field": "path", "template": "/{{ region | slug }}/{{ name | slug }}/"}
 EVERY_JOB = {"list": "jobs"}

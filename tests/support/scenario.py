@@ -14,10 +14,10 @@ from django.utils import timezone
 
 from config.drain import drain
 from jobs.accounts.actors import COMMAND_LINE
-from jobs.engine.plan import Plan
 from jobs.models import Decision, Job, Lease, Pipeline, State
 from jobs.pipelines import bound
 from jobs.pipelines.schema import STANDARD_STEPS
+from jobs.planning.plan import Plan
 from jobs.publishing import sitemaps
 from repair.actions.apply import apply
 from repair.actions.import_pages import import_pages

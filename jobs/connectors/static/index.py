@@ -9,8 +9,8 @@ from pathlib import Path
 
 from django.utils.html import format_html, format_html_join
 
+from jobs import files
 from jobs.connectors.static import written
-from jobs.publishing import files
 
 Entries = Sequence[tuple[str, str]]
 Renderer = Callable[[str, int, str], str]

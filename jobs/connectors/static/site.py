@@ -12,9 +12,9 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from pydantic import AfterValidator, Field
 
+from jobs import files
 from jobs.connectors.static import index, layout, written
 from jobs.content import markup
-from jobs.publishing import files
 from jobs.sdk import (
     Connector,
     Content,

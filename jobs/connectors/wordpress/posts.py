@@ -9,9 +9,9 @@ from uuid import UUID
 from jobs.connectors.wordpress.client import Json
 from jobs.content import dates
 from jobs.content.markdown import text_in
-from jobs.content.paths import is_web_address, slug
+from jobs.content.paths import slug
 from jobs.sdk import Document, Post, PostStatus
-from jobs.values import as_text, digest
+from jobs.values import as_text, digest, is_web_address
 
 ROUTES = {"post": "posts", "page": "pages"}
 EVERY_STATUS = "any,trash"

@@ -1,26 +1,21 @@
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Literal
-
-from pydantic import Field
 
 from jobs.connectors.wordpress import posts
 from jobs.connectors.wordpress.client import Client, Json
+from jobs.connectors.wordpress.finding import changed_by_others, find, receipt_for
+from jobs.connectors.wordpress.options import WordPressOptions
 from jobs.connectors.wordpress.writing import NOT_OURS, Writing
 from jobs.content import details
-from jobs.content.paths import is_web_address
 from jobs.sdk import (
     Connector,
     Content,
     Document,
     Holding,
     Post,
-    PostStatus,
     Problem,
     Receipt,
-    SecretName,
     Shown,
-    SiteOptions,
     StepError,
     connector,
     http,
@@ -30,16 +25,6 @@ from jobs.values import Fields, as_text
 POSTS_PER_REQUEST = 50
 MOST_TITLE_BYTES = 60_000
 LONGEST_TERM = 200
-
-
-class WordPressOptions(SiteOptions):
-    username: Annotated[str, Field(min_length=1, max_length=100, pattern="^[^:]+$")]
-    password_env: SecretName
-    post_type: Literal["post", "page"] = "post"
-    authors: dict[str, str] = {}
-    timeout: Annotated[float, Field(gt=0, le=300)] = 20
-    settle_seconds: Annotated[float, Field(ge=0, le=3600)] = 30
-    read_back: bool = True
 
 
 @connector
@@ -58,13 +43,10 @@ class WordPressSite(Connector):
     def settle_seconds(self) -> float:
         return self.options.settle_seconds
 
-    def type_of(self, given: str) -> str:
-        return given or self.options.post_type
-
     def fit_path(self, path: str, fields: Fields) -> str:
         """A post has only a slug. A page's path also names its parents."""
         parts = posts.slugs_in(path) or ["home"]
-        if self.type_of(details.one("post_type", fields).lower()) != "page":
+        if self.options.type_of(details.one("post_type", fields).lower()) != "page":
             parts = parts[-1:]
         elif len(parts) == 1:
             parts = [*posts.slugs_in(as_text(fields.get("parent"))), *parts]
@@ -72,7 +54,7 @@ class WordPressSite(Connector):
 
     def objections(self, content: Content) -> list[Problem]:
         found = []
-        if self.type_of(content.post_type) not in posts.ROUTES:
+        if self.options.type_of(content.post_type) not in posts.ROUTES:
             message = f"Mendery publishes posts and pages to WordPress, not “{content.post_type}”."
             found.append(Problem("unsupported_page_type", message, "post_type"))
         if content.date > datetime.now(UTC).isoformat():
@@ -87,11 +69,13 @@ class WordPressSite(Connector):
         return found
 
     def publish(self, document: Document, guard: Callable[[], None]) -> Receipt:
-        writing = Writing(self, self._client(document.correlation_id), document, guard)
+        writing = Writing(
+            self, self.options, self._client(document.correlation_id), document, guard
+        )
         return writing.withdraw() if document.content.withdrawn else writing.publish()
 
     def look_up(self, document: Document) -> Holding:
-        post = self.find(self._client(document.correlation_id), document)
+        post = find(self._client(document.correlation_id), self.options, document)
         content, confirmed = document.content, document.confirmed
         public = post is not None and post["status"] == "publish"
         untouched = post is not None and posts.stamp_of(post) == document.remote_stamp
@@ -102,9 +86,9 @@ class WordPressSite(Connector):
                 Receipt(stamp=posts.stamp_of(post) if post and ours else NOT_OURS),
             )
         if post is None:
-            return Holding(None, theirs=self.changed_by_others(None, document))
+            return Holding(None, theirs=changed_by_others(None, document, self.base_url))
 
-        receipt, rendered = self.receipt(post), post["content"]["rendered"]
+        receipt, rendered = receipt_for(post), post["content"]["rendered"]
         if untouched and (confirmed or public):
             return Holding(confirmed.revision if confirmed else None, receipt, rendered=rendered)
         # The stamp is new. That is our own doing if this is a write whose reply was lost.
@@ -138,32 +122,6 @@ class WordPressSite(Connector):
         if lacking := [name for name in needed if not user.get("capabilities", {}).get(name)]:
             message = f"{self.options.username} may not {lacking[0]}. Give them the Editor role."
             raise StepError("auth_failed", message)
-
-    def find(self, client: Client, document: Document) -> Json | None:
-        """By the id that we stored, or else by the marker in its text."""
-        wanted = posts.ROUTES[self.type_of(document.content.post_type)]
-        if document.remote_id:
-            for route in sorted(posts.ROUTES.values(), key=lambda route: route != wanted):
-                address = f"{route}/{document.remote_id}"
-                if post := client.one(address, missing=["rest_post_invalid_id"], context="edit"):
-                    return post
-            return None
-        key = posts.marker_key(document.page_id)
-        query = {"status": posts.EVERY_STATUS, "context": "edit", "orderby": "id", "order": "asc"}
-        found = client.many(wanted, search=key, **query)
-        return next((post for post in found if key in post["content"]["raw"]), None)
-
-    def changed_by_others(self, post: Json | None, document: Document) -> Post | None:
-        if post is None:
-            return Post(document.remote_id, PostStatus.DELETED) if document.remote_id else None
-        never_confirmed = not document.remote_id and post["status"] == "draft"
-        if never_confirmed or posts.stamp_of(post) == document.remote_stamp:
-            return None
-        return posts.as_post(post, self.base_url)
-
-    def receipt(self, post: Json) -> Receipt:
-        link = as_text(post.get("link"))
-        return Receipt(link if is_web_address(link) else "", str(post["id"]), posts.stamp_of(post))
 
     def _only_hidden(self, post: Json, document: Document) -> bool:
         return (

@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from html import escape
-from typing import TYPE_CHECKING
 
 from jobs.connectors.wordpress import posts, references
 from jobs.connectors.wordpress.client import Client, Json
-from jobs.sdk import Document, Receipt, SiteConflict, StepError
-
-if TYPE_CHECKING:
-    from jobs.connectors.wordpress.site import WordPressSite
+from jobs.connectors.wordpress.finding import changed_by_others, find, receipt_for
+from jobs.connectors.wordpress.options import WordPressOptions
+from jobs.sdk import Connector, Document, Receipt, SiteConflict, StepError
 
 NOT_OURS = "edited"
 """A stamp that matches no post, so that the next write meets the edit that this one passed by."""
@@ -18,7 +16,8 @@ NOT_OURS = "edited"
 
 @dataclass
 class Writing:
-    site: "WordPressSite"
+    site: Connector
+    options: WordPressOptions
     client: Client
     document: Document
     guard: Callable[[], None]
@@ -26,7 +25,7 @@ class Writing:
 
     def withdraw(self) -> Receipt:
         """As a draft, since WordPress empties its trash. That loses nobody's edit."""
-        post = self.site.find(self.client, self.document)
+        post = find(self.client, self.options, self.document)
         if post is None:
             return Receipt(stamp=NOT_OURS)
         untouched = posts.stamp_of(post) == self.document.remote_stamp
@@ -37,8 +36,8 @@ class Writing:
         )
 
     def publish(self) -> Receipt:
-        content, post = self.document.content, self.site.find(self.client, self.document)
-        if theirs := self.site.changed_by_others(post, self.document):
+        content, post = self.document.content, find(self.client, self.options, self.document)
+        if theirs := changed_by_others(post, self.document, self.site.base_url):
             raise SiteConflict(self.site.name, theirs, own=True)
         if post and post["type"] != self._type:
             self.warnings.append(f"It stays a {post['type']}, since WordPress cannot change that.")
@@ -58,12 +57,12 @@ class Writing:
                 raise self._cannot_unlist("It is held there as a draft.")
             return self._published(self._save(draft, {"status": "publish"}))
         except StepError as error:
-            error.staged = error.staged or self.site.receipt(draft)
+            error.staged = error.staged or receipt_for(draft)
             raise
 
     @property
     def _type(self) -> str:
-        return self.site.type_of(self.document.content.post_type)
+        return self.options.type_of(self.document.content.post_type)
 
     @property
     def _slug(self) -> str:
@@ -80,11 +79,11 @@ class Writing:
                 f"{self.site.name} saved the page as “{post['status']}”, and did not publish it."
             )
             error = StepError("content_refused", message)
-            error.staged = self.site.receipt(post)
+            error.staged = receipt_for(post)
             raise error
         if posts.slug_of(post) != self._slug:
             self.warnings.append(f"WordPress changed its slug to “{post['slug']}”.")
-        return replace(self.site.receipt(post), warnings=tuple(self.warnings))
+        return replace(receipt_for(post), warnings=tuple(self.warnings))
 
     def _values(self, post: Json | None) -> Json:
         content = self.document.content
@@ -122,7 +121,7 @@ class Writing:
         return {"slug": self._slug} | ({"parent": parent} if is_page else {})
 
     def _author(self, name: str) -> Json:
-        if found := references.author_id(self.client, self.site.options.authors.get(name, name)):
+        if found := references.author_id(self.client, self.options.authors.get(name, name)):
             return {"author": found}
         self.warnings.append(f"{self.site.name} has no author “{name}”, so that was left out.")
         return {}

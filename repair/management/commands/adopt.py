@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from repair.actions.adopt import adopt_marked_posts, adopt_posts
-from repair.lookups import pipeline_named
 from repair.management.base import MenderyCommand, actor_named, add_actor, add_reason
+from repair.queries.lookups import pipeline_named
 
 
 class Command(MenderyCommand):

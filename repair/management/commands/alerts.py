@@ -8,8 +8,8 @@ from repair.actions.heed_alert import acknowledge, mute
 from repair.actions.save_channel import try_channel
 from repair.alerts.announcing import alert_json
 from repair.alerts.incidents import open_alerts
-from repair.lookups import alert_numbered
 from repair.management.base import MenderyCommand, actor_named, add_actor, add_json
+from repair.queries.lookups import alert_numbered
 
 
 class Command(MenderyCommand):

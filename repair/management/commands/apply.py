@@ -4,8 +4,8 @@ from typing import Any
 
 from jobs.pipelines import toml
 from repair.actions.apply import apply
-from repair.lookups import pipeline_named
 from repair.management.base import MenderyCommand, actor_named, add_actor
+from repair.queries.lookups import pipeline_named
 
 
 class Command(MenderyCommand):

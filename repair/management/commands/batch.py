@@ -5,13 +5,12 @@ from django.db.models import Count
 
 from jobs.accounts.actors import Actor
 from jobs.models import Batch, BatchState, Scope
-from repair.actions.preview_batch import preview_batch, preview_undo
-from repair.actions.steer_batch import cancel_batch, pause_batch, prefer, resume_batch, start_batch
-from repair.as_json import batch_json
 from repair.batches import forecast
+from repair.batches.preview import preview_batch, preview_undo
 from repair.batches.report import Tally, items_under
+from repair.batches.steer import cancel_batch, pause_batch, prefer, resume_batch, start_batch
 from repair.batches.verbs import OFFERED, ON_JOBS, ON_PAGES, verb_of
-from repair.lookups import batch_numbered
+from repair.exports.as_json import batch_json
 from repair.management.base import (
     MenderyCommand,
     actor_named,
@@ -20,6 +19,7 @@ from repair.management.base import (
     add_reason,
     count,
 )
+from repair.queries.lookups import batch_numbered
 
 FILTERS = ("pipeline", "site", "cause", "code", "state", "q", "held")
 ARGUMENTS = ("field", "value", "template", "find", "replace", "reset", "scope", "to", "priority")

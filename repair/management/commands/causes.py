@@ -1,10 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from repair.as_json import cause_json
-from repair.causes import causes_of
-from repair.counting import JobSet
+from repair.exports.as_json import cause_json
 from repair.management.base import MenderyCommand, add_json
+from repair.queries.causes import causes_of
+from repair.queries.counting import JobSet
 
 
 class Command(MenderyCommand):

@@ -5,9 +5,9 @@ from typing import Any
 from jobs.errors import Refusal
 from jobs.intake.corrections import write_sheet
 from jobs.values import clean_text
-from repair.export import failing_rows
-from repair.lookups import pipeline_named
+from repair.exports.spreadsheets import failing_rows
 from repair.management.base import MenderyCommand
+from repair.queries.lookups import pipeline_named
 
 
 class Command(MenderyCommand):

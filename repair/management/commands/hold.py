@@ -3,8 +3,8 @@ from typing import Any
 
 from jobs.values import clean_text
 from repair.actions.hold import hold, release_hold
-from repair.lookups import dependency_named, pipeline_named
 from repair.management.base import MenderyCommand, actor_named, add_actor, add_reason
+from repair.queries.lookups import dependency_named, pipeline_named
 
 
 class Command(MenderyCommand):

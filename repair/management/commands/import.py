@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from repair.actions.import_pages import import_pages
-from repair.lookups import pipeline_named
 from repair.management.base import MenderyCommand, actor_named, add_actor, add_json
+from repair.queries.lookups import pipeline_named
 
 
 class Command(MenderyCommand):

@@ -8,8 +8,8 @@ from jobs.errors import Refusal
 from jobs.models import SiteStatus
 from jobs.publishing.inventory import read_some
 from repair.actions.read_inventory import read_inventory
-from repair.lookups import site_named
 from repair.management.base import MenderyCommand, actor_named, add_actor
+from repair.queries.lookups import site_named
 
 
 class Command(MenderyCommand):

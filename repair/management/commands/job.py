@@ -3,9 +3,9 @@ from typing import Any
 
 from jobs.content.markdown import cut_at_word
 from jobs.values import Value, as_text
-from repair.as_json import job_detail
-from repair.lookups import job_numbered
+from repair.exports.as_json import job_detail
 from repair.management.base import MenderyCommand, add_json
+from repair.queries.lookups import job_numbered
 
 
 class Command(MenderyCommand):

@@ -4,10 +4,10 @@ from typing import Any
 
 from jobs.models import Job, State
 from jobs.values import clean_text
-from repair.as_json import job_summary, listed
-from repair.lookups import pipeline_named
+from repair.exports.as_json import job_summary, listed
 from repair.management.base import MenderyCommand, add_json
-from repair.paging import in_chunks
+from repair.queries.lookups import pipeline_named
+from repair.queries.paging import in_chunks
 
 
 class Command(MenderyCommand):

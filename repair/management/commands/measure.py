@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from repair.actions.import_measurements import import_measurements
-from repair.lookups import site_named
 from repair.management.base import MenderyCommand, actor_named, add_actor, add_json
+from repair.queries.lookups import site_named
 
 
 class Command(MenderyCommand):

@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from repair.actions.propose import propose
-from repair.lookups import pipeline_named
 from repair.management.base import actor_named, add_actor, add_json
 from repair.management.job_command import TERMS, JobCommand
+from repair.queries.lookups import pipeline_named
 
 
 class Command(JobCommand):

@@ -4,11 +4,11 @@ from typing import Any
 
 from jobs.errors import Refusal
 from jobs.models import Site
-from jobs.monitoring import schedule
 from jobs.monitoring.rechecks import Result, recheck_now
+from jobs.publishing import schedule
 from repair.actions.recheck import recheck_site
-from repair.lookups import site_named
 from repair.management.base import MenderyCommand, actor_named, add_actor, add_json
+from repair.queries.lookups import site_named
 
 WORDS = {
     Result.SOUND: "sound",

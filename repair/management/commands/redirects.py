@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from repair.export import redirects_csv
-from repair.lookups import site_named
+from repair.exports.spreadsheets import redirects_csv
 from repair.management.base import MenderyCommand
+from repair.queries.lookups import site_named
 
 
 class Command(MenderyCommand):

@@ -3,9 +3,9 @@ from typing import Any
 
 from jobs.models import Scope
 from repair.actions.repair import repair
-from repair.lookups import job_numbered
 from repair.management.base import actor_named, add_actor, add_json, add_reason
 from repair.management.job_command import JobCommand
+from repair.queries.lookups import job_numbered
 
 
 def assignment(text: str) -> tuple[str, str]:

@@ -3,9 +3,9 @@ from typing import Any
 
 from jobs.models import Decision
 from repair.actions.review import review
-from repair.lookups import job_numbered
 from repair.management.base import actor_named, add_actor, add_json
 from repair.management.job_command import JobCommand
+from repair.queries.lookups import job_numbered
 
 
 class Command(JobCommand):

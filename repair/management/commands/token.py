@@ -3,8 +3,8 @@ from typing import Any
 
 from jobs.accounts.actors import COMMAND_LINE
 from repair.actions.tokens import issue_token, revoke_token
-from repair.lookups import user_named
 from repair.management.base import MenderyCommand
+from repair.queries.lookups import user_named
 
 
 class Command(MenderyCommand):

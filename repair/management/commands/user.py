@@ -11,9 +11,9 @@ from jobs.errors import Refusal
 from jobs.values import clean_text
 from repair.actions.passwords import invite
 from repair.actions.save_user import save_user
-from repair.lookups import any_user_named, user_named
 from repair.management.base import MenderyCommand, add_reason
 from repair.operations.accounts import new_password
+from repair.queries.lookups import any_user_named, user_named
 
 REASON = "From the command line."
 

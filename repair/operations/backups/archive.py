@@ -14,8 +14,8 @@ from typing import Literal
 from django.conf import settings
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
+from jobs import files
 from jobs.errors import Refusal
-from jobs.publishing import files
 
 FORMAT = 1
 MANIFEST, DATABASE = "manifest.json", "database"

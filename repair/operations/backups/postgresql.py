@@ -10,8 +10,8 @@ from django.apps import apps
 from django.core.management.color import no_style
 from django.db import connection, transaction
 
+from jobs.db import upkeep
 from jobs.errors import Refusal
-from jobs.models import upkeep
 from jobs.sdk.secrets import redact
 
 ANY_OWNER = ("--no-owner", "--no-privileges", "--no-comments")

@@ -19,10 +19,10 @@ from repair.actions.claim import claim
 from repair.actions.hide import unlist, withdraw
 from repair.actions.import_pages import import_pages
 from repair.actions.pause import pause
-from repair.actions.preview_batch import preview_batch
 from repair.actions.repair import repair
 from repair.actions.revise import revise
-from repair.actions.steer_batch import start_batch
+from repair.batches.preview import preview_batch
+from repair.batches.steer import start_batch
 from repair.operations.accounts import add_account
 from repair.operations.demo import editorial, history, watching
 

@@ -18,15 +18,15 @@ from jobs.content.fields import (
     is_internal,
 )
 from jobs.content.rendering import render
-from jobs.content.style import style_of
-from jobs.engine import fingerprints
 from jobs.models import Attempt, Decision, Job, Outcome, Override, Review, Scope, State
 from jobs.models.blob import unpack
 from jobs.models.statements import compiled_once
 from jobs.pipelines.bound import BoundPipeline, BoundStep
 from jobs.pipelines.gates import EVERYTHING, SENSITIVE, Gate
+from jobs.pipelines.style import style_of
 from jobs.pipelines.terms import Contract
-from jobs.policy.contract import contract_of, pipeline_of, purpose_of
+from jobs.planning import fingerprints
+from jobs.planning.contract import contract_of, pipeline_of, purpose_of
 from jobs.sdk import Content
 from jobs.sdk.context import Host, StepContext
 from jobs.sdk.steps import fields_read

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import PurePosixPath
 from typing import IO
 
 from django.db import transaction
@@ -14,18 +13,18 @@ from django.utils import timezone
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Conflict, Refusal
+from jobs.files import safe_name
 from jobs.intake.readers import check_kind
 from jobs.models import Pipeline, Site, Upload
 from jobs.pipelines.explain import parse
 from jobs.pipelines.source import SourceRules
-from jobs.values import Fields, clean_text, stored_as
-from repair import uploads
+from jobs.values import Fields, stored_as
 from repair.actions.import_pages import check_takes_imports
 from repair.actions.save_pipeline import store_pipeline
+from repair.imports import uploads
 
 PART_BYTES = 1_000_000
 SMALL_BYTES = 200_000  # Previewed within the request, in a second or two.
-NAME_BYTES = 150
 READING = ("columns", "sheet", "date_order", "decimal_mark")
 State = Upload.State
 
@@ -52,11 +51,6 @@ def upload_file(
     while data := file.read(PART_BYTES):
         upload.parts.create(data=data)
     return preview_again(actor, upload, {})
-
-
-def safe_name(name: str) -> str:
-    name = PurePosixPath(clean_text(name).replace("\\", "/")).name.lstrip(".")
-    return name.encode()[-NAME_BYTES:].decode(errors="ignore") or "upload"
 
 
 def preview_again(

@@ -13,7 +13,7 @@ from jobs.models import Batch, Event, Job, Site
 from jobs.publishing.redirects import old_to_new
 from jobs.values import Value, as_text
 from repair.batches.report import heading_of
-from repair.paging import in_chunks
+from repair.queries.paging import in_chunks
 
 COLUMNS = ["event", "at", "actor", "action", "job", "subject", "reason", "field", "old", "new"]
 # Spreadsheets skip leading space, and some read the full-width signs as their ASCII twins.

@@ -10,7 +10,7 @@ from django.db.models import Count, Q, QuerySet, Sum
 
 from jobs.models import Job, JobCount, job_count
 from jobs.models.states import IN_REPAIR
-from repair import bookmarks
+from repair.queries import bookmarks
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from django.utils import timezone
 
 from jobs.content.fields import is_internal
 from jobs.content.markdown import cut_at_word
-from jobs.engine.plan import Plan
 from jobs.errors import nearest
 from jobs.models import Page
 from jobs.pipelines import templates
 from jobs.pipelines.gates import step_name_of
+from jobs.planning.plan import Plan
 from jobs.publishing.canonicals import better_target
 from jobs.publishing.free_paths import free_path
 from jobs.values import Fields, as_text

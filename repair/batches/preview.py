@@ -11,8 +11,8 @@ from repair.batches import forecast
 from repair.batches.selection import Selection, freeze
 from repair.batches.turns import newest_version
 from repair.batches.verbs import Assign, Undo, Verb, verb_named
-from repair.lookups import batch_numbered, user_named
-from repair.queue import latest_of_their_pages
+from repair.queries.lookups import batch_numbered, user_named
+from repair.queries.queue import latest_of_their_pages
 
 FIRST_LOOK_SECONDS = 0.3  # The scheduler checks the rest.
 

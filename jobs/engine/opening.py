@@ -10,7 +10,7 @@ from jobs.engine.moves import recorded
 from jobs.models import Action, Event, Job, Page, Pipeline, Stage, State
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import RECHECK
-from jobs.policy.contract import adopt_terms
+from jobs.planning.contract import adopt_terms
 from jobs.policy.priority import prioritise
 from jobs.policy.stage import stage_of
 

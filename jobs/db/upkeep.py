@@ -5,8 +5,8 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections, transaction
 
+from jobs.db.evidence import present_triggers
 from jobs.models import job_count
-from jobs.models.evidence import present_triggers
 
 logger = logging.getLogger(__name__)
 

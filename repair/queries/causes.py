@@ -11,7 +11,7 @@ from django.utils import timezone
 from jobs.models import Failure, Pipeline
 from jobs.pipelines.bound import current, step_label
 from jobs.sdk.codes import FailureCode, look_up
-from repair.counting import JobSet
+from repair.queries.counting import JobSet
 
 SPELL = timedelta(hours=2)
 SPELLS = 12

@@ -5,11 +5,13 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from jobs.sdk import StepError
+from jobs.values import clean_text
 
 LOCK_PATIENCE_SECONDS = 5
+NAME_BYTES = 150
 
 
 @contextmanager
@@ -69,3 +71,8 @@ def _sync_folder_of(path: Path) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def safe_name(name: str) -> str:
+    name = PurePosixPath(clean_text(name).replace("\\", "/")).name.lstrip(".")
+    return name.encode()[-NAME_BYTES:].decode(errors="ignore") or "upload"

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 
 from jobs.content.fields import is_internal
-from jobs.engine.plan import Plan
 from jobs.models import (
     Attempt,
     Batch,
@@ -20,9 +19,10 @@ from jobs.models import (
     Review,
 )
 from jobs.models.blob import unpack
+from jobs.planning.plan import Plan
 from jobs.values import Fields
 from repair.batches.report import Tally, heading_of
-from repair.causes import Cause
+from repair.queries.causes import Cause
 
 
 def listed(jobs: QuerySet[Job]) -> QuerySet[Job]:

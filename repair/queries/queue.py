@@ -15,7 +15,7 @@ from jobs.models.states import IN_REPAIR, MOVING
 from jobs.pipelines.bound import current
 from jobs.pipelines.gates import gate_named
 from jobs.policy.reviewers import may_decide
-from repair.counting import JobSet
+from repair.queries.counting import JobSet
 
 ORDER = ("-priority", "stuck_at", "id")
 REVIEW_ORDER = ("-priority", "id")

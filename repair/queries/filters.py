@@ -9,8 +9,8 @@ from django.db.models import Model, Q, QuerySet
 
 from jobs.errors import Refusal
 from jobs.models import Event, Job, Pipeline
-from repair.counting import JobSet
-from repair.insights.behind import Figure
+from repair.queries.counting import JobSet
+from repair.queries.drilldown import Figure
 
 Row = TypeVar("Row", bound=Model)
 

@@ -1,0 +1,1 @@
+"""What the database does besides holding rows: triggers, planner estimates and taking turns."""

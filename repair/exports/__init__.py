@@ -1,0 +1,1 @@
+"""What leaves Mendery for other programs: JSON and spreadsheets."""

@@ -1,0 +1,1 @@
+"""A file's way in through the console or the API: upload, preview and import."""

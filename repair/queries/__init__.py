@@ -1,0 +1,1 @@
+"""Finds, filters, counts and pages what the screens, the API and the commands list."""
