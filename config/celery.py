@@ -10,7 +10,7 @@ from django.db import OperationalError
 
 from config.slots import Slots
 from jobs.engine import dispatch
-from jobs.engine.shift import Shift
+from jobs.engine.worker_loop import WorkerLoop
 
 logger = logging.getLogger(__name__)
 
@@ -49,8 +49,8 @@ def _task() -> Iterator[Slots]:
 @app.task(name=dispatch.RUN_JOB)
 def run_job(job_id: int) -> None:
     """A person's re-run. It needs no slot, unless it comes to a slow step."""
-    with _task() as slots, Shift(stopping=slots.stopping, may_be_slow=slots.take) as shift:
-        shift.run_job(job_id)
+    with _task() as slots, WorkerLoop(stopping=slots.stopping, may_be_slow=slots.take) as loop:
+        loop.run_job(job_id)
 
 
 @app.task(name=dispatch.RUN_DUE)
@@ -59,7 +59,7 @@ def run_due() -> None:
     with _task() as slots:
         slots.announce()
         if slots.take():
-            with Shift(stopping=slots.stopping) as shift:
-                more = shift.run_due(SLICE_SECONDS)
+            with WorkerLoop(stopping=slots.stopping) as loop:
+                more = loop.run_due(SLICE_SECONDS)
     if more:  # Only now that the slot is free, for whichever process gets this.
         dispatch.send([(dispatch.RUN_DUE, ())])

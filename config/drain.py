@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from config.passes import UPKEEP
 from jobs.engine import holds
-from jobs.engine.shift import Shift
+from jobs.engine.worker_loop import WorkerLoop
 from jobs.errors import Refusal
 from jobs.models import Dependency, Job, Lease, SitemapChange, SiteStatus
 
@@ -24,11 +24,11 @@ def drain(timeout: float = math.inf, on_progress: Callable[[int], None] | None =
     """Jobs that are on hold, or whose retry is not due yet, are left for later."""
     deadline = time.monotonic() + timeout
     busy_at = time.monotonic()
-    with Shift(stopping=lambda: time.monotonic() > deadline) as shift:
+    with WorkerLoop(stopping=lambda: time.monotonic() > deadline) as loop:
         while True:
             if on_progress:
                 on_progress(outstanding())
-            more = shift.run_due(SLICE_SECONDS)
+            more = loop.run_due(SLICE_SECONDS)
             did = sum(each.run() for each in UPKEEP if each.awaited)
             left = more or outstanding()
             if not (did or left or SitemapChange.objects.exists()):

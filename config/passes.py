@@ -74,5 +74,5 @@ UPKEEP = [
 # `drain` runs the jobs itself, so it has no use for these.
 MESSAGING = [
     Pass(dispatch.wake_workers, 1),
-    Pass(dispatch.call_roll, presence.ANNOUNCE_SECONDS),
+    Pass(dispatch.ping_workers, presence.ANNOUNCE_SECONDS),
 ]

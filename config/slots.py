@@ -13,7 +13,7 @@ from typing import Self
 
 from jobs import files
 from jobs.engine import presence
-from jobs.engine.shift import process_name
+from jobs.engine.worker_loop import process_name
 from jobs.models import Presence
 from jobs.sdk import StepError
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from jobs.drafting import budget, replies
 from jobs.models import Pipeline
 from jobs.pipelines.bound import current
-from jobs.pipelines.writing import ModelDefinition
+from jobs.pipelines.model_schema import ModelDefinition
 from jobs.sdk import StepError, http, secret
 from jobs.sdk.secrets import redact_value
 from jobs.values import MAX_BYTES, Fields, Value, clean_text, digest

@@ -7,7 +7,7 @@ from django.utils import timezone
 from jobs.content.fields import unix_lines
 from jobs.drafting import client, material, questions
 from jobs.engine import holds, records
-from jobs.engine.passes import for_each
+from jobs.engine.periodic import for_each
 from jobs.models import Ask, ModelSuggestion
 from jobs.planning.plan import Plan
 from jobs.sdk import StepError

@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM
 from jobs.engine.locks import lock_job
-from jobs.engine.moves import store
-from jobs.engine.passes import ROWS_PER_PASS, for_each
+from jobs.engine.periodic import ROWS_PER_PASS, for_each
+from jobs.engine.transitions import store
 from jobs.models import Action, Event, Job, Priority
 from jobs.models.event import Change, changes_between
 from jobs.planning.contract import adopt_terms

@@ -9,8 +9,8 @@ from django.utils import timezone
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.accounts.models import User
 from jobs.engine.locks import lock_job
-from jobs.engine.moves import recorded
-from jobs.engine.passes import ROWS_PER_PASS, for_each
+from jobs.engine.periodic import ROWS_PER_PASS, for_each
+from jobs.engine.transitions import recorded
 from jobs.models import Action, Job
 from jobs.models.event import Change
 

@@ -45,7 +45,7 @@ def _needs_a_slot(job_id: int) -> bool:
     return actions.last() == Action.HANDED_BACK
 
 
-def call_roll() -> int:
+def ping_workers() -> int:
     """A worker shows that it is there by taking a message, which proves the broker too."""
     hints = presence.present(Presence.Kind.WORKER).count() + 1
     send([(RUN_DUE, ())] * hints)

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from jobs.engine import holds
 from jobs.engine.locks import lock_job
-from jobs.engine.moves import recorded
+from jobs.engine.transitions import recorded
 from jobs.models import Action, Job, Lease, Pipeline, statements
 from jobs.models.statements import compiled_once
 

@@ -6,7 +6,7 @@ from simple_history.utils import bulk_create_with_history
 
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.accounts.models import User
-from jobs.engine.moves import recorded
+from jobs.engine.transitions import recorded
 from jobs.models import Action, Event, Job, Page, Pipeline, Stage, State
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import RECHECK

@@ -4,8 +4,8 @@ from django.db import transaction
 from django.db.models import F, Q
 
 from jobs.engine.locks import lock_job
-from jobs.engine.moves import recorded
-from jobs.engine.passes import ROWS_PER_PASS, for_each
+from jobs.engine.periodic import ROWS_PER_PASS, for_each
+from jobs.engine.transitions import recorded
 from jobs.models import Action, Job, State
 
 SCHEDULED = Q(state=State.RETRY_WAIT, failure=None, waiting_on="")

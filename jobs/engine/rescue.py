@@ -10,8 +10,8 @@ from jobs import logs
 from jobs.accounts.actors import SYSTEM
 from jobs.engine import records, retry
 from jobs.engine.locks import lock_job
-from jobs.engine.moves import store
-from jobs.engine.passes import ROWS_PER_PASS, for_each
+from jobs.engine.periodic import ROWS_PER_PASS, for_each
+from jobs.engine.transitions import store
 from jobs.models import Action, Attempt, Event, Job, Lease, Outcome, State
 from jobs.pipelines.bound import step_label
 from jobs.planning.plan import Plan

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM
 from jobs.engine.ageing import priority_change
-from jobs.engine.moves import recorded
+from jobs.engine.transitions import recorded
 from jobs.models import Action, Event, Failure, Job, State
 from jobs.models.history import sign
 from jobs.pipelines.bound import current

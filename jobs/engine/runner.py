@@ -18,8 +18,8 @@ from django.utils import timezone
 from jobs.engine import holds, leases, limits, records, retry
 from jobs.engine.calls import Call, Interrupted
 from jobs.engine.heartbeat import NO_PROGRESS, Heartbeat
-from jobs.engine.moves import recorded, store
 from jobs.engine.time_limit import watchdog
+from jobs.engine.transitions import recorded, store
 from jobs.models import Action, Attempt, Failure, Job, Lease, Outcome, Page, State, statements
 from jobs.pipelines.bound import BoundStep, step_label
 from jobs.planning.plan import Plan

@@ -13,8 +13,8 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from jobs.content.fields import FAULT, is_internal
 from jobs.intake.keys import LONGEST_KEY
+from jobs.intake.normalise import Normaliser
 from jobs.intake.rows import PAGE_COLUMN, PROBLEM_COLUMN, SENT_COLUMN, Row
-from jobs.intake.spellings import Spellings
 from jobs.models import Job, Page
 from jobs.models.blob import unpack
 from jobs.pipelines.schema import PipelineDefinition
@@ -76,7 +76,7 @@ def merge(row: Row, page: Page | None, key_field: str, pipeline: PipelineDefinit
             changed.fields[name] = (
                 list(filter(None, map(str.strip, text.split("\n")))) if as_list else text
             )
-    Spellings(pipeline).respell(changed)
+    Normaliser(pipeline).normalise(changed)
     row.skip, mended = row.skip or changed.skip, {"", *changed.fields} if changed.fields else set()
     left = [Problem(**fault) for fault in source.pop(FAULT, []) if fault["field"] not in mended]
     row.faults += [*left, *changed.faults]

@@ -15,10 +15,10 @@ from jobs.content.markdown import SUFFIXES
 from jobs.errors import Refusal
 from jobs.intake import front_matter, images, limits
 from jobs.intake.encoding import read_text, reading
+from jobs.intake.normalise import Normaliser
 from jobs.intake.old_site import OldSite
 from jobs.intake.rewriting import rewritten
 from jobs.intake.rows import Column, Row
-from jobs.intake.spellings import Spellings
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.values import MAX_BYTES, as_text
 
@@ -30,7 +30,7 @@ class MarkdownFolder:
     key, corrects = "_file", False
 
     def __init__(self, path: Path, pipeline: PipelineDefinition) -> None:
-        self.rules, self.spellings = pipeline.source, Spellings(pipeline)
+        self.rules, self.normaliser = pipeline.source, Normaliser(pipeline)
         self.notes: list[str] = []
         given = path.name
         if path.suffix.lower() == ".zip" and path.is_file():
@@ -53,7 +53,7 @@ class MarkdownFolder:
         for row in map(self._as_written, self.files[:SAMPLED]):
             for name in row.fields.keys() - {"_file", "body"}:
                 found.setdefault(name, []).append(as_text(row.fields[name]))
-        names = self.spellings.names_for(found)
+        names = self.normaliser.names_for(found)
         return [Column(name, names[name], found[name][:3]) for name in sorted(found)]
 
     def check(self) -> None:
@@ -75,8 +75,8 @@ class MarkdownFolder:
 
     def _row(self, file: Path) -> Row:
         row = self._as_written(file)
-        row.fields = self.spellings.rename(row.fields)
-        self.spellings.respell(row)
+        row.fields = self.normaliser.rename(row.fields)
+        self.normaliser.normalise(row)
         return row
 
     def _as_written(self, file: Path) -> Row:

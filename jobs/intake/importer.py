@@ -11,13 +11,13 @@ from jobs.accounts.actors import Actor
 from jobs.content.fields import is_internal
 from jobs.db.sqlite_yield import yield_to_other_writers
 from jobs.engine.locks import lock_job, lock_page
-from jobs.engine.moves import recorded
 from jobs.engine.opening import new_job, save_new
+from jobs.engine.transitions import recorded
 from jobs.intake import corrections, images
+from jobs.intake.contract_columns import terms_in
 from jobs.intake.keys import SeenKeys
 from jobs.intake.readers import Rows
 from jobs.intake.rows import Row
-from jobs.intake.terms import terms_in
 from jobs.models import Action, Event, Job, Page, Pipeline, Site, State
 from jobs.models.blob import pack, unpack
 from jobs.models.event import Change, changes_between

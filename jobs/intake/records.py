@@ -10,8 +10,8 @@ from jobs.errors import Refusal
 from jobs.intake import limits
 from jobs.intake.encoding import encoding_of, read_text, reading
 from jobs.intake.keys import USUAL_KEYS, KeyStyle, key_among
+from jobs.intake.normalise import Normaliser
 from jobs.intake.rows import Column, Number, Row
-from jobs.intake.spellings import Spellings
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.values import MAX_DEPTH, Value, as_text
 
@@ -51,7 +51,7 @@ class Records:
     corrects = False
 
     def __init__(self, path: Path, pipeline: PipelineDefinition) -> None:
-        self.path, self.pipeline, self.spellings = path, pipeline, Spellings(pipeline)
+        self.path, self.pipeline, self.normaliser = path, pipeline, Normaliser(pipeline)
         self.notes: list[str] = []
         self.whole = None if path.suffix.lower() in LINE_SUFFIXES else self._list()
 
@@ -60,7 +60,7 @@ class Records:
         for row in islice(self._rows(), SAMPLED):
             for name, value in row.fields.items() if not row.faults else ():
                 found.setdefault(name, []).append(as_text(value))
-        names = self.spellings.names_for(found)
+        names = self.normaliser.names_for(found)
         return [Column(name, names[name], examples[:3]) for name, examples in found.items()]
 
     def check(self) -> None:
@@ -71,15 +71,15 @@ class Records:
         for row in self._rows():
             self.total += 1
             limits.check_count(file, self.total, limits.ROWS, "rows")
-            self.key_style.see(as_text(self.spellings.rename(row.fields).get(self.key)))
+            self.key_style.see(as_text(self.normaliser.rename(row.fields).get(self.key)))
 
     def __iter__(self) -> Iterator[Row]:
         for row in self._rows():
-            row.fields = self.spellings.rename(row.fields)
+            row.fields = self.normaliser.rename(row.fields)
             if not row.faults:
                 row.key = self.key_style.tidied(as_text(row.fields.get(self.key)))
                 row.fields[self.key] = row.key
-                self.spellings.respell(row)
+                self.normaliser.normalise(row)
             yield row
 
     def _rows(self) -> Iterator[Row]:

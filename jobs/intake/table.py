@@ -11,10 +11,10 @@ from statistics import median_high
 from jobs.content.fields import field_name
 from jobs.errors import Refusal, did_you_mean
 from jobs.intake import limits
-from jobs.intake.grids import Grid, Records, grids_of
 from jobs.intake.keys import USUAL_KEYS, KeyStyle, key_among
+from jobs.intake.normalise import Normaliser
 from jobs.intake.rows import PAGE_COLUMN, Column, Row
-from jobs.intake.spellings import Spellings
+from jobs.intake.sheet_readers import Grid, Records, grids_of
 from jobs.pipelines.schema import PipelineDefinition
 
 LINES_ABOVE_HEADER = 20
@@ -43,7 +43,7 @@ class Table:
     def __init__(self, path: Path, pipeline: PipelineDefinition) -> None:
         self.path, self.pipeline = path, pipeline
         self.header = self._find_header()
-        self.spellings = Spellings(pipeline, commas_are_likely=self.header.grid.commas_are_likely)
+        self.normaliser = Normaliser(pipeline, commas_are_likely=self.header.grid.commas_are_likely)
         self.notes = self.header.grid.notes
         if any(
             line < self.header.line for line, _ in islice(self.header.grid.records(strict=False), 1)
@@ -87,7 +87,7 @@ class Table:
                 row.key = row.fields.pop(PAGE_COLUMN)
             else:
                 row.key = row.fields[self.key] = self.key_style.tidied(row.fields[self.key])
-                self.spellings.respell(row)
+                self.normaliser.normalise(row)
             if extra := list(filter(None, cells[width:])):
                 row.fields["extra_cells"] = ", ".join(extra)
                 row.unreadable(
@@ -144,7 +144,7 @@ class Table:
         ]
         given = list(map(field_name, headings))
         # A spreadsheet of failing rows has the fields' own names already.
-        names = {} if PAGE_COLUMN in given else Spellings(self.pipeline).names_for(given)
+        names = {} if PAGE_COLUMN in given else Normaliser(self.pipeline).names_for(given)
         return Header(
             grid, line, list(filter(None, cells)), headings, [names.get(n, n) for n in given]
         )

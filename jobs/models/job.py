@@ -33,7 +33,7 @@ ENGINE_FIELDS = [
 class Job(Remembering):
     """One piece of work on a page.
 
-    Call a transition only on a job from `engine.locks`, inside `engine.moves.recorded`.
+    Call a transition only on a job from `engine.locks`, inside `engine.transitions.recorded`.
     """
 
     page = models.ForeignKey(Page, models.PROTECT, related_name="jobs")

@@ -6,13 +6,13 @@ from dataclasses import asdict
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.engine import records, retry
 from jobs.engine.locks import lock_job
-from jobs.engine.moves import recorded
 from jobs.engine.opening import give_task, new_job, open_by_itself, tasks_of
+from jobs.engine.transitions import recorded
 from jobs.models import Action, Event, Finding, Job, Page
 from jobs.models.event import Change
 from jobs.monitoring.inspection import Fault
 from jobs.pipelines.bound import current
-from jobs.pipelines.ready import ready_pipelines
+from jobs.pipelines.presets import presets
 from jobs.pipelines.schema import RECHECK
 from jobs.planning.plan import Plan
 from jobs.sdk import Problem, StepError
@@ -102,7 +102,7 @@ def _open(last: Job, faults: Sequence[Fault]) -> Job:
         if definition and code in definition.findings:
             give_task(job, task)
     if job.task is None:
-        ready = ready_pipelines().values()
+        ready = presets().values()
         usual = next(each for each in ready if code in each.get("task", {}).get("findings", []))
         job.terms["kind"] = usual["contract"]["kind"]
     job.rechecks = True

@@ -10,9 +10,9 @@ from selectolax.lexbor import LexborHTMLParser
 
 from jobs.content import dates, markup
 from jobs.models import Page
+from jobs.monitoring.host_throttle import HostThrottle, host_of
 from jobs.monitoring.links import LinkChecker
-from jobs.monitoring.turns import Pace, host_of
-from jobs.pipelines.watching import Monitor
+from jobs.pipelines.monitor_schema import Monitor
 from jobs.publishing import revisions
 from jobs.sdk import Connector, Post, Shown, StepError
 from jobs.values import Value, as_text, clean_text
@@ -67,7 +67,7 @@ class Expected:
 class Inspection:
     site: Connector
     rules: Monitor
-    pace: Pace
+    throttle: HostThrottle
     asked_at: datetime | None = None
     """When a person asked for it. What a link answered before that is not relied on."""
     ask_again: Collection[str] = ()
@@ -75,7 +75,7 @@ class Inspection:
     def run(self, expected: Expected) -> list[Fault]:
         """Raises `StepError` if the site is down, and `OutOfTime` if links are still to open."""
         if self.site.remote:
-            self.pace.wait_for(host_of(self.site.base_url))
+            self.throttle.wait_for(host_of(self.site.base_url))
         shown = self.site.read_back(expected.url, expected.path)
         faults = [
             *(_as_shown(shown, expected) if shown else ()),
@@ -88,7 +88,7 @@ class Inspection:
         if "broken_link" in self.rules.ignore:
             return
         visited = shown is not None and self.site.remote
-        checker = LinkChecker(self.site, self.rules, self.pace, visited)
+        checker = LinkChecker(self.site, self.rules, self.throttle, visited)
         ours = found = markup.addresses_in(expected.html, expected.url)
         if shown and shown.status == 200:
             found = markup.addresses_in(shown.html, expected.url, leaving_out=SHARED_BY_ALL_PAGES)

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from django.utils import timezone
 
 from jobs.models import HostTurn, LinkStatus, Page, Visibility
-from jobs.monitoring.turns import Pace, host_of
-from jobs.pipelines.watching import Monitor
+from jobs.monitoring.host_throttle import HostThrottle, host_of
+from jobs.pipelines.monitor_schema import Monitor
 from jobs.sdk import Connector, StepError
 from jobs.values import digest
 from jobs.web import own
@@ -25,7 +25,7 @@ FORGOTTEN_AFTER = timedelta(days=90)
 class LinkChecker:
     site: Connector
     rules: Monitor
-    pace: Pace
+    throttle: HostThrottle
     may_visit_site: bool
 
     def is_broken(self, url: str, since: datetime | None) -> bool:
@@ -46,7 +46,7 @@ class LinkChecker:
         hosts = [*self.rules.allow_hosts, *[host_of(self.site.base_url)] * self.may_visit_site]
         status = known or LinkStatus(key=digest(url), broken=False)
         try:
-            download(url, Limits(SECONDS_PER_LINK, 0, hosts), self.pace.wait_for)
+            download(url, Limits(SECONDS_PER_LINK, 0, hosts), self.throttle.wait_for)
             status.broken, status.gone_since = False, None
         except StepError as error:
             if error.code == "source_gone":

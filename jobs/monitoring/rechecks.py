@@ -14,15 +14,15 @@ from django.utils import timezone
 from jobs.accounts.actors import SYSTEM
 from jobs.engine import holds, records, retry
 from jobs.engine.locks import lock_page
-from jobs.engine.passes import for_each
+from jobs.engine.periodic import for_each
 from jobs.errors import Refusal
 from jobs.models import Attempt, Finding, Outcome, Page, Site, SitePost, SiteStatus, State
 from jobs.models.page import LIVE
 from jobs.monitoring import findings
+from jobs.monitoring.host_throttle import HostThrottle, OutOfTime
 from jobs.monitoring.inspection import Expected, Fault, Inspection
-from jobs.monitoring.turns import OutOfTime, Pace
 from jobs.pipelines.bound import connector_for, current
-from jobs.pipelines.watching import Monitor
+from jobs.pipelines.monitor_schema import Monitor
 from jobs.publishing import adoption, inventory, schedule
 from jobs.sdk import StepError
 from jobs.values import Value
@@ -172,9 +172,9 @@ def _recheck_post(row: SitePost) -> Result:
 
 def _inspect(row: Row, rules: Monitor, expected: Expected) -> list[Fault]:
     site = Site.objects.select_related("status").get(pk=row.site_id)
-    pace = Pace(rules.per_minute, time.monotonic() + SECONDS_PER_PAGE)
+    throttle = HostThrottle(rules.per_minute, time.monotonic() + SECONDS_PER_PAGE)
     connector = connector_for(site.name, site.definition)
-    return Inspection(connector, rules, pace, site.status.recheck_asked_at).run(expected)
+    return Inspection(connector, rules, throttle, site.status.recheck_asked_at).run(expected)
 
 
 def _reported(page: Page, faults: list[Fault]) -> Result:

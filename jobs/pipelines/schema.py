@@ -6,8 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from jobs.content.fields import default_label
 from jobs.pipelines import templates
-from jobs.pipelines.source import SourceRules
-from jobs.pipelines.table import (
+from jobs.pipelines.base_schema import (
     BaseURL,
     Count,
     FieldName,
@@ -19,9 +18,10 @@ from jobs.pipelines.table import (
     Seconds,
     Table,
 )
-from jobs.pipelines.terms import PipelineTerms
-from jobs.pipelines.watching import Monitor, Task
-from jobs.pipelines.writing import ModelDefinition, Passages
+from jobs.pipelines.contract_schema import PipelineTerms
+from jobs.pipelines.model_schema import ModelDefinition, Passages
+from jobs.pipelines.monitor_schema import Monitor, Task
+from jobs.pipelines.source import SourceRules
 
 STANDARD_STEPS = (
     *("draft", "validate", "enrich", "assign_url", "link"),

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from jobs.pipelines.table import FieldName, Line, Table
+from jobs.pipelines.base_schema import FieldName, Line, Table
 
 
 class Rewrite(Table):

@@ -10,11 +10,11 @@ from itertools import pairwise
 
 from jobs.errors import Refusal, did_you_mean
 from jobs.pipelines import templates
+from jobs.pipelines.contract_schema import TASK_TERMS
 from jobs.pipelines.explain import parse
 from jobs.pipelines.gates import STANDARD_GATES, is_gate_step
-from jobs.pipelines.ready import with_its_base, with_writing_steps
+from jobs.pipelines.presets import with_its_base, with_writing_steps
 from jobs.pipelines.schema import RECHECK, STEP_ORDER, PipelineDefinition, SiteDefinition
-from jobs.pipelines.terms import TASK_TERMS
 from jobs.sdk import Connector
 from jobs.sdk.codes import CATALOGUE
 from jobs.sdk.registry import CONNECTORS, STEPS

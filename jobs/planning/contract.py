@@ -5,10 +5,10 @@ from typing import get_args
 
 from jobs.accounts.models import User
 from jobs.models import Job
+from jobs.pipelines.base_schema import Risk
 from jobs.pipelines.bound import BoundPipeline, current, with_gates
+from jobs.pipelines.contract_schema import TASK_TERMS, Contract
 from jobs.pipelines.gates import APPROVAL, SENSITIVE
-from jobs.pipelines.table import Risk
-from jobs.pipelines.terms import TASK_TERMS, Contract
 from jobs.sdk import Effect
 from jobs.values import Value
 

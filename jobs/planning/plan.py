@@ -22,9 +22,9 @@ from jobs.models import Attempt, Decision, Job, Outcome, Override, Review, Scope
 from jobs.models.blob import unpack
 from jobs.models.statements import compiled_once
 from jobs.pipelines.bound import BoundPipeline, BoundStep
+from jobs.pipelines.contract_schema import Contract
 from jobs.pipelines.gates import EVERYTHING, SENSITIVE, Gate
 from jobs.pipelines.style import style_of
-from jobs.pipelines.terms import Contract
 from jobs.planning import fingerprints
 from jobs.planning.contract import contract_of, pipeline_of, purpose_of
 from jobs.sdk import Content

@@ -10,8 +10,8 @@ from django.utils import timezone
 from jobs.models import Job, Priority
 from jobs.models.page import LIVE
 from jobs.pipelines.bound import current
+from jobs.pipelines.contract_schema import Contract
 from jobs.pipelines.schema import PipelineDefinition, PriorityRule
-from jobs.pipelines.terms import Contract
 from jobs.planning.contract import contract_of
 
 KINDS = (

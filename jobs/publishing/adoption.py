@@ -8,9 +8,9 @@ from jobs.content.fields import PASSAGES
 from jobs.content.indexing import DEFAULT_ROBOTS
 from jobs.content.paths import BadPath, clean_path
 from jobs.content.rendering import without_additions
-from jobs.engine.moves import recorded
 from jobs.engine.opening import new_job, save_new
 from jobs.engine.preview import preview
+from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Measurement, Page, Pipeline, SitePost
 from jobs.models.blob import pack
@@ -82,7 +82,7 @@ def take_as_live(plan: Plan, post: Post) -> None:
         path = clean_path(post.path)
     except BadPath as error:
         raise Refusal(f"Its path {error}.") from error
-    if blockers := reservations.reserve(page, reservations.Wish(path)):
+    if blockers := reservations.reserve(page, reservations.ReservationRequest(path)):
         raise Refusal(f"“{blockers[0].page.title}” wants its URL. Decide on that page's job.")
     content = _as_held(
         page, post, plan.content_of(result.fields | {"path": path, PASSAGES: ["", ""]})

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef
 
 from jobs.engine.locks import lock_page
 from jobs.engine.opening import new_job, open_by_itself
-from jobs.engine.passes import ROWS_PER_PASS, for_each
+from jobs.engine.periodic import ROWS_PER_PASS, for_each
 from jobs.engine.replanning import requeue
 from jobs.models import Failure, Job, Page, Reservation, Site, State
 from jobs.models.page import LIVE

@@ -14,7 +14,7 @@ from jobs.accounts.actors import SYSTEM
 from jobs.content.rendering import hidden
 from jobs.engine import holds, records
 from jobs.engine.locks import lock_page
-from jobs.engine.passes import ROWS_PER_PASS, for_each
+from jobs.engine.periodic import ROWS_PER_PASS, for_each
 from jobs.models import Action, Event, Job, Page, WriteIntent
 from jobs.pipelines.bound import current
 from jobs.publishing import reservations, revisions, writes

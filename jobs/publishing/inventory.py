@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from jobs.content.paths import path_key
 from jobs.engine import holds, records
-from jobs.engine.passes import for_each
+from jobs.engine.periodic import for_each
 from jobs.models import Failure, Page, Site, SitePost, SiteStatus
 from jobs.models.blob import pack, unpack
 from jobs.pipelines.bound import connector_for

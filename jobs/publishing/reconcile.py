@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from jobs.engine import holds
 from jobs.engine.locks import lock_page
-from jobs.engine.passes import for_each
+from jobs.engine.periodic import for_each
 from jobs.models import Job, Page, WriteIntent
 from jobs.models.states import MOVING
 from jobs.pipelines.bound import current

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs.content.paths import path_key
-from jobs.engine.passes import ROWS_PER_PASS, for_each
+from jobs.engine.periodic import ROWS_PER_PASS, for_each
 from jobs.engine.replanning import requeue
 from jobs.models import Failure, Job, Page, Reservation, Revision, statements
 from jobs.models.blob import unpack
@@ -29,7 +29,7 @@ def held() -> QuerySet[Reservation]:
 
 
 @dataclass(frozen=True)
-class Wish:
+class ReservationRequest:
     """All that a page wants for itself alone."""
 
     path: str
@@ -50,9 +50,9 @@ class Wish:
         return [key for key in (self.text_key, *self.paths) if key]
 
 
-def reserve(page: Page, wish: Wish) -> list[Reservation]:
+def reserve(page: Page, request: ReservationRequest) -> list[Reservation]:
     """Take all or nothing, and return the reservations of other pages that stand in the way."""
-    keys, paths = wish.keys, wish.paths
+    keys, paths = request.keys, request.paths
     release(page, keep=keys)
     while True:
         existing = _holders(page, keys)
@@ -68,9 +68,9 @@ def reserve(page: Page, wish: Wish) -> list[Reservation]:
         return []
 
 
-def in_the_way(page: Page, wish: Wish) -> list[Reservation]:
+def in_the_way(page: Page, request: ReservationRequest) -> list[Reservation]:
     """What `reserve` would return, with no lock and no write."""
-    return _of_others(page, wish.keys, _holders(page, wish.keys))
+    return _of_others(page, request.keys, _holders(page, request.keys))
 
 
 def _holders(page: Page, keys: list[str]) -> dict[str, Reservation]:
@@ -115,20 +115,22 @@ def release(page: Page, keep: Collection[str] = ()) -> None:
     """Give up what never went live, unless a write that may have arrived still needs it."""
     spare = [r for r in held_by(page.pk) if r.status == Status.RESERVED and r.key not in keep]
     if spare and (intent := intent_of(page)):
-        spare = [each for each in spare if each.key not in Wish.of(intent.revision).keys]
+        spare = [
+            each for each in spare if each.key not in ReservationRequest.of(intent.revision).keys
+        ]
     let_go(spare)
 
 
-def go_live(page: Page, wish: Wish) -> None:
+def go_live(page: Page, request: ReservationRequest) -> None:
     """Call it while the page still has its former path and URL."""
-    path = wish.path
-    keys = Wish(path, wish.text_key).keys
+    path = request.path
+    keys = ReservationRequest(path, request.text_key).keys
     if page.path:
         former = held().filter(page=page, status=Status.LIVE).exclude(key__in=keys)
         let_go([r for r in former if r.kind == Kind.TEXT or _is_waited_for(r)])
         former.update(status=Status.REDIRECTING, url=page.url)
-    if wish.aliases:
-        aliases = held().filter(page=page, key__in=wish.keys, status=Status.RESERVED)
+    if request.aliases:
+        aliases = held().filter(page=page, key__in=request.keys, status=Status.RESERVED)
         aliases.update(status=Status.REDIRECTING)
     for each in held_by(page.pk):
         if each.key in keys:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.engine import holds, records
-from jobs.engine.passes import ROWS_PER_PASS, for_each
+from jobs.engine.periodic import ROWS_PER_PASS, for_each
 from jobs.models import Dependency, Job, Site, SiteStatus, State
 from jobs.pipelines.bound import connector_for
 from jobs.publishing import inventory, sitemaps

@@ -8,7 +8,7 @@ from django.utils import timezone
 from jobs.models import Page, Pipeline, Site, SitePost, SiteStatus
 from jobs.models.page import LIVE
 from jobs.pipelines.bound import current
-from jobs.pipelines.watching import Monitor
+from jobs.pipelines.monitor_schema import Monitor
 
 FIRST_AFTER = timedelta(days=1)
 

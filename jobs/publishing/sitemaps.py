@@ -11,7 +11,7 @@ from django.db.models import Max, QuerySet
 
 from jobs import files
 from jobs.accounts.actors import SYSTEM
-from jobs.engine.passes import for_each
+from jobs.engine.periodic import for_each
 from jobs.models import Action, Event, Page, Site, SitemapChange, SiteStatus, statements
 from jobs.pipelines.bound import connector_for
 from jobs.publishing import targets

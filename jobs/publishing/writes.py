@@ -66,13 +66,15 @@ class Write:
         return cls(site, revision, document, job.pk, frozenset(each.key for each in own))
 
     @property
-    def wish(self) -> reservations.Wish:
+    def request(self) -> reservations.ReservationRequest:
         content = self.document.content
-        return reservations.Wish(content.path, self.revision.text_key, content.aliases)
+        return reservations.ReservationRequest(
+            content.path, self.revision.text_key, content.aliases
+        )
 
     @property
     def reserved(self) -> bool:
-        return self.held_keys.issuperset(self.wish.keys)
+        return self.held_keys.issuperset(self.request.keys)
 
     # These two call the site, so they run outside transactions.
 
@@ -113,7 +115,7 @@ class Write:
     def confirm(self, page: Page, receipt: Receipt) -> None:
         content = self.document.content
         statements.delete(WriteIntent, page.pk)
-        reservations.go_live(page, self.wish)
+        reservations.go_live(page, self.request)
         unchanged = page.live_revision is not None and (
             page.revisions.filter(number=page.live_revision, digest=self.revision.digest).exists()
         )

@@ -13,7 +13,7 @@ from jobs.pipelines.bound import current
 from jobs.pipelines.style import style_of
 from jobs.publishing import inventory, reservations
 from jobs.publishing.free_paths import what_sets_apart
-from jobs.publishing.reservations import Wish
+from jobs.publishing.reservations import ReservationRequest
 from jobs.sdk import (
     Connector,
     Effect,
@@ -48,20 +48,22 @@ def _settings(setup: Setup) -> Fields:
     }
 
 
-def _wish(fields: Fields, path: str, site: Connector, style: Style) -> Wish:
+def _request_for(fields: Fields, path: str, site: Connector, style: Style) -> ReservationRequest:
     aliases = paths.aliases_of(details.many("aliases", fields), path, site.base_url)[0]
-    return Wish(path, indexing.text_key(fields, site, path, style), aliases)
+    return ReservationRequest(path, indexing.text_key(fields, site, path, style), aliases)
 
 
 def _still_reserved(page: Page, fields: Fields) -> bool:
     """A duplicate looks again, since the other page may have let go of the text."""
     pipeline = current(page.pipeline)
     as_original = {**fields, DUPLICATE: False}
-    wish = _wish(as_original, fields["path"], pipeline.site, style_of(pipeline.definition))
-    holders = reservations.held().filter(site=page.site_id, key__in=wish.keys)
+    request = _request_for(
+        as_original, fields["path"], pipeline.site, style_of(pipeline.definition)
+    )
+    holders = reservations.held().filter(site=page.site_id, key__in=request.keys)
     ours = {key: holder == page.pk for key, holder in holders.values_list("key", "page")}
-    duplicate = wish.text_key if fields.get(DUPLICATE) else None
-    return ours == {key: key != duplicate for key in wish.keys}
+    duplicate = request.text_key if fields.get(DUPLICATE) else None
+    return ours == {key: key != duplicate for key in request.keys}
 
 
 @step(
@@ -92,13 +94,20 @@ def assign_url(context: StepContext) -> Outputs:
         problems = [Problem("invalid_path", fault, at_fault) for fault in faults]
         raise StepError.of(problems, partial={"path": derived})
 
-    wish, outputs = _wish(context.fields, path, context.site, context.settings["style"]), {}
-    blockers = _reserve(context, wish)
-    if context.settings["duplicate"] == "unlist" and blockers and blockers[0].key == wish.text_key:
+    request, outputs = (
+        _request_for(context.fields, path, context.site, context.settings["style"]),
+        {},
+    )
+    blockers = _reserve(context, request)
+    if (
+        context.settings["duplicate"] == "unlist"
+        and blockers
+        and blockers[0].key == request.text_key
+    ):
         context.warn(
             f"It is unlisted, because it reads the same as {_name(blockers[0].page, page)}."
         )
-        blockers, outputs = _reserve(context, replace(wish, text_key="")), {DUPLICATE: True}
+        blockers, outputs = _reserve(context, replace(request, text_key="")), {DUPLICATE: True}
     if blockers:
         conflict = StepError.of(_problems(context, path, blockers), partial={"path": derived})
         conflict.reservation_id = blockers[0].pk
@@ -109,11 +118,11 @@ def assign_url(context: StepContext) -> Outputs:
     return {"path": derived, **outputs}
 
 
-def _reserve(context: StepContext, wish: Wish) -> list[Reservation]:
+def _reserve(context: StepContext, request: ReservationRequest) -> list[Reservation]:
     if context.host.dry_run:
-        return reservations.in_the_way(context.host.page, wish)
+        return reservations.in_the_way(context.host.page, request)
     with context.host.transaction() as job:
-        return reservations.reserve(job.page, wish)
+        return reservations.reserve(job.page, request)
 
 
 def _derived(context: StepContext, *, lenient: bool) -> str:

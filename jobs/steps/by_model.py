@@ -11,7 +11,7 @@ from jobs.content import checks
 from jobs.content.fields import FAULT, LINK_TARGETS, PURPOSE, REFERENCES, SOURCES, unix_lines
 from jobs.drafting import client, material, prompts
 from jobs.pipelines.bound import current
-from jobs.pipelines.writing import DRAFTED, ModelDefinition
+from jobs.pipelines.model_schema import DRAFTED, ModelDefinition
 from jobs.sdk import Effect, Outputs, Problem, Setup, StepContext, StepError, step
 from jobs.values import Fields, is_blank
 

@@ -14,8 +14,8 @@ from pydantic import Field
 
 from jobs.errors import Refusal
 from jobs.pipelines import toml
+from jobs.pipelines.base_schema import FieldName, Line, Seconds, Table
 from jobs.pipelines.explain import parse
-from jobs.pipelines.table import FieldName, Line, Seconds, Table
 from jobs.sdk import Outputs, SecretName, Step, StepContext, StepError, register_step, secret
 from jobs.sdk.registry import STEPS
 from jobs.sdk.secrets import redact

@@ -12,7 +12,7 @@ from pydantic import Field
 from jobs.content.fields import REFERENCES, SOURCES
 from jobs.content.paths import slug
 from jobs.models import Attachment, Job, Page
-from jobs.pipelines.table import Line, Table
+from jobs.pipelines.base_schema import Line, Table
 from jobs.sdk import Effect, Outputs, StepContext, StepError, step
 from jobs.values import Fields, clean_text, is_web_address
 from jobs.web import own

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from jobs.pipelines.table import FieldName
+from jobs.pipelines.base_schema import FieldName
 from jobs.sdk import Effect, Outputs, Setup, StepContext, step
 from jobs.sdk.signed import Receiver, json_of
 

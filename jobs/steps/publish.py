@@ -97,7 +97,7 @@ def _settled_as_live(context: StepContext, prepared: Prepared) -> bool:
             earlier.drop(page)
         else:
             earlier.settle(page, holding, job)
-        reservations.release(page, keep=write.wish.keys)
+        reservations.release(page, keep=write.request.keys)
         if holding and holding.revision == write.revision.number:
             return True  # Any doubt that was raised meanwhile is for the scheduler to settle.
         prepared.in_doubt = holding is None or page.needs_recheck

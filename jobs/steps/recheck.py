@@ -5,11 +5,11 @@ from typing import get_args
 
 from jobs.models import Job
 from jobs.monitoring import findings
+from jobs.monitoring.host_throttle import HostThrottle
 from jobs.monitoring.inspection import Expected, Inspection
-from jobs.monitoring.turns import Pace
 from jobs.pipelines.bound import current
+from jobs.pipelines.monitor_schema import FindingCode
 from jobs.pipelines.schema import RECHECK
-from jobs.pipelines.watching import FindingCode
 from jobs.publishing import schedule
 from jobs.sdk import Outputs, StepContext, step
 
@@ -28,9 +28,9 @@ def recheck(context: StepContext) -> Outputs:
         rules = current(page.pipeline).definition.monitor
         expected = Expected.of_page(page, context.fields.get("review_by"))
         found = [p["subject"] for each in page.findings.all() for p in each.problems]
-        pace = Pace(rules.per_minute, math.inf)
+        throttle = HostThrottle(rules.per_minute, math.inf)
         context.progress(note="Opening the live page and its links")
-        faults = Inspection(context.site, rules, pace, ask_again=found).run(expected)
+        faults = Inspection(context.site, rules, throttle, ask_again=found).run(expected)
 
     def record(job: Job) -> None:
         findings.keep(job, faults)

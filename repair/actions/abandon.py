@@ -1,5 +1,5 @@
 from jobs.accounts.actors import Actor
-from jobs.engine.moves import recorded
+from jobs.engine.transitions import recorded
 from jobs.models import Action, Job
 from jobs.monitoring import findings
 from jobs.pipelines.schema import RECHECK

@@ -1,6 +1,6 @@
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.engine.moves import recorded
+from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job, Stage
 from jobs.planning.plan import Plan

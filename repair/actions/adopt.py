@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.engine.passes import ROWS_PER_PASS, for_each
+from jobs.engine.periodic import ROWS_PER_PASS, for_each
 from jobs.errors import Refusal
 from jobs.models import Pipeline, SitePost
 from jobs.pipelines.bound import current

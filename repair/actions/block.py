@@ -1,5 +1,5 @@
 from jobs.accounts.actors import Actor
-from jobs.engine.moves import recorded
+from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job, State
 from repair.actions.base import changing, checked_reason

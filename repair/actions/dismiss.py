@@ -1,5 +1,5 @@
 from jobs.accounts.actors import Actor
-from jobs.engine.moves import store
+from jobs.engine.transitions import store
 from jobs.errors import Refusal
 from jobs.models import Job
 from jobs.monitoring import findings

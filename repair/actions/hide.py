@@ -6,7 +6,7 @@ from django.utils import timezone
 from jobs.accounts.actors import Actor
 from jobs.content.fields import VISIBILITY
 from jobs.engine.locks import lock_job, lock_page
-from jobs.engine.moves import recorded
+from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job, Override, Page, State, Visibility
 from jobs.models.event import Change

@@ -2,8 +2,8 @@ from django.db import transaction
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.engine.moves import recorded
 from jobs.engine.opening import new_job, save_new
+from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job, Page, Pipeline, Stage
 from jobs.models.blob import pack
@@ -12,8 +12,8 @@ from jobs.models.history import sign
 from jobs.models.page import TITLE_LENGTH
 from jobs.pipelines.bound import current
 from jobs.values import Fields, clean_text, digest
+from repair.actions.contract_changes import apply_terms
 from repair.actions.import_pages import check_has_pages
-from repair.actions.terms import apply_terms
 
 
 @transaction.atomic

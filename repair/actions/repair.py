@@ -2,7 +2,7 @@ from collections.abc import Collection
 
 from jobs.accounts.actors import Actor
 from jobs.engine import dispatch
-from jobs.engine.moves import recorded
+from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job, Scope
 from jobs.planning.contract import pipeline_of

@@ -11,8 +11,8 @@ from jobs.accounts.roles import Ability
 from jobs.content.fields import TASK, field_name, is_internal
 from jobs.engine import records, retry
 from jobs.engine.locks import lock_job, lock_page
-from jobs.engine.moves import recorded
 from jobs.engine.opening import new_job, save_new
+from jobs.engine.transitions import recorded
 from jobs.errors import Conflict, NotFound, Refusal
 from jobs.models import Action, Attempt, Event, Job, Outcome, Page, Pipeline
 from jobs.models.blob import pack, unpack

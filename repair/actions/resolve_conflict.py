@@ -28,13 +28,13 @@ class Choice(StrEnum):
 
 
 @dataclass(frozen=True)
-class Standoff:
+class RemoteConflict:
     post: Post
     own: bool
     """It is this page's post, and not one that has the path which this page wants."""
 
     @classmethod
-    def of(cls, job: Job) -> "Standoff | None":
+    def of(cls, job: Job) -> "RemoteConflict | None":
         attached = unpack(job.failure.attachments)[0] if job.failure and job.in_repair else {}
         post = attached.get("post")
         return cls(Post(**post), attached["own"]) if isinstance(post, dict) else None
@@ -56,34 +56,34 @@ def resolve_conflict(
 ) -> Job:
     """`keep` theirs and close the job, `overwrite` theirs, or `adopt` it as the page's content."""
     with changing(job, actor, version) as job:
-        reason, standoff = checked_reason(reason), Standoff.of(job)
-        if standoff is None:
+        reason, conflict = checked_reason(reason), RemoteConflict.of(job)
+        if conflict is None:
             raise Refusal("This job has not stopped on someone else's post.")
-        if choice not in (offered := standoff.choices_for(job)):
+        if choice not in (offered := conflict.choices_for(job)):
             raise Refusal(f"Here the choices are: {', '.join(offered)}.", field="choice")
         check_may_edit(actor, job, [] if choice == Choice.KEEP else ["title", "body"])
         if choice != Choice.KEEP:
-            check_is_free(job.page, standoff.post)
+            check_is_free(job.page, conflict.post)
         if (
             choice != Choice.OVERWRITE
-            and standoff.own
-            and standoff.post.status == PostStatus.PUBLIC
+            and conflict.own
+            and conflict.post.status == PostStatus.PUBLIC
         ):
             clear_visibility(actor, job.page, reason)  # They have put it back, and that stands.
     ways = {Choice.KEEP: _keep, Choice.OVERWRITE: _overwrite, Choice.ADOPT: _adopt}
-    return ways[Choice(choice)](actor, job, standoff, reason)
+    return ways[Choice(choice)](actor, job, conflict, reason)
 
 
-def _keep(actor: Actor, job: Job, standoff: Standoff, reason: str) -> Job:
+def _keep(actor: Actor, job: Job, conflict: RemoteConflict, reason: str) -> Job:
     """An edit still stops the page's next write. A page that they took down stays down."""
-    if standoff.own and job.page.visibility == Visibility.WITHDRAWN:
+    if conflict.own and job.page.visibility == Visibility.WITHDRAWN:
         record_visibility(actor, job.page, Visibility.WITHDRAWN, reason)
     return abandon(actor, job, reason=f"Kept the site's version. {reason}"[:REASON_LENGTH])
 
 
-def _overwrite(actor: Actor, job: Job, standoff: Standoff, reason: str) -> Job:
+def _overwrite(actor: Actor, job: Job, conflict: RemoteConflict, reason: str) -> Job:
     """Only the version that was shown. If it has changed again, the job stops again."""
-    page, post = job.page, standoff.post
+    page, post = job.page, conflict.post
     own = post.remote_id == page.remote_id
     page.consent = {
         "job": job.pk,
@@ -96,8 +96,8 @@ def _overwrite(actor: Actor, job: Job, standoff: Standoff, reason: str) -> Job:
     return repair(actor, job, reason=reason)
 
 
-def _adopt(actor: Actor, job: Job, standoff: Standoff, reason: str) -> Job:
-    post, now = standoff.post, Plan.load(job).fields()
+def _adopt(actor: Actor, job: Job, conflict: RemoteConflict, reason: str) -> Job:
+    post, now = conflict.post, Plan.load(job).fields()
     theirs = {name: fields_of(post)[name] for name in ("title", "description", "body")}
     if any(value != now.get(name) for name, value in theirs.items()):
         repair(actor, job, values=theirs, rerun=None, reason=reason)

@@ -1,6 +1,6 @@
 from jobs.accounts.actors import Actor
 from jobs.engine import dispatch
-from jobs.engine.moves import recorded
+from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job, State
 from repair.actions.base import changing, check_may_run, checked_reason

@@ -9,7 +9,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.engine import dispatch, records, retry
 from jobs.engine.locks import lock_job
-from jobs.engine.moves import recorded
+from jobs.engine.transitions import recorded
 from jobs.errors import Conflict, NotAllowed, Refusal
 from jobs.models import Action, Decision, Job, Outcome, Review, State
 from jobs.models.blob import pack

@@ -50,7 +50,7 @@ def save_user(
     if stored and not (user.is_active and Ability.REPAIR in abilities_of(roles)):
         _free_their_claims(actor, user)
     if stored and stored.is_active and not user.is_active:
-        _see_off(actor, user)
+        _offboard(actor, user)
     return user
 
 
@@ -69,7 +69,7 @@ def _free_their_claims(actor: Actor, user: User) -> None:
             pass_claim(job, None, Action.RELEASED, actor, f"{user} can no longer repair jobs.")
 
 
-def _see_off(actor: Actor, user: User) -> None:
+def _offboard(actor: Actor, user: User) -> None:
     for token in user.tokens.filter(revoked_at=None):
         revoke_token(actor, token, reason="Its account was deactivated.")
     # The scheduler routes these afresh.

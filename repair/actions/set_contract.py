@@ -1,12 +1,12 @@
 from jobs.accounts.actors import Actor
 from jobs.engine import dispatch
-from jobs.engine.moves import recorded
+from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job
 from jobs.models.history import sign
 from jobs.values import Fields
 from repair.actions.base import changing, checked_reason
-from repair.actions.terms import apply_terms
+from repair.actions.contract_changes import apply_terms
 
 DECIDE_WHAT_IT_WAITS_FOR = {"gates", "references", "publish_after", "link_targets"}
 

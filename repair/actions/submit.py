@@ -10,8 +10,8 @@ from jobs.engine import dispatch
 from jobs.errors import Refusal
 from jobs.intake.importer import Importer
 from jobs.intake.keys import LONGEST_KEY
+from jobs.intake.normalise import Normaliser
 from jobs.intake.rows import Row
-from jobs.intake.spellings import Spellings
 from jobs.models import Job, Pipeline
 from jobs.pipelines.bound import current
 from jobs.values import Fields, Value, stored_as
@@ -44,7 +44,7 @@ def submit(actor: Actor, pipeline: Pipeline, *, key: str, fields: Fields) -> tup
     row.tidy()
     jobs = Job.objects.filter(page__site=pipeline.site_id, page__key=row.key)
     before = jobs.order_by("id").last()
-    Spellings(current(pipeline).definition).respell(row)
+    Normaliser(current(pipeline).definition).normalise(row)
     [report] = Importer(pipeline, actor).chunks(_OneRow(row, key_field or "key"), whole=False)
     if report.skipped:
         raise Refusal(report.notes[-1], field="key")

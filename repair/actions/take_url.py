@@ -3,7 +3,7 @@ from django.db import transaction
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.engine.locks import lock_page
-from jobs.engine.moves import recorded
+from jobs.engine.transitions import recorded
 from jobs.errors import NotAllowed, Refusal
 from jobs.models import Action, Event, Job, Reservation, State
 from jobs.planning.contract import contract_of

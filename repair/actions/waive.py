@@ -1,8 +1,8 @@
 from jobs.accounts.actors import Actor
 from jobs.content import checks
 from jobs.engine import dispatch
-from jobs.engine.moves import recorded
 from jobs.engine.preview import preview
+from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job
 from jobs.models.event import Change

@@ -12,8 +12,8 @@ from pydantic import AfterValidator, Field
 
 from jobs.errors import Refusal
 from jobs.models import Alert, AlertKind, Message
+from jobs.pipelines.base_schema import Table
 from jobs.pipelines.explain import parse
-from jobs.pipelines.table import Table
 from jobs.sdk import SecretName, StepError, http, secret
 from jobs.sdk.signed import Receiver
 from jobs.values import Fields, is_web_address

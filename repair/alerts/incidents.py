@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs.models import Alert, AlertKind
-from repair.alerts import announcing, signs, spikes
-from repair.alerts.signs import Sign
+from repair.alerts import announcing, conditions, spikes
+from repair.alerts.conditions import Condition
 from repair.queries import bookmarks
 
 # So that something which comes and goes is one incident.
@@ -21,21 +21,26 @@ def open_alerts() -> QuerySet[Alert]:
     return Alert.objects.filter(cleared_at=None)
 
 
-def unheeded() -> QuerySet[Alert]:
+def unacknowledged() -> QuerySet[Alert]:
     return open_alerts().filter(acknowledged_by="").exclude(muted_until__gt=timezone.now())
 
 
 def watch_for_incidents() -> int:
     """It looks before it locks, since on SQLite the lock would keep every writer waiting."""
     seen = {alert.key: alert for alert in open_alerts()}
-    others = (signs.unknown_errors, signs.escalations, signs.holds, signs.ageing_backlogs)
-    found = [sign for source in (*others, signs.no_worker) for sign in source()]
+    others = (
+        conditions.unknown_errors,
+        conditions.escalations,
+        conditions.holds,
+        conditions.ageing_backlogs,
+    )
+    found = [condition for source in (*others, conditions.no_worker) for condition in source()]
     found += list(spikes.rising_causes(seen, found))
-    return _bring_in_line({sign.key: sign for sign in found}) if found or seen else 0
+    return _bring_in_line({condition.key: condition for condition in found}) if found or seen else 0
 
 
 @transaction.atomic
-def _bring_in_line(found: dict[str, Sign]) -> int:
+def _bring_in_line(found: dict[str, Condition]) -> int:
     bookmarks.locked("alerts")
     now, news = timezone.now(), 0
     alerts = {alert.key: alert for alert in open_alerts().select_for_update()}
@@ -46,14 +51,18 @@ def _bring_in_line(found: dict[str, Sign]) -> int:
             if alert.announced and not alert.is_muted:
                 announcing.announce(alert)
             news += 1
-    for key, sign in found.items():
+    for key, condition in found.items():
         alert = alerts.get(key) or _begin(key)
-        if alert.kind == AlertKind.SPIKE and sign.kind == AlertKind.NEW_CAUSE:
+        if alert.kind == AlertKind.SPIKE and condition.kind == AlertKind.NEW_CAUSE:
             continue  # Another scheduler has seen more since.
-        if alert.pk and alert.kind != sign.kind and now - alert.raised_at > SAME_NEWS_WITHIN:
+        if alert.pk and alert.kind != condition.kind and now - alert.raised_at > SAME_NEWS_WITHIN:
             alert.announced, alert.acknowledged_by = False, ""
-        alert.kind, alert.message, alert.link = sign.kind, sign.message, sign.link
-        alert.pipeline_id, alert.detail, alert.seen_at = sign.pipeline_id, dict(sign.detail), now
+        alert.kind, alert.message, alert.link = condition.kind, condition.message, condition.link
+        alert.pipeline_id, alert.detail, alert.seen_at = (
+            condition.pipeline_id,
+            dict(condition.detail),
+            now,
+        )
         is_news = not (alert.announced or alert.is_muted)
         alert.announced = alert.announced or is_news
         alert.save()

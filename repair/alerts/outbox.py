@@ -6,7 +6,7 @@ from django.db.models import Exists, F, Max, Min, OuterRef, Q
 from django.utils import timezone
 
 from jobs.engine import records, retry
-from jobs.engine.passes import for_each
+from jobs.engine.periodic import for_each
 from jobs.models import Message
 from jobs.sdk import StepError
 from jobs.sdk.codes import look_up

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from jobs.models import Alert, AlertKind, Grain, Pipeline
-from repair.alerts.signs import Sign
+from repair.alerts.conditions import Condition
 from repair.insights import tallies
 from repair.insights.clusters import Cause, stops
 from repair.insights.rates import LEAST_FAILURES, LEAST_RISE, Rate, has_rate
@@ -50,11 +50,17 @@ class History:
         )
 
 
-def rising_causes(open_alerts: Mapping[str, Alert], explained: Collection[Sign]) -> Iterator[Sign]:
-    """`explained` are the other signs: a cause that one of them covers raises no second alert."""
+def rising_causes(
+    open_alerts: Mapping[str, Alert], explained: Collection[Condition]
+) -> Iterator[Condition]:
+    """Yield each new cause, unless one of the `explained` conditions covers it already."""
     now = timezone.now()
-    held = {sign.detail.get("dependency") for sign in explained}
-    unknown = {sign.pipeline_id for sign in explained if sign.kind == AlertKind.UNKNOWN_ERRORS}
+    held = {condition.detail.get("dependency") for condition in explained}
+    unknown = {
+        condition.pipeline_id
+        for condition in explained
+        if condition.kind == AlertKind.UNKNOWN_ERRORS
+    }
     start = tallies.floor(now - WINDOWS[-1], Grain.QUARTER)
     recent = tallies.count([*BY, "at"], start, grain=Grain.MINUTE)
     causes = {
@@ -91,7 +97,7 @@ class _Watch:
     history: History
     minute: datetime
 
-    def spike(self) -> Sign | None:
+    def spike(self) -> Condition | None:
         if (start := self.history.sharpest_rise(self.minute)) is None:
             return None
         rate, usual = self.history.since(start), self.history.before(start)
@@ -100,29 +106,31 @@ class _Watch:
         ending = f"({rate.hits:,} of {rate.tried:,}), up from {usual}."
         return self._sign(AlertKind.SPIKE, f"{words} {ending}", start, {"usual": usual.share})
 
-    def while_high(self, alert: Alert) -> Iterator[Sign]:
+    def while_high(self, alert: Alert) -> Iterator[Condition]:
         """Against the rate from before it, which the incident would otherwise drag upward."""
         rate = self.history.since(self.minute - LASTS_WHILE_HIGH_OVER)
         is_high = rate.hits and rate.share >= LEAST_RISE * alert.detail["usual"]
         if is_high or self.spike():  # Or the longest window would raise it again.
-            yield Sign.of(alert)
+            yield Condition.of(alert)
 
-    def while_new(self, alert: Alert | None) -> Iterator[Sign]:
+    def while_new(self, alert: Alert | None) -> Iterator[Condition]:
         start = self.minute - WINDOWS[-1]
         rate = self.history.since(start)
         if alert:
             if rate.hits and self.minute - alert.raised_at < NEW_FOR:
-                yield Sign.of(alert)
+                yield Condition.of(alert)
         elif rate.hits >= NEW_AFTER_JOBS and not self.history.before(start).hits:
             words = f"{self.pipeline.label} pages: {rate.hits:,} so far, the first in four weeks."
             yield self._sign(AlertKind.NEW_CAUSE, words, start, {})
 
-    def _sign(self, kind: AlertKind, words: str, since: datetime, detail: dict[str, float]) -> Sign:
+    def _sign(
+        self, kind: AlertKind, words: str, since: datetime, detail: dict[str, float]
+    ) -> Condition:
         cause = self.cause
         link = Figure(of="failures", since=since, **cause._asdict()).link()
         message = f"{stops(cause, self.pipeline)} {words}"
         named = {"step": cause.step, "code": cause.code, "field": cause.field}
-        return Sign(_key(cause), kind, message, link, cause.pipeline_id, {**named, **detail})
+        return Condition(_key(cause), kind, message, link, cause.pipeline_id, {**named, **detail})
 
 
 def _rates(cause: Cause, counts: tallies.Counts) -> dict[tuple[datetime, ...], Rate]:

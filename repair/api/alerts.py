@@ -7,8 +7,8 @@ from ninja import Query
 
 from jobs.accounts.models import Mail
 from jobs.models import Alert
+from repair.actions.acknowledge_alert import acknowledge, mute
 from repair.actions.choose_mail import choose_mail
-from repair.actions.heed_alert import acknowledge, mute
 from repair.alerts.announcing import alert_json
 from repair.alerts.incidents import open_alerts
 from repair.api.acting import Reasoned

@@ -22,9 +22,9 @@ from jobs.pipelines.style import style_of
 from jobs.planning.plan import Plan
 from jobs.sdk.codes import look_up
 from jobs.values import digest
-from repair.batches import contests
-from repair.batches.turns import Turn, actor_of, lock_batch, or_why_not, take_turn
-from repair.batches.verbs import Verb, verb_of
+from repair.batches import collisions
+from repair.batches.apply_item import Applied, actor_of, apply_item, lock_batch, or_why_not
+from repair.batches.operations import Operation, operation_of
 
 CHUNK = 50
 MOST_CHANGES = 4
@@ -45,7 +45,7 @@ WRITTEN = [
 
 @dataclass(frozen=True)
 class Rehearsal:
-    turn: Turn
+    applied: Applied
     plan: Plan | None
     preview: Preview | None
     """Both are None if the turn made no edit and started no run."""
@@ -57,9 +57,14 @@ def unchecked(batch: Batch) -> QuerySet[BatchItem]:
 
 def check_some(batch: Batch, seconds: float) -> int:
     """Forecast the next items, in their order, and say how many."""
-    deadline, verb, actor, checked = time.monotonic() + seconds, verb_of(batch), actor_of(batch), []
+    deadline, operation, actor, checked = (
+        time.monotonic() + seconds,
+        operation_of(batch),
+        actor_of(batch),
+        [],
+    )
     for item in unchecked(batch).select_related("job__page").order_by("position")[:CHUNK]:
-        why_not = or_why_not(item, partial(_forecast, batch, verb, actor, item))
+        why_not = or_why_not(item, partial(_forecast, batch, operation, actor, item))
         if why_not:
             item.forecast, item.result, item.why = Forecast.SKIPPED, Result.SKIPPED, why_not
             item.changes, item.note = None, ""
@@ -74,29 +79,29 @@ def check_some(batch: Batch, seconds: float) -> int:
         still = unchecked(batch).filter(pk__in=[item.pk for item in checked])
         ours = set(still.values_list("id", flat=True))
         checked = [item for item in checked if item.pk in ours]
-        contests.award(batch, checked)
+        collisions.award(batch, checked)
         for item in checked:
             item.save(update_fields=WRITTEN)
     return len(checked)
 
 
-def rehearse(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> Rehearsal:
-    """Take the job's turn, take it back, and run its quick steps in memory."""
+def rehearse(batch: Batch, operation: Operation, actor: Actor, item: BatchItem) -> Rehearsal:
+    """Apply the item, take that back, and run the job's quick steps in memory."""
     with transaction.atomic():
-        turn = take_turn(batch, verb, actor, item)
-        edited = any(event.action == Action.EDITED for event in turn.events)
-        plan = Plan.load(turn.job) if turn.started or edited else None
+        applied = apply_item(batch, operation, actor, item)
+        edited = any(event.action == Action.EDITED for event in applied.events)
+        plan = Plan.load(applied.job) if applied.started or edited else None
         transaction.set_rollback(True)
-    return Rehearsal(turn, plan, preview(plan, as_queued=turn.started) if plan else None)
+    return Rehearsal(applied, plan, preview(plan, as_queued=applied.started) if plan else None)
 
 
-def _forecast(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> None:
-    tried = rehearse(batch, verb, actor, item)
+def _forecast(batch: Batch, operation: Operation, actor: Actor, item: BatchItem) -> None:
+    tried = rehearse(batch, operation, actor, item)
     plan, result = tried.plan, tried.preview
     item.forecast, item.changes = Forecast.PASSES, list(islice(_changes(tried), MOST_CHANGES))
     if plan is None or result is None:
         return
-    if verb.needs_a_change and _is_live_already(plan.job, result):
+    if operation.needs_a_change and _is_live_already(plan.job, result):
         raise Refusal("The page would not change.")
     item.path, item.title = result.content.path, plan.job.page.title_from(result.fields)
     if result.problems and (untried := result.missing_output):
@@ -127,7 +132,7 @@ def _is_live_already(job: Job, result: Preview) -> bool:
 
 def _changes(tried: Rehearsal) -> Iterator[Change]:
     """Those that the action makes, and then those that follow from them."""
-    made = {change["field"]: change for event in tried.turn.events for change in event.changes}
+    made = {change["field"]: change for event in tried.applied.events for change in event.changes}
     if tried.plan and tried.preview:
         for change in changes_between(tried.plan.fields(), tried.preview.fields):
             if not is_internal(change["field"]) and change["old"] is not None:

@@ -8,9 +8,9 @@ from jobs.models import Action, Batch, BatchState, Event, Job
 from jobs.values import Fields
 from repair.actions.base import checked_reason
 from repair.batches import forecast
+from repair.batches.apply_item import newest_version
+from repair.batches.operations import Assign, Operation, Undo, operation_named
 from repair.batches.selection import Selection, freeze
-from repair.batches.turns import newest_version
-from repair.batches.verbs import Assign, Undo, Verb, verb_named
 from repair.queries.lookups import batch_numbered, user_named
 from repair.queries.queue import latest_of_their_pages
 
@@ -24,13 +24,13 @@ def preview_batch(
     actor.require(Ability.REPAIR)
     if actor.user is None:
         raise Refusal("A batch acts in a person's name.")
-    verb, reason = verb_named(action, arguments), checked_reason(reason)
-    jobs = _jobs(actor, verb, Selection.of(selection))
+    operation, reason = operation_named(action, arguments), checked_reason(reason)
+    jobs = _jobs(actor, operation, Selection.of(selection))
     with transaction.atomic():
         batch = Batch.objects.create(
             author=actor.user,
-            action=verb.name,
-            arguments=verb.model_dump(mode="json", exclude_unset=True),
+            action=operation.name,
+            arguments=operation.model_dump(mode="json", exclude_unset=True),
             selection=selection,
             reason=reason,
             newest_version=newest_version(),
@@ -50,11 +50,11 @@ def preview_undo(actor: Actor, batch: Batch, *, reason: str) -> Batch:
     )
 
 
-def _jobs(actor: Actor, verb: Verb, chosen: Selection) -> QuerySet[Job]:
-    if isinstance(verb, Assign) and verb.to:
-        user_named(verb.to)
-    if isinstance(verb, Undo):
-        return _edited_by(batch_numbered(verb.batch))
+def _jobs(actor: Actor, operation: Operation, chosen: Selection) -> QuerySet[Job]:
+    if isinstance(operation, Assign) and operation.to:
+        user_named(operation.to)
+    if isinstance(operation, Undo):
+        return _edited_by(batch_numbered(operation.batch))
     return chosen.matching(actor)
 
 

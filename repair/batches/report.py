@@ -7,7 +7,7 @@ from typing import Self
 from django.db.models import Count, QuerySet
 
 from jobs.models import Batch, BatchItem, Forecast, Result
-from repair.batches.verbs import verb_of
+from repair.batches.operations import operation_of
 
 # Each item is under exactly one heading. One that waits is under its forecast.
 HEADINGS = {
@@ -57,7 +57,7 @@ class Tally:
             Count("id")
         ):
             counts[heading_of(result, forecast)] += count
-        words = HEADINGS if verb_of(batch).runs else HEADINGS | {"would_pass": "would change"}
+        words = HEADINGS if operation_of(batch).runs else HEADINGS | {"would_pass": "would change"}
         if batch.started_at:
             rest = "not reached" if batch.ended_at else "to come"
             words = words | {"would_pass": rest, "would_fail": f"{rest}, and expected to fail"}

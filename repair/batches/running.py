@@ -11,7 +11,7 @@ from django.utils import timezone
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.accounts.roles import Ability
 from jobs.engine import dispatch
-from jobs.engine.passes import for_each
+from jobs.engine.periodic import for_each
 from jobs.models import (
     Action,
     Batch,
@@ -22,10 +22,10 @@ from jobs.models import (
     Result,
 )
 from jobs.models.batch import HALTED
-from repair.batches import endings, forecast, pace
+from repair.batches import forecast, outcomes, pace
+from repair.batches.apply_item import Applied, actor_of, apply_item, lock_batch, or_why_not
+from repair.batches.operations import Operation, operation_of
 from repair.batches.report import Tally
-from repair.batches.turns import Turn, actor_of, lock_batch, or_why_not, take_turn
-from repair.batches.verbs import Verb, verb_of
 
 SECONDS_PER_PASS = 1.0
 PREVIEWS_LAST = timedelta(days=7)
@@ -54,54 +54,56 @@ def forget_previews() -> int:
 
 
 def log(action: Action, actor: Actor, batch: Batch, reason: str) -> None:
-    subject = f"{batch}: {verb_of(batch)}"
+    subject = f"{batch}: {operation_of(batch)}"
     Event.log(action, actor, batch_id=batch.pk, subject=subject, reason=reason, automatic=False)
 
 
 def _advance(batch: Batch, seconds: float) -> bool:
-    deadline, verb, actor = time.monotonic() + seconds, verb_of(batch), actor_of(batch)
+    deadline, operation, actor = time.monotonic() + seconds, operation_of(batch), actor_of(batch)
     did = batch.started_at is not None and _take_stock(batch, actor)
     applied = False
     while time.monotonic() < deadline:
-        if batch.state == BatchState.RUNNING and _apply_next(batch.pk, verb, actor):
+        if batch.state == BatchState.RUNNING and _apply_next(batch.pk, operation, actor):
             applied = True
         elif batch.state not in (BatchState.PREVIEW, BatchState.RUNNING) or not forecast.check_some(
             batch, deadline - time.monotonic()
         ):
             break
         did = True
-    if applied and verb.runs:
+    if applied and operation.runs:
         dispatch.wake_workers()
     return did
 
 
 @transaction.atomic
-def _apply_next(batch_id: int, verb: Verb, actor: Actor) -> bool:
+def _apply_next(batch_id: int, operation: Operation, actor: Actor) -> bool:
     batch = lock_batch(batch_id)
-    item = _next_item(batch, verb) if batch.state == BatchState.RUNNING else None
+    item = _next_item(batch, operation) if batch.state == BatchState.RUNNING else None
     if item is None:
         return False
     if item.forecast == Forecast.FAILS and batch.leave_failing:
-        turn: Turn | str = LEFT_OUT
+        applied: Applied | str = LEFT_OUT
     elif pace.next_allowance(batch):
         return False
-    elif verb.runs and (item.job.pipeline.current_id or 0) > batch.newest_version:
+    elif operation.runs and (item.job.pipeline.current_id or 0) > batch.newest_version:
         why = f"{item.job.pipeline.label} has changed since the preview. Resume to use it as it is."
         _stop(batch, why)
         batch.save()
         return False
     else:
-        turn = or_why_not(item, partial(transaction.atomic(take_turn), batch, verb, actor, item))
-    if isinstance(turn, str):
-        item.result, item.why = Result.SKIPPED, turn
+        applied = or_why_not(
+            item, partial(transaction.atomic(apply_item), batch, operation, actor, item)
+        )
+    if isinstance(applied, str):
+        item.result, item.why = Result.SKIPPED, applied
     else:
-        item.result = Result.RUNNING if turn.started or verb.hides else Result.SUCCEEDED
-        item.applied_at, item.last_event = timezone.now(), turn.events[-1]
+        item.result = Result.RUNNING if applied.started or operation.hides else Result.SUCCEEDED
+        item.applied_at, item.last_event = timezone.now(), applied.events[-1]
     item.save(update_fields=["result", "why", "applied_at", "last_event"])
     return True
 
 
-def _next_item(batch: Batch, verb: Verb) -> BatchItem | None:
+def _next_item(batch: Batch, operation: Operation) -> BatchItem | None:
     """Those that are expected to fail go last, or one might take a URL that was promised."""
     waiting = (
         batch.items.filter(result=Result.WAITING)
@@ -109,11 +111,11 @@ def _next_item(batch: Batch, verb: Verb) -> BatchItem | None:
         .defer("job__pipeline__definition")
         .order_by("position")
     )
-    if (verb.runs or verb.hides) and not pace.has_room(batch):
+    if (operation.runs or operation.hides) and not pace.has_room(batch):
         return None
     if item := waiting.filter(forecast=Forecast.PASSES).first():
         return item
-    if not verb.runs:  # It has no run to predict.
+    if not operation.runs:  # It has no run to predict.
         return waiting.filter(forecast=Forecast.UNCHECKED).first()
     ahead = batch.items.filter(result=Result.RUNNING, forecast=Forecast.PASSES)
     if forecast.unchecked(batch).exists() or ahead.exists():
@@ -124,13 +126,13 @@ def _next_item(batch: Batch, verb: Verb) -> BatchItem | None:
 def _take_stock(seen: Batch, actor: Actor) -> bool:
     """Record the runs that have ended, and stop or finish the batch if it is time."""
     allowed = actor.can(Ability.REPAIR) or seen.state != BatchState.RUNNING
-    if allowed and _open(seen).exists() and not endings.at_rest(seen).exists():
+    if allowed and _open(seen).exists() and not outcomes.at_rest(seen).exists():
         return False
     with transaction.atomic():
         batch = lock_batch(seen.pk)
         why = "" if allowed else f"{actor.name} may no longer change jobs."
-        for item in endings.at_rest(batch).select_related("last_event", "job").order_by("id"):
-            endings.record(batch, item)
+        for item in outcomes.at_rest(batch).select_related("last_event", "job").order_by("id"):
+            outcomes.record(batch, item)
             pace.note_result(batch, item)
             why = pace.reason_to_stop(batch) or why
         if batch.ended_at is None and not _open(batch).exists():

@@ -11,8 +11,8 @@ from pydantic import Field
 from jobs.accounts.actors import Actor
 from jobs.errors import Refusal, did_you_mean
 from jobs.models import Batch, BatchItem, Job, Pipeline
+from jobs.pipelines.base_schema import Table
 from jobs.pipelines.explain import parse
-from jobs.pipelines.table import Table
 from jobs.values import Fields, stored_as
 from repair.queries.counting import JobSet
 from repair.queries.filters import JobFilter

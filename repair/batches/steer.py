@@ -12,10 +12,10 @@ from jobs.content.fields import field_name, is_internal
 from jobs.errors import Conflict, NotAllowed, Refusal, did_you_mean
 from jobs.models import Action, Batch, Result
 from repair.actions.base import checked_reason
-from repair.batches import contests, forecast
+from repair.batches import collisions, forecast
+from repair.batches.apply_item import changed_pipeline, lock_batch, newest_version
+from repair.batches.operations import operation_of
 from repair.batches.running import log
-from repair.batches.turns import changed_pipeline, lock_batch, newest_version
-from repair.batches.verbs import verb_of
 
 MOST_PER_DAY = 10_000_000
 
@@ -28,7 +28,7 @@ def start_batch(
             raise Refusal(f"Give from 1 to {MOST_PER_DAY:,} jobs a day.", field="per_day")
         if not batch.items.filter(result=Result.WAITING).exists():
             raise Refusal("Every job would be skipped, so there is nothing to start.")
-        if verb_of(batch).runs and (pipeline := changed_pipeline(batch)):
+        if operation_of(batch).runs and (pipeline := changed_pipeline(batch)):
             raise Conflict(f"{pipeline.label} has changed since this preview. Preview it again.")
         batch.per_day, batch.leave_failing = per_day, leave_failing
         batch.start()
@@ -74,12 +74,12 @@ def prefer(actor: Actor, batch: Batch, *, field: str, highest: bool = True) -> B
         if field and known and name not in known:
             raise Refusal(f"These pages have no column “{field}”.{did_you_mean(name, known)}")
         batch.preferred = name and "-" * highest + name
-        contests.award_again(batch)
+        collisions.award_again(batch)
     return batch
 
 
 def columns_of(batch: Batch) -> list[str]:
-    sources = contests.losers(batch).values_list("job__page__source", "rival__job__page__source")
+    sources = collisions.losers(batch).values_list("job__page__source", "rival__job__page__source")
     names = {name for pair in sources[:100] for source in pair for name in source}
     return sorted(name for name in names if not is_internal(name))
 

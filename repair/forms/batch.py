@@ -13,7 +13,7 @@ from jobs.models import Batch, Job, Priority, Scope
 from jobs.planning.plan import Plan
 from jobs.values import Fields, Value, is_blank
 from repair.actions.overrides import editable_fields
-from repair.batches.verbs import OFFERED, ON_JOBS, ON_PAGES
+from repair.batches.operations import OFFERED, ON_JOBS, ON_PAGES
 from repair.forms.choices import offer
 from repair.queries.filters import JobFilter
 
@@ -67,12 +67,14 @@ class BatchForm(forms.Form):
         }
         editors = User.objects.filter(is_active=True, groups__name__in=ROLES_WITH[Ability.REPAIR])
         names = editors.order_by("username").values_list("username", flat=True).distinct()
-        verbs = {"queue": ON_JOBS, "pages": ON_PAGES}.get(listed_in, OFFERED)
-        offer(self, "action", [(verb.name, verb.label) for verb in verbs])
+        operations = {"queue": ON_JOBS, "pages": ON_PAGES}.get(listed_in, OFFERED)
+        offer(self, "action", [(operation.name, operation.label) for operation in operations])
         offer(self, "field", list(labels.items()))
         offer(self, "to", [*((name, name) for name in names), ("", "Nobody")])
         self.fields["reason"].widget.attrs.update(required=True, maxlength=2000, autocomplete="off")
-        self.initial = {"way": "template", "priority": "high"} | self._likely_fix(verbs[0].name)
+        self.initial = {"way": "template", "priority": "high"} | self._likely_fix(
+            operations[0].name
+        )
 
     @property
     def variables(self) -> list[str]:

@@ -11,14 +11,14 @@ from jobs.accounts.models import User
 from jobs.content.fields import unix_lines
 from jobs.models import Job, Pipeline
 from jobs.models.page import TITLE_LENGTH
+from jobs.pipelines.base_schema import PriorityName
 from jobs.pipelines.bound import step_label
 from jobs.pipelines.gates import step_name_of
-from jobs.pipelines.table import PriorityName
 from jobs.planning.contract import RISKS, contract_of
 from jobs.policy.priority import KINDS
 from jobs.sdk import Effect
 from jobs.values import Fields, is_blank
-from repair.actions.terms import known_gates
+from repair.actions.contract_changes import known_gates
 from repair.forms.contract_labels import LABELS
 
 EFFECTS = [(effect.value, capfirst(effect.label)) for effect in Effect]

@@ -1,8 +1,8 @@
 """A contract in words, for someone who is new to the job."""
 
 from jobs.pipelines.bound import step_label
+from jobs.pipelines.contract_schema import Contract
 from jobs.pipelines.gates import step_name_of
-from jobs.pipelines.terms import Contract
 from jobs.sdk import Effect
 from jobs.values import as_text, is_blank
 

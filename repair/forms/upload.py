@@ -8,7 +8,7 @@ from django.http import QueryDict
 from jobs.content.fields import STANDARD_LABELS, field_name, unix_lines
 from jobs.content.markdown import SUFFIXES
 from jobs.intake.keys import USUAL_KEYS
-from jobs.intake.spellings import USUAL_NAMES
+from jobs.intake.normalise import USUAL_NAMES
 from jobs.models import Site, Upload
 from jobs.values import Fields
 from repair.forms.choices import offer

@@ -9,17 +9,17 @@ from django.db.models import Count, Q, QuerySet
 from jobs.accounts.actors import Actor
 from jobs.models import Action, Batch, BatchItem, BatchState, Forecast, Job, Result, State
 from jobs.values import as_text
-from repair.batches import contests, pace
+from repair.batches import collisions, pace
+from repair.batches.operations import operation_of
 from repair.batches.report import Tally, items_under
 from repair.batches.steer import columns_of, may_steer
-from repair.batches.verbs import verb_of
 from repair.presenters.status import Status
 from repair.queries.paging import slice_of
 
 SAMPLE = 6
 MOST_REASONS = 20
-CONTESTS = "contests"
-CONTESTS_PER_PAGE, MOST_RIVALS = 20, 10
+COLLISIONS = "contests"
+COLLISIONS_PER_PAGE, MOST_RIVALS = 20, 10
 STATUSES = {
     BatchState.PREVIEW: Status("Preview", "quiet"),
     BatchState.RUNNING: Status("Running", "busy"),
@@ -55,14 +55,14 @@ def progress_context(batch: Batch) -> dict[str, Any]:
     failed = counts["failed"] + counts["failed_as_expected"]
     return {
         "batch": batch,
-        "verb": verb_of(batch),
+        "operation": operation_of(batch),
         "status": replace(status, tone="warn") if status.tone == "good" and failed else status,
         "held_up": _held_up(batch) if running else None,
         "tally": tally,
         "figures": [Figure(name, n, tally.words[name]) for name, n in counts.items() if n],
         "checked": batch.total - counts["unchecked"],
         "next_at": next_at,
-        "trial": running and verb_of(batch).runs and len(batch.results) < pace.TRIAL,
+        "trial": running and operation_of(batch).runs and len(batch.results) < pace.TRIAL,
         "moving": checking or counts["running"] or (running and not next_at),
     }
 
@@ -77,9 +77,9 @@ def _held_up(batch: Batch) -> Job | None:
 def page_context(batch: Batch, actor: Actor, query: dict[str, str]) -> dict[str, Any]:
     context, is_preview = progress_context(batch), batch.state == BatchState.PREVIEW
     headings = [figure.heading for figure in context["figures"]]
-    contested = contests.losers(batch).values("rival").distinct().count() if is_preview else 0
+    contested = collisions.losers(batch).values("rival").distinct().count() if is_preview else 0
     shown = query.get("show", "")
-    shown = shown if shown in [*headings, *[CONTESTS] * bool(contested)] else [*headings, ""][0]
+    shown = shown if shown in [*headings, *[COLLISIONS] * bool(contested)] else [*headings, ""][0]
     context |= {
         "shown": shown,
         "contested": contested,
@@ -88,8 +88,8 @@ def page_context(batch: Batch, actor: Actor, query: dict[str, str]) -> dict[str,
         "made_edits": batch.events.filter(action=Action.EDITED).exists(),
         "sample": sample_of(batch) if is_preview else [],
     }
-    if shown == CONTESTS:
-        return context | _contests(batch, query.get("after", ""))
+    if shown == COLLISIONS:
+        return context | _collisions(batch, query.get("after", ""))
     items = items_under(batch, shown) if shown else batch.items.none()
     reasons = items.exclude(why="").values_list("why").annotate(count=Count("id"))
     if why := query.get("why"):
@@ -115,14 +115,14 @@ def sample_of(batch: Batch) -> list[BatchItem]:
     return [item for item in dict.fromkeys(found) if item and item.path]
 
 
-def _contests(batch: Batch, after: str) -> dict[str, Any]:
-    winners = batch.items.filter(pk__in=contests.losers(batch).values("rival"))
-    page = slice_of(winners.select_related("job__page"), ["id"], after, CONTESTS_PER_PAGE)
+def _collisions(batch: Batch, after: str) -> dict[str, Any]:
+    winners = batch.items.filter(pk__in=collisions.losers(batch).values("rival"))
+    page = slice_of(winners.select_related("job__page"), ["id"], after, COLLISIONS_PER_PAGE)
     field, groups = batch.preferred.removeprefix("-"), []
     for winner in page.rows:
-        losers = contests.losers(batch).filter(rival=winner).select_related("job__page")
+        losers = collisions.losers(batch).filter(rival=winner).select_related("job__page")
         rivals = [winner, *losers.order_by("id")[:MOST_RIVALS]]
-        values = (as_text(contests.column_of(each.job.page, field)) for each in rivals)
+        values = (as_text(collisions.column_of(each.job.page, field)) for each in rivals)
         groups.append(
             (winner.path, list(zip(rivals, values, strict=True)), losers.count() - MOST_RIVALS)
         )

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from jobs.accounts.actors import Actor
-from jobs.content.aids import aids_for
 from jobs.content.diffs import Piece, difference
 from jobs.content.fields import MAX_CHARACTERS
+from jobs.content.review_hints import hints_for
 from jobs.models import Decision, Outcome, Review, State
 from jobs.models.blob import unpack
 from jobs.models.event import changes_between
@@ -104,7 +104,7 @@ def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         "terms": in_words(plan.contract),
         "attachments": job.page.attachments.defer("file").order_by("id"),
         "checks": [attempt for attempt in passed if attempt.outcome == Outcome.SUCCEEDED],
-        "aids": aids_for(
+        "hints": hints_for(
             content.html, f"{content.title}\n{content.description}", definition.flagged_phrases
         ),
     }

@@ -27,7 +27,7 @@ from jobs.models import (
 from jobs.models.event import Change
 from jobs.pipelines.bound import current, step_label
 from jobs.values import as_text, is_web_address
-from repair.alerts.incidents import unheeded
+from repair.alerts.incidents import unacknowledged
 from repair.forms.contract_labels import LABELS
 from repair.presenters.board import stage_label
 from repair.presenters.page_facts import facts_of
@@ -67,8 +67,8 @@ def duration(seconds: float | None) -> str:
 
 
 @register.simple_tag
-def unheeded_alerts() -> int:
-    return unheeded().count()
+def unacknowledged_alerts() -> int:
+    return unacknowledged().count()
 
 
 @register.filter

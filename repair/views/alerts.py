@@ -6,7 +6,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.models import Alert
-from repair.actions.heed_alert import acknowledge, mute
+from repair.actions.acknowledge_alert import acknowledge, mute
 from repair.alerts import outbox
 from repair.alerts.incidents import open_alerts
 from repair.queries.paging import slice_of
@@ -24,7 +24,7 @@ def index(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @require_POST
 @requires(Ability.REPAIR)
-def heed(request: HttpRequest, actor: Actor, alert_id: int) -> HttpResponse:
+def acknowledge_or_mute(request: HttpRequest, actor: Actor, alert_id: int) -> HttpResponse:
     alert, hours = get_object_or_404(Alert, pk=alert_id), request.POST.get("hours")
     try:
         if hours is None:

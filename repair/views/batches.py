@@ -13,7 +13,9 @@ from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.models import Batch, BatchState, Pipeline
 from jobs.values import Fields, clean_text
+from repair.batches.apply_item import actor_of
 from repair.batches.forecast import rehearse
+from repair.batches.operations import operation_of
 from repair.batches.preview import preview_batch, preview_undo
 from repair.batches.selection import Selection, launches
 from repair.batches.steer import (
@@ -24,8 +26,6 @@ from repair.batches.steer import (
     resume_batch,
     start_batch,
 )
-from repair.batches.turns import actor_of
-from repair.batches.verbs import verb_of
 from repair.exports.spreadsheets import batch_csv
 from repair.forms.batch import BatchForm, StartForm, selection_in
 from repair.presenters.batch_page import STATUSES, page_context, progress_context, sample_of
@@ -43,7 +43,9 @@ def index(request: HttpRequest, actor: Actor) -> HttpResponse:
     revised = Pipeline.objects.filter(removed=False, is_task=False, current__number__gt=1)
     context = {
         "slice": found,
-        "rows": [(each, verb_of(each), STATUSES[BatchState(each.state)]) for each in found.rows],
+        "rows": [
+            (each, operation_of(each), STATUSES[BatchState(each.state)]) for each in found.rows
+        ],
         "launches": launches(),
         "revised": revised.select_related("current").order_by("label"),
     }
@@ -144,7 +146,7 @@ def sample(request: HttpRequest, actor: Actor, batch_id: int, item_id: int) -> H
     batch = get_object_or_404(Batch, pk=batch_id)
     item = get_object_or_404(batch.items, pk=item_id)
     try:
-        result = rehearse(batch, verb_of(batch), actor_of(batch), item).preview
+        result = rehearse(batch, operation_of(batch), actor_of(batch), item).preview
     except Refusal:
         result = None
     if result is None:

@@ -30,7 +30,7 @@ from repair.actions.waive import waive
 from repair.forms.contract_labels import in_words
 from repair.forms.repair import RepairForm
 from repair.presenters.job_page import ownership_context, plan_context, status_context
-from repair.presenters.standoff import standoff_context
+from repair.presenters.remote_conflict import conflict_context
 from repair.presenters.suggestions import suggestions_context
 from repair.presenters.timeline import timeline_of
 from repair.views.common import plan_of, status_after
@@ -151,7 +151,7 @@ def render_page(
         "timeline": timeline_of(job),
         "other_jobs": job.page.jobs.exclude(pk=job.pk).order_by("-id")[:10],
         **ownership_context(form.plan, actor),
-        **standoff_context(form.plan),
+        **conflict_context(form.plan),
         **suggestions_context(form.plan, actor),
         "findings": job.page.findings.order_by("id") if job.is_open else [],
         "refused": refusal is not None,

@@ -43,7 +43,7 @@ def screens(scenario, editor, reviewer, lead):
         editor, articles, title="Tides", terms={"references": ["https://a.example/"]}
     )
     scenario.run(town(1, "Ashford", "Essex"))
-    standoff = scenario.conflict_with_a_post()
+    conflict = scenario.conflict_with_a_post()
     scenario.add(town(5, "Deal"), town(6, "Deal", "Fife"), hold=True)
     launch = previewed(lead, "resume", {"list": "jobs", "tab": "paused"})
     sample = launch.items.filter(forecast="passes").get()
@@ -58,7 +58,7 @@ def screens(scenario, editor, reviewer, lead):
         ask="fix", asked_by=lead.user, values={"title": "x"}, answered_at=stuck.created_at
     )
     Alert.objects.create(key="x", kind="spike", message="It broke.", link="/")
-    jobs = [*files, standoff, stuck, scenario.job(1), scenario.job(3), proposal]
+    jobs = [*files, conflict, stuck, scenario.job(1), scenario.job(3), proposal]
     return [
         *("/", "/?q=nothing", "/reviews/", "/board/", "/board/propose/", "/jobs/", "/audit/"),
         *("/sites/", "/sites/atlas/", "/pipelines/towns/", "/accounts/login/", "/none/"),

@@ -8,7 +8,7 @@ import time_machine
 from django.utils import timezone
 
 from jobs.engine import holds
-from jobs.engine.shift import Shift
+from jobs.engine.worker_loop import WorkerLoop
 from jobs.models import Dependency, Job, SiteStatus, State, Visibility
 from jobs.publishing.restored import compare_sites
 from jobs.sdk import registry
@@ -37,7 +37,7 @@ def test_nothing_is_written_until_the_site_is_compared_and_then_nothing_newer_is
         withdraw(editor, scenario.job(3), reason="Libel.")
         scenario.run()
 
-    assert not Shift().run_job()
+    assert not WorkerLoop().run_job()
     scenario.run()
     assert (holds.held(), scenario.job(4).state) == ([], State.COMPLETED)
     assert stuck() == {"2": "changed_since_backup", "3": "changed_since_backup"}
@@ -208,7 +208,7 @@ def test_a_page_that_is_rendered_during_the_hold_is_still_compared(scenario):
     with lost_in_a_restore():
         scenario.run(town(1, region="Fife"))
     scenario.add(town(1, region="Essex"))
-    Shift().run_job()
+    WorkerLoop().run_job()
     assert (scenario.job(1).step, scenario.job(1).waiting_on) == ("publish", "atlas")
     scenario.run()
 

@@ -1,5 +1,5 @@
 from jobs.engine import dispatch, leases, presence
-from jobs.engine.shift import Shift
+from jobs.engine.worker_loop import WorkerLoop
 from jobs.models import Presence, State
 from repair.actions.repair import repair
 from tests.support.scenario import town, with_step
@@ -24,7 +24,7 @@ def test_the_scheduler_repeats_a_rerun_until_it_has_to_wait_for_a_slot(
     presence.announce(Presence.Kind.WORKER, "busy", slots=1)
     assert hints() == [(dispatch.RUN_JOB, (stuck.pk,))]
 
-    Shift(may_be_slow=lambda: False).run_job(stuck.pk)
+    WorkerLoop(may_be_slow=lambda: False).run_job(stuck.pk)
     assert (scenario.job(1).state, scenario.job(1).step, hints()) == (
         State.QUEUED,
         "act_slowly",

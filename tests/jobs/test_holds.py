@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from jobs.engine import holds, leases, runner
-from jobs.engine.shift import Shift
+from jobs.engine.worker_loop import WorkerLoop
 from jobs.errors import NotAllowed
 from jobs.models import Dependency, Job, Pipeline, State
 from jobs.sdk import StepError
@@ -104,7 +104,7 @@ def test_workers_share_a_concurrency_limit(scenario, script):
     seen = []
 
     def let_another_worker_try(context):
-        with Shift() as other:
+        with WorkerLoop() as other:
             other.run_job()
         seen.append((scenario.job(2).waiting_on, leases.takeable().count()))
 
@@ -121,8 +121,8 @@ def test_workers_share_a_rate_limit(scenario, monkeypatch):
     now, pauses = timezone.now(), []
     monkeypatch.setattr(timezone, "now", lambda: now)
     monkeypatch.setattr(runner.time, "sleep", pauses.append)
-    with Shift() as shift:
-        shift.run_due(600)
+    with WorkerLoop() as loop:
+        loop.run_due(600)
 
     assert [pause for pause in pauses if pause] == [1, 2]
     assert states() == [State.COMPLETED] * 3 + [State.RETRY_WAIT] * 2

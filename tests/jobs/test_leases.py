@@ -2,7 +2,7 @@ import pytest
 
 from jobs.engine import leases
 from jobs.engine.rescue import rescue, rescue_lost_jobs
-from jobs.engine.shift import Shift
+from jobs.engine.worker_loop import WorkerLoop
 from jobs.models import Job, Lease, State, WriteIntent
 from jobs.planning.plan import Plan
 from repair.actions.repair import repair
@@ -82,8 +82,8 @@ def test_a_worker_that_lost_its_job_cannot_record_a_result(scenario, script, tak
     scenario.apply(steps=with_step("scripted"))
     script.append(be_rescued)
     scenario.add(town(1))
-    with Shift() as shift:
-        shift.run_job()
+    with WorkerLoop() as loop:
+        loop.run_job()
 
     assert (scenario.codes(1), scenario.steps_run(1)[-1]) == (["worker_lost"], "scripted")
     assert "extra" not in scenario.fields(1)
@@ -111,8 +111,8 @@ def test_a_job_that_breaks_the_engine_itself_still_reaches_the_repair_queue(scen
     monkeypatch.setattr(Plan, "load", lambda job: 1 / 0)
     for _ in range(3):
         Job.objects.update(due_at=scenario.job(1).created_at)
-        with Shift() as shift:
-            shift.run_job()
+        with WorkerLoop() as loop:
+            loop.run_job()
         scenario.expire_leases()
         rescue_lost_jobs()
 
@@ -125,8 +125,8 @@ def test_a_job_that_breaks_the_engine_itself_still_reaches_the_repair_queue(scen
 def test_a_slow_step_is_handed_back_by_the_process_that_is_kept_for_editors(scenario):
     scenario.apply(steps=with_step("act_slowly"))
     scenario.add(town(1))
-    with Shift(may_be_slow=lambda: False) as shift:
-        shift.run_job()
+    with WorkerLoop(may_be_slow=lambda: False) as loop:
+        loop.run_job()
 
     assert (scenario.job(1).state, scenario.job(1).step) == (State.QUEUED, "act_slowly")
     assert scenario.run(town(1)).state == State.COMPLETED

@@ -14,7 +14,7 @@ from config.passes import UPKEEP
 from jobs.connectors.static import StaticSite
 from jobs.connectors.webhook import WebhookSite
 from jobs.engine.rescue import rescue_lost_jobs
-from jobs.engine.shift import Shift
+from jobs.engine.worker_loop import WorkerLoop
 from jobs.errors import Refusal
 from jobs.models import Attempt, Dependency, Event, Job, Override, Page, Scope, State, WriteIntent
 from jobs.planning.plan import Plan
@@ -93,8 +93,8 @@ class Newsroom(RuleBasedStateMachine):
     @rule()
     def work(self):
         Job.objects.exclude(due_at=None).update(due_at=timezone.now())
-        with Shift() as shift, suppress(Died):
-            shift.run_job()
+        with WorkerLoop() as loop, suppress(Died):
+            loop.run_job()
 
     @rule(moment=MOMENTS, trouble=TROUBLES, values=EDITS)
     def work_into_trouble(self, moment, trouble, values):

@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.engine.shift import Shift
+from jobs.engine.worker_loop import WorkerLoop
 from jobs.models import Job, Page, State
 from jobs.publishing import reservations
 from repair.actions.abandon import abandon
@@ -42,8 +42,8 @@ def test_jobs_that_race_for_a_url_cannot_both_get_it(committed, scenario):
     scenario.add(*(town(n, "Ashford", f"County {n}") for n in range(6)))
 
     def worker(job_id):
-        with Shift() as shift:
-            return shift.run_job(job_id)
+        with WorkerLoop() as loop:
+            return loop.run_job(job_id)
 
     ids = Job.objects.values_list("pk", flat=True)
     assert at_once(*(lambda pk=pk: worker(pk) for pk in ids)) == [True] * 6

@@ -15,7 +15,7 @@ from django.apps import apps
 
 from jobs.accounts import tokens
 from jobs.accounts.actors import COMMAND_LINE
-from jobs.engine import leases, shift
+from jobs.engine import leases, worker_loop
 from jobs.models import Alert, Decision, Job, Site
 from jobs.planning.plan import Plan
 from repair.actions.abandon import abandon
@@ -41,7 +41,7 @@ MAY_BE_EMPTY = {"HostTurn", "LinkStatus", "Presence", "SitemapChange", "TokenUse
 
 
 def test_make(committed, scenario, editor, reviewer, lead, api, monkeypatch):
-    monkeypatch.setattr(shift, "process_name", lambda: "worker:1")
+    monkeypatch.setattr(worker_loop, "process_name", lambda: "worker:1")
     scenario.configure(
         team={"desk": {"members": ["editor"]}},
         channel={"leads": {"kind": "email", "to": ["leads@team.example"]}},

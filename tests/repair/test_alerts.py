@@ -10,7 +10,7 @@ from jobs.engine import presence
 from jobs.models import Alert, AlertKind, Dependency, Message, Presence
 from jobs.sdk import StepError
 from repair.actions.abandon import abandon
-from repair.actions.heed_alert import acknowledge, mute
+from repair.actions.acknowledge_alert import acknowledge, mute
 from repair.actions.hold import hold
 from repair.actions.repair import repair
 from repair.alerts import spikes

@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from jobs.accounts.models import User
-from jobs.engine.shift import Shift
+from jobs.engine.worker_loop import WorkerLoop
 from jobs.errors import Conflict, NotAllowed
 from jobs.models import Batch, BatchItem, Job, Override, State
 from jobs.sdk import StepError
@@ -41,8 +41,8 @@ def one_round():
     """A pass, and then the jobs that it let go. Says how many those were."""
     advance_batches()
     let_go = Job.objects.filter(state=State.QUEUED).count()
-    with Shift() as shift:
-        shift.run_due(600)
+    with WorkerLoop() as loop:
+        loop.run_due(600)
     return let_go
 
 
@@ -126,9 +126,9 @@ def test_the_report_tells_how_the_batchs_own_run_ended(scenario, editor, colleag
     batch = started(editor, "edit", **FILL_IN)
     advance_batches()
     pause(colleague, scenario.job(2), **WHY)
-    with Shift() as shift:
-        shift.run_due(600)
-        shift.run_job(repair(colleague, scenario.job(0), **WHY).pk)
+    with WorkerLoop() as loop:
+        loop.run_due(600)
+        loop.run_job(repair(colleague, scenario.job(0), **WHY).pk)
     advance_batches()
 
     assert scenario.job(0).state == State.COMPLETED

@@ -8,9 +8,9 @@ from repair.actions.abandon import abandon
 from repair.actions.claim import claim
 from repair.actions.repair import repair
 from repair.actions.revise import revise
+from repair.batches.apply_item import CHANGED
 from repair.batches.preview import preview_undo
 from repair.batches.steer import resume_batch, start_batch
-from repair.batches.turns import CHANGED
 from repair.queries.causes import causes_of
 from repair.queries.counting import JobSet
 from repair.queries.queue import in_repair
@@ -318,7 +318,7 @@ def test_a_job_that_breaks_the_batchs_own_code_is_skipped_and_the_rest_go_on(
         abandoned = abandon(actor, job, **options)
         return abandoned if job != odd else 1 / 0
 
-    monkeypatch.setattr("repair.batches.verbs.abandon", abandon_or_break)
+    monkeypatch.setattr("repair.batches.operations.abandon", abandon_or_break)
     scenario.run()
 
     assert counts(batch) == {"succeeded": 3, "skipped": 1}

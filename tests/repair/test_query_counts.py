@@ -4,7 +4,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
-from jobs.engine.shift import Shift
+from jobs.engine.worker_loop import WorkerLoop
 from jobs.models import Job, JobCount
 from repair.actions.claim import claim
 from repair.queries.counting import JobSet, fold_counts
@@ -59,10 +59,10 @@ def test_each_screen_makes_its_number_of_queries_however_long_its_lists(scenario
 def test_a_job_makes_its_number_of_queries(scenario, steps, expected):
     scenario.apply(steps=steps, templates=None)
     scenario.add(*(town(n, title=f"T{n}", body=f"B{n}") for n in (1, 2)))
-    shift = Shift()
-    shift.run_job()
+    loop = WorkerLoop()
+    loop.run_job()
 
-    assert queries(shift.run_job) == expected
+    assert queries(loop.run_job) == expected
     assert not Job.objects.filter(closed_at=None).exists()
 
 

@@ -8,7 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from config.passes import UPKEEP
-from jobs.engine.shift import Shift
+from jobs.engine.worker_loop import WorkerLoop
 from jobs.models import Attempt, Event, Job, Page, State, Stay
 from repair.insights.tallies import add_up_attempts
 from repair.queries.counting import fold_counts
@@ -80,7 +80,7 @@ def test_no_screen_pass_or_job_reads_the_history(scenario, as_, editor):
     duties = {
         **{address: partial(show, address) for address in SCREENS},
         **{each.run.__name__: each.run for each in UPKEEP},
-        "a job": Shift().run_job,
+        "a job": WorkerLoop().run_job,
     }
 
     def after_adding(count):

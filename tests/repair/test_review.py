@@ -3,8 +3,8 @@ import json
 import pytest
 from django.urls import reverse
 
-from jobs.content.aids import aids_for
 from jobs.content.markdown import to_html
+from jobs.content.review_hints import hints_for
 from jobs.errors import NotAllowed, Refusal
 from jobs.models import Decision, Review, State
 from repair.actions.repair import repair
@@ -204,25 +204,25 @@ def test_the_command_decides_the_gate_that_the_job_waits_at(scenario, job, mende
     assert json.loads(mendery.command(*arguments, stamp).stdout)["step"] == "inclusiveness_review"
 
 
-def test_the_aids_point_at_figures_phrases_and_long_sentences():
+def test_the_hints_point_at_figures_phrases_and_long_sentences():
     text = (
         "Fees rose by 40% last year. It is simple.\n\n"
         "Rates are 5% ([the bank](https://bank.example)).\n\n"
         "- Guys, this costs £20.\n\n"
         "```\nobviously 99%\n```\n\n" + "Word " * 31
     )
-    aids = aids_for(to_html(text), "A guaranteed win", {"It is simple": "is it?", "guys": ""})
+    hints = hints_for(to_html(text), "A guaranteed win", {"It is simple": "is it?", "guys": ""})
 
-    assert aids.unsourced == ["Fees rose by 40% last year.", "Guys, this costs £20."]
-    assert [phrase for phrase, _, _ in aids.flagged] == ["guaranteed", "it is simple"]
-    assert len(aids.long_sentences) == 1
+    assert hints.unsourced == ["Fees rose by 40% last year.", "Guys, this costs £20."]
+    assert [phrase for phrase, _, _ in hints.flagged] == ["guaranteed", "it is simple"]
+    assert len(hints.long_sentences) == 1
 
 
 def test_the_reading_level_follows_the_published_formula():
     # 8 words, 1 sentence, 16 syllables: 0.39 × 8 + 11.8 × 2 - 15.59
-    aids = aids_for("<p>Many pension holders must report taxable income today.</p>", "", {})
+    hints = hints_for("<p>Many pension holders must report taxable income today.</p>", "", {})
 
-    assert (aids.words, aids.grade) == (8, pytest.approx(11.1, abs=0.05))
+    assert (hints.words, hints.grade) == (8, pytest.approx(11.1, abs=0.05))
 
 
 def test_a_refused_decision_keeps_its_ticks_and_its_wording(job, reviewer, as_):

@@ -8,7 +8,7 @@ from django.db import Error, connection
 from config.passes import MESSAGING, UPKEEP, Pass
 from config.supervisor import follow_supervisor, stop_requested
 from jobs.engine import presence
-from jobs.engine.shift import process_name
+from jobs.engine.worker_loop import process_name
 from jobs.models import Presence
 from repair.management.base import MenderyCommand
 

@@ -4,7 +4,7 @@ from typing import Any
 from jobs.errors import NotFound
 from jobs.models import Channel
 from jobs.values import clean_text
-from repair.actions.heed_alert import acknowledge, mute
+from repair.actions.acknowledge_alert import acknowledge, mute
 from repair.actions.save_channel import try_channel
 from repair.alerts.announcing import alert_json
 from repair.alerts.incidents import open_alerts

@@ -6,10 +6,10 @@ from django.db.models import Count
 from jobs.accounts.actors import Actor
 from jobs.models import Batch, BatchState, Scope
 from repair.batches import forecast
+from repair.batches.operations import OFFERED, ON_JOBS, ON_PAGES, operation_of
 from repair.batches.preview import preview_batch, preview_undo
 from repair.batches.report import Tally, items_under
 from repair.batches.steer import cancel_batch, pause_batch, prefer, resume_batch, start_batch
-from repair.batches.verbs import OFFERED, ON_JOBS, ON_PAGES, verb_of
 from repair.exports.as_json import batch_json
 from repair.management.base import (
     MenderyCommand,
@@ -29,7 +29,7 @@ WITH_A_REASON = {
     "cancel": cancel_batch,
     "undo": preview_undo,
 }
-BEYOND_REPAIR = {"resume", *(verb.name for verb in ON_PAGES if verb not in ON_JOBS)}
+BEYOND_REPAIR = {"resume", *(operation.name for operation in ON_PAGES if operation not in ON_JOBS)}
 MOST_REASONS = 10
 
 
@@ -77,7 +77,7 @@ class Command(MenderyCommand):
 
     def _report(self, batch: Batch) -> None:
         tally = Tally.of(batch)
-        self.say(f"{batch} ({batch.state}): {verb_of(batch)}. {batch.halted_because}".strip())
+        self.say(f"{batch} ({batch.state}): {operation_of(batch)}. {batch.halted_because}".strip())
         for heading, total in tally.counts.items():
             if total:
                 self.say(f"{total:>9,} {tally.words[heading]}")
@@ -90,7 +90,7 @@ class Command(MenderyCommand):
 
 
 def _add_preview_options(parser: ArgumentParser) -> None:
-    parser.add_argument("action", choices=[verb.name for verb in OFFERED])
+    parser.add_argument("action", choices=[operation.name for operation in OFFERED])
     jobs = parser.add_argument_group("which jobs (default: the whole repair queue)")
     jobs.add_argument("--job", type=int, action="append", metavar="ID", help="repeatable")
     for name in FILTERS[:-1]:

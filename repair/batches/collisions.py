@@ -19,7 +19,7 @@ from repair.queries.paging import in_chunks
 
 CHUNK = 400
 # In the order in which `assign_url` reports them.
-PRIZES = {
+UNIQUE_KEYS = {
     "text_key": ("duplicate_content", "“{}” in this batch has the same title and text."),
     "path_key": ("url_conflict", "“{}” in this batch gets its URL."),
 }
@@ -29,12 +29,12 @@ def award(batch: Batch, items: Sequence[BatchItem]) -> None:
     """Give each item what it wants, unless an earlier one has it. The caller saves them."""
     contenders = [item for item in items if item.path_key]
     holders: dict[str, BatchItem] = {}
-    for prize in PRIZES:
-        keys = {getattr(item, prize) for item in contenders}
-        earlier = batch.items.filter(forecast=Forecast.PASSES, **{f"{prize}__in": keys})
-        holders |= {getattr(item, prize): item for item in earlier}
+    for column in UNIQUE_KEYS:
+        keys = {getattr(item, column) for item in contenders}
+        earlier = batch.items.filter(forecast=Forecast.PASSES, **{f"{column}__in": keys})
+        holders |= {getattr(item, column): item for item in earlier}
     for item in contenders:
-        wanted = {getattr(item, prize): words for prize, words in PRIZES.items()}
+        wanted = {getattr(item, column): words for column, words in UNIQUE_KEYS.items()}
         wanted.pop(None, None)
         if lost := next((key for key in wanted if key in holders), None):
             (code, note), rival = wanted[lost], holders[lost]
@@ -51,7 +51,7 @@ def losers(batch: Batch) -> QuerySet[BatchItem]:
 
 def award_again(batch: Batch) -> None:
     """In the order of the batch's preferred field."""
-    contested = (Q(**{f"{prize}__in": losers(batch).values(prize)}) for prize in PRIZES)
+    contested = (Q(**{f"{column}__in": losers(batch).values(column)}) for column in UNIQUE_KEYS)
     involved = batch.items.filter(reduce(or_, contested))
     ranked = iter(_ranked(in_chunks(involved.select_related("job__page")), batch.preferred))
     involved.update(forecast=Forecast.FAILS)

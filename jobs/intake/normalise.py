@@ -28,7 +28,7 @@ SETTLES = {
 }
 
 
-class Spellings:
+class Normaliser:
     def __init__(self, pipeline: PipelineDefinition, *, commas_are_likely: bool = False) -> None:
         self.pipeline, self.rules = pipeline, pipeline.source
         self.commas_are_likely = commas_are_likely
@@ -62,7 +62,7 @@ class Spellings:
         in_order = sorted(names, key=lambda name: names[name] != name)
         return {names[name]: fields[name] for name in in_order if names[name]}
 
-    def respell(self, row: Row) -> None:
+    def normalise(self, row: Row) -> None:
         if _is_draft(row.fields):
             row.skip = row.skip or "it is marked as a draft"
         for name, kind in self.types.items():

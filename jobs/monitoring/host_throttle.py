@@ -16,7 +16,7 @@ class OutOfTime(Exception):
 
 
 @dataclass(frozen=True)
-class Pace:
+class HostThrottle:
     per_minute: int
     deadline: float
     """By `time.monotonic`."""

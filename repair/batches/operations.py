@@ -1,4 +1,4 @@
-"""What a batch can do to each job. A verb's fields are its arguments; a refusal is a skip."""
+"""What a batch can do to each job. An operation's fields are its arguments; a refusal is a skip."""
 
 from abc import abstractmethod
 from typing import Annotated, ClassVar, Self
@@ -11,9 +11,9 @@ from jobs.engine.preview import preview
 from jobs.errors import Refusal, did_you_mean
 from jobs.models import Action, Batch, Event, Job, Scope, State
 from jobs.pipelines import templates
+from jobs.pipelines.base_schema import FieldName, Line, PriorityName, Table
 from jobs.pipelines.explain import parse
 from jobs.pipelines.schema import Template
-from jobs.pipelines.table import FieldName, Line, PriorityName, Table
 from jobs.planning.plan import Plan
 from jobs.sdk import StepError
 from jobs.values import Fields, Value, as_text, stored_as
@@ -35,7 +35,7 @@ LONGEST_QUOTED = 200
 ABANDONED = "This job was abandoned, and a new one would publish its work."
 
 
-class Verb(Table):
+class Operation(Table):
     name: ClassVar[str]
     label: ClassVar[str]
     runs: ClassVar[bool] = True
@@ -53,7 +53,7 @@ class Verb(Table):
         return self.label
 
 
-class Rerun(Verb):
+class Rerun(Operation):
     name, label = "rerun", "Re-run"
     scope: ScopeName = Scope.ONWARD
 
@@ -69,7 +69,7 @@ class Rerun(Verb):
         return self.label + ways.get(self.scope, "")
 
 
-class Edit(Verb):
+class Edit(Operation):
     name, label = "edit", "Edit a field"
     field: FieldName
     value: str | None = None
@@ -131,7 +131,7 @@ class Edit(Verb):
         return f"Set {label} to {_quoted(self.template or self.value or '')}"
 
 
-class Waive(Verb):
+class Waive(Operation):
     name, label = "waive", "Waive the check that each failed"
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
@@ -140,7 +140,7 @@ class Waive(Verb):
         return waive(actor, job, code=job.failure.code, field=job.failure.field, reason=reason)
 
 
-class Resume(Verb):
+class Resume(Operation):
     name, label = "resume", "Resume or release"
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
@@ -149,7 +149,7 @@ class Resume(Verb):
         return resume(actor, job, reason=reason)
 
 
-class RollOut(Verb):
+class RollOut(Operation):
     name, label = "roll_out", "Roll out the current version of the pipeline"
     needs_a_change = True
     redo: ClassVar[tuple[str, ...]] = ()
@@ -164,7 +164,7 @@ class RefreshLinks(RollOut):
     name, label, redo = "refresh_links", "Refresh the links", ("link",)
 
 
-class RollBack(Verb):
+class RollBack(Operation):
     name, label = "roll_back", "Roll back to the content before"
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
@@ -173,21 +173,21 @@ class RollBack(Verb):
         return roll_back(actor, _opened(actor, job, reason), reason=reason)
 
 
-class Unlist(Verb):
+class Unlist(Operation):
     name, label, runs, hides = "unlist", "Unlist", False, True
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
         return unlist(actor, job, reason=reason)
 
 
-class Withdraw(Verb):
+class Withdraw(Operation):
     name, label, runs, hides = "withdraw", "Withdraw", False, True
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
         return withdraw(actor, job, reason=reason)
 
 
-class Restore(Verb):
+class Restore(Operation):
     name, label = "restore", "Restore"
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
@@ -196,14 +196,14 @@ class Restore(Verb):
         return restore(actor, job, reason=reason)
 
 
-class MakeCanonical(Verb):
+class MakeCanonical(Operation):
     name, label = "make_canonical", "Publish duplicates unlisted, naming the original"
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
         return make_canonical(actor, job, reason=reason)
 
 
-class Undo(Verb):
+class Undo(Operation):
     name, label = "undo", "Undo a batch's edits"
     batch: int
 
@@ -222,7 +222,7 @@ class Undo(Verb):
         return f"Undo the edits of batch {self.batch}"
 
 
-class Assign(Verb):
+class Assign(Operation):
     name, label, runs = "assign", "Assign", False
     to: Line
 
@@ -233,7 +233,7 @@ class Assign(Verb):
         return f"Assign to {self.to or 'nobody'}"
 
 
-class Prioritise(Verb):
+class Prioritise(Operation):
     name, label, runs = "prioritise", "Set the priority", False
     priority: PriorityName
 
@@ -244,37 +244,39 @@ class Prioritise(Verb):
         return f"{self.label} to {self.priority}"
 
 
-class Pause(Verb):
+class Pause(Operation):
     name, label, runs = "pause", "Pause", False
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
         return pause(actor, job, reason=reason)
 
 
-class Abandon(Verb):
+class Abandon(Operation):
     name, label, runs = "abandon", "Abandon", False
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
         return abandon(actor, job, reason=reason)
 
 
-ON_JOBS: list[type[Verb]] = [
+ON_JOBS: list[type[Operation]] = [
     *(Rerun, Edit, Waive, MakeCanonical, Resume),
     *(Assign, Prioritise, Pause, Abandon),
 ]
-ON_PAGES: list[type[Verb]] = [Edit, RollOut, RefreshLinks, RollBack, Unlist, Withdraw, Restore]
+ON_PAGES: list[type[Operation]] = [Edit, RollOut, RefreshLinks, RollBack, Unlist, Withdraw, Restore]
 OFFERED = list(dict.fromkeys([*ON_JOBS, *ON_PAGES]))
-VERBS: dict[str, type[Verb]] = {verb.name: verb for verb in OFFERED} | {Undo.name: Undo}
+OPERATIONS: dict[str, type[Operation]] = {operation.name: operation for operation in OFFERED} | {
+    Undo.name: Undo
+}
 
 
-def verb_named(name: str, arguments: Fields) -> Verb:
-    if name not in VERBS:
-        raise Refusal(f"A batch cannot “{name}”.{did_you_mean(name, VERBS, cutoff=0)}")
-    return parse(VERBS[name], stored_as(arguments, "An argument"), name)
+def operation_named(name: str, arguments: Fields) -> Operation:
+    if name not in OPERATIONS:
+        raise Refusal(f"A batch cannot “{name}”.{did_you_mean(name, OPERATIONS, cutoff=0)}")
+    return parse(OPERATIONS[name], stored_as(arguments, "An argument"), name)
 
 
-def verb_of(batch: Batch) -> Verb:
-    return verb_named(batch.action, batch.arguments)
+def operation_of(batch: Batch) -> Operation:
+    return operation_named(batch.action, batch.arguments)
 
 
 def _opened(actor: Actor, job: Job, reason: str, redo: tuple[str, ...] = ()) -> Job:

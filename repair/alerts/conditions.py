@@ -1,4 +1,4 @@
-"""What is wrong right now, apart from rates. Each function yields a sign for each incident."""
+"""What is wrong right now, apart from rates. Each function yields a condition for each incident."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ WORKERS_START_WITHIN = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
-class Sign:
+class Condition:
     key: str
     kind: AlertKind
     message: str
@@ -32,42 +32,46 @@ class Sign:
     detail: Fields = field(default_factory=dict)
 
     @classmethod
-    def of(cls, alert: Alert) -> "Sign":
+    def of(cls, alert: Alert) -> "Condition":
         """It holds as it was raised."""
         kind = AlertKind(alert.kind)
         return cls(alert.key, kind, alert.message, alert.link, alert.pipeline_id, alert.detail)
 
 
-def unknown_errors() -> Iterator[Sign]:
+def unknown_errors() -> Iterator[Condition]:
     """Those that their guarded retries did not get past."""
     codes = [code for code, entry in CATALOGUE.items() if entry.failure_class == "unknown"]
     for pipeline, count in _by_pipeline(JobSet.in_repair().filter(Q(code__in=codes))):
         message = f"{_jobs(count, pipeline)} stopped on an unexpected error or a lost worker."
         figure = Figure(of="failures", failure_class="unknown")
         link = figure.link(pipeline=pipeline.name, tab="stuck")
-        yield Sign(f"unknown:{pipeline.pk}", AlertKind.UNKNOWN_ERRORS, message, link, pipeline.pk)
+        yield Condition(
+            f"unknown:{pipeline.pk}", AlertKind.UNKNOWN_ERRORS, message, link, pipeline.pk
+        )
 
 
-def escalations() -> Iterator[Sign]:
+def escalations() -> Iterator[Condition]:
     """A re-run does not end one, since it may come back with the same failure."""
     jobs = Job.objects.filter(escalations__gt=0, state__in=[*IN_REPAIR, *MOVING])
     for pipeline, count in _by_pipeline(JobSet(jobs, None)):
         message = f"{_jobs(count, pipeline)} stopped on the same problem three runs in a row."
         link = reverse("queue", query={"pipeline": pipeline.name, "escalated": "yes"})
-        yield Sign(f"escalation:{pipeline.pk}", AlertKind.ESCALATION, message, link, pipeline.pk)
+        yield Condition(
+            f"escalation:{pipeline.pk}", AlertKind.ESCALATION, message, link, pipeline.pk
+        )
 
 
-def holds() -> Iterator[Sign]:
+def holds() -> Iterator[Condition]:
     """Not those that a person made."""
     for held in Dependency.objects.exclude(held_at=None).exclude(probe_at=None):
         message = f"{held.name} is on hold. {held.hold_reason}"
         link = Figure(of="failures", dependency=held.name).link(tab="moving")
-        yield Sign(
+        yield Condition(
             f"hold:{held.pk}", AlertKind.HOLD, message, link, detail={"dependency": held.name}
         )
 
 
-def ageing_backlogs() -> Iterator[Sign]:
+def ageing_backlogs() -> Iterator[Condition]:
     now = timezone.now()
     oldest = dict(queue.in_repair().values_list("pipeline").annotate(Min("stuck_at")))
     for pipeline in Pipeline.objects.filter(pk__in=oldest).defer("definition"):
@@ -77,17 +81,17 @@ def ageing_backlogs() -> Iterator[Sign]:
             span = f"{hours:,} hour{'s' * (hours > 1)}"
             message = f"{_jobs(count, pipeline)} waited for repair for more than {span}."
             link = Figure(of="age", until=limit).link(pipeline=pipeline.name, tab="stuck")
-            yield Sign(f"ageing:{pipeline.pk}", AlertKind.AGEING, message, link, pipeline.pk)
+            yield Condition(f"ageing:{pipeline.pk}", AlertKind.AGEING, message, link, pipeline.pk)
 
 
-def no_worker() -> Iterator[Sign]:
+def no_worker() -> Iterator[Condition]:
     """Only where a scheduler runs: an installation that is driven by `drain` has neither."""
     settled = presence.present(Presence.Kind.SCHEDULER).filter(
         since__lt=Now() - WORKERS_START_WITHIN
     )
     if settled.exists() and not presence.present(Presence.Kind.WORKER).exists():
         message = "No worker is taking messages, so no job can run."
-        yield Sign(
+        yield Condition(
             "no_worker", AlertKind.NO_WORKER, message, reverse("jobs", query={"tab": "moving"})
         )
 

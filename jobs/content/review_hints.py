@@ -41,7 +41,7 @@ FLAGGED = {
 
 
 @dataclass(frozen=True)
-class Aids:
+class Hints:
     words: int
     grade: float | None
     """The Flesch-Kincaid grade: the years of school that it takes to read the text."""
@@ -51,7 +51,7 @@ class Aids:
     unsourced: list[str]
 
 
-def aids_for(html: str, headings: str, own_phrases: Mapping[str, str]) -> Aids:
+def hints_for(html: str, headings: str, own_phrases: Mapping[str, str]) -> Hints:
     """`headings` is text outside the body. A pipeline turns a phrase off with empty advice."""
     blocks = list(_blocks(html))
     sentences = [sentence for text, _ in blocks for sentence in SENTENCE_END.split(text)]
@@ -63,7 +63,7 @@ def aids_for(html: str, headings: str, own_phrases: Mapping[str, str]) -> Aids:
     body = " ".join(sentences)  # A derived description only repeats it.
     outside = [line for line in headings.splitlines() if line.rstrip("…") not in body]
     phrases = {**FLAGGED, **{phrase.lower(): advice for phrase, advice in own_phrases.items()}}
-    return Aids(
+    return Hints(
         words=len(words),
         grade=None if grade is None else round(max(grade, 0), 1),
         long_sentences=[_quoted(s) for s in sentences if len(s.split()) > LONG_SENTENCE_WORDS],

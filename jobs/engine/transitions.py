@@ -8,7 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
-from jobs.engine import stays
+from jobs.engine import repair_periods
 from jobs.models import Action, Event, Job, statements
 from jobs.planning.contract import gates_of
 from jobs.policy.stage import stage_of
@@ -22,7 +22,7 @@ def recorded(job: Job, action: Action, actor: Actor = SYSTEM, **columns: Any) ->
     if job.state != before:
         job.state_since = timezone.now()
         columns |= {"from_state": before, "to_state": job.state}
-        stays.follow(job, before, by_a_person=actor is not SYSTEM)
+        repair_periods.follow(job, before, by_a_person=actor is not SYSTEM)
     store(job)
     Event.log(action, actor, job=job, **columns)
 

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
-from jobs.pipelines.table import BaseURL, Count, Line, Table
+from jobs.pipelines.base_schema import BaseURL, Count, Line, Table
 from jobs.sdk import SecretName
 
 Prose = Annotated[str, Field(max_length=20_000)]

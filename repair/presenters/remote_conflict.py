@@ -9,16 +9,16 @@ from jobs.content.markdown import sanitised, text_in, to_html
 from jobs.engine.preview import preview
 from jobs.planning.plan import Plan
 from jobs.sdk import PostStatus
-from repair.actions.resolve_conflict import Choice, Standoff
+from repair.actions.resolve_conflict import Choice, RemoteConflict
 from repair.presenters.buttons import Button
 from repair.presenters.reader import reader_html
 
 
-def standoff_context(plan: Plan) -> dict[str, Any]:
-    standoff = Standoff.of(plan.job)
-    if standoff is None:
+def conflict_context(plan: Plan) -> dict[str, Any]:
+    conflict = RemoteConflict.of(plan.job)
+    if conflict is None:
         return {}
-    post, ours = standoff.post, preview(plan).content
+    post, ours = conflict.post, preview(plan).content
     theirs = replace(ours, title=post.title, html=sanitised(to_html(post.html)), images=[])
     pairs = {
         "URL path": (post.path.replace("__trashed", ""), ours.path),
@@ -30,19 +30,19 @@ def standoff_context(plan: Plan) -> dict[str, Any]:
     changes = [
         (label, difference(old, new, longest=MAX_CHARACTERS))
         for label, (old, new) in pairs.items()
-        if old != new and standoff.own and post.status != PostStatus.DELETED
+        if old != new and conflict.own and post.status != PostStatus.DELETED
     ]
     return {
-        "standoff": standoff,
+        "conflict": conflict,
         "their_html": reader_html(theirs),
         "our_html": reader_html(ours),
         "their_changes": changes,
-        "choices": [_button(choice, standoff) for choice in standoff.choices_for(plan.job)],
+        "choices": [_button(choice, conflict) for choice in conflict.choices_for(plan.job)],
     }
 
 
-def _button(choice: Choice, standoff: Standoff) -> Button:
-    gone = standoff.own and standoff.post.status in (PostStatus.TRASHED, PostStatus.DELETED)
+def _button(choice: Choice, conflict: RemoteConflict) -> Button:
+    gone = conflict.own and conflict.post.status in (PostStatus.TRASHED, PostStatus.DELETED)
     words = {
         Choice.KEEP: (
             "Leave it removed" if gone else "Keep theirs",

@@ -23,7 +23,7 @@ def process_name() -> str:
     return f"{socket.gethostname()[:180]}:{os.getpid()}"
 
 
-class Shift:
+class WorkerLoop:
     def __init__(
         self,
         *,

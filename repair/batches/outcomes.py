@@ -4,7 +4,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from jobs.models import Action, Batch, BatchItem, Event, Failure, Result, State
 from jobs.models.states import IN_REPAIR
-from repair.batches.verbs import verb_of
+from repair.batches.operations import operation_of
 
 AT_REST = [*IN_REPAIR, State.AWAITING_REVIEW, State.PAUSED, State.COMPLETED, State.ABANDONED]
 OF_A_RUN = Q(to_state__in=AT_REST) | Q(action__in=[Action.SCHEDULED, Action.RERUN])
@@ -17,7 +17,7 @@ SHORT_OF_LIVE: dict[str, str] = {
 
 
 def at_rest(batch: Batch) -> QuerySet[BatchItem]:
-    after = _endings(batch, OuterRef("last_event__job"), OuterRef("job__page"))
+    after = _outcomes(batch, OuterRef("last_event__job"), OuterRef("job__page"))
     return batch.items.filter(
         Exists(after.filter(pk__gt=OuterRef("last_event"))), result=Result.RUNNING
     )
@@ -25,7 +25,7 @@ def at_rest(batch: Batch) -> QuerySet[BatchItem]:
 
 def record(batch: Batch, item: BatchItem) -> None:
     assert item.last_event
-    after = _endings(batch, item.last_event.job_id, item.job.page_id)
+    after = _outcomes(batch, item.last_event.job_id, item.job.page_id)
     end = after.filter(pk__gt=item.last_event.pk).earliest("id")
     if end.to_state in IN_REPAIR:
         failure = Failure.objects.get(pk=end.detail["failure"])
@@ -41,6 +41,6 @@ def record(batch: Batch, item: BatchItem) -> None:
     item.save(update_fields=["result", "why", "note"])
 
 
-def _endings(batch: Batch, job: object, page: object) -> QuerySet[Event]:
-    hides = verb_of(batch).hides
+def _outcomes(batch: Batch, job: object, page: object) -> QuerySet[Event]:
+    hides = operation_of(batch).hides
     return Event.objects.filter(Q(OF_HIDING, job__page=page) if hides else Q(OF_A_RUN, job=job))

@@ -14,7 +14,7 @@ from jobs.errors import Refusal
 from jobs.models import Batch, BatchItem, Event, Job, Pipeline, PipelineVersion, Result
 from jobs.models.job import CHANGED_SINCE_BACKUP
 from jobs.models.states import MOVING
-from repair.batches.verbs import Verb
+from repair.batches.operations import Operation
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -23,7 +23,7 @@ CHANGED = "This job has changed since the preview."
 
 
 @dataclass(frozen=True)
-class Turn:
+class Applied:
     job: Job
     events: list[Event]
     started: bool
@@ -51,14 +51,14 @@ def changed_pipeline(batch: Batch) -> Pipeline | None:
     return next((each for each in changed if waiting.filter(job__pipeline=each).exists()), None)
 
 
-def take_turn(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> Turn:
+def apply_item(batch: Batch, operation: Operation, actor: Actor, item: BatchItem) -> Applied:
     """Call it in a transaction. A `Refusal` says why the job is skipped."""
     before = lock_job(item.job)
     if _has_changed(before, item):
         raise Refusal(CHANGED)
     if not before.is_open and before.page.jobs.filter(pk__gt=before.pk).exists():
         raise Refusal("This page has a later job.")
-    job = verb.apply(actor, before, batch.reason)
+    job = operation.apply(actor, before, batch.reason)
     started = job.is_moving and (job.pk, job.run) != (before.pk, before.run)
     if started and before.code == CHANGED_SINCE_BACKUP:
         chosen_by = batch.selection.get("filter", {})
@@ -66,7 +66,7 @@ def take_turn(batch: Batch, verb: Verb, actor: Actor, item: BatchItem) -> Turn:
             raise Refusal("It would replace what the site has. Choose such jobs by their cause.")
     elif started and before.awaits_decision:
         raise Refusal("A person must look whether its last write arrived before it runs again.")
-    return Turn(job, list(batch.events.filter(job=job).order_by("id")), started)
+    return Applied(job, list(batch.events.filter(job=job).order_by("id")), started)
 
 
 def or_why_not(item: BatchItem, work: Callable[[], T]) -> T | str:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from jobs.pipelines.table import Line, Table
+from jobs.pipelines.base_schema import Line, Table
 
 FindingCode = Literal[
     "page_missing",

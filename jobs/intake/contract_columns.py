@@ -4,9 +4,9 @@ import re
 from typing import get_args
 
 from jobs.errors import Refusal
+from jobs.pipelines.contract_schema import Contract, Importable
 from jobs.pipelines.explain import parse
 from jobs.pipelines.schema import PipelineDefinition
-from jobs.pipelines.terms import Contract, Importable
 from jobs.values import Fields, Value, as_text, is_blank
 
 WHOLE_NUMBER = re.compile(r"\d{1,12}|\d{1,3}([,. \xa0\u202f']\d{3}){1,3}")

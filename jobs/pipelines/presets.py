@@ -12,7 +12,7 @@ from jobs.values import Fields, Value
 
 
 @cache
-def ready_pipelines() -> dict[str, Any]:
+def presets() -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 
 
@@ -20,10 +20,10 @@ def with_its_base(name: str, table: Fields) -> Fields:
     own = dict(table)
     if (base := own.pop("based_on", None)) is None:
         return own
-    if not isinstance(base, str) or base not in ready_pipelines():
-        known = ", ".join(ready_pipelines())
+    if not isinstance(base, str) or base not in presets():
+        known = ", ".join(presets())
         raise Refusal(f"“pipeline.{name}.based_on” must be one of: {known}.")
-    return _merged(ready_pipelines()[base], own)
+    return _merged(presets()[base], own)
 
 
 def with_writing_steps(definition: PipelineDefinition) -> PipelineDefinition:

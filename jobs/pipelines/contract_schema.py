@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from jobs.errors import did_you_mean
-from jobs.pipelines.table import (
+from jobs.pipelines.base_schema import (
     FieldName,
     GateName,
     Line,

@@ -7,9 +7,9 @@ from jobs.errors import NotAllowed, Refusal, did_you_mean
 from jobs.models import Job
 from jobs.models.event import Change, changes_between
 from jobs.pipelines.bound import current
+from jobs.pipelines.contract_schema import Contract
 from jobs.pipelines.explain import parse
 from jobs.pipelines.gates import STANDARD_GATES
-from jobs.pipelines.terms import Contract
 from jobs.planning.contract import RISKS, adopt_terms, contract_of
 from jobs.policy.priority import prioritise
 from jobs.values import Fields, stored_as
