@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from http import HTTPStatus
 
 
 class Refusal(Exception):
     """Nothing was changed, and the message says why in a full sentence."""
+
+    status = HTTPStatus.UNPROCESSABLE_ENTITY
+    """What the console and the API answer with."""
 
     def __init__(self, message: str, *, field: str = "") -> None:
         super().__init__(message)
@@ -15,13 +19,19 @@ class Refusal(Exception):
 class NotAllowed(Refusal):
     """The actor's roles do not cover the action."""
 
+    status = HTTPStatus.FORBIDDEN
+
 
 class NotFound(Refusal):
     """What was named does not exist."""
 
+    status = HTTPStatus.NOT_FOUND
+
 
 class Conflict(Refusal):
     """What the actor saw has changed since."""
+
+    status = HTTPStatus.CONFLICT
 
 
 def nearest(name: str, known: Iterable[str], *, cutoff: float = 0.5) -> str:

@@ -18,6 +18,11 @@ def lock_job(job: Job) -> Job:
     return locked
 
 
+def lock_newest_job(page_id: int) -> Job:
+    """Lock a page and return its newest job, which cannot gain a successor meanwhile."""
+    return lock_job(lock_page(page_id).jobs.newest())
+
+
 @compiled_once
 def _page(page_id: int) -> QuerySet[Page]:
     return Page.objects.select_for_update(no_key=True).filter(pk=page_id)

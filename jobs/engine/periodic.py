@@ -3,13 +3,18 @@
 import logging
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
+from datetime import timedelta
 from typing import TypeVar
+
+from django.db.models import Model, QuerySet
+from django.utils import timezone
 
 from jobs import logs
 from jobs.models import Job
 
 logger = logging.getLogger(__name__)
 Row = TypeVar("Row")
+M = TypeVar("M", bound=Model)
 
 ROWS_PER_PASS = 200
 
@@ -24,3 +29,15 @@ def for_each(rows: Iterable[Row], handle: Callable[[Row], bool]) -> int:
             except Exception:
                 logger.exception("A scheduler pass failed on %s.", row)
     return handled
+
+
+def postpone(row: M, column: str, by: timedelta, **also: object) -> QuerySet[M] | None:
+    """Claim a row that is due, by moving its time on. None means that another process was first.
+
+    The result matches the row for as long as nobody else has set that time. If this process dies,
+    the row simply falls due again.
+    """
+    same, later = type(row)._default_manager.filter(pk=row.pk), timezone.now() + by
+    due = getattr(row, column)
+    claimed = due is not None and same.filter(**{column: due}).update(**{column: later}, **also)
+    return same.filter(**{column: later}) if claimed else None

@@ -191,7 +191,7 @@ class Importer:
             page.key = row.new_key
         page.save(update_fields=["source", "source_digest", "origin", "terms", "key"])
 
-        last = page.jobs.latest("id")
+        last = page.jobs.newest()
         if not last.is_open:
             self._open([new_job(page, self.pipeline, before=last)], changes)
             return

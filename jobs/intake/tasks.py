@@ -45,7 +45,7 @@ class TaskImporter(Importer):
         found = targets.at_address(self.pipeline.site, url)
         if found is None or (isinstance(found, Page) and not found.is_live):
             raise Refusal(f"“{url[:200]}” is not a live page of {self.pipeline.site}.")
-        busy = isinstance(found, Page) and found.jobs.filter(closed_at=None).exists()
+        busy = isinstance(found, Page) and found.jobs.open().exists()
         if busy or (type(found), found.pk) in self.seen:
             return "unchanged"
         self.seen.add((type(found), found.pk))
@@ -61,7 +61,7 @@ class TaskImporter(Importer):
             page = adoption.adopt_for_a_job(self.actor, found)
         else:
             page = lock_page(found.pk)
-        if page is None or (last := page.jobs.latest("id")).is_open:
+        if page is None or (last := page.jobs.newest()).is_open:
             return "unchanged"
         job = new_job(page, page.pipeline, before=last)
         give_task(job, self.pipeline)

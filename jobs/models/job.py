@@ -1,10 +1,11 @@
 from datetime import datetime, timedelta
 from operator import methodcaller
+from typing import Self
 from uuid import uuid4
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
 from django.utils import timezone
 from django_fsm import RETURN_VALUE, FSMField, transition
@@ -28,6 +29,24 @@ ENGINE_FIELDS = [
     *("parked_at", "planned_under", "blocked", "held", "watched_until", "cluster", "due_on"),
     *("priority_reason", "priority_at", "escalations"),
 ]
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def open(self) -> Self:
+        return self.filter(closed_at=None)
+
+    def in_repair(self) -> Self:
+        """Keep the jobs of the repair queue. This column has its index, and the state has none."""
+        return self.filter(stuck_at__isnull=False)
+
+    def newest(self) -> "Job":
+        """Return the job that was opened last. Every page has one, and no other can be open."""
+        return self.latest("id")
+
+    def newest_of_their_pages(self) -> Self:
+        """Leave out each job whose page has a later one, and would otherwise come twice."""
+        later = self.model.objects.filter(page=OuterRef("page"), pk__gt=OuterRef("pk"))
+        return self.exclude(Exists(later))
 
 
 class Job(Remembering):
@@ -140,6 +159,7 @@ class Job(Remembering):
         db_index=False,
     )
 
+    objects = JobQuerySet.as_manager()
     history = tracked(excluded_fields=ENGINE_FIELDS)
 
     class Meta:

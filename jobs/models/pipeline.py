@@ -1,7 +1,16 @@
+from typing import Self
+
 from django.db import models
 from django.utils import timezone
 
 from jobs.models.history import tracked
+from jobs.sdk.registry import CONNECTORS
+
+
+class SiteQuerySet(models.QuerySet["Site"]):
+    def taking_pages(self) -> Self:
+        """Leave out the systems that run elsewhere, as their connectors declare."""
+        return self.exclude(kind__in=[k for k, each in CONNECTORS.items() if each.runs_elsewhere])
 
 
 class Site(models.Model):
@@ -12,6 +21,7 @@ class Site(models.Model):
     base_url = models.CharField("base URL", max_length=500)
     options = models.JSONField(default=dict)
 
+    objects = SiteQuerySet.as_manager()
     history = tracked()
 
     def __str__(self) -> str:

@@ -29,7 +29,7 @@ def error_of(faults: Sequence[Fault], url: str) -> StepError:
 
 def report(page: Page, faults: Sequence[Fault]) -> Job | None:
     """What a recheck outside any job has found. Returns the job if this opened one."""
-    job, live = lock_job(page.jobs.latest("id")), unquieted(page, faults)
+    job, live = lock_job(page.jobs.newest()), unquieted(page, faults)
     job.page, opening = page, bool(live) and not job.is_open
     if opening:
         job = _open(job, live)

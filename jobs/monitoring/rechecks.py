@@ -14,7 +14,7 @@ from django.utils import timezone
 from jobs.accounts.actors import SYSTEM
 from jobs.engine import holds, records, retry
 from jobs.engine.locks import lock_page
-from jobs.engine.periodic import for_each
+from jobs.engine.periodic import for_each, postpone
 from jobs.errors import Refusal
 from jobs.models import Attempt, Finding, Outcome, Page, Site, SitePost, SiteStatus, State
 from jobs.models.page import LIVE
@@ -89,20 +89,18 @@ def recheck_now(site: Site) -> Iterator[Result]:
 
 
 def recheck(row: Row) -> Result:
-    # Putting off the next try keeps a second scheduler away meanwhile.
-    later, same = timezone.now() + NEXT_TRY, type(row).objects.filter(pk=row.pk)
-    if not same.filter(check_at=row.check_at).update(check_at=later):
+    if (ours := postpone(row, "check_at", NEXT_TRY)) is None:
         return Result.PUT_OFF
     try:
         return _recheck_page(row) if isinstance(row, Page) else _recheck_post(row)
     except OutOfTime:
         return Result.PUT_OFF
     except StepError as error:
-        same.update(check_error=records.safe(error))
+        type(row).objects.filter(pk=row.pk).update(check_error=records.safe(error))
         if error.code != "auth_failed":
             rest = timedelta(seconds=max(retry.clamped(error.retry_after), 60))
             SiteStatus.objects.filter(site=row.site_id).update(rest_until=timezone.now() + rest)
-        same.filter(check_at=later).update(check_at=later + AFTER_AN_ERROR)
+        ours.update(check_at=timezone.now() + NEXT_TRY + AFTER_AN_ERROR)
         return Result.UNREACHABLE
 
 
@@ -120,7 +118,7 @@ def _recheck_some(site: Site) -> int:
 
 
 def _recheck_page(seen: Page) -> Result:
-    pipeline, job = current(seen.pipeline), seen.jobs.latest("id")
+    pipeline, job = current(seen.pipeline), seen.jobs.newest()
     settling = timezone.now() - timedelta(seconds=pipeline.site.settle_seconds)
     if not _is_at_rest(seen) or (seen.modified_at and seen.modified_at > settling):
         return Result.PUT_OFF
@@ -128,7 +126,7 @@ def _recheck_page(seen: Page) -> Result:
     faults = _inspect(seen, pipeline.definition.monitor, expected)
     with transaction.atomic():
         page = lock_page(seen.pk)
-        if not _is_at_rest(seen) or page.jobs.latest("id") != job:
+        if not _is_at_rest(seen) or page.jobs.newest() != job:
             return Result.PUT_OFF  # What was seen may be out of date.
         schedule.note_rechecked(page, expected.review_by, daily=job.watched_until is not None)
         return _reported(page, faults)

@@ -102,5 +102,5 @@ def _completes_cluster(job: Job) -> bool:
         return False
     others = Job.objects.filter(cluster=job.cluster, page__site=job.page.site_id)
     others = others.exclude(page=job.page_id)
-    missing = others.filter(closed_at=None).exclude(page__visibility__in=LIVE)
+    missing = others.open().exclude(page__visibility__in=LIVE)
     return not missing.exists() and others.filter(page__visibility__in=LIVE).exists()

@@ -53,15 +53,14 @@ def requeue_those_awaiting() -> int:
         page__modified_at__gt=OuterRef("failure__attempt__started_at"),
     )
     failures = Failure.objects.filter(awaited_path__isnull=False)
-    stuck = Job.objects.filter(stuck_at__isnull=False, failure__in=failures)
+    stuck = Job.objects.in_repair().filter(failure__in=failures)
     jobs = list(stuck.filter(Exists(live)).order_by("id")[:ROWS_PER_PASS])
     return for_each(jobs, partial(requeue, reason="The page that it was waiting for is live."))
 
 
 def reopen_broken_canonicals() -> int:
     """The pass for live pages whose target has since moved, been unlisted or been withdrawn."""
-    later = Job.objects.filter(page=OuterRef("page"), pk__gt=OuterRef("pk"))
-    settled = Job.objects.filter(~Exists(later), page=OuterRef("pk"), state=State.COMPLETED)
+    settled = Job.objects.newest_of_their_pages().filter(page=OuterRef("pk"), state=State.COMPLETED)
     broken = Page.objects.filter(
         ~Exists(Page.objects.filter(url=OuterRef("canonical"), visibility="published")),
         ~Exists(targets.public_posts().filter(url=OuterRef("canonical"))),
@@ -79,7 +78,7 @@ def reopen_broken_canonicals() -> int:
 @transaction.atomic
 def _reopen(seen: Page) -> bool:
     page = lock_page(seen.pk)
-    last = page.jobs.latest("id")
+    last = page.jobs.newest()
     if last.state != State.COMPLETED or page.canonical != seen.canonical:
         return False
     reason = "The page that it names as its canonical has moved, or is no longer indexable."

@@ -87,7 +87,7 @@ def _difference(
         return None if known else SiteConflict(site.name, holding.theirs, own=True)
     held, live = holding.revision or 0, page.live_revision or 0
     if held > live and not page.revisions.filter(number=held).exists():
-        if held == 1 and page.jobs.latest("id").is_moving:
+        if held == 1 and page.jobs.newest().is_moving:
             return None  # Its job simply went on after the backup, as it is about to again.
         elsewhere = ", ".join(path for path in paths if path != page.path)
         what = "has a later version of the page than the backup"
@@ -124,7 +124,7 @@ def _note_difference(page: Page, holding: Holding, visibility: str) -> None:
 
 def _stop(page: Page, error: StepError) -> None:
     """On its open job or a new one. A blocked or proposed job is with a person already."""
-    job = lock_job(page.jobs.latest("id"))
+    job = lock_job(page.jobs.newest())
     if not job.is_open:
         job = open_by_itself(new_job(page, page.pipeline, before=job), f"{RESTORED}.")
     if not job.may_run():

@@ -14,7 +14,7 @@ from jobs.accounts.actors import SYSTEM
 from jobs.content.rendering import hidden
 from jobs.engine import holds, records
 from jobs.engine.locks import lock_page
-from jobs.engine.periodic import ROWS_PER_PASS, for_each
+from jobs.engine.periodic import ROWS_PER_PASS, for_each, postpone
 from jobs.models import Action, Event, Job, Page, WriteIntent
 from jobs.pipelines.bound import current
 from jobs.publishing import reservations, revisions, writes
@@ -36,11 +36,9 @@ def hide_pages() -> int:
 
 
 def _hide(page: Page) -> bool:
-    # Putting off the next try keeps a second scheduler away meanwhile.
-    same = Page.objects.filter(pk=page.pk, hide_at=page.hide_at)
-    if not same.update(hide_at=timezone.now() + NEXT_TRY):
+    if postpone(page, "hide_at", NEXT_TRY) is None:
         return False
-    site, job, write = current(page.pipeline).site, page.jobs.latest("id"), None
+    site, job, write = current(page.pipeline).site, page.jobs.newest(), None
     try:
         if earlier := WriteIntent.objects.filter(page=page).first():
             _settle(page, site, earlier)

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from jobs.content.paths import path_key
 from jobs.engine import holds, records
-from jobs.engine.periodic import for_each
+from jobs.engine.periodic import for_each, postpone
 from jobs.models import Failure, Page, Site, SitePost, SiteStatus
 from jobs.models.blob import pack, unpack
 from jobs.pipelines.bound import connector_for
@@ -31,11 +31,9 @@ def read_inventories() -> int:
 
 def read_some(status: SiteStatus) -> bool:
     """Say whether it got any further."""
-    # Putting off the next try keeps a second reader away meanwhile.
-    row, later = SiteStatus.objects.filter(pk=status.pk), timezone.now() + NEXT_TRY
-    if not row.filter(inventory_due_at=status.inventory_due_at).update(inventory_due_at=later):
+    if (ours := postpone(status, "inventory_due_at", NEXT_TRY)) is None:
         return False
-    ours, site = row.filter(inventory_due_at=later), status.site
+    row, site = SiteStatus.objects.filter(pk=status.pk), status.site
     try:
         posts, cursor = connector_for(site.name, site.definition).list_posts(
             status.inventory_cursor

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from jobs.engine import holds
 from jobs.engine.locks import lock_page
-from jobs.engine.periodic import for_each
+from jobs.engine.periodic import for_each, postpone
 from jobs.models import Job, Page, WriteIntent
 from jobs.models.states import MOVING
 from jobs.pipelines.bound import current
@@ -79,9 +79,10 @@ def _claim(seen: Page) -> WriteIntent | None:
         intent = Write.of(page, revision, current(job.pipeline).site, job).intend(page)
     elif intent is None or intent.check_at > now:
         return None
-    intent.check_at = now + min(max(now - intent.created_at, SHORTEST_WAIT), LONGEST_WAIT)
-    intent.save(update_fields=["check_at"])
-    return intent
+    ours = postpone(
+        intent, "check_at", min(max(now - intent.created_at, SHORTEST_WAIT), LONGEST_WAIT)
+    )
+    return None if ours is None else ours.get()
 
 
 def _check(intent: WriteIntent) -> None:

@@ -102,7 +102,7 @@ def let_go(given_up: Iterable[Reservation]) -> None:
 
 def _is_waited_for(promised: Reservation) -> bool:
     """Its page may have been given another path, or abandoned, since the promise."""
-    jobs = Job.objects.filter(page=promised.promised_to_id or 0, closed_at=None)
+    jobs = Job.objects.open().filter(page=promised.promised_to_id or 0)
     return jobs.filter(failure__reservation_id=promised.pk).exists()
 
 
@@ -157,7 +157,7 @@ def requeue_those_waiting() -> int:
     """The pass that gives jobs another go at what was released."""
     released = Reservation.objects.filter(released_at__isnull=False)
     failures = Failure.objects.filter(reservation_id__in=released.values("id"))
-    waiting = Job.objects.filter(stuck_at__isnull=False, failure__in=failures)
+    waiting = Job.objects.in_repair().filter(failure__in=failures)
     jobs = list(waiting.order_by("-priority", "id")[:ROWS_PER_PASS])
     forgotten = released.filter(released_at__lt=timezone.now() - REMEMBERED_FOR)
     if not jobs and forgotten.exists():

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.engine import holds, records
-from jobs.engine.periodic import ROWS_PER_PASS, for_each
+from jobs.engine.periodic import ROWS_PER_PASS, for_each, postpone
 from jobs.models import Dependency, Job, Site, SiteStatus, State
 from jobs.pipelines.bound import connector_for
 from jobs.publishing import inventory, sitemaps
@@ -43,10 +43,9 @@ def compare_sites() -> int:
 
 
 def _take_a_turn(status: SiteStatus) -> bool:
-    # Putting off the next try keeps a second scheduler away meanwhile.
-    row, later = SiteStatus.objects.filter(pk=status.pk), timezone.now() + NEXT_TRY
-    if not row.filter(compare_at=status.compare_at).update(compare_at=later):
+    if postpone(status, "compare_at", NEXT_TRY) is None:
         return False
+    row = SiteStatus.objects.filter(pk=status.pk)
     try:
         finished = _compare_some(status)
     except CannotTell:

@@ -155,7 +155,7 @@ class Write:
         statements.delete(WriteIntent, page.pk)
         if page.is_live:
             sitemaps.mark_changed(page)
-        if not page.jobs.filter(closed_at=None).exists():
+        if not page.jobs.open().exists():
             reservations.release(page)
 
     def settle(self, page: Page, holding: Holding, job: Job) -> None:

@@ -13,7 +13,7 @@ TRIES = 10  # Colleagues who click at the same moment go for the same jobs.
 def claim_next(actor: Actor) -> Job | None:
     """Claim the most urgent job that the actor could fix: their own first, then anybody's."""
     actor.require(Ability.REPAIR)
-    jobs = queue.in_repair().order_by(*queue.ORDER)
+    jobs = Job.objects.in_repair().order_by(*queue.ORDER)
     if not actor.can(Ability.OPERATE):
         jobs = jobs.exclude(state=State.FAILED_PERMANENT)
     for whose in (queue.belonging_to(actor.user), queue.UNASSIGNED):

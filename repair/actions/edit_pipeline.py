@@ -51,7 +51,7 @@ def effect_of(actor: Actor, pipeline: Pipeline, edit: Edit) -> Effect:
     actor.require(Ability.MANAGE)
     definition = check_pipeline(pipeline.name, edit.applied_to(pipeline))
     proposed = bound.redefined(bound.current(pipeline), definition)
-    failed = queue.in_repair().filter(pipeline=pipeline)
+    failed = Job.objects.in_repair().filter(pipeline=pipeline)
     tried, paths = [], set()
     for job in failed.select_related("page", "pipeline", "failure").order_by(*queue.ORDER)[:SAMPLE]:
         result = preview(replace(Plan.load(job), pipeline=proposed))

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from jobs.accounts.actors import Actor
 from jobs.content.fields import VISIBILITY
-from jobs.engine.locks import lock_job, lock_page
+from jobs.engine.locks import lock_newest_job
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job, Override, Page, State, Visibility
@@ -58,7 +58,7 @@ def restore(actor: Actor, job: Job, *, reason: str) -> Job:
 
 def latest_job(actor: Actor, job: Job) -> Job:
     """Of the job's page, locked. What is done to a page goes on its record."""
-    job = lock_job(lock_page(job.page_id).jobs.latest("id"))
+    job = lock_newest_job(job.page_id)
     check_may_repair(actor, job)
     check_may_edit(actor, job, ["visibility"])
     return job

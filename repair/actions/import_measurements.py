@@ -119,4 +119,4 @@ def _store(measurements: list[Measurement]) -> None:
     )
     latest = Measurement.objects.filter(page=OuterRef("pk")).order_by("-until", "-id")
     pages.update(impressions=Subquery(latest.values("impressions")[:1]))
-    Job.objects.filter(page__in=ids, closed_at=None).update(priority_at=timezone.now())
+    Job.objects.open().filter(page__in=ids).update(priority_at=timezone.now())

@@ -10,7 +10,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.content.fields import TASK, field_name, is_internal
 from jobs.engine import records, retry
-from jobs.engine.locks import lock_job, lock_page
+from jobs.engine.locks import lock_newest_job
 from jobs.engine.opening import new_job, save_new
 from jobs.engine.transitions import recorded
 from jobs.errors import Conflict, NotFound, Refusal
@@ -60,7 +60,7 @@ def report(
     page = Page.objects.filter(site=pipeline.site_id, key=key).first()
     if page and page.pipeline_id != pipeline.pk:
         raise Refusal(f"That key belongs to the pipeline {page.pipeline}.", field="key")
-    last = lock_job(lock_page(page.pk).jobs.latest("id")) if page else None
+    last = lock_newest_job(page.pk) if page else None
     if last and _is_settled(last, fault, ticket, report_id):
         return last
     detail = {"report": report_id}

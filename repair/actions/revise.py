@@ -18,7 +18,7 @@ def revise(actor: Actor, job: Job, *, reason: str, redo: Sequence[str] = (), tas
     It runs the steps in `redo` even if they are fresh. `task` names one of the site's tasks.
     """
     page = lock_job(job).page
-    last = page.jobs.latest("id")
+    last = page.jobs.newest()
     check_may_repair(actor, last)
     reason = checked_reason(reason)
     if last.is_open:

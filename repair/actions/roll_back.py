@@ -3,7 +3,7 @@ from django.db.models import QuerySet
 
 from jobs.accounts.actors import Actor
 from jobs.content.rendering import TEXT_FIELDS
-from jobs.engine.locks import lock_job, lock_page
+from jobs.engine.locks import lock_newest_job
 from jobs.errors import Refusal
 from jobs.models import Action, Event, Job, Page, Revision
 from jobs.pipelines.gates import TEXT
@@ -22,10 +22,9 @@ def roll_back(actor: Actor, job: Job, *, reason: str, revision: int | None = Non
 
     Without a number, it is the last that was live with other fields than today's.
     """
-    page = lock_page(job.page_id)
-    job = lock_job(page.jobs.latest("id"))
+    job = lock_newest_job(job.page_id)
     check_may_repair(actor, job)
-    reason, wanted = checked_reason(reason), _chosen(page, revision)
+    reason, wanted = checked_reason(reason), _chosen(job.page, revision)
     job = job if job.is_open else revise(actor, job, reason=reason)
     old, now = revisions.fields_of(wanted), Plan.load(job).fields()
     differing = (name for name in TEXT_FIELDS if as_text(old.get(name)) != as_text(now.get(name)))

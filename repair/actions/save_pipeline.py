@@ -57,7 +57,7 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
     pipeline.save()
     add_version(pipeline, actor, reason)
     if any(change["field"].split(".")[0] in DECIDE_PRIORITY for change in changes):
-        pipeline.jobs.filter(closed_at=None).update(priority_at=timezone.now())
+        pipeline.jobs.open().update(priority_at=timezone.now())
     if any(change["field"] == "monitor.every_days" for change in changes):
         schedule.start_over(pipeline)
     subject = f"pipeline {name}"

@@ -5,7 +5,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.models import Team
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal, did_you_mean
-from jobs.models import Action, Event, Pipeline, Rule, Site
+from jobs.models import Action, Event, Job, Pipeline, Rule, Site
 from jobs.models.event import changes_between
 from jobs.models.history import sign
 from jobs.pipelines.explain import parse
@@ -14,7 +14,6 @@ from jobs.pipelines.validation import check_name
 from jobs.sdk.codes import CATALOGUE
 from jobs.values import Fields
 from repair.actions.base import checked_reason
-from repair.queries import queue
 from repair.queries.lookups import user_named
 
 
@@ -37,7 +36,7 @@ def save_rule(actor: Actor, name: str, data: Fields, *, reason: str) -> bool:
     rule.person = user_named(wanted.person) if wanted.person else None
     sign(rule, actor, reason)
     rule.save()
-    queue.in_repair().update(priority_at=timezone.now())
+    Job.objects.in_repair().update(priority_at=timezone.now())
     Event.log(Action.RULE_SAVED, actor, subject=f"rule {name}", reason=reason, changes=changes)
     return True
 

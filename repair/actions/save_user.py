@@ -73,7 +73,7 @@ def _offboard(actor: Actor, user: User) -> None:
     for token in user.tokens.filter(revoked_at=None):
         revoke_token(actor, token, reason="Its account was deactivated.")
     # The scheduler routes these afresh.
-    user.owned_jobs.filter(closed_at=None).update(priority_at=timezone.now())
+    user.owned_jobs.open().update(priority_at=timezone.now())
 
 
 def _audited(user: User, roles: Collection[str]) -> Fields:

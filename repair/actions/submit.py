@@ -49,7 +49,7 @@ def submit(actor: Actor, pipeline: Pipeline, *, key: str, fields: Fields) -> tup
     if report.skipped:
         raise Refusal(report.notes[-1], field="key")
     transaction.on_commit(lambda: dispatch.wake_workers())
-    job = jobs.latest("id")
+    job = jobs.newest()
     return job, job != before and not report.unchanged
 
 

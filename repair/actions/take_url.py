@@ -54,7 +54,7 @@ def take_url(actor: Actor, job: Job, *, reason: str, version: int | None = None)
         check_may_edit(actor, job, ["path"])
         if wanted is None or wanted != seen:
             raise Refusal("No other page holds this job's URL now. Re-run it.")
-        holder = wanted.page.jobs.latest("id")
+        holder = wanted.page.jobs.newest()
         check_may_move(actor, job, holder)
         why = f"Its URL goes to “{job.page.title}” (job {job.pk}). {reason}"[:REASON_LENGTH]
         wanted.promised_to = job.page

@@ -15,7 +15,6 @@ from jobs.models.states import IN_REPAIR, MOVING
 from jobs.pipelines.bound import current
 from jobs.sdk.codes import CATALOGUE
 from jobs.values import Fields
-from repair.queries import queue
 from repair.queries.counting import JobSet
 from repair.queries.drilldown import Figure
 
@@ -73,11 +72,11 @@ def holds() -> Iterator[Condition]:
 
 def ageing_backlogs() -> Iterator[Condition]:
     now = timezone.now()
-    oldest = dict(queue.in_repair().values_list("pipeline").annotate(Min("stuck_at")))
+    oldest = dict(Job.objects.in_repair().values_list("pipeline").annotate(Min("stuck_at")))
     for pipeline in Pipeline.objects.filter(pk__in=oldest).defer("definition"):
         hours = current(pipeline).definition.backlog_hours
         if oldest[pipeline.pk] < (limit := now - timedelta(hours=hours)):
-            count = queue.in_repair().filter(pipeline=pipeline, stuck_at__lt=limit).count()
+            count = Job.objects.in_repair().filter(pipeline=pipeline, stuck_at__lt=limit).count()
             span = f"{hours:,} hour{'s' * (hours > 1)}"
             message = f"{_jobs(count, pipeline)} waited for repair for more than {span}."
             link = Figure(of="age", until=limit).link(pipeline=pipeline.name, tab="stuck")

@@ -6,7 +6,7 @@ from django.db.models import Exists, F, Max, Min, OuterRef, Q
 from django.utils import timezone
 
 from jobs.engine import records, retry
-from jobs.engine.periodic import for_each
+from jobs.engine.periodic import for_each, postpone
 from jobs.models import Message
 from jobs.sdk import StepError
 from jobs.sdk.codes import look_up
@@ -45,10 +45,9 @@ def forget_messages() -> int:
 
 
 def send(seen: Message) -> bool:
-    now, row = timezone.now(), Message.objects.filter(pk=seen.pk)
-    untried = row.filter(tries=seen.tries, due_at__isnull=False)
-    if not untried.update(tries=F("tries") + 1, due_at=now + TRY_ENDS_WITHIN):
+    if postpone(seen, "due_at", TRY_ENDS_WITHIN, tries=F("tries") + 1) is None:
         return False
+    now, row = timezone.now(), Message.objects.filter(pk=seen.pk)
     message = row.get()  # A digest may have grown until now.
     try:
         _deliver(message)

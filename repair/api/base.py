@@ -12,7 +12,7 @@ from pydantic import ConfigDict
 from jobs.accounts import tokens
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.errors import Conflict, NotAllowed, NotFound, Refusal
+from jobs.errors import Refusal
 from jobs.values import clean_text
 
 CODES = {
@@ -73,9 +73,7 @@ api = NinjaAPI(title="Mendery", version="1", auth=TokenAuth(), docs_url=None, ur
 
 @api.exception_handler(Refusal)
 def _refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
-    statuses = {NotAllowed: 403, NotFound: 404, Conflict: 409}
-    status = next((code for kind, code in statuses.items() if isinstance(refusal, kind)), 422)
-    return error_reply(status, str(refusal), refusal.field)
+    return error_reply(refusal.status, str(refusal), refusal.field)
 
 
 @api.exception_handler(ValidationError)

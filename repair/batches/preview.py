@@ -12,7 +12,6 @@ from repair.batches.apply_item import newest_version
 from repair.batches.operations import Assign, Operation, Undo, operation_named
 from repair.batches.selection import Selection, freeze
 from repair.queries.lookups import batch_numbered, user_named
-from repair.queries.queue import latest_of_their_pages
 
 FIRST_LOOK_SECONDS = 0.3  # The scheduler checks the rest.
 
@@ -64,4 +63,4 @@ def _edited_by(batch: Batch) -> QuerySet[Job]:
     edits = Event.objects.filter(batch=batch, action=Action.EDITED)
     if not edits.exists():
         raise Refusal(f"{batch} made no edits.")
-    return latest_of_their_pages(Job.objects.filter(page__in=edits.values("job__page")))
+    return Job.objects.filter(page__in=edits.values("job__page")).newest_of_their_pages()

@@ -11,12 +11,13 @@ from pydantic import Field
 from jobs.accounts.actors import Actor
 from jobs.errors import Refusal, did_you_mean
 from jobs.models import Batch, BatchItem, Job, Pipeline
+from jobs.models.job import JobQuerySet
 from jobs.pipelines.base_schema import Table
 from jobs.pipelines.explain import parse
 from jobs.values import Fields, stored_as
 from repair.queries.counting import JobSet
 from repair.queries.filters import JobFilter
-from repair.queries.queue import LISTS, latest_of_their_pages
+from repair.queries.queue import LISTS
 
 MOST_NAMED = 10_000
 JobIds = Annotated[list[Annotated[int, Field(ge=1, le=2**62)]], Field(max_length=MOST_NAMED)]
@@ -34,7 +35,7 @@ class Selection(Table):
     def of(cls, data: Fields) -> Self:
         return parse(cls, stored_as(data, "The selection"), "selection")
 
-    def matching(self, actor: Actor) -> QuerySet[Job]:
+    def matching(self, actor: Actor) -> JobQuerySet:
         if "jobs" in self.model_fields_set:
             if self.jobs is None or self.filter or self.tab != "all":
                 raise Refusal("Either name the jobs in a list, or give a tab and a filter.")
@@ -53,7 +54,7 @@ class Selection(Table):
         if unread := sorted(set(self.filter) - set(job_filter.given)):
             raise Refusal(f"The filter “{unread[0]}” is empty, and would match every job.")
         jobs = job_filter.narrow_set(shown.jobs).jobs.filter(shown.tabs[self.tab][1])
-        return latest_of_their_pages(jobs) if self.list == "jobs" else jobs
+        return jobs.newest_of_their_pages() if self.list == "jobs" else jobs
 
 
 def freeze(batch: Batch, jobs: QuerySet[Job]) -> int:

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from jobs.errors import Refusal
 from jobs.models import Batch, Event, Job, Site
+from jobs.models.job import JobQuerySet
 from jobs.publishing.redirects import old_to_new
 from jobs.values import Value, as_text
 from repair.batches.report import heading_of
@@ -49,9 +50,9 @@ def redirects_csv(site: Site) -> Iterator[str]:
     yield from map(_line, old_to_new(site))
 
 
-def failing_rows(jobs: QuerySet[Job]) -> tuple[str, Callable[[], Iterator[Job]]]:
+def failing_rows(jobs: JobQuerySet) -> tuple[str, Callable[[], Iterator[Job]]]:
     """A name for their spreadsheet, and the jobs in repair. An import is into one pipeline."""
-    stuck = jobs.filter(stuck_at__isnull=False).exclude(page__site__kind="external")
+    stuck = jobs.in_repair().filter(page__site__in=Site.objects.taking_pages())
     names = sorted(stuck.values_list("pipeline__name", flat=True).distinct())
     if len(names) != 1:
         several = f"Choose one pipeline first: {', '.join(names)}."

@@ -51,9 +51,7 @@ class FirstPipelineForm(forms.Form):
     def __init__(self, upload: Upload, data: QueryDict | None = None) -> None:
         super().__init__(data, label_suffix="")
         columns = {column["field"]: column["heading"] for column in upload.columns}
-        sites = (
-            Site.objects.exclude(kind="external").order_by("name").values_list("name", flat=True)
-        )
+        sites = Site.objects.taking_pages().order_by("name").values_list("name", flat=True)
         offer(self, "key", columns.items())
         offer(self, "required", columns.items())
         offer(self, "site", [("", "A new one"), *((name, name) for name in sites)])

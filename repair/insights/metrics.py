@@ -15,6 +15,7 @@ from jobs.models import (
     AlertKind,
     Dependency,
     Grain,
+    Job,
     Message,
     Pipeline,
     Presence,
@@ -23,7 +24,6 @@ from jobs.models import (
 )
 from jobs.sdk.codes import CATALOGUE
 from repair.insights import tallies
-from repair.queries import queue
 from repair.queries.counting import JobSet
 
 Samples = Mapping[Any, float]
@@ -43,7 +43,7 @@ def _jobs(names: Mapping[int, str]) -> Iterator[Metric]:
     states = {(names[p], s): found.get((p, s), 0) for p in names for s in State}
     yield _gauge("jobs", "Jobs in each state.", ["pipeline", "state"], states)
 
-    oldest = dict(queue.in_repair().values_list("pipeline").annotate(Min("stuck_at")))
+    oldest = dict(Job.objects.in_repair().values_list("pipeline").annotate(Min("stuck_at")))
     ages = {(names[p],): (now - oldest.get(p, now)).total_seconds() for p in names}
     yield _gauge("repair_oldest_seconds", "The longest stay in repair now.", ["pipeline"], ages)
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
 from jobs.engine import leases, presence
-from jobs.models import Dependency, Lease, Pipeline, Presence, Site, SiteStatus, WriteIntent
+from jobs.models import Dependency, Job, Lease, Pipeline, Presence, Site, SiteStatus, WriteIntent
 from jobs.models.job import CHANGED_SINCE_BACKUP
 from jobs.pipelines.bound import connector_for, current
 from jobs.pipelines.gates import APPROVAL, SENSITIVE
@@ -24,7 +24,6 @@ from jobs.sdk.registry import STEPS
 from jobs.sdk.secrets import redact
 from repair.alerts import outbox
 from repair.operations.promises import PROMISES
-from repair.queries import queue
 
 LITTLE_ROOM = 200_000_000
 NO_TLS = (
@@ -129,7 +128,7 @@ def _sites() -> Iterator[Finding]:
             yield Finding(
                 "fault", subject, f"{unhidden.url} is not hidden yet. {unhidden.hide_error}"
             )
-        differing = queue.in_repair().filter(pipeline__site=site, code=CHANGED_SINCE_BACKUP)
+        differing = Job.objects.in_repair().filter(pipeline__site=site, code=CHANGED_SINCE_BACKUP)
         if count := differing.count():
             yield Finding("warning", subject, f"Pages that differ from the backup: {count:,}.")
         if unsettled := old.filter(page__site=site).count():

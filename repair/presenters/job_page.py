@@ -86,7 +86,7 @@ def ownership_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         why_not = str(refusal)
     if wanted := wanted_path(job):
         with suppress(Refusal):
-            check_may_move(actor, job, wanted.page.jobs.latest("id"))
+            check_may_move(actor, job, wanted.page.jobs.newest())
             holder = wanted.page
     rule = binding_rule(actor, job)
     repairers = User.objects.filter(is_active=True, groups__name__in=ROLES_WITH[Ability.REPAIR])

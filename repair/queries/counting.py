@@ -9,13 +9,14 @@ from django.db import connection, transaction
 from django.db.models import Count, Q, QuerySet, Sum
 
 from jobs.models import Job, JobCount, job_count
+from jobs.models.job import JobQuerySet
 from jobs.models.states import IN_REPAIR
 from repair.queries import bookmarks
 
 
 @dataclass(frozen=True)
 class JobSet:
-    jobs: QuerySet[Job]
+    jobs: JobQuerySet
     counted: QuerySet[JobCount] | None
     """The same set in the table of counts. None once it was narrowed by what that table lacks."""
     all_have_failed: bool = False
@@ -26,7 +27,7 @@ class JobSet:
 
     @classmethod
     def in_repair(cls) -> "JobSet":
-        jobs = Job.objects.filter(stuck_at__isnull=False)
+        jobs = Job.objects.in_repair()
         return cls(jobs, JobCount.objects.filter(state__in=IN_REPAIR), all_have_failed=True)
 
     def filter(self, condition: Q, *, countable: bool = True) -> "JobSet":

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import Team, User
@@ -20,10 +20,6 @@ from repair.queries.counting import JobSet
 ORDER = ("-priority", "stuck_at", "id")
 REVIEW_ORDER = ("-priority", "id")
 UNASSIGNED = Q(claimed_by=None, owner=None, team=None)
-
-
-def in_repair() -> QuerySet[Job]:
-    return JobSet.in_repair().jobs
 
 
 def belonging_to(user: User | None) -> Q:
@@ -44,11 +40,6 @@ def reviewable_by(actor: Actor) -> Q:
             if not may_decide(actor, gate):
                 reviewable &= ~Q(pipeline=pipeline, step=gate.step_name)
     return reviewable
-
-
-def latest_of_their_pages(jobs: QuerySet[Job]) -> QuerySet[Job]:
-    """An earlier job is history, and would only bring its page in twice."""
-    return jobs.exclude(Exists(Job.objects.filter(page=OuterRef("page"), pk__gt=OuterRef("pk"))))
 
 
 @dataclass(frozen=True)
@@ -105,13 +96,13 @@ def page_list(actor: Actor) -> JobList:
     """Each page as its latest job, so that it is searched and selected like the other lists."""
     tabs = {name: (label, Q(page__visibility__in=of)) for name, (label, of) in PAGE_TABS.items()}
     tabs["outdated"] = ("Change waiting", CHANGE_WAITING)
-    of_pages = Job.objects.exclude(page__site__kind="external")
-    jobs = JobSet(latest_of_their_pages(of_pages), None)
+    of_pages = Job.objects.filter(page__site__in=Site.objects.taking_pages())
+    jobs = JobSet(of_pages.newest_of_their_pages(), None)
     return JobList(jobs, tabs, ["-page_id"], count_whole=_count_pages)
 
 
 def _count_pages() -> Counter[str]:
-    pages = Page.objects.filter(site__in=Site.objects.exclude(kind="external"))
+    pages = Page.objects.filter(site__in=Site.objects.taking_pages())
     found = Counter(dict(pages.values_list("visibility").annotate(n=Count("*"))))
     counts = {name: sum(found[each] for each in of) for name, (_, of) in PAGE_TABS.items()}
     return Counter(counts | {"outdated": Job.objects.filter(CHANGE_WAITING).count()})

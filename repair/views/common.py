@@ -6,7 +6,7 @@ from http import HTTPStatus
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 
-from jobs.errors import Conflict, NotAllowed, Refusal
+from jobs.errors import Refusal
 from jobs.models import Job
 from jobs.planning.plan import Plan
 
@@ -17,9 +17,7 @@ def plan_of(job_id: int) -> Plan:
 
 
 def status_after(refusal: Refusal | None) -> HTTPStatus:
-    if isinstance(refusal, Conflict | NotAllowed):
-        return HTTPStatus.CONFLICT if isinstance(refusal, Conflict) else HTTPStatus.FORBIDDEN
-    return HTTPStatus.OK if refusal is None else HTTPStatus.UNPROCESSABLE_ENTITY
+    return refusal.status if refusal else HTTPStatus.OK
 
 
 def csv_download(lines: Iterable[str], name: str) -> StreamingHttpResponse:

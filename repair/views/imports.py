@@ -11,7 +11,7 @@ from jobs.errors import Refusal
 from jobs.intake import limits
 from jobs.intake.corrections import write_sheet
 from jobs.intake.readers import READERS
-from jobs.models import Pipeline, Upload
+from jobs.models import Pipeline, Site, Upload
 from repair.actions.start_pipeline import start_pipeline
 from repair.batches.selection import Selection
 from repair.exports.spreadsheets import failing_rows
@@ -34,7 +34,7 @@ def index(request: HttpRequest, actor: Actor) -> HttpResponse:
         except Refusal as refused:
             refusal = refused
     uploads = Upload.objects.select_related("author", "pipeline")
-    pipelines = Pipeline.objects.filter(removed=False).exclude(site__kind="external")
+    pipelines = Pipeline.objects.filter(removed=False, site__in=Site.objects.taking_pages())
     context = {
         "slice": slice_of(uploads, ["-id"], request.GET.get("after", "")),
         "pipelines": pipelines.order_by("label"),

@@ -34,7 +34,7 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
     if request.method == "POST":
         actor.require(Ability.REPAIR)
         try:
-            job = _act(request, actor, page.jobs.latest("id"))
+            job = _act(request, actor, page.jobs.newest())
         except Refusal as refused:
             refusal = refused
         else:

@@ -126,9 +126,7 @@ def _monitoring(site: Site) -> dict[str, Any]:
         "to_recheck": sum(rows.filter(check_at__lte=timezone.now()).count() for rows in watched),
         "unchecked": sum(rows.count() for rows in unchecked),
         "unchecked_example": next((row for rows in unchecked for row in rows[:1]), None),
-        "faulty": Job.objects.filter(
-            page__site=site, rechecks=True, stuck_at__isnull=False
-        ).count(),
+        "faulty": Job.objects.in_repair().filter(page__site=site, rechecks=True).count(),
         "measured": Measurement.objects.filter(site=site).aggregate(until=Max("until"))["until"],
     }
 

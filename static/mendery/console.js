@@ -95,7 +95,7 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const { elt: sender, parameters } = detail.requestConfig;
   // Our own refusals come back as the same screen. Any other would swap the form for nothing.
-  if (detail.xhr.status === 403 && !isRefusal(detail.xhr)) detail.shouldSwap = false;
+  if ([403, 404].includes(detail.xhr.status) && !isRefusal(detail.xhr)) detail.shouldSwap = false;
   if (sender.dataset.draft && detail.xhr.status === 200 && parameters.do !== "try") {
     forgetDraft(sender, { onlyReason: SAVES_NO_FIELD.test(parameters.do) });
   }
@@ -112,7 +112,7 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (!trouble || "quiet" in detail.requestConfig.elt.dataset) return;
   if (status === 0) showTrouble("Mendery cannot be reached. What you typed is safe; try again in a moment.");
   else if (status === 403 && !isRefusal(detail.xhr)) showTrouble("That was not allowed. What you typed is safe; reload the page to see why.");
-  else if (status >= 400 && ![403, 409, 422].includes(status)) showTrouble("Something went wrong on the server. What you typed is safe; try again.");
+  else if (status >= 400 && ![409, 422].includes(status) && !isRefusal(detail.xhr)) showTrouble("Something went wrong on the server. What you typed is safe; try again.");
   else trouble.hidden = true;
 });
 

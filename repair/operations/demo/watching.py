@@ -35,4 +35,4 @@ def watch_the_site(editor: Actor, lead: Actor) -> None:
 
 
 def _job_at(path: str) -> Job:
-    return Job.objects.filter(page__site__name="demo-garden", page__path=path).latest("id")
+    return Job.objects.filter(page__site__name="demo-garden", page__path=path).newest()
