@@ -1,10 +1,11 @@
 from collections.abc import Iterable
-from typing import Any, Self, TypedDict
+from typing import Any, Self
 
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
+from typing_extensions import TypedDict
 
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.models import statements

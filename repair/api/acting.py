@@ -40,8 +40,8 @@ from repair.actions.undo import undo
 from repair.actions.waive import waive
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.reading import Proposed
-from repair.api.schemas import JobOut
 from repair.exports.as_json import job_detail
+from repair.exports.json_keys import JobOut
 from repair.queries.lookups import job_numbered, pipeline_named
 
 

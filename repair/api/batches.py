@@ -11,11 +11,12 @@ from jobs.models import Batch
 from repair.api.acting import Reasoned
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.reading import Paging, checked, paged
-from repair.api.schemas import BatchList, BatchOut, CauseList, ItemList
+from repair.api.schemas import BatchList, CauseList, ItemList
 from repair.batches.preview import preview_batch, preview_undo
 from repair.batches.report import HEADINGS, items_under
 from repair.batches.steer import cancel_batch, pause_batch, prefer, resume_batch, start_batch
 from repair.exports import as_json
+from repair.exports.json_keys import BatchOut
 from repair.queries.causes import causes_of
 from repair.queries.counting import JobSet
 from repair.queries.filters import JobFilter

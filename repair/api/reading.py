@@ -17,11 +17,13 @@ from jobs.planning.plan import Plan
 from jobs.values import Fields
 from repair.actions.overrides import with_edits
 from repair.api.base import Body, actor_of, api, replies
-from repair.api.schemas import CheckOut, EventList, JobList, JobOut
+from repair.api.schemas import CheckOut, EventList, JobList
 from repair.exports import as_json
+from repair.exports.json_keys import JobOut
 from repair.queries.filters import EventFilter, Filter, JobFilter
 from repair.queries.lookups import job_numbered
 from repair.queries.paging import PAGE_SIZE, Row, is_cursor, slice_of
+from repair.queries.queue import listed
 
 AnyFilter = TypeVar("AnyFilter", bound=Filter[Any])
 
@@ -62,7 +64,7 @@ class Proposed(Body):
 def list_jobs(request: HttpRequest, query: Query[JobQuery]) -> JsonResponse:
     """Oldest first. Pass `next` as `after` until it is null."""
     jobs = checked(JobFilter, query).narrow(Job.objects.all())
-    return paged(as_json.listed(jobs), query, as_json.job_summary)
+    return paged(listed(jobs), query, as_json.job_summary)
 
 
 @api.get("jobs/{int:job_id}", response=replies(JobOut), tags=["jobs"])

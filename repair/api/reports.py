@@ -7,8 +7,8 @@ from pydantic import Field
 
 from repair.actions.report import Fault, report
 from repair.api.base import Body, actor_of, api, replies
-from repair.api.schemas import JobSummary
 from repair.exports.as_json import job_summary
+from repair.exports.json_keys import JobSummary
 from repair.queries.lookups import pipeline_named
 
 

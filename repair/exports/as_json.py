@@ -1,8 +1,9 @@
 """Jobs and batches as scripts see them. The keys are part of the public interface."""
 
 from collections.abc import Iterator
+from datetime import date
 
-from django.db.models import QuerySet
+from django.db.models import Model
 
 from jobs.content.fields import is_internal
 from jobs.models import (
@@ -20,46 +21,38 @@ from jobs.models import (
 )
 from jobs.models.blob import unpack
 from jobs.planning.plan import Plan
-from jobs.values import Fields
 from repair.batches.report import Tally, heading_of
+from repair.exports import json_keys as keys
 from repair.queries.causes import Cause
 
 
-def listed(jobs: QuerySet[Job]) -> QuerySet[Job]:
-    """With all that a list shows of a job, and none of the large values."""
-    related = jobs.select_related(
-        "page", "pipeline", "task", "failure", "owner", "team", "claimed_by"
-    )
-    return related.defer("page__source", "pipeline__definition", "task__definition")
-
-
-def job_summary(job: Job) -> Fields:
+def job_summary(job: Job) -> keys.JobSummary:
     page = job.page
     return {
         "id": job.pk,
         "pipeline": job.pipeline.name,
-        "task": job.task and job.task.name,
+        "task": _name(job.task),
         "key": page.key,
         "title": page.title,
         "state": job.state,
         "stage": job.stage,
         "step": job.step or None,
         "priority": Priority(job.priority).name.lower(),
-        "owner": job.owner and job.owner.username,
-        "claimed_by": job.claimed_by and job.claimed_by.username,
+        "owner": _name(job.owner),
+        "claimed_by": _name(job.claimed_by),
         "version": job.version,
         "page": {"path": page.path or None, "url": page.url or None, "visibility": page.visibility},
-        "failure": job.failure and _failure(job.failure, job),
+        "failure": _failure(job.failure, job) if job.failure else None,
     }
 
 
-def job_detail(job: Job) -> Fields:
+def job_detail(job: Job) -> keys.JobOut:
     plan = Plan.load(job)
     return {
         **job_summary(job),
         "fields": {name: value for name, value in plan.fields().items() if not is_internal(name)},
         "overrides": {name: override.value for name, override in plan.overrides.items()},
-        "team": job.team and job.team.name,
+        "team": _name(job.team),
         "contract": plan.contract.model_dump(),
         "priority_reason": job.priority_reason,
         "content_stamp": plan.content_stamp(),
@@ -74,7 +67,7 @@ def job_detail(job: Job) -> Fields:
     }
 
 
-def _failure(failure: Failure, job: Job) -> Fields:
+def _failure(failure: Failure, job: Job) -> keys.FailureOut:
     return {
         "code": failure.code,
         "type": failure.type,
@@ -93,7 +86,7 @@ def _failure(failure: Failure, job: Job) -> Fields:
     }
 
 
-def _attempts(job: Job) -> Iterator[Fields]:
+def _attempts(job: Job) -> Iterator[keys.AttemptOut]:
     found = job.attempts.select_related("failure", "pipeline_version").order_by("id")
     attempts: list[Attempt] = list(found)
     values = iter(unpack(*(packed for a in attempts for packed in (a.input, a.output))))
@@ -111,11 +104,11 @@ def _attempts(job: Job) -> Iterator[Fields]:
             "pipeline_version": attempt.pipeline_version.number,
             "worker": attempt.worker,
             "started_at": attempt.started_at.isoformat(),
-            "finished_at": attempt.finished_at and attempt.finished_at.isoformat(),
+            "finished_at": _time(attempt.finished_at),
         }
 
 
-def _review(review: Review) -> Fields:
+def _review(review: Review) -> keys.ReviewOut:
     return {
         "gate": review.gate,
         "decision": review.decision,
@@ -126,7 +119,7 @@ def _review(review: Review) -> Fields:
     }
 
 
-def _finding(finding: Finding) -> Fields:
+def _finding(finding: Finding) -> keys.FindingOut:
     return {
         "code": finding.code,
         "messages": [each["message"] for each in finding.problems],
@@ -135,23 +128,32 @@ def _finding(finding: Finding) -> Fields:
     }
 
 
-def _measurement(measured: Measurement) -> Fields:
+def _measurement(measured: Measurement) -> keys.MeasurementOut:
     return {
-        "since": measured.since and measured.since.isoformat(),
+        "since": _time(measured.since),
         "until": measured.until.isoformat(),
-        **{name: getattr(measured, name) for name in ("url", "clicks", "impressions", "position")},
+        "url": measured.url,
+        "clicks": measured.clicks,
+        "impressions": measured.impressions,
+        "position": measured.position,
     }
 
 
-def _suggestion(suggestion: ModelSuggestion) -> Fields:
+def _suggestion(suggestion: ModelSuggestion) -> keys.SuggestionOut:
     return {
-        **{name: getattr(suggestion, name) for name in ("id", "ask", "values", "terms", "usage")},
-        **{name: getattr(suggestion, name) or None for name in ("text", "error", "taken_by")},
+        "id": suggestion.pk,
+        "ask": suggestion.ask,
+        "values": suggestion.values,
+        "terms": suggestion.terms,
+        "usage": suggestion.usage,
+        "text": suggestion.text or None,
+        "error": suggestion.error or None,
+        "taken_by": suggestion.taken_by or None,
         "answered": suggestion.answered_at is not None,
     }
 
 
-def event_json(event: Event) -> Fields:
+def event_json(event: Event) -> keys.EventOut:
     return {
         "id": event.pk,
         "job": event.job_id,
@@ -167,7 +169,7 @@ def event_json(event: Event) -> Fields:
     }
 
 
-def cause_json(cause: Cause) -> Fields:
+def cause_json(cause: Cause) -> keys.CauseOut:
     return {
         "pipeline": cause.pipeline.name,
         "cause": cause.key,
@@ -182,8 +184,7 @@ def cause_json(cause: Cause) -> Fields:
     }
 
 
-def batch_json(batch: Batch) -> Fields:
-    times = {name: getattr(batch, name) for name in ("created_at", "started_at", "ended_at")}
+def batch_json(batch: Batch) -> keys.BatchOut:
     return {
         "id": batch.pk,
         "action": batch.action,
@@ -195,11 +196,13 @@ def batch_json(batch: Batch) -> Fields:
         "per_day": batch.per_day,
         "total": batch.total,
         "counts": Tally.of(batch).counts,
-        **{name: moment and moment.isoformat() for name, moment in times.items()},
+        "created_at": batch.created_at.isoformat(),
+        "started_at": _time(batch.started_at),
+        "ended_at": _time(batch.ended_at),
     }
 
 
-def item_json(item: BatchItem) -> Fields:
+def item_json(item: BatchItem) -> keys.ItemOut:
     return {
         "job": item.job_id,
         "key": item.job.page.key,
@@ -210,3 +213,11 @@ def item_json(item: BatchItem) -> Fields:
         "path": item.path or None,
         "changes": item.changes or [],
     }
+
+
+def _name(named: Model | None) -> str | None:
+    return str(named) if named else None
+
+
+def _time(moment: date | None) -> str | None:
+    return moment.isoformat() if moment else None

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from jobs.models import Job, Stage
-from repair.exports.as_json import listed
 from repair.queries.counting import JobSet
+from repair.queries.queue import listed
 
 CARDS = 4
 LANES = {

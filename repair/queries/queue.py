@@ -22,6 +22,14 @@ REVIEW_ORDER = ("-priority", "id")
 UNASSIGNED = Q(claimed_by=None, owner=None, team=None)
 
 
+def listed(jobs: QuerySet[Job]) -> QuerySet[Job]:
+    """With all that a list shows of a job, and none of the large values."""
+    related = jobs.select_related(
+        "page", "pipeline", "task", "failure", "owner", "team", "claimed_by"
+    )
+    return related.defer("page__source", "pipeline__definition", "task__definition")
+
+
 def belonging_to(user: User | None) -> Q:
     theirs = Q(owner=user) | Q(owner=None, team__in=Team.objects.filter(members=user))
     return Q(claimed_by=user) | Q(theirs, claimed_by=None)

@@ -15,12 +15,11 @@ from jobs.pipelines.bound import step_label
 from jobs.sdk.codes import look_up
 from jobs.sdk.registry import STEPS
 from repair.batches.selection import launches
-from repair.exports.as_json import listed
 from repair.presenters.status import STATUSES
 from repair.queries.causes import causes_of
 from repair.queries.filters import JobFilter
 from repair.queries.paging import slice_of
-from repair.queries.queue import LISTS
+from repair.queries.queue import LISTS, listed
 from repair.views.guards import requires
 
 

@@ -4,10 +4,11 @@ from typing import Any
 
 from jobs.models import Job, State
 from jobs.values import clean_text
-from repair.exports.as_json import job_summary, listed
+from repair.exports.as_json import job_summary
 from repair.management.base import MenderyCommand, add_json
 from repair.queries.lookups import pipeline_named
 from repair.queries.paging import in_chunks
+from repair.queries.queue import listed
 
 
 class Command(MenderyCommand):
