@@ -84,9 +84,16 @@ def _check_usage(command: BaseCommand, name: str, arguments: tuple[str, ...]) ->
 
 
 def _usage(offered: dict[str, str]) -> str:
-    lines = ["usage: mendery COMMAND [options]", ""]
-    for name, app in sorted(offered.items()):
-        lines.append(
-            f"  {name:<15} {load_command_class(app, name).help.split('. ')[0].rstrip('.')}"
-        )
+    """List the commands by subject, each with the first sentence of its help."""
+    from repair.management.base import Subject  # It imports models, so not before setup.
+
+    commands = {name: load_command_class(app, name) for name, app in sorted(offered.items())}
+    lines = ["usage: mendery COMMAND [options]"]
+    for subject in Subject:
+        lines += ["", subject.value]
+        lines += [
+            f"  {name:<15} {command.help.split('. ')[0].rstrip('.')}"
+            for name, command in commands.items()
+            if getattr(command, "subject", Subject.UPKEEP) is subject
+        ]
     return "\n".join([*lines, "", "For a command's options: mendery COMMAND --help", ""])

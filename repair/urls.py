@@ -2,9 +2,9 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from jobs.accounts.roles import Ability
 from repair.actions.claim import claim
 from repair.actions.comment import comment
+from repair.actions.declaration import JobAction
 from repair.actions.hand_over import hand_over
 from repair.actions.release import release
 from repair.actions.revise import revise
@@ -29,6 +29,8 @@ from repair.views import (
     suggestions,
 )
 
+SMALL_FORMS: list[JobAction[...]] = [claim, release, hand_over, take_over, revise, comment]
+
 urlpatterns = [
     path("", lists.queue, name="queue"),
     path("causes/", lists.causes, name="causes"),
@@ -43,17 +45,7 @@ urlpatterns = [
     path("jobs/<int:job_id>/", job.show, name="job"),
     path("jobs/<int:job_id>/status/", job.status, name="job_status"),
     path("jobs/<int:job_id>/plan/", job.plan, name="job_plan"),
-    *(
-        path(f"jobs/<int:job_id>/{name}/", view, name=f"job_{name.replace('-', '_')}")
-        for name, view in [
-            ("claim", small_forms.view_of(claim, Ability.REPAIR)),
-            ("release", small_forms.view_of(release, Ability.REPAIR)),
-            ("hand-over", small_forms.view_of(hand_over, Ability.REPAIR, "to", "reason")),
-            ("take-over", small_forms.view_of(take_over, Ability.MANAGE, "reason")),
-            ("revise", small_forms.view_of(revise, Ability.REPAIR, "reason", "task")),
-            ("comment", small_forms.view_of(comment, Ability.CONTRIBUTE, "text")),
-        ]
-    ),
+    *map(small_forms.path_for, SMALL_FORMS),
     path("jobs/<int:job_id>/contract/", contract.edit, name="job_contract"),
     path("jobs/<int:job_id>/evidence/", contract.attach, name="job_attach"),
     path("jobs/<int:job_id>/suggestions/", suggestions.show, name="job_suggestions"),

@@ -103,6 +103,11 @@ class Action(models.TextChoices):
     BACKUP_RESTORED = "backup_restored", "restored a backup"
 
 
+def action_choices() -> Iterable[tuple[str, object]]:
+    """Give the choices through a function, so that a new action needs no migration."""
+    return Action.choices
+
+
 class Change(TypedDict):
     field: str
     old: Value
@@ -121,7 +126,7 @@ class Event(models.Model):
     """One line of the audit log. The database refuses to change or delete it."""
 
     at = models.DateTimeField(default=timezone.now)
-    action = models.CharField(max_length=40, choices=Action)
+    action = models.CharField(max_length=40, choices=action_choices)
     actor = models.CharField(max_length=150, help_text="The name at the time.")
     user = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False

@@ -1,5 +1,3 @@
-from django.db import transaction
-
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.drafting.questions import askable
@@ -7,12 +5,12 @@ from jobs.engine.locks import lock_job
 from jobs.errors import Refusal
 from jobs.models import Action, Ask, Event, Job
 from jobs.planning.plan import Plan
+from repair.actions.declaration import job_action
 
 
-@transaction.atomic
-def ask_model(actor: Actor, job: Job, *, ask: str) -> Job:
+@job_action(Ability.CONTRIBUTE, Action.MODEL_ASKED, route="suggestions")
+def ask_model(actor: Actor, job: Job, *, ask: Ask) -> Job:
     """Ask the pipeline's model for a suggestion. It appears on the job, and changes nothing."""
-    actor.require(Ability.CONTRIBUTE)
     job = lock_job(job)
     plan = Plan.load(job)
     if plan.pipeline.definition.model is None:

@@ -12,15 +12,13 @@ from jobs.errors import Conflict, Refusal
 from jobs.models import Action, Event, Job
 from jobs.policy.routing import check_may_repair
 from jobs.values import clean_text
+from repair.actions.declaration import job_actions
 
 REASON_LENGTH = 2000
-RAISE_THE_VERSION = (
-    *(Action.EDITED, Action.RERUN, Action.SOURCE_CHANGED),
-    *(Action.PAUSED, Action.RESUMED, Action.ABANDONED),
-    *(Action.ACCEPTED, Action.BLOCKED, Action.UNBLOCKED, Action.CONTRACT_CHANGED),
-    *(Action.APPROVED, Action.CHANGES_REQUESTED, Action.REJECTED, Action.WAIVED, Action.URL_TAKEN),
-    *(Action.UNLISTED, Action.WITHDRAWN, Action.RESTORED, Action.OVERWRITE_CHOSEN, Action.ADOPTED),
-    *(Action.REPORTED, Action.DISMISSED),
+# These raise a job's version too, but are no declared action's own event.
+ALSO_RAISE_THE_VERSION = (
+    *(Action.APPROVED, Action.CHANGES_REQUESTED, Action.REJECTED),
+    *(Action.SOURCE_CHANGED, Action.REPORTED, Action.ADOPTED),
 )
 
 
@@ -28,7 +26,8 @@ class Stale(Conflict):
     """Someone changed the job after the actor loaded it."""
 
     def __init__(self, job: Job) -> None:
-        edits = job.events.filter(action__in=RAISE_THE_VERSION, automatic=False)
+        declared = (each.event for each in job_actions().values() if each.raises_version)
+        edits = job.events.filter(action__in=[*declared, *ALSO_RAISE_THE_VERSION], automatic=False)
         self.event: Event | None = edits.order_by("id").last()
         what = self.event or "Someone changed the job"
         super().__init__(f"{what} while you had it open, so nothing of yours was saved.")

@@ -1,12 +1,24 @@
 from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job, State
 from repair.actions.base import changing, checked_reason
+from repair.actions.declaration import Button, Reason, Version, job_action
 
 
-def block(actor: Actor, job: Job, *, reason: str, version: int | None = None) -> Job:
-    """A pause that shows on the board, and that no re-run lifts."""
+@job_action(
+    Ability.REPAIR,
+    Action.BLOCKED,
+    raises_version=True,
+    button=Button(
+        "Block",
+        "Mark it on the board as held up by something else.",
+        when=lambda job: not job.blocked,
+    ),
+)
+def block(actor: Actor, job: Job, *, reason: Reason, version: Version = None) -> Job:
+    """Block a job until someone unblocks it. That shows on the board, and no re-run lifts it."""
     with changing(job, actor, version) as job:
         if job.blocked:
             raise Refusal("This job is blocked already.")

@@ -1,12 +1,20 @@
 from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
 from jobs.engine.transitions import store
 from jobs.errors import Refusal
-from jobs.models import Job
+from jobs.models import Action, Job
 from jobs.monitoring import findings
 from repair.actions.base import changing, checked_reason
+from repair.actions.declaration import Reason, Version, job_action
 
 
-def dismiss(actor: Actor, job: Job, *, code: str, reason: str, version: int | None = None) -> Job:
+@job_action(
+    Ability.REPAIR,
+    Action.DISMISSED,
+    raises_version=True,
+    said="The finding stays quiet until it changes.",
+)
+def dismiss(actor: Actor, job: Job, *, code: str, reason: Reason, version: Version = None) -> Job:
     """Keep a finding quiet until it changes. A job that had nothing else to do is closed."""
     with changing(job, actor, version) as job:
         reason = checked_reason(reason)

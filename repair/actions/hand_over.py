@@ -1,4 +1,6 @@
-from django.db import transaction
+from typing import Annotated
+
+from pydantic import Field
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
@@ -8,11 +10,19 @@ from jobs.errors import NotAllowed, Refusal
 from jobs.models import Action, Job
 from jobs.policy.routing import check_may_repair
 from repair.actions.base import check_claim, check_open, checked_reason
+from repair.actions.declaration import Reason, job_action
 from repair.queries.lookups import user_named
 
 
-@transaction.atomic
-def hand_over(actor: Actor, job: Job, *, to: str, reason: str) -> Job:
+@job_action(Ability.REPAIR, Action.HANDED_OVER)
+def hand_over(
+    actor: Actor,
+    job: Job,
+    *,
+    to: Annotated[str, Field(description="their user name")],
+    reason: Reason,
+) -> Job:
+    """Hand a job to a colleague."""
     job = lock_job(job)
     check_may_repair(actor, job)
     check_open(job)

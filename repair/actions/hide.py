@@ -1,9 +1,9 @@
 """Unlisting and withdrawing a page, and restoring it."""
 
-from django.db import transaction
 from django.utils import timezone
 
 from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
 from jobs.content.fields import VISIBILITY
 from jobs.engine.locks import lock_newest_job
 from jobs.engine.transitions import recorded
@@ -16,27 +16,74 @@ from jobs.policy.routing import check_may_edit, check_may_repair
 from jobs.publishing import sitemaps
 from jobs.publishing.writes import asked_visibility
 from repair.actions.base import check_claim, checked_reason
+from repair.actions.declaration import Button, Reason, job_action
 from repair.actions.repair import repair
 from repair.actions.revise import revise
 
 
-def unlist(actor: Actor, job: Job, *, reason: str) -> Job:
-    """Keep the page live, but out of search engines and the sitemap."""
+def _can_be_unlisted(job: Job) -> bool:
+    listed = job.page.visibility == Visibility.PUBLISHED and not job.page.hide_at
+    return listed and current(job.pipeline).site.can_unlist
+
+
+def _can_be_withdrawn(job: Job) -> bool:
+    page = job.page
+    return page.is_live and not (page.hide_at and asked_visibility(page) == Visibility.WITHDRAWN)
+
+
+def _is_hidden(job: Job) -> bool:
+    return job.page.visibility == Visibility.WITHDRAWN or bool(asked_visibility(job.page))
+
+
+@job_action(
+    Ability.REPAIR,
+    Action.UNLISTED,
+    raises_version=True,
+    button=Button(
+        "Unlist",
+        "It stays live, but leaves the sitemap and tells search engines not to index it.",
+        when=_can_be_unlisted,
+        screen="page",
+    ),
+)
+def unlist(actor: Actor, job: Job, *, reason: Reason) -> Job:
+    """Keep a job's page live, but out of search engines and the sitemap."""
     return _hide(actor, job, Visibility.UNLISTED, reason)
 
 
-def withdraw(actor: Actor, job: Job, *, reason: str) -> Job:
-    """Take the page off its site. It keeps its URL, and can be restored."""
+@job_action(
+    Ability.REPAIR,
+    Action.WITHDRAWN,
+    raises_version=True,
+    button=Button(
+        "Withdraw",
+        "It is taken off the site, ahead of any open job. It keeps its URL, and can be restored.",
+        when=_can_be_withdrawn,
+        screen="page",
+    ),
+)
+def withdraw(actor: Actor, job: Job, *, reason: Reason) -> Job:
+    """Take a job's page off its site. It keeps its URL, and can be restored."""
     return _hide(actor, job, Visibility.WITHDRAWN, reason)
 
 
-@transaction.atomic
-def restore(actor: Actor, job: Job, *, reason: str) -> Job:
-    """The page goes back through its checks and gates, in its open job or a new one."""
+@job_action(
+    Ability.REPAIR,
+    Action.RESTORED,
+    raises_version=True,
+    button=Button(
+        "Restore",
+        "Its latest content goes through its checks and gates, and is published.",
+        when=_is_hidden,
+        screen="page",
+    ),
+)
+def restore(actor: Actor, job: Job, *, reason: Reason) -> Job:
+    """Restore a page that was unlisted or withdrawn. It goes back through its checks and gates."""
     job = latest_job(actor, job)
     page, reason = job.page, checked_reason(reason)
     override = page.overrides.filter(field=VISIBILITY).first()
-    if override is None and page.visibility != Visibility.WITHDRAWN:
+    if not _is_hidden(job):
         raise Refusal("Nobody has unlisted or withdrawn this page.")
     stays_paused = job.state == State.PAUSED
     job = job if job.is_open else revise(actor, job, reason=reason)
@@ -92,7 +139,6 @@ def undo_restoring(actor: Actor, job: Job, reason: str) -> None:
         record_visibility(actor, job.page, Visibility(job.page.visibility), reason)
 
 
-@transaction.atomic
 def _hide(actor: Actor, job: Job, visibility: Visibility, reason: str) -> Job:
     """It goes ahead of an open job, whoever has claimed that."""
     job = latest_job(actor, job)

@@ -1,15 +1,15 @@
-from django.db import transaction
-
 from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
 from jobs.engine.locks import lock_job
 from jobs.errors import Refusal
-from jobs.models import Job, Page
+from jobs.models import Action, Job, Page
 from jobs.pipelines.bound import current
 from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_repair
 from jobs.publishing import targets
 from jobs.publishing.free_paths import free_path
 from jobs.values import as_text
+from repair.actions.declaration import Reason, Version, job_action
 from repair.actions.repair import repair
 
 
@@ -21,8 +21,8 @@ def original_of(job: Job) -> Page | None:
     return targets.indexable().filter(pk__in=ids).first() if can_say_so else None
 
 
-@transaction.atomic
-def make_canonical(actor: Actor, job: Job, *, reason: str, version: int | None = None) -> Job:
+@job_action(Ability.REPAIR, Action.EDITED, raises_version=True)
+def make_canonical(actor: Actor, job: Job, *, reason: Reason, version: Version = None) -> Job:
     """Publish a duplicate unlisted, naming the original. If need be, it gets a free URL."""
     job = lock_job(job)
     check_may_repair(actor, job)

@@ -5,6 +5,7 @@ from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.models import Action, Event, Job, Site
 from jobs.publishing import schedule
+from repair.actions.declaration import job_action
 
 
 @transaction.atomic
@@ -15,10 +16,9 @@ def recheck_site(actor: Actor, site: Site) -> int:
     return schedule.make_due(site)
 
 
-@transaction.atomic
+@job_action(Ability.REPAIR, Action.RECHECK_ASKED, name="recheck", route="recheck")
 def recheck_page(actor: Actor, job: Job) -> Job:
     """Have the job's page rechecked now."""
-    actor.require(Ability.REPAIR)
     if not schedule.make_due(job.page.site, job.page):
         raise Refusal("This page is not live.")
     Event.log(Action.RECHECK_ASKED, actor, job=job)

@@ -1,17 +1,15 @@
-from django.db import transaction
-
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.engine.claims import pass_claim
 from jobs.engine.locks import lock_job
 from jobs.models import Action, Job
 from repair.actions.base import check_claim
+from repair.actions.declaration import job_action
 
 
-@transaction.atomic
+@job_action(Ability.REPAIR, Action.RELEASED)
 def release(actor: Actor, job: Job) -> Job:
-    """Give up one's own claim or, as a lead, anyone's."""
-    actor.require(Ability.REPAIR)
+    """Release one's own claim on a job or, as a lead, anyone's."""
     job = lock_job(job)
     if not actor.can(Ability.MANAGE):
         check_claim(job, actor)

@@ -1,6 +1,7 @@
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
 from jobs.engine import dispatch
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
@@ -11,18 +12,20 @@ from jobs.policy.routing import check_may_edit
 from jobs.policy.stage import stage_of_writing
 from jobs.values import Fields
 from repair.actions.base import changing, check_may_run, checked_reason
+from repair.actions.declaration import Reason, Version, job_action
 from repair.actions.overrides import save_overrides
 
 
+@job_action(Ability.REPAIR, Action.RERUN, raises_version=True, route="")
 def repair(
     actor: Actor,
     job: Job,
     *,
-    reason: str,
+    reason: Reason,
     values: Fields | None = None,
-    resets: Collection[str] = (),
+    resets: Sequence[str] = (),
     rerun: Scope | None = Scope.ONWARD,
-    version: int | None = None,
+    version: Version = None,
 ) -> Job:
     """Override fields, drop overrides, and begin a new run: any or all of the three."""
     with changing(job, actor, version) as job:

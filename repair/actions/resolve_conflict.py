@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from django.db import transaction
-
 from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
 from jobs.content.paths import path_key
 from jobs.engine.locks import lock_job
 from jobs.errors import Refusal
@@ -17,6 +16,7 @@ from jobs.publishing.adoption import check_is_free, fields_of, take_as_live
 from jobs.sdk import Post, PostStatus
 from repair.actions.abandon import abandon
 from repair.actions.base import REASON_LENGTH, changing, checked_reason
+from repair.actions.declaration import Reason, Version, job_action
 from repair.actions.hide import clear_visibility, record_visibility
 from repair.actions.repair import repair
 
@@ -50,11 +50,11 @@ class RemoteConflict:
         ]
 
 
-@transaction.atomic
+@job_action(Ability.REPAIR, Action.OVERWRITE_CHOSEN, raises_version=True, name="resolve")
 def resolve_conflict(
-    actor: Actor, job: Job, *, choice: str, reason: str, version: int | None = None
+    actor: Actor, job: Job, *, choice: Choice, reason: Reason, version: Version = None
 ) -> Job:
-    """`keep` theirs and close the job, `overwrite` theirs, or `adopt` it as the page's content."""
+    """Keep, overwrite or adopt the post that is in a job's way. Keeping it closes the job."""
     with changing(job, actor, version) as job:
         reason, conflict = checked_reason(reason), RemoteConflict.of(job)
         if conflict is None:

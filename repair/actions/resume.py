@@ -1,12 +1,16 @@
 from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
 from jobs.engine import dispatch
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job, State
 from repair.actions.base import changing, check_may_run, checked_reason
+from repair.actions.declaration import Reason, Version, job_action
 
 
-def resume(actor: Actor, job: Job, *, reason: str, version: int | None = None) -> Job:
+@job_action(Ability.REPAIR, Action.RESUMED, raises_version=True)
+def resume(actor: Actor, job: Job, *, reason: Reason, version: Version = None) -> Job:
+    """Let a paused job go on."""
     with changing(job, actor, version) as job:
         if job.state != State.PAUSED:
             raise Refusal("This job is not paused.")

@@ -1,21 +1,31 @@
 from collections.abc import Sequence
+from typing import Annotated
 
-from django.db import transaction
+from pydantic import Field
 
 from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
 from jobs.engine.locks import lock_job
 from jobs.engine.opening import give_task, new_job, open_for_editing, tasks_of
 from jobs.errors import Refusal, did_you_mean
-from jobs.models import Job
+from jobs.models import Action, Job
 from jobs.policy.routing import check_may_repair
 from repair.actions.base import checked_reason
+from repair.actions.declaration import INTERNAL, Reason, job_action
 
 
-@transaction.atomic
-def revise(actor: Actor, job: Job, *, reason: str, redo: Sequence[str] = (), task: str = "") -> Job:
-    """Open a new job on a closed job's page, paused so that a person can edit it first.
+@job_action(Ability.REPAIR, Action.REVISED)
+def revise(
+    actor: Actor,
+    job: Job,
+    *,
+    reason: Reason,
+    redo: Annotated[Sequence[str], INTERNAL] = (),
+    task: Annotated[str, Field(description="one of the site's tasks")] = "",
+) -> Job:
+    """Open a new job on the page of a closed one, paused so that a person can edit it first.
 
-    It runs the steps in `redo` even if they are fresh. `task` names one of the site's tasks.
+    It runs the steps in `redo` even if they are fresh.
     """
     page = lock_job(job).page
     last = page.jobs.newest()

@@ -1,7 +1,7 @@
-from django.db import transaction
 from django.db.models import QuerySet
 
 from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
 from jobs.content.rendering import TEXT_FIELDS
 from jobs.engine.locks import lock_newest_job
 from jobs.errors import Refusal
@@ -12,15 +12,17 @@ from jobs.policy.routing import check_may_repair
 from jobs.publishing import revisions
 from jobs.values import as_text
 from repair.actions.base import checked_reason
+from repair.actions.declaration import Reason, job_action
 from repair.actions.repair import repair
 from repair.actions.revise import revise
 
 
-@transaction.atomic
-def roll_back(actor: Actor, job: Job, *, reason: str, revision: int | None = None) -> Job:
-    """Make an earlier revision's fields the page's overrides, and run an ordinary job on them.
+@job_action(Ability.REPAIR, Action.ROLLED_BACK, raises_version=True)
+def roll_back(actor: Actor, job: Job, *, reason: Reason, revision: int | None = None) -> Job:
+    """Roll a job's page back to an earlier revision.
 
-    Without a number, it is the last that was live with other fields than today's.
+    Its fields become the page's overrides, and an ordinary job runs on them. Without a number, it
+    is the last that was live with other fields than today's.
     """
     job = lock_newest_job(job.page_id)
     check_may_repair(actor, job)

@@ -1,4 +1,9 @@
+from typing import Annotated
+
+from pydantic import Field
+
 from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
 from jobs.engine import dispatch
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
@@ -7,13 +12,21 @@ from jobs.models.history import sign
 from jobs.values import Fields
 from repair.actions.base import changing, checked_reason
 from repair.actions.contract_changes import apply_terms
+from repair.actions.declaration import Reason, Version, job_action
 
 DECIDE_WHAT_IT_WAITS_FOR = {"gates", "references", "publish_after", "link_targets"}
 
 
+@job_action(Ability.REPAIR, Action.CONTRACT_CHANGED, raises_version=True, route="contract")
 def set_contract(
-    actor: Actor, job: Job, terms: Fields, *, reason: str, version: int | None = None
+    actor: Actor,
+    job: Job,
+    terms: Annotated[Fields, Field(description='such as {"goal": "..."}')],
+    *,
+    reason: Reason,
+    version: Version = None,
 ) -> Job:
+    """Change terms of a job's contract."""
     with changing(job, actor, version) as job:
         reason = checked_reason(reason)
         changes = apply_terms(actor, job, terms)

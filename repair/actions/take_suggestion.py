@@ -1,31 +1,37 @@
-from django.db import transaction
+from typing import Annotated
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.engine.locks import lock_job
 from jobs.errors import NotFound, Refusal
-from jobs.models import Job, Page
+from jobs.models import Action, Job, Page
 from jobs.values import Fields
 from repair.actions.base import checked_reason
+from repair.actions.declaration import INTERNAL, Reason, Version, job_action
 from repair.actions.repair import repair
 from repair.actions.set_contract import set_contract
 
 
-@transaction.atomic
+@job_action(
+    Ability.REPAIR,
+    Action.EDITED,
+    raises_version=True,
+    name="take",
+    said="The suggestion is saved as your edit. Re-run the job when you are ready.",
+)
 def take_suggestion(
     actor: Actor,
     job: Job,
     *,
     suggestion: int,
-    reason: str,
-    values: Fields | None = None,
-    version: int | None = None,
+    reason: Reason,
+    values: Annotated[Fields | None, INTERNAL] = None,
+    version: Version = None,
 ) -> Job:
     """Save what a model suggested as the actor's own edit, under the rules of any other.
 
     `values` are other fields to save with it.
     """
-    actor.require(Ability.REPAIR)
     job = lock_job(job)
     taken = job.suggestions.filter(pk=suggestion).first()
     if taken is None:

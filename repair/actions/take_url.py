@@ -1,5 +1,3 @@
-from django.db import transaction
-
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.engine.locks import lock_page
@@ -11,6 +9,7 @@ from jobs.policy.routing import check_may_edit, check_may_repair
 from jobs.publishing import reservations
 from jobs.publishing.free_paths import free_path
 from repair.actions.base import REASON_LENGTH, changing, checked_reason
+from repair.actions.declaration import Reason, Version, job_action
 from repair.actions.repair import repair
 from repair.actions.revise import revise
 
@@ -39,11 +38,16 @@ def check_may_move(actor: Actor, job: Job, holder: Job) -> None:
         )
 
 
-@transaction.atomic
-def take_url(actor: Actor, job: Job, *, reason: str, version: int | None = None) -> Job:
-    """Move the page that holds this job's URL to a free one, through its own checks and gates.
+@job_action(
+    Ability.REPAIR,
+    Action.URL_TAKEN,
+    raises_version=True,
+    said="This job runs again as soon as the other page has let go of the URL.",
+)
+def take_url(actor: Actor, job: Job, *, reason: Reason, version: Version = None) -> Job:
+    """Give a job the URL that it wants, and move the page that has it to a free one.
 
-    This job gets the path, and runs again, once the other page has let go of it.
+    That page goes through its own checks and gates. This job runs again once it has let go.
     """
     check_may_repair(actor, job)
     seen = wanted_path(job)

@@ -1,13 +1,21 @@
 from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
 from jobs.engine import dispatch
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job
 from repair.actions.base import changing, checked_reason
+from repair.actions.declaration import Button, Reason, Version, job_action
 
 
-def unblock(actor: Actor, job: Job, *, reason: str, version: int | None = None) -> Job:
-    """A job that was proposed or being written goes back to that; any other runs on."""
+@job_action(
+    Ability.REPAIR,
+    Action.UNBLOCKED,
+    raises_version=True,
+    button=Button("Unblock", when=lambda job: job.blocked),
+)
+def unblock(actor: Actor, job: Job, *, reason: Reason, version: Version = None) -> Job:
+    """Let a blocked job go on. One that was proposed or being written goes back to that."""
     with changing(job, actor, version) as job:
         if not job.blocked:
             raise Refusal("This job is not blocked.")

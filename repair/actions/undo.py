@@ -1,17 +1,28 @@
-from django.db import transaction
+from typing import Annotated
+
+from pydantic import Field
 
 from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
 from jobs.engine.locks import lock_job
 from jobs.errors import Refusal
 from jobs.models import Action, Event, Job
 from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_repair
+from repair.actions.declaration import Reason, Version, job_action
 from repair.actions.repair import repair
 
 
-@transaction.atomic
-def undo(actor: Actor, job: Job, *, event: int, reason: str, version: int | None = None) -> Job:
-    """Put the fields of one edit back as they were, by a new edit. It may be an earlier job's."""
+@job_action(Ability.REPAIR, Action.EDITED, raises_version=True, said="The edit is undone.")
+def undo(
+    actor: Actor,
+    job: Job,
+    *,
+    event: Annotated[int, Field(description="the id of the edit, from the job's events")],
+    reason: Reason,
+    version: Version = None,
+) -> Job:
+    """Undo an edit, by a new one. It may be an earlier job's."""
     job = lock_job(job)
     check_may_repair(actor, job)
     edit = Event.objects.filter(pk=event, action=Action.EDITED, job__page=job.page).first()

@@ -1,4 +1,5 @@
 from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
 from jobs.content import checks
 from jobs.engine import dispatch
 from jobs.engine.preview import preview
@@ -10,12 +11,14 @@ from jobs.models.history import sign
 from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_edit
 from repair.actions.base import changing, check_may_run, checked_reason
+from repair.actions.declaration import Reason, Version, job_action
 
 
+@job_action(Ability.REPAIR, Action.WAIVED, raises_version=True)
 def waive(
-    actor: Actor, job: Job, *, code: str, field: str, reason: str, version: int | None = None
+    actor: Actor, job: Job, *, code: str, field: str, reason: Reason, version: Version = None
 ) -> Job:
-    """Let this job past one check on one field, for as long as the value stays as it is."""
+    """Let a job past one check on one field, for as long as the value stays as it is."""
     with changing(job, actor, version) as job:
         reason, plan = checked_reason(reason), Plan.load(job)
         check_may_run(job)

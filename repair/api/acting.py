@@ -7,37 +7,14 @@ from django.http import HttpRequest, JsonResponse
 from pydantic import Base64Bytes
 
 from jobs.errors import NotFound
-from jobs.models import Ask, Decision, Job, Scope
-from repair.actions.abandon import abandon
-from repair.actions.accept import accept
-from repair.actions.ask_model import ask_model
+from jobs.models import Decision, Job, Scope
 from repair.actions.attach import attach
-from repair.actions.block import block
-from repair.actions.claim import claim
 from repair.actions.claim_next import claim_next
-from repair.actions.comment import comment
-from repair.actions.dismiss import dismiss
-from repair.actions.hand_over import hand_over
-from repair.actions.hide import restore, unlist, withdraw
-from repair.actions.make_canonical import make_canonical
-from repair.actions.pause import pause
+from repair.actions.declaration import JobAction, job_actions
 from repair.actions.propose import propose
-from repair.actions.recheck import recheck_page
-from repair.actions.release import release
 from repair.actions.repair import repair
-from repair.actions.resolve_conflict import Choice, resolve_conflict
-from repair.actions.resume import resume
 from repair.actions.review import Suggestion, review
-from repair.actions.revise import revise
-from repair.actions.roll_back import roll_back
-from repair.actions.set_contract import set_contract
 from repair.actions.submit import submit
-from repair.actions.take_over import take_over
-from repair.actions.take_suggestion import take_suggestion
-from repair.actions.take_url import take_url
-from repair.actions.unblock import unblock
-from repair.actions.undo import undo
-from repair.actions.waive import waive
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.reading import Proposed
 from repair.exports.as_json import job_detail
@@ -67,51 +44,6 @@ class Proposal(Body):
 
 class Repair(Versioned, Proposed):
     rerun: Scope | None = Scope.ONWARD
-
-
-class Terms(Versioned):
-    terms: dict[str, Any]
-
-
-class Waiver(Versioned):
-    code: str
-    field: str
-
-
-class Undo(Versioned):
-    event: int
-
-
-class Resolution(Versioned):
-    choice: Choice
-
-
-class RollBack(Reasoned):
-    revision: int | None = None
-
-
-class Revision(Reasoned):
-    task: str = ""
-
-
-class Dismissal(Versioned):
-    code: str
-
-
-class Asking(Body):
-    ask: Ask
-
-
-class Taking(Versioned):
-    suggestion: int
-
-
-class HandOver(Reasoned):
-    to: str
-
-
-class Comment(Body):
-    text: str
 
 
 class Wording(Body):
@@ -201,8 +133,10 @@ def attach_evidence(request: HttpRequest, job_id: int, body: Evidence) -> JsonRe
     return _reply(job)
 
 
-def _route(name: str, action: Callable[..., Job], schema: Any) -> None:
-    """For an action whose keyword arguments are the keys of its body."""
+def _add_route(action: JobAction[...]) -> None:
+    """Offer an action at its route, with its arguments as the keys of the body."""
+    called = action.function.__name__
+    schema: Any = type(called.title().replace("_", ""), (action.arguments, Body), {})
 
     def with_body(request: HttpRequest, job_id: int, body: schema) -> JsonResponse:
         return _reply(action(actor_of(request), job_numbered(job_id), **dict(body)))
@@ -210,38 +144,15 @@ def _route(name: str, action: Callable[..., Job], schema: Any) -> None:
     def without(request: HttpRequest, job_id: int) -> JsonResponse:
         return _reply(action(actor_of(request), job_numbered(job_id)))
 
-    names = {"operation_id": action.__name__, "url_name": action.__name__}
-    told = {"summary": name.replace("-", " ").capitalize(), "description": action.__doc__}
-    _post(f"jobs/{{int:job_id}}/{name}", **names, **told)(with_body if schema else without)
+    _post(
+        f"jobs/{{int:job_id}}/{action.route}",
+        operation_id=called,
+        url_name=called,
+        summary=action.route.replace("-", " ").capitalize(),
+        description=action.description,
+    )(with_body if schema.model_fields else without)
 
 
-ROUTES: list[tuple[str, Callable[..., Job], type[Body] | None]] = [
-    ("claim", claim, None),
-    ("release", release, None),
-    ("hand-over", hand_over, HandOver),
-    ("take-over", take_over, Reasoned),
-    ("comments", comment, Comment),
-    ("revise", revise, Revision),
-    ("dismiss", dismiss, Dismissal),
-    ("recheck", recheck_page, None),
-    ("suggestions", ask_model, Asking),
-    ("take-suggestion", take_suggestion, Taking),
-    ("pause", pause, Versioned),
-    ("resume", resume, Versioned),
-    ("abandon", abandon, Versioned),
-    ("accept", accept, Versioned),
-    ("block", block, Versioned),
-    ("unblock", unblock, Versioned),
-    ("take-url", take_url, Versioned),
-    ("contract", set_contract, Terms),
-    ("waive", waive, Waiver),
-    ("undo", undo, Undo),
-    ("make-canonical", make_canonical, Versioned),
-    ("resolve-conflict", resolve_conflict, Resolution),
-    ("unlist", unlist, Reasoned),
-    ("withdraw", withdraw, Reasoned),
-    ("restore", restore, Reasoned),
-    ("roll-back", roll_back, RollBack),
-]
-for route in ROUTES:
-    _route(*route)
+for _action in job_actions().values():
+    if _action.route:
+        _add_route(_action)

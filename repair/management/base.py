@@ -6,6 +6,7 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from enum import Enum
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
@@ -25,7 +26,20 @@ def printable(text: object) -> str:
     return CONTROL_CHARACTERS.sub("\ufffd", clean_text(str(text)))
 
 
+class Subject(Enum):
+    """The headings of `mendery help`, in their order."""
+
+    RUNNING = "Running Mendery"
+    SET_UP = "Setting up"
+    IMPORTING = "Importing and exporting"
+    FINDING = "Finding what has stopped"
+    JOBS = "Acting on jobs"
+    PAGES = "Live pages"
+    UPKEEP = "Upkeep"
+
+
 class MenderyCommand(BaseCommand):
+    subject: Subject
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {
         *("--version", "--verbosity", "--settings", "--pythonpath", "--traceback"),

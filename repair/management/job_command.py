@@ -1,37 +1,61 @@
+"""The commands that act on one job."""
+
 import json
 from argparse import ArgumentParser
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any, get_args, get_origin
+
+from pydantic.fields import FieldInfo
 
 from jobs.models import Job
+from repair.actions.declaration import JobAction
 from repair.exports.as_json import job_summary
-from repair.management.base import MenderyCommand, actor_named, add_actor, add_json
+from repair.management.base import MenderyCommand, Subject, actor_named, add_actor, add_json
 from repair.queries.lookups import job_numbered
-
-TERMS: dict[str, Any] = {"type": json.loads, "metavar": "JSON", "help": 'such as {"goal": "..."}'}
-REASON = {"reason": {"metavar": "TEXT", "help": "goes on the record"}}
 
 
 class JobCommand(MenderyCommand):
-    """An action on one job. Each of its keyword arguments is an option of that name."""
-
-    action: Callable[..., Job]
-    keywords: dict[str, dict[str, Any]] = REASON
-
-    def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("id", type=int, metavar="ID")
-        for name, settings in self.keywords.items():
-            parser.add_argument(f"--{name}", **{"required": True} | settings)
-        add_actor(parser, required=True)
-        add_json(parser)
-
-    def handle(self, *, actor: str, **options: Any) -> None:
-        given = {name: options[name] for name in self.keywords}
-        job = self.action(actor_named(actor), job_numbered(options["id"]), **given)
-        self.report(job, as_json=options["json"])
+    subject = Subject.JOBS
 
     def report(self, job: Job, *, as_json: bool) -> None:
         if as_json:
             self.say_json(job_summary(job))
         else:
             self.say(f"{job} is {job.state}.")
+
+
+def command_for(action: JobAction[...], about: Subject = Subject.JOBS) -> type[JobCommand]:
+    """Make an action's command, with an option for each of its arguments."""
+    # Django keeps --version for itself.
+    arguments = {n: each for n, each in action.arguments.model_fields.items() if n != "version"}
+
+    class Command(JobCommand):
+        help = action.description.partition("\n\n")[0]
+        subject = about
+
+        def add_arguments(self, parser: ArgumentParser) -> None:
+            parser.add_argument("id", type=int, metavar="ID")
+            for name, argument in arguments.items():
+                parser.add_argument(f"--{name.replace('_', '-')}", **_option_for(argument))
+            add_actor(parser, required=True)
+            add_json(parser)
+
+        def handle(self, *, actor: str, **options: Any) -> None:
+            given = {name: options[name] for name in arguments}
+            job = action(actor_named(actor), job_numbered(options["id"]), **given)
+            self.report(job, as_json=options["json"])
+
+    return Command
+
+
+def _option_for(argument: FieldInfo) -> dict[str, Any]:
+    kind, option = argument.annotation, dict[str, Any](help=argument.description)
+    option |= {"required": True} if argument.is_required() else {"default": argument.default}
+    if kind is bool:
+        return option | {"action": "store_true"}
+    if isinstance(kind, type) and issubclass(kind, Enum):
+        return option | {"choices": [each.value for each in kind]}
+    if get_origin(kind) is Mapping:
+        return option | {"type": json.loads, "metavar": "JSON"}
+    return option | ({"type": int, "metavar": "N"} if int in (kind, *get_args(kind)) else {})

@@ -1,46 +1,41 @@
 """The buttons of the job page's form. The first is the main one."""
 
-from dataclasses import dataclass
-
 from jobs.accounts.actors import Actor
-from jobs.accounts.roles import Ability
 from jobs.models import Scope, Stage, State
 from jobs.pipelines.bound import step_label
 from jobs.planning.plan import Plan
+from repair.actions.declaration import Button, offered_on
+
+Buttons = list[tuple[str, Button]]
+"""Each with the value that it sends."""
+
+SAVE = "save", Button("Save")
+SAVE_ONLY = "save", Button("Save only", "Keep your edits and start no new run.")
+WHOLE_JOB = Scope.JOB, Button("Re-run the whole job", "Every step afresh. People's edits are kept.")
 
 
-@dataclass(frozen=True)
-class Button:
-    value: str
-    label: str
-    help: str = ""
+def buttons_for(plan: Plan, actor: Actor, *, edited: bool) -> Buttons:
+    """Return the form's own buttons and the declared actions', with what cannot be undone last."""
+    declared = sorted(offered_on("job", actor, plan.job), key=lambda pair: bool(pair[1].confirm))
+    if plan.job.may_run():
+        return [*_ways_to_run(plan, edited=edited), *declared]
+    if edited:
+        return [SAVE, *declared]
+    buttons = declared if plan.job.blocked else [*declared, SAVE]
+    return sorted(buttons, key=lambda pair: bool(pair[1].help))
 
 
-SAVE = Button("save", "Save only", "Keep your edits and start no new run.")
-PAUSE = Button("pause", "Pause", "Hold it until someone resumes it.")
-BLOCK = Button("block", "Block", "Mark it on the board as held up by something else.")
-ABANDON = Button("abandon", "Abandon", "Close it for good. Nothing is deleted.")
-WHOLE_JOB = Button(Scope.JOB, "Re-run the whole job", "Every step afresh. People's edits are kept.")
-
-
-def buttons_for(plan: Plan, actor: Actor, *, edited: bool) -> list[Button]:
-    job, save = plan.job, Button("save", "Save")
-    if job.blocked:
-        unblock = Button("unblock", "Unblock")
-        return [save, unblock, ABANDON] if edited else [unblock, ABANDON]
-    if job.parked_at == Stage.PROPOSED:
-        accept = [Button("accept", "Accept the proposal")] if actor.can(Ability.MANAGE) else []
-        return [*([save, *accept] if edited else [*accept, save]), BLOCK, ABANDON]
+def _ways_to_run(plan: Plan, *, edited: bool) -> Buttons:
+    job = plan.job
     if job.is_being_written:
-        send = Button(Scope.ONWARD, "Save and send for checks" if edited else "Send for checks")
-        written = job.parked_at == Stage.DRAFT_READY
-        return [*([send, save] if written and not edited else [save, send]), BLOCK, ABANDON]
-
+        send = Scope.ONWARD, Button("Save and send for checks" if edited else "Send for checks")
+        return [send, SAVE] if job.parked_at == Stage.DRAFT_READY and not edited else [SAVE, send]
     verb = "resume" if job.state == State.PAUSED else "re-run"
     label = f"Save and {verb}" if edited else verb.capitalize()
-    onward = plan.rerun(Scope.ONWARD)
-    buttons = [Button(Scope.ONWARD, f"{label} from {onward[0].label}" if onward else label)]
+    if onward := plan.rerun(Scope.ONWARD):
+        label += f" from {onward[0].label}"
+    buttons: Buttons = [(Scope.ONWARD, Button(label))]
     if plan.rerun(Scope.STEP):
         one_step = f"Re-run as far as {step_label(job.step)}"
-        buttons.append(Button(Scope.STEP, one_step, "Then stop, so that you can look."))
-    return [*buttons, WHOLE_JOB, SAVE, *([PAUSE] * (job.state != State.PAUSED)), BLOCK, ABANDON]
+        buttons.append((Scope.STEP, Button(one_step, "Then stop, so that you can look.")))
+    return [*buttons, WHOLE_JOB, SAVE_ONLY]

@@ -9,8 +9,8 @@ from jobs.content.markdown import sanitised, text_in, to_html
 from jobs.engine.preview import preview
 from jobs.planning.plan import Plan
 from jobs.sdk import PostStatus
+from repair.actions.declaration import Button
 from repair.actions.resolve_conflict import Choice, RemoteConflict
-from repair.presenters.buttons import Button
 from repair.presenters.reader import reader_html
 
 
@@ -41,7 +41,7 @@ def conflict_context(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _button(choice: Choice, conflict: RemoteConflict) -> Button:
+def _button(choice: Choice, conflict: RemoteConflict) -> tuple[str, Button]:
     gone = conflict.own and conflict.post.status in (PostStatus.TRASHED, PostStatus.DELETED)
     words = {
         Choice.KEEP: (
@@ -58,4 +58,4 @@ def _button(choice: Choice, conflict: RemoteConflict) -> Button:
             "Their text becomes this page's, and their post stays as it is.",
         ),
     }
-    return Button(f"resolve:{choice}", *words[choice])
+    return f"resolve:{choice}", Button(*words[choice])

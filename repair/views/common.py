@@ -6,9 +6,11 @@ from http import HTTPStatus
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 
+from jobs.accounts.actors import Actor
 from jobs.errors import Refusal
 from jobs.models import Job
 from jobs.planning.plan import Plan
+from repair.actions.declaration import job_actions
 
 
 def plan_of(job_id: int) -> Plan:
@@ -23,3 +25,13 @@ def status_after(refusal: Refusal | None) -> HTTPStatus:
 def csv_download(lines: Iterable[str], name: str) -> StreamingHttpResponse:
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return StreamingHttpResponse(lines, "text/csv; charset=utf-8", headers=headers)
+
+
+def press(button: str, actor: Actor, job: Job, **sent: object) -> Job:
+    """Do what a button names. After a colon come its action's own arguments, as in `undo:12`."""
+    action = job_actions().get(button.partition(":")[0])
+    if action is None or not action.route:
+        raise Refusal("Choose one of the buttons.")
+    own = [name for name in action.arguments.model_fields if name not in sent]
+    named = zip(own, button.split(":", len(own))[1:], strict=False)
+    return action.perform(actor, job, sent | dict(named))

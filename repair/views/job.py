@@ -1,8 +1,5 @@
 """The job page, and the two parts of it that refresh by themselves."""
 
-from collections.abc import Callable
-from functools import partial
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -11,53 +8,22 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
-from jobs.models import Action, Job, Scope, State
-from repair.actions.abandon import abandon
-from repair.actions.accept import accept
+from jobs.models import Action, Scope, State
 from repair.actions.base import Stale
-from repair.actions.block import block
-from repair.actions.dismiss import dismiss
-from repair.actions.make_canonical import make_canonical
-from repair.actions.pause import pause
+from repair.actions.declaration import job_actions
 from repair.actions.repair import repair
-from repair.actions.resolve_conflict import resolve_conflict
 from repair.actions.resume import resume
 from repair.actions.take_suggestion import take_suggestion
-from repair.actions.take_url import take_url
-from repair.actions.unblock import unblock
-from repair.actions.undo import undo
-from repair.actions.waive import waive
 from repair.forms.contract_labels import in_words
 from repair.forms.repair import RepairForm
 from repair.presenters.job_page import ownership_context, plan_context, status_context
 from repair.presenters.remote_conflict import conflict_context
 from repair.presenters.suggestions import suggestions_context
 from repair.presenters.timeline import timeline_of
-from repair.views.common import plan_of, status_after
+from repair.views.common import plan_of, press, status_after
 from repair.views.guards import requires
 
-# Buttons that decide something about the job, and save none of its fields.
-DECISIONS = {
-    action.__name__: action
-    for action in (abandon, accept, block, make_canonical, pause, take_url, unblock)
-}
-SAID = {
-    "save": "Saved.",
-    "undo": "The edit is undone.",
-    "take": "The suggestion is saved as your edit. Re-run the job when you are ready.",
-    "take_terms": "The contract has been changed.",
-    "dismiss": "The finding stays quiet until it changes.",
-    "take_url": "This job runs again as soon as the other page has let go of the URL.",
-}
-BUTTON_OF: dict[str, str] = {
-    Action.EDITED: "save",
-    Action.RESUMED: Scope.ONWARD,
-    Action.PAUSED: "pause",
-    Action.ABANDONED: "abandon",
-    Action.ACCEPTED: "accept",
-    Action.BLOCKED: "block",
-    Action.UNBLOCKED: "unblock",
-}
+SAID = {"save": "Saved.", "take_terms": "The contract has been changed."}
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -73,7 +39,8 @@ def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
         form = RepairForm(plan_of(job_id), request.POST)
         if not _is_double_click(refusal, actor, form):
             return render_page(request, actor, form, refusal)
-    if said := SAID.get(form.button.partition(":")[0]):
+    name, actions = form.button.partition(":")[0], job_actions()
+    if said := actions[name].said if name in actions else SAID.get(name):
         messages.success(request, said)
     return redirect(form.plan.job)
 
@@ -96,47 +63,44 @@ def _is_double_click(refusal: Refusal, actor: Actor, form: RepairForm) -> bool:
     event = refusal.event if isinstance(refusal, Stale) else None
     if event is None or (event.user, event.reason) != (actor.user, form.initial["reason"].strip()):
         return False
-    pressed = BUTTON_OF.get(event.action) or event.detail.get("scope")
-    return pressed == form.button and not form.has_unsaved_text
-
-
-def _decision(form: RepairForm) -> Callable[..., Job] | None:
-    """After its verb, a button may name what it is about."""
-    match form.button.split(":", 2):
-        case ["waive", code, field]:
-            return partial(waive, code=code, field=field)
-        case ["resolve", choice]:
-            return partial(resolve_conflict, choice=choice)
-        case ["dismiss", _] if form.has_unsaved_text:
-            raise Refusal(
-                "Dismissing may close the job. Save what you typed first, or take it out."
-            )
-        case ["dismiss", code]:
-            return partial(dismiss, code=code)
-        case ["undo", number] if number.isdecimal():
-            return partial(undo, event=int(number[:19]))
-        case ["take" | "take_terms", number] if number.isdecimal():
-            return partial(take_suggestion, suggestion=int(number[:19]), values=form.values)
-    return DECISIONS.get(form.button)
+    if action := job_actions().get(form.button):
+        same = action.event == event.action
+    else:
+        in_the_form: dict[str, str] = {Action.EDITED: "save", Action.RESUMED: Scope.ONWARD}
+        same = form.button == (in_the_form.get(event.action) or event.detail.get("scope"))
+    return same and not form.has_unsaved_text
 
 
 def _submit(actor: Actor, form: RepairForm) -> None:
     job, reason, version = form.plan.job, form.initial["reason"], form.version
-    button, unedited = form.button, not (form.values or form.resets)
-    if decision := _decision(form):
-        decision(actor, job, reason=reason, version=version)
-    elif button == Scope.ONWARD and job.state == State.PAUSED and unedited:
-        resume(actor, job, reason=reason, version=version)
-    elif button in ("save", *Scope):
-        if any(row.theirs is not None for row in form.rows()):
-            raise Stale(job)  # Text that was kept from an older page, whatever its version says.
-        rerun = None if button == "save" else Scope(button)
-        values, resets = form.values, form.resets
-        repair(
-            actor, job, values=values, resets=resets, rerun=rerun, reason=reason, version=version
-        )
-    else:
-        raise Refusal("Choose one of the buttons.")
+    values, resets = form.values, form.resets
+    match form.button.split(":"):
+        case [Scope.ONWARD] if job.state == State.PAUSED and not (values or resets):
+            resume(actor, job, reason=reason, version=version)
+        case [button] if button in ("save", *Scope):
+            if any(row.theirs is not None for row in form.rows()):
+                raise Stale(job)  # Text that was kept from an older page, whatever its version.
+            rerun = None if button == "save" else Scope(button)
+            repair(
+                actor,
+                job,
+                values=values,
+                resets=resets,
+                rerun=rerun,
+                reason=reason,
+                version=version,
+            )
+        case ["take" | "take_terms", number] if number.isdecimal():
+            taken = int(number[:19])
+            take_suggestion(
+                actor, job, suggestion=taken, values=values, reason=reason, version=version
+            )
+        case ["dismiss", _] if form.has_unsaved_text:
+            raise Refusal(
+                "Dismissing may close the job. Save what you typed first, or take it out."
+            )
+        case _:
+            press(form.button, actor, job, reason=reason, version=version)
 
 
 def render_page(

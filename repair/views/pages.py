@@ -1,8 +1,5 @@
 """One page over time: what is live, what was, and taking it down or back."""
 
-from collections.abc import Callable
-from functools import partial
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -14,17 +11,17 @@ from jobs.content.diffs import Piece, difference
 from jobs.content.fields import VISIBILITY
 from jobs.engine.opening import tasks_of
 from jobs.errors import Refusal
-from jobs.models import Asset, Job, Page, Reservation, Revision
+from jobs.models import Asset, Page, Reservation, Revision
 from jobs.models.event import changes_between
 from jobs.pipelines.bound import current
 from jobs.publishing import reservations, revisions
-from repair.actions.hide import restore, unlist, withdraw
-from repair.actions.recheck import recheck_page
-from repair.actions.roll_back import once_live, roll_back
-from repair.views.common import status_after
+from repair.actions.declaration import offered_on
+from repair.actions.roll_back import once_live
+from repair.views.common import press, status_after
 from repair.views.guards import requires
 
 MOST_REVISIONS = 20
+LEAD_TO_A_JOB = ("restore", "roll_back")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -34,13 +31,12 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
     if request.method == "POST":
         actor.require(Ability.REPAIR)
         try:
-            job = _act(request, actor, page.jobs.newest())
+            button, reason = request.POST.get("do", ""), request.POST.get("reason", "")
+            job = press(button, actor, page.jobs.newest(), reason=reason)
         except Refusal as refused:
             refusal = refused
         else:
-            return redirect(
-                page if request.POST["do"] in ("unlist", "withdraw", "recheck") else job
-            )
+            return redirect(job if button.startswith(LEAD_TO_A_JOB) else page)
     jobs = list(page.jobs.order_by("-id")[:MOST_REVISIONS])
     former = reservations.held().filter(page=page, status=Reservation.Status.REDIRECTING)
     context = {
@@ -48,7 +44,7 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
         "job": jobs[0],
         "jobs": jobs,
         "hidden_by": page.overrides.filter(field=VISIBILITY).first(),
-        "can_unlist": current(page.pipeline).site.can_unlist,
+        "buttons": offered_on("page", actor, jobs[0]),
         "former": former.order_by("key")[:MOST_REVISIONS],
         "revisions": _history(page),
         "findings": page.findings.order_by("id"),
@@ -65,22 +61,6 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
 def image(request: HttpRequest, actor: Actor, digest: str) -> HttpResponse:
     asset = get_object_or_404(Asset, pk=digest)
     return HttpResponse(bytes(asset.data), asset.media_type)
-
-
-def _act(request: HttpRequest, actor: Actor, job: Job) -> Job:
-    verb, _, number = request.POST.get("do", "").partition(":")
-    back = partial(roll_back, revision=int(number[:10]) if number.isdecimal() else None)
-    actions: dict[str, Callable[..., Job]] = {
-        "unlist": unlist,
-        "withdraw": withdraw,
-        "restore": restore,
-        "roll_back": back,
-    }
-    if verb == "recheck":
-        return recheck_page(actor, job)
-    if verb not in actions:
-        raise Refusal("Choose one of the buttons.")
-    return actions[verb](actor, job, reason=request.POST.get("reason", ""))
 
 
 def _history(page: Page) -> list[tuple[Revision, list[tuple[str, list[Piece]]]]]:

@@ -1,10 +1,9 @@
 """The job page's small forms. Each does one action and leads back to a job."""
 
-from collections.abc import Callable
-
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
 from jobs.accounts.actors import Actor
@@ -12,27 +11,28 @@ from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.models import Job
 from repair.actions.claim_next import claim_next
+from repair.actions.declaration import JobAction
 from repair.forms.repair import RepairForm
 from repair.views.common import plan_of
 from repair.views.guards import requires
 from repair.views.job import render_page
 
 
-def view_of(
-    action: Callable[..., Job], ability: Ability, *keywords: str
-) -> Callable[..., HttpResponseBase]:
-    """The form's inputs are named after the action's keyword arguments."""
+def path_for(action: JobAction[...]) -> URLPattern:
+    """Make the address of a form whose inputs are named after the action's arguments."""
 
     @require_POST
-    @requires(ability)
+    @requires(action.ability)
     def view(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
         job = get_object_or_404(Job, pk=job_id)
+        sent = {name: request.POST.get(name, "") for name in action.arguments.model_fields}
         try:
-            return redirect(action(actor, job, **{k: request.POST.get(k, "") for k in keywords}))
+            return redirect(action.perform(actor, job, sent))
         except Refusal as refusal:
             return render_page(request, actor, RepairForm(plan_of(job_id)), refusal)
 
-    return view
+    address = f"jobs/<int:job_id>/{action.name.replace('_', '-')}/"
+    return path(address, view, name=f"job_{action.name}")
 
 
 @require_POST

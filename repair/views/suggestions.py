@@ -22,7 +22,7 @@ def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
     if request.method == "POST":
         actor.require(Ability.CONTRIBUTE)
         try:
-            ask_model(actor, plan.job, ask=request.POST.get("ask", ""))
+            ask_model.perform(actor, plan.job, request.POST.dict())
         except Refusal as refused:
             refusal = refused
     if "HX-Request" not in request.headers:

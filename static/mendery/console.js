@@ -2,7 +2,8 @@
 import { forgetDraft, isTyping, restoreDraft } from "./drafts.js";
 import "./keys.js";
 
-const SAVES_NO_FIELD = /^(pause|accept|block|unblock|take_url|make_canonical|resolve:|dismiss:|take_terms:|waive:|undo:)/;
+// The other buttons of the repair form leave what was typed into its fields unsaved.
+const ENDS_THE_DRAFT = /^(save|onward|step|job|abandon|take:.*)$/;
 const trouble = document.getElementById("trouble");
 
 function count(counter) {
@@ -97,7 +98,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   // Our own refusals come back as the same screen. Any other would swap the form for nothing.
   if ([403, 404].includes(detail.xhr.status) && !isRefusal(detail.xhr)) detail.shouldSwap = false;
   if (sender.dataset.draft && detail.xhr.status === 200 && parameters.do !== "try") {
-    forgetDraft(sender, { onlyReason: SAVES_NO_FIELD.test(parameters.do) });
+    forgetDraft(sender, { onlyReason: sender.id === "repair" && !ENDS_THE_DRAFT.test(parameters.do ?? "onward") });
   }
 });
 

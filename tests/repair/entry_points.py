@@ -247,7 +247,7 @@ CASES = {
         console=("/jobs/{}/", {"do": "take:SUGGESTION"} | WHY),
         job="with a suggestion",
     ),
-    "heed_alert": Case(
+    "acknowledge_alert": Case(
         LEADS,
         "alert_muted",
         "alerts/ALERT/mute",

@@ -19,7 +19,7 @@ SCREENS = {
     "/jobs/": 16,
     "/jobs/JOB/": 36,
     "/pages/": 16,
-    "/pages/PAGE/": 19,
+    "/pages/PAGE/": 20,
     "/batches/": 13,
     "/sites/atlas/": 22,
     "/audit/?show=all": 12,

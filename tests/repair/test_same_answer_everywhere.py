@@ -37,7 +37,8 @@ THROUGH_APPLY = {
     "save_site",
     "save_team",
 }
-HELPERS = {"base", "overrides", "terms"}
+HELPERS = {"base", "contract_changes", "declaration", "overrides"}
+IN_OTHER_PACKAGES = {"preview_batch", "steer_batch", "upload"}
 
 
 def prepare(scenario, kind, colleague):
@@ -88,7 +89,7 @@ def fill_in(known, value):
 def test_the_table_has_every_action():
     modules = {module.name for module in pkgutil.iter_modules(actions.__path__)}
 
-    assert modules == set(CASES) | THROUGH_APPLY | HELPERS
+    assert modules | IN_OTHER_PACKAGES == set(CASES) | THROUGH_APPLY | HELPERS
 
 
 @pytest.mark.parametrize("name", CASES)

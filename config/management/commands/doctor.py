@@ -9,12 +9,13 @@ from django.db import Error
 from config.first_use import migrate_if_needed
 from jobs.errors import Refusal
 from jobs.sdk.secrets import redact
-from repair.management.base import MenderyCommand, add_json
+from repair.management.base import MenderyCommand, Subject, add_json
 from repair.operations.doctor import Finding, examine, examine_surroundings
 
 
 class Command(MenderyCommand):
     help = "Check the settings, database, broker, workers, sites and promises."
+    subject = Subject.UPKEEP
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_json(parser)

@@ -7,11 +7,12 @@ from django.db.models import Count
 
 from config.drain import drain, outstanding
 from jobs.models import Job
-from repair.management.base import MenderyCommand
+from repair.management.base import MenderyCommand, Subject
 
 
 class Command(MenderyCommand):
     help = "Run due jobs in this process until none is left. For cron and CI."
+    subject = Subject.RUNNING
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(

@@ -10,13 +10,14 @@ from config.supervisor import follow_supervisor, stop_requested
 from jobs.engine import presence
 from jobs.engine.worker_loop import process_name
 from jobs.models import Presence
-from repair.management.base import MenderyCommand
+from repair.management.base import MenderyCommand, Subject
 
 logger = logging.getLogger(__name__)
 
 
 class Command(MenderyCommand):
     help = "Run the scheduler alone. Two or more can run at once."
+    subject = Subject.RUNNING
 
     def handle(self, **options: Any) -> None:
         stop = stop_requested()

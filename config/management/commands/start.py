@@ -12,7 +12,7 @@ from config.management.commands.worker import add_workers
 from config.supervisor import Child, supervise
 from jobs.accounts.models import User
 from jobs.accounts.roles import Role
-from repair.management.base import MenderyCommand
+from repair.management.base import MenderyCommand, Subject
 from repair.operations import demo
 from repair.operations.accounts import add_account
 
@@ -21,6 +21,7 @@ FIRST_ACCOUNT = "admin"
 
 class Command(MenderyCommand):
     help = "Run the web server, a worker and the scheduler together."
+    subject = Subject.RUNNING
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--demo", action="store_true", help="load sample sites and pages")

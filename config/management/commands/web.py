@@ -7,7 +7,7 @@ from gunicorn.app.base import BaseApplication
 
 from config.listening import add_address, address_of, listen
 from config.supervisor import follow_supervisor
-from repair.management.base import MenderyCommand, count
+from repair.management.base import MenderyCommand, Subject, count
 
 
 class Server(BaseApplication):  # type: ignore[misc]
@@ -27,6 +27,7 @@ class Server(BaseApplication):  # type: ignore[misc]
 
 class Command(MenderyCommand):
     help = "Run the web server alone."
+    subject = Subject.RUNNING
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_address(parser)

@@ -16,7 +16,7 @@ from config.slots import Slots
 from config.supervisor import follow_supervisor
 from jobs.engine import dispatch, presence
 from jobs.models import Presence
-from repair.management.base import MenderyCommand, count
+from repair.management.base import MenderyCommand, Subject, count
 
 
 def add_workers(parser: ArgumentParser) -> None:
@@ -26,6 +26,7 @@ def add_workers(parser: ArgumentParser) -> None:
 
 class Command(MenderyCommand):
     help = "Run a Celery worker alone."
+    subject = Subject.RUNNING
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_workers(parser)

@@ -1,7 +1,4 @@
 from repair.actions.abandon import abandon
-from repair.management.job_command import JobCommand
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Close a job without finishing it. Nothing is deleted."
-    action = staticmethod(abandon)
+Command = command_for(abandon)

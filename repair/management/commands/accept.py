@@ -1,7 +1,4 @@
 from repair.actions.accept import accept
-from repair.management.job_command import JobCommand
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Accept a proposed job."
-    action = staticmethod(accept)
+Command = command_for(accept)

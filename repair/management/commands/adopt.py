@@ -2,12 +2,13 @@ from argparse import ArgumentParser
 from typing import Any
 
 from repair.actions.adopt import adopt_marked_posts, adopt_posts
-from repair.management.base import MenderyCommand, actor_named, add_actor, add_reason
+from repair.management.base import MenderyCommand, Subject, actor_named, add_actor, add_reason
 from repair.queries.lookups import pipeline_named
 
 
 class Command(MenderyCommand):
     help = "Make pages of posts in a site's inventory, with their content intact."
+    subject = Subject.IMPORTING
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         which = parser.add_mutually_exclusive_group(required=True)

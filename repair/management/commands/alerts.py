@@ -8,12 +8,13 @@ from repair.actions.acknowledge_alert import acknowledge, mute
 from repair.actions.save_channel import try_channel
 from repair.alerts.announcing import alert_json
 from repair.alerts.incidents import open_alerts
-from repair.management.base import MenderyCommand, actor_named, add_actor, add_json
+from repair.management.base import MenderyCommand, Subject, actor_named, add_actor, add_json
 from repair.queries.lookups import alert_numbered
 
 
 class Command(MenderyCommand):
     help = "List the open alerts, act on one, or test a channel."
+    subject = Subject.FINDING
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         act = parser.add_mutually_exclusive_group()

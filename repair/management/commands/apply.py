@@ -4,12 +4,13 @@ from typing import Any
 
 from jobs.pipelines import toml
 from repair.actions.apply import apply
-from repair.management.base import MenderyCommand, actor_named, add_actor
+from repair.management.base import MenderyCommand, Subject, actor_named, add_actor
 from repair.queries.lookups import pipeline_named
 
 
 class Command(MenderyCommand):
     help = "Create or update sites and pipelines from a TOML file."
+    subject = Subject.SET_UP
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE.toml")

@@ -4,12 +4,13 @@ from typing import Any
 
 from jobs.accounts.actors import COMMAND_LINE
 from jobs.errors import Refusal
-from repair.management.base import MenderyCommand
+from repair.management.base import MenderyCommand, Subject
 from repair.operations.backups import back_up
 
 
 class Command(MenderyCommand):
     help = "Write a consistent copy of the database, while work goes on."
+    subject = Subject.UPKEEP
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", metavar="PATH", help="a new file, or a folder")

@@ -13,6 +13,7 @@ from repair.batches.steer import cancel_batch, pause_batch, prefer, resume_batch
 from repair.exports.as_json import batch_json
 from repair.management.base import (
     MenderyCommand,
+    Subject,
     actor_named,
     add_actor,
     add_json,
@@ -35,6 +36,7 @@ MOST_REASONS = 10
 
 class Command(MenderyCommand):
     help = "Preview one action on many jobs, and start, steer or undo it."
+    subject = Subject.JOBS
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         commands = parser.add_subparsers(dest="command", required=True)

@@ -1,7 +1,4 @@
 from repair.actions.block import block
-from repair.management.job_command import JobCommand
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Block a job until someone unblocks it."
-    action = staticmethod(block)
+Command = command_for(block)

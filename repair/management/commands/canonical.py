@@ -1,7 +1,4 @@
 from repair.actions.make_canonical import make_canonical
-from repair.management.job_command import JobCommand
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Publish a duplicate unlisted, naming the original."
-    action = staticmethod(make_canonical)
+Command = command_for(make_canonical)

@@ -1,8 +1,4 @@
 from repair.actions.claim import claim
-from repair.management.job_command import JobCommand
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Claim a job, so that nobody else changes it."
-    action = staticmethod(claim)
-    keywords = {}
+Command = command_for(claim)

@@ -1,8 +1,4 @@
 from repair.actions.comment import comment
-from repair.management.job_command import JobCommand
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Add a comment to a job's timeline."
-    action = staticmethod(comment)
-    keywords = {"text": {"metavar": "TEXT"}}
+Command = command_for(comment)

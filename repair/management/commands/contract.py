@@ -1,8 +1,4 @@
 from repair.actions.set_contract import set_contract
-from repair.management.job_command import REASON, TERMS, JobCommand
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Change terms of a job's contract."
-    action = staticmethod(set_contract)
-    keywords = {"terms": TERMS, **REASON}
+Command = command_for(set_contract)

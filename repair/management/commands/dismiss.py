@@ -1,8 +1,5 @@
 from repair.actions.dismiss import dismiss
-from repair.management.job_command import REASON, JobCommand
+from repair.management.base import Subject
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Keep a finding on a live page quiet until it changes."
-    action = staticmethod(dismiss)
-    keywords = {"code": {"metavar": "CODE"}, **REASON}
+Command = command_for(dismiss, Subject.PAGES)

@@ -6,12 +6,13 @@ from jobs.errors import Refusal
 from jobs.intake.corrections import write_sheet
 from jobs.values import clean_text
 from repair.exports.spreadsheets import failing_rows
-from repair.management.base import MenderyCommand
+from repair.management.base import MenderyCommand, Subject
 from repair.queries.lookups import pipeline_named
 
 
 class Command(MenderyCommand):
     help = "Write a pipeline's failing rows as a spreadsheet, to correct and import."
+    subject = Subject.IMPORTING
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", type=Path, metavar="FILE.xlsx")

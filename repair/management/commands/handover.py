@@ -1,8 +1,4 @@
 from repair.actions.hand_over import hand_over
-from repair.management.job_command import REASON, JobCommand
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Hand a job to a colleague."
-    action = staticmethod(hand_over)
-    keywords = {"to": {"metavar": "USER"}, **REASON}
+Command = command_for(hand_over)

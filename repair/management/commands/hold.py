@@ -3,12 +3,13 @@ from typing import Any
 
 from jobs.values import clean_text
 from repair.actions.hold import hold, release_hold
-from repair.management.base import MenderyCommand, actor_named, add_actor, add_reason
+from repair.management.base import MenderyCommand, Subject, actor_named, add_actor, add_reason
 from repair.queries.lookups import dependency_named, pipeline_named
 
 
 class Command(MenderyCommand):
     help = "Hold a dependency or a pipeline, or release it."
+    subject = Subject.SET_UP
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("kind", choices=["dependency", "pipeline"])

@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from repair.actions.import_pages import import_pages
-from repair.management.base import MenderyCommand, actor_named, add_actor, add_json
+from repair.management.base import MenderyCommand, Subject, actor_named, add_actor, add_json
 from repair.queries.lookups import pipeline_named
 
 
 class Command(MenderyCommand):
     help = "Import a table, JSON, or a folder or zip of Markdown. New and changed pages get a job."
+    subject = Subject.IMPORTING
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", type=Path, metavar="PATH")

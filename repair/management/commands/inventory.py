@@ -8,12 +8,13 @@ from jobs.errors import Refusal
 from jobs.models import SiteStatus
 from jobs.publishing.inventory import read_some
 from repair.actions.read_inventory import read_inventory
-from repair.management.base import MenderyCommand, actor_named, add_actor
+from repair.management.base import MenderyCommand, Subject, actor_named, add_actor
 from repair.queries.lookups import site_named
 
 
 class Command(MenderyCommand):
     help = "Read what a site holds now. Nothing is written to it."
+    subject = Subject.IMPORTING
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", metavar="SITE")

@@ -4,12 +4,13 @@ from typing import Any
 from jobs.content.markdown import cut_at_word
 from jobs.values import Value, as_text
 from repair.exports.as_json import job_detail
-from repair.management.base import MenderyCommand, add_json
+from repair.management.base import MenderyCommand, Subject, add_json
 from repair.queries.lookups import job_numbered
 
 
 class Command(MenderyCommand):
     help = "Show one job in full."
+    subject = Subject.FINDING
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("id", type=int, metavar="ID")

@@ -5,7 +5,7 @@ from typing import Any
 from jobs.models import Job, State
 from jobs.values import clean_text
 from repair.exports.as_json import job_summary
-from repair.management.base import MenderyCommand, add_json
+from repair.management.base import MenderyCommand, Subject, add_json
 from repair.queries.lookups import pipeline_named
 from repair.queries.paging import in_chunks
 from repair.queries.queue import listed
@@ -13,6 +13,7 @@ from repair.queries.queue import listed
 
 class Command(MenderyCommand):
     help = "List every matching job."
+    subject = Subject.FINDING
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--state", action="append", choices=State.values, help="repeatable")

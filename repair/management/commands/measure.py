@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from repair.actions.import_measurements import import_measurements
-from repair.management.base import MenderyCommand, actor_named, add_actor, add_json
+from repair.management.base import MenderyCommand, Subject, actor_named, add_actor, add_json
 from repair.queries.lookups import site_named
 
 
 class Command(MenderyCommand):
     help = "Import clicks, impressions and positions from a Search Console export."
+    subject = Subject.IMPORTING
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", type=Path, metavar="PATH")

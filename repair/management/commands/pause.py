@@ -1,7 +1,4 @@
 from repair.actions.pause import pause
-from repair.management.job_command import JobCommand
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Hold a job where it is."
-    action = staticmethod(pause)
+Command = command_for(pause)

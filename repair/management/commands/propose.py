@@ -1,9 +1,10 @@
+import json
 from argparse import ArgumentParser
 from typing import Any
 
 from repair.actions.propose import propose
 from repair.management.base import actor_named, add_actor, add_json
-from repair.management.job_command import TERMS, JobCommand
+from repair.management.job_command import JobCommand
 from repair.queries.lookups import pipeline_named
 
 
@@ -13,7 +14,7 @@ class Command(JobCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("title", metavar="TITLE")
         parser.add_argument("--pipeline", required=True, metavar="NAME")
-        parser.add_argument("--terms", default={}, **TERMS)
+        parser.add_argument("--terms", default={}, type=json.loads, metavar="JSON")
         add_actor(parser, required=True)
         add_json(parser)
 

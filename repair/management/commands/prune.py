@@ -2,11 +2,19 @@ from argparse import ArgumentParser
 from typing import Any
 
 from repair.actions.prune import prune
-from repair.management.base import MenderyCommand, actor_named, add_actor, add_json, add_reason
+from repair.management.base import (
+    MenderyCommand,
+    Subject,
+    actor_named,
+    add_actor,
+    add_json,
+    add_reason,
+)
 
 
 class Command(MenderyCommand):
     help = "Drop large stored values that only old, closed jobs use."
+    subject = Subject.UPKEEP
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--older-than", dest="days", type=int, required=True, metavar="DAYS")

@@ -7,7 +7,7 @@ from jobs.models import Site
 from jobs.monitoring.rechecks import Result, recheck_now
 from jobs.publishing import schedule
 from repair.actions.recheck import recheck_site
-from repair.management.base import MenderyCommand, actor_named, add_actor, add_json
+from repair.management.base import MenderyCommand, Subject, actor_named, add_actor, add_json
 from repair.queries.lookups import site_named
 
 WORDS = {
@@ -21,6 +21,7 @@ WORDS = {
 
 class Command(MenderyCommand):
     help = "Check live pages now, and open a job for each that has a fault."
+    subject = Subject.PAGES
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--site", metavar="NAME")

@@ -2,12 +2,13 @@ from argparse import ArgumentParser
 from typing import Any
 
 from repair.exports.spreadsheets import redirects_csv
-from repair.management.base import MenderyCommand
+from repair.management.base import MenderyCommand, Subject
 from repair.queries.lookups import site_named
 
 
 class Command(MenderyCommand):
     help = "Print a site's old and new URLs as CSV."
+    subject = Subject.PAGES
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("site", metavar="SITE")

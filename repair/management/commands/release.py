@@ -1,8 +1,4 @@
 from repair.actions.release import release
-from repair.management.job_command import JobCommand
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Release the claim on a job."
-    action = staticmethod(release)
-    keywords = {}
+Command = command_for(release)

@@ -1,7 +1,5 @@
 from repair.actions.hide import restore
-from repair.management.job_command import JobCommand
+from repair.management.base import Subject
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Restore a page that was unlisted or withdrawn."
-    action = staticmethod(restore)
+Command = command_for(restore, Subject.PAGES)

@@ -1,8 +1,4 @@
-from repair.actions.resolve_conflict import Choice, resolve_conflict
-from repair.management.job_command import REASON, JobCommand
+from repair.actions.resolve_conflict import resolve_conflict
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Keep, overwrite or adopt the post that is in a job's way."
-    action = staticmethod(resolve_conflict)
-    keywords = {"choice": {"choices": list(map(str, Choice))}, **REASON}
+Command = command_for(resolve_conflict)

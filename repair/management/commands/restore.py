@@ -6,12 +6,13 @@ from jobs.accounts.actors import COMMAND_LINE
 from jobs.models import Site
 from jobs.pipelines.bound import connector_for
 from jobs.publishing.sitemaps import INDEX
-from repair.management.base import MenderyCommand
+from repair.management.base import MenderyCommand, Subject
 from repair.operations.backups import restore
 
 
 class Command(MenderyCommand):
     help = "Load a backup into an empty installation. One of SQLite can go into PostgreSQL."
+    subject = Subject.UPKEEP
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         text = "a backup, or a folder of them, to take the newest"

@@ -1,7 +1,4 @@
 from repair.actions.resume import resume
-from repair.management.job_command import JobCommand
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Let a paused job go on."
-    action = staticmethod(resume)
+Command = command_for(resume)

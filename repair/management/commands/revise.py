@@ -1,8 +1,5 @@
 from repair.actions.revise import revise
-from repair.management.job_command import REASON, JobCommand
+from repair.management.base import Subject
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Open a new job on the page of a closed one."
-    action = staticmethod(revise)
-    keywords = {"task": {"metavar": "NAME", "required": False, "default": ""}, **REASON}
+Command = command_for(revise, Subject.PAGES)

@@ -1,7 +1,4 @@
 from repair.actions.take_over import take_over
-from repair.management.job_command import JobCommand
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "As a lead, claim a job that someone else has."
-    action = staticmethod(take_over)
+Command = command_for(take_over)

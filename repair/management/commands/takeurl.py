@@ -1,7 +1,4 @@
 from repair.actions.take_url import take_url
-from repair.management.job_command import JobCommand
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Give a job the URL that it wants, and move the page that has it."
-    action = staticmethod(take_url)
+Command = command_for(take_url)

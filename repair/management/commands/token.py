@@ -3,12 +3,13 @@ from typing import Any
 
 from jobs.accounts.actors import COMMAND_LINE
 from repair.actions.tokens import issue_token, revoke_token
-from repair.management.base import MenderyCommand
+from repair.management.base import MenderyCommand, Subject
 from repair.queries.lookups import user_named
 
 
 class Command(MenderyCommand):
     help = "Print a new API token for a user. It cannot be shown again."
+    subject = Subject.SET_UP
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME")

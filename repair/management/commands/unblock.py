@@ -1,7 +1,4 @@
 from repair.actions.unblock import unblock
-from repair.management.job_command import JobCommand
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Let a blocked job go on."
-    action = staticmethod(unblock)
+Command = command_for(unblock)

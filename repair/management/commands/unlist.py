@@ -1,7 +1,5 @@
 from repair.actions.hide import unlist
-from repair.management.job_command import JobCommand
+from repair.management.base import Subject
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Keep a job's page live, but out of search engines."
-    action = staticmethod(unlist)
+Command = command_for(unlist, Subject.PAGES)

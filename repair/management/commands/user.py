@@ -11,7 +11,7 @@ from jobs.errors import Refusal
 from jobs.values import clean_text
 from repair.actions.passwords import invite
 from repair.actions.save_user import save_user
-from repair.management.base import MenderyCommand, add_reason
+from repair.management.base import MenderyCommand, Subject, add_reason
 from repair.operations.accounts import new_password
 from repair.queries.lookups import any_user_named, user_named
 
@@ -20,6 +20,7 @@ REASON = "From the command line."
 
 class Command(MenderyCommand):
     help = "Add, invite, deactivate or reactivate a user."
+    subject = Subject.SET_UP
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         verbs = parser.add_subparsers(dest="verb", required=True)

@@ -1,7 +1,5 @@
 from repair.actions.hide import withdraw
-from repair.management.job_command import JobCommand
+from repair.management.base import Subject
+from repair.management.job_command import command_for
 
-
-class Command(JobCommand):
-    help = "Take a job's page off its site."
-    action = staticmethod(withdraw)
+Command = command_for(withdraw, Subject.PAGES)
