@@ -17,7 +17,7 @@ from jobs.values import Fields
 
 
 class Interrupted(BaseException):
-    """The job changed under a step that had not acted yet."""
+    """Raised when the job changed under a step that had not acted yet."""
 
 
 @dataclass
@@ -41,7 +41,10 @@ class Call:
         self.error, self.attempt.outcome = error, Outcome.FAILED
 
     def execute(self, context: StepContext, *, unsettled: bool, leave_armed: bool = False) -> None:
-        """`unsettled` says that the step's last outcome is unknown, and it is unsafe to repeat."""
+        """Run the step under its time limit, and keep its outputs or its error.
+
+        `unsettled` says that the step's last outcome is unknown, and it is unsafe to repeat.
+        """
         try:
             with time_limit(self.step.time_limit, leave_armed=leave_armed):
                 outputs = self._reconcile(context) if unsettled else None
@@ -81,7 +84,10 @@ class Call:
             return {}
 
     def _classified(self, raised: BaseException) -> StepError:
-        """What a step did not classify itself may have struck after its outside write."""
+        """Turn an exception into a `StepError`.
+
+        What a step did not classify itself may have struck after its outside write.
+        """
         label = f"“{self.step.label}”"
         match raised:
             case StepError():

@@ -1,4 +1,4 @@
-"""Claims last while their holder is at work on the job, and lapse when they are not."""
+"""Passes, renews and lapses claims. They last only while their holder is at work on the job."""
 
 from datetime import timedelta
 

@@ -23,7 +23,10 @@ _senders = threading.BoundedSemaphore(4)
 
 
 def run_job_soon(job: Job) -> None:
-    """Send after the commit, so that the worker finds the job due. The rest wait their turn."""
+    """Tell a worker of an expedited job.
+
+    The rest wait their turn. It is sent after the commit, so that the worker finds the job due.
+    """
     if job.expedited:
         transaction.on_commit(lambda: send([(RUN_JOB, (job.pk,))]))
 
@@ -40,20 +43,26 @@ def wake_workers() -> int:
 
 
 def _needs_a_slot(job_id: int) -> bool:
-    """A re-run is handed back when it comes to a slow step and every slot is taken."""
+    """Say whether a re-run was handed back: it came to a slow step, and every slot was taken."""
     actions = Event.objects.filter(job=job_id).order_by("id").values_list("action", flat=True)
     return actions.last() == Action.HANDED_BACK
 
 
 def ping_workers() -> int:
-    """A worker shows that it is there by taking a message, which proves the broker too."""
+    """Send one hint more than there are workers.
+
+    A worker shows that it is there by taking a message, which proves the broker too.
+    """
     hints = presence.present(Presence.Kind.WORKER).count() + 1
     send([(RUN_DUE, ())] * hints)
     return hints
 
 
 def send(hints: Sequence[Hint]) -> None:
-    """Never fails, and never keeps the caller waiting on a broker that does not answer."""
+    """Send hints to the broker.
+
+    It never fails, nor keeps the caller waiting on a broker that does not answer.
+    """
     if hints and _senders.acquire(blocking=False):
         sender = threading.Thread(target=_publish, args=(hints,), name="sender", daemon=True)
         sender.start()

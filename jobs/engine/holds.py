@@ -87,7 +87,10 @@ def is_outage(error: StepError) -> bool:
 
 
 def seconds_to_sit_out(dependency: Dependency) -> float:
-    """Past the next probe, so that one bad page cannot be every probe and keep the hold on."""
+    """Return how long a job waits after a failure under a hold.
+
+    It is past the next probe, so that one bad page cannot be every probe and keep the hold on.
+    """
     return _probe_interval(dependency).total_seconds() + dependency.probe_seconds
 
 

@@ -1,4 +1,4 @@
-"""Taking a job, and proving at each write that it is still ours."""
+"""Takes a job, and proves at each write that it is still ours."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +31,7 @@ def _term() -> timedelta:
 
 
 def takeable() -> QuerySet[Job]:
-    """The jobs that a worker could start now, in the order in which it would."""
+    """Return the jobs that a worker could start now, in the order in which it would."""
     return _takeable(timezone.now(), holds.closed())
 
 
@@ -74,7 +74,10 @@ def _next_job(now: datetime, closed: list[str], job_id: int | None) -> QuerySet[
 
 @contextmanager
 def fenced(lease: Lease) -> Iterator[Job]:
-    """A transaction on the locked job. A rescue needs the same lock, so it cannot cut in."""
+    """Open a transaction on the locked job, or raise `LeaseLost` if it is no longer ours.
+
+    A rescue needs the same lock, so it cannot cut in.
+    """
     with transaction.atomic():
         job = lock_job(lease.job)
         if not hasattr(job, "lease") or job.lease.token != lease.token:

@@ -6,7 +6,7 @@ from jobs.sdk import Effect, StepError
 
 
 def objection(plan: Plan, step: BoundStep) -> StepError | None:
-    """Why the step must not run at all."""
+    """Return the reason, if any, why the step must not run at all."""
     # The gates stand before `publish`. This is for a step of a team's own that publishes earlier.
     if step.publishes and (pending := plan.pending_gates()):
         message = f"“{step.label}” would publish the page before its {pending[0].label.lower()}."

@@ -31,7 +31,10 @@ def new_job(page: Page, pipeline: Pipeline, before: Job | None = None) -> Job:
 
 
 def _last_to_touch_the_page(job: Job) -> Job:
-    """A task, or a job on a finding, may be closed with nothing changed and no step run."""
+    """Return this job or the last before it that touched the page.
+
+    A task, or a job on a finding, may be closed with nothing changed and no step run.
+    """
     changes = (Action.EDITED, Action.SOURCE_CHANGED, Action.CONTRACT_CHANGED, Action.CREATED)
     while job.rechecks and not (
         job.attempts.exclude(step=RECHECK).exists()

@@ -1,4 +1,4 @@
-"""What every scheduler pass shares."""
+"""The helpers that every scheduler pass shares."""
 
 import logging
 from collections.abc import Callable, Iterable
@@ -20,7 +20,7 @@ ROWS_PER_PASS = 200
 
 
 def for_each(rows: Iterable[Row], handle: Callable[[Row], bool]) -> int:
-    """Count the rows that `handle` did something about. One bad row never stops the rest."""
+    """Call `handle` on each row, and count those it acted on. One bad row never stops the rest."""
     handled = 0
     for row in rows:
         with logs.about(row.pk, row.correlation_id) if isinstance(row, Job) else nullcontext():

@@ -1,4 +1,4 @@
-"""Which workers and schedulers are running."""
+"""Records which workers and schedulers are running."""
 
 from datetime import timedelta
 

@@ -38,17 +38,17 @@ class _DryHost:
         raise RuntimeError("A step that can be previewed must not write.")
 
     def on_record(self, work: Callable[[Job], None]) -> None:
-        """Nothing is recorded."""
+        """Do nothing: a preview is not recorded."""
 
     def check_lease(self) -> None:
-        """There is no lease."""
+        """Do nothing: a preview has no lease."""
 
     def report(self, fraction: float | None, note: str) -> None:
-        """Nobody is watching."""
+        """Do nothing: nobody watches a preview's progress."""
 
 
 def preview(plan: Plan, *, as_queued: bool = False, as_far_as: str = "") -> Preview:
-    """Of a re-run onward or, with `as_queued`, of the run that the job has been given.
+    """Preview a re-run onward or, with `as_queued`, the run that the job has been given.
 
     It goes on past a failure where it can, so that an editor sees every problem at once.
     """

@@ -102,7 +102,7 @@ def record_failure(
 
 
 def record_found(plan: Plan, step: BoundStep, error: StepError, finder: str) -> Failure:
-    """A failure that was found outside any run, as an attempt at the step that it concerns."""
+    """Record a failure found outside any run, as an attempt at the step that it concerns."""
     call = new_call(plan, step, finder)
     call.attempt.outcome, call.attempt.finished_at = Outcome.FAILED, timezone.now()
     close_attempts(plan.job, [call])
@@ -110,7 +110,10 @@ def record_found(plan: Plan, step: BoundStep, error: StepError, finder: str) -> 
 
 
 def safe(text: object, limit: int = MESSAGE_LENGTH) -> str:
-    """A failure must be recordable whatever its step put in it, and must hold no credential."""
+    """Redact, clean and shorten a text.
+
+    A failure must be recordable whatever its step put in it, and must hold no credential.
+    """
     return clean_text(redact(str(text)), limit)
 
 

@@ -12,7 +12,10 @@ SCHEDULED = Q(state=State.RETRY_WAIT, failure=None, waiting_on="")
 
 
 def replan_reviews() -> int:
-    """Or people would review a draft that a new template is about to replace."""
+    """Plan again the jobs that await review or their time under an old pipeline version.
+
+    Otherwise people would review a draft that a new template is about to replace.
+    """
     waiting = Job.objects.filter(Q(state=State.AWAITING_REVIEW) | SCHEDULED)
     outdated = waiting.exclude(planned_under=F("pipeline__current"))
     return for_each(list(outdated[:ROWS_PER_PASS]), _replan)

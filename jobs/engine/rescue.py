@@ -53,8 +53,10 @@ def rescue(lease: Lease) -> bool:
 
 
 def _unrecorded_attempt(job: Job, lease: Lease) -> Attempt:
-    """Blame the first step that is not on record. If a later quick one was at fault, the
-    retry will show it, because the job is now `careful`."""
+    """Return an attempt that blames the first step that is not on record.
+
+    If a later quick one was at fault, the retry will show it, because the job is now `careful`.
+    """
     try:
         with transaction.atomic():
             plan = Plan.load(job)

@@ -40,7 +40,7 @@ class Worker(Protocol):
 
 
 class Runner:
-    """Also the `Host` of the step that it is running."""
+    """Runs the steps of one leased job, and is the `Host` of the step that it is running."""
 
     dry_run = False
 
@@ -69,7 +69,7 @@ class Runner:
             watchdog.stand_down()
 
     def _follow_plan(self) -> None:
-        """Return when the job has left this worker, or must be planned again."""
+        """Run the stale steps until the job has left this worker, or must be planned again."""
         job, names = self.plan.job, self.plan.pipeline.step_names
         if job.stop_after and job.stop_after not in names:
             self._commit(names[0], self._pause)
@@ -111,7 +111,7 @@ class Runner:
         return not on_record_first or self._commit(following or step.name)
 
     def _reason_to_leave(self, step: BoundStep) -> Callable[[Job], None] | None:
-        """What becomes of the job if this is not the time, or the worker, for the step."""
+        """Return what becomes of the job if this is not the time, or the worker, for the step."""
         earliest = self.plan.contract.publish_at
         if step.gate:
             return self._await_review
@@ -247,7 +247,10 @@ class Runner:
         return self.plan.context_for(call.step, self, repeat_allowed=told_to_repeat)
 
     def _is_unsettled(self, step: BoundStep, last: Attempt | None) -> bool:
-        """It is unsafe to repeat, and may have done its work: cut off, or lost in a restore."""
+        """Say whether the step is unsafe to repeat and may have done its work.
+
+        That is so when it was cut off, or lost in a restore.
+        """
         if step.declared.safe_to_repeat:
             return False
         failure, restored_at = _failure_of(last), self.page.restored_at
@@ -255,8 +258,11 @@ class Runner:
         return bool((failure and failure.uncertain) or (restored_at and known_until < restored_at))
 
     def _last_ended(self, step: BoundStep) -> Attempt | None:
-        """For a step that is unsafe to repeat, abandoned jobs count too, and attempts in which it
-        never ran do not."""
+        """Return the step's last attempt.
+
+        For a step that is unsafe to repeat, abandoned jobs count too, and attempts in which it
+        never ran do not.
+        """
         if step.declared.safe_to_repeat:
             return self.plan.latest.get(step.name)
         ended = (Outcome.SUCCEEDED, Outcome.FAILED)

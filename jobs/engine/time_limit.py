@@ -15,7 +15,10 @@ SLACK_SECONDS = 0.5
 
 
 class TimeUp(BaseException):
-    """Not an `Exception`, so that a step's own retry loop does not swallow it."""
+    """Raised at a step's time limit.
+
+    Not an `Exception`, so that a step's own retry loop does not swallow it.
+    """
 
 
 def _time_up(*args: object) -> NoReturn:
@@ -71,5 +74,8 @@ def time_limit(seconds: float, *, leave_armed: bool = False) -> Iterator[None]:
 
 
 def _is_main_thread() -> bool:
-    """Signals reach only that one, which is where workers and `drain` run steps."""
+    """Say whether this is the main thread.
+
+    Signals reach only that one, which is where workers and `drain` run steps.
+    """
     return threading.current_thread() is threading.main_thread()

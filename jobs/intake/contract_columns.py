@@ -13,7 +13,7 @@ WHOLE_NUMBER = re.compile(r"\d{1,12}|\d{1,3}([,. \xa0\u202f']\d{3}){1,3}")
 
 
 def terms_in(fields: Fields, pipeline: PipelineDefinition) -> tuple[dict[str, Value], list[str]]:
-    """The terms, and a sentence for each that was left out because it could not be read."""
+    """Return a row's terms, and a sentence for each that was left out as unreadable."""
     terms, faults = {}, []
     for term in get_args(Importable):
         value = fields.get(pipeline.contract.columns.get(term, term))

@@ -1,4 +1,4 @@
-"""Failing rows as a spreadsheet, and that spreadsheet back as rows.
+"""Writes failing rows as a spreadsheet, and reads that spreadsheet back as rows.
 
 It is xlsx with text cells, since a spreadsheet that opens CSV turns 007 into 7 and =A into a sum.
 """
@@ -29,7 +29,10 @@ ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def write_sheet(file: IO[bytes], jobs: Callable[[], Iterable[Job]]) -> None:
-    """`jobs` is called twice: the header needs every row's fields."""
+    """Write the jobs' rows as a workbook.
+
+    `jobs` is called twice: the header needs every row's fields.
+    """
     names: dict[str, None] = {}
     for job in jobs():
         missing = [p["field"] for p in _problems(job) if p["code"] == "missing_field"]
@@ -58,7 +61,7 @@ def shown(value: Value) -> str:
 
 
 def _mark(name: str, text: str) -> str:
-    """Of a cell as it was sent. One that nobody has changed must not undo a newer import."""
+    """Hash a cell as it was sent. One that nobody has changed must not undo a newer import."""
     return digest([name, text])[:8]
 
 
@@ -86,7 +89,10 @@ def merge(row: Row, page: Page | None, key_field: str, pipeline: PipelineDefinit
 
 
 def _rekey(row: Row, page: Page, key: str, key_field: str) -> None:
-    """The team's own file will have the corrected key, and must find this page under it."""
+    """Give the row its corrected key, or a fault if that is not free.
+
+    The team's own file will have the corrected key, and must find this page under it.
+    """
     if (
         len(key) > LONGEST_KEY
         or Page.objects.filter(site=page.site_id, key=key).exclude(pk=page.pk).exists()

@@ -123,7 +123,7 @@ class MarkdownFolder:
             ]
 
     def _as_redirect(self, row: Row) -> None:
-        """An alias of the file that it leads to, or else a page that only leads elsewhere."""
+        """Make the row an alias of the file it leads to, or else a page that leads elsewhere."""
         if end := self.old_site.end_of(row.key):
             row.skip = f"it is a redirect, and becomes an alias of {end}"
             return
@@ -133,7 +133,10 @@ class MarkdownFolder:
         row.fields["body"] = f"[This page has moved.](<{target}>)"
 
     def _unpack(self, path: Path, folder: Path) -> Path:
-        """Python keeps each entry inside the folder, and makes a plain file of a link."""
+        """Extract a zip, and return the folder to import.
+
+        Python keeps each entry inside the folder, and makes a plain file of a link.
+        """
         names: set[str] = set()
         with limits.opened_zip(path) as archive:
             for entry in archive.infolist():
@@ -151,7 +154,10 @@ class MarkdownFolder:
 
 
 def _name_of(entry: ZipInfo) -> str:
-    """Windows writes backslashes, and macOS writes UTF-8 without saying so."""
+    """Return a zip entry's true name.
+
+    Windows writes backslashes, and macOS writes UTF-8 without saying so.
+    """
     name = entry.filename.replace("\\", "/")
     with suppress(UnicodeError):
         return name if entry.flag_bits & UTF8_FLAG else name.encode("cp437").decode()
@@ -159,7 +165,10 @@ def _name_of(entry: ZipInfo) -> str:
 
 
 def _walk(root: Path) -> Iterator[Path]:
-    """Hidden files and folders belong to editors and version control."""
+    """Yield the files under a folder, but no hidden ones.
+
+    Hidden files and folders belong to editors and version control.
+    """
 
     def refuse(error: OSError) -> None:
         raise Refusal(f"{error.filename} cannot be read: {error.strerror}.")

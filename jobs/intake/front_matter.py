@@ -20,7 +20,10 @@ MOST_VALUES = 10_000  # A few lines of YAML aliases can stand for billions.
 
 
 class BadFrontMatter(ValueError):
-    """Its message completes the sentence "Its front matter …"."""
+    """Front matter that cannot be read.
+
+    Its message completes "Its front matter …" as a sentence.
+    """
 
 
 def split(text: str) -> tuple[dict[str, Value], str]:
@@ -65,7 +68,10 @@ def _json(text: str) -> tuple[dict[str, Value], str]:
 
 
 class _Reader:
-    """Keeps every scalar as it was typed: `1.10`, `no` and a malformed date are all just text."""
+    """A YAML reader that keeps every scalar as it was typed.
+
+    `1.10`, `no` and a malformed date are all just text.
+    """
 
     def __init__(self) -> None:
         self.values = 0

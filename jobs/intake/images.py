@@ -35,7 +35,10 @@ class ImageFile:
 
 
 def beside(file: Path, root: Path, fields: Fields) -> list[ImageFile]:
-    """A reference that starts with / is looked for from the imported folder."""
+    """Find the image files that a Markdown file refers to.
+
+    A reference that starts with / is looked for from the imported folder.
+    """
     body = as_text(fields.get("body"))
     in_text = (
         images.references(markdown.to_html(body)) if re.search(r"!\[|<img", body, re.I) else []

@@ -59,7 +59,10 @@ class Example:
 
 
 class Importer:
-    """Each chunk of rows commits by itself, so an interrupted import can simply be run again."""
+    """Imports rows into a pipeline.
+
+    Each chunk of rows commits by itself, so an interrupted import can simply be run again.
+    """
 
     def __init__(
         self,
@@ -157,7 +160,7 @@ class Importer:
             named += gone[: EXAMPLES - len(named)]
             yield self.report
         if named:
-            keys = ", ".join(named) + ", …" * (self.report.gone > len(named))
+            keys = ", ".join(named) + (", …" if self.report.gone > len(named) else "")
             self.report.notes.append(
                 f"Pages of earlier imports that are not in this one stay as they are: "
                 f"{self.report.gone:,} ({keys})."

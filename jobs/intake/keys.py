@@ -20,7 +20,7 @@ NUMBER = re.compile(r"(\d+)(?:[.,](\d+))?", re.ASCII)
 def key_among(
     file: str, names: Collection[str], pipeline: PipelineDefinition, *, corrects: bool = False
 ) -> str:
-    """The field that tells a file's rows apart."""
+    """Return the field that tells a file's rows apart, or refuse the file."""
     key = pipeline.key or next((name for name in USUAL_KEYS if name in names), "")
     if (key and key in names) or corrects:
         return key
@@ -54,13 +54,16 @@ class KeyStyle:
         return self.others > self.with_digits
 
     def tidied(self, key: str) -> str:
-        """Excel makes 7.0 of 7. Beside 7.1, though, it is a version."""
+        """Drop the .0 from a key. Excel makes 7.0 of 7. Beside 7.1, though, it is a version."""
         number = NUMBER.fullmatch(key)
         return number[1] if number and not self.has_fractions else key
 
 
 class SeenKeys:
-    """Kept in a temporary file, so that a million rows take no more memory than a thousand."""
+    """The keys that an import has met.
+
+    They are kept in a temporary file, so that a million rows take no more memory than a thousand.
+    """
 
     def __init__(self, key_field: str, label: str) -> None:
         self.key_field, self.label = key_field, label
@@ -74,8 +77,11 @@ class SeenKeys:
         self.file.close()
 
     def make_unique(self, row: Row) -> Row:
-        """Importing the file again must find the same pages. So a row that repeats a key is
-        named by its turn, and one with none by its content: its place shifts with each row above.
+        """Give the row a key that no other has.
+
+        Importing the file again must find the same pages. So a row that repeats a key is named by
+        its number among those, and one with none by its content: its place shifts with each row
+        above.
         """
         row.tidy()
         content = digest(row.fields)[:12]

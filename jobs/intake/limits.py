@@ -29,7 +29,10 @@ def check_count(name: str, count: int, most: int, what: str) -> None:
 
 @contextmanager
 def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
-    """Python reads no more of an entry than the size that it declares, so the sum holds."""
+    """Open a zip, refusing one that is damaged or holds too much.
+
+    Python reads no more of an entry than the size that it declares, so the sum holds.
+    """
     try:
         with reading(path), zipfile.ZipFile(path) as archive:
             entries = archive.infolist()

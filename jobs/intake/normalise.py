@@ -40,7 +40,7 @@ class Normaliser:
         }
 
     def names_for(self, given: Collection[str]) -> dict[str, str]:
-        """The field that each is, or "" for one that is left out."""
+        """Map each given name to its field, or to "" if it is left out."""
         names = {name: self.rules.columns.get(name, name) for name in given}
         for field, others in USUAL_NAMES.items():
             if field == "description" and field in self.pipeline.required:
@@ -57,7 +57,10 @@ class Normaliser:
         return names
 
     def rename(self, fields: Fields) -> dict[str, Any]:
-        """For sources in which each record has names of its own. A mapped one wins."""
+        """Rename a record's fields, for sources in which each record has names of its own.
+
+        A mapped one wins.
+        """
         names = self.names_for(fields)
         in_order = sorted(names, key=lambda name: names[name] != name)
         return {names[name]: fields[name] for name in in_order if names[name]}

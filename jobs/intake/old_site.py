@@ -15,7 +15,7 @@ REDIRECT_FIELDS = ("redirect_to", "redirect")
 
 
 def redirect_of(fields: Fields) -> str:
-    """Where a file leads, if it is a stub with no text of its own."""
+    """Return where a file leads, if it is a stub with no text of its own."""
     values = (fields.get(name) for name in REDIRECT_FIELDS if is_blank(fields.get("body")))
     target = next((as_text(v[0] if isinstance(v, list) else v) for v in values if v), "")
     return target if is_web_address(target) or target.startswith("/") else ""
@@ -43,7 +43,7 @@ class OldSite:
             self.stubs[name] = self.address_of(name, fields), target
 
     def end_of(self, name: str) -> str | None:
-        """The file with the text that a stub leads to, through any others."""
+        """Return the file with the text that a stub leads to, through any others."""
         seen = set()
         while name in self.stubs and name not in seen:
             seen.add(name)
@@ -54,7 +54,7 @@ class OldSite:
         return name if name and name not in self.stubs else None
 
     def aliases(self) -> dict[str, list[str]]:
-        """For each file, the addresses of the stubs that lead to it."""
+        """Map each file to the addresses of the stubs that lead to it."""
         found: dict[str, list[str]] = {}
         for stub, (address, _) in self.stubs.items():
             if end := self.end_of(stub):
@@ -62,7 +62,7 @@ class OldSite:
         return found
 
     def links_in(self, name: str, body: str) -> Iterator[tuple[str, str]]:
-        """Each link of a file that leads to another, and that one's name."""
+        """Yield each link of a file that leads to another, and that one's name."""
         nodes = LexborHTMLParser(markdown.to_html(body)).css("a[href]")
         for href in dict.fromkeys(node.attrs["href"] or "" for node in nodes):
             target = self._file_at(name, href)

@@ -21,7 +21,10 @@ DECODER = json.JSONDecoder(parse_int=str, parse_float=Number, parse_constant=str
 
 
 def as_typed(value: Value, depth: int = 0) -> Value:
-    """What is nested too deeply is left for `Row.tidy` to refuse."""
+    """Turn a JSON value's scalars into text.
+
+    What is nested too deeply is left for `Row.tidy` to refuse.
+    """
     if isinstance(value, list) and depth <= MAX_DEPTH:
         return [as_typed(item, depth + 1) for item in value]
     if isinstance(value, dict) and depth <= MAX_DEPTH:
@@ -38,7 +41,10 @@ def as_typed(value: Value, depth: int = 0) -> Value:
 
 
 def fields_in(record: dict[str, Value]) -> dict[str, Value]:
-    """Of `id` and `_id`, the first is the field `id` and the other is `id_2`."""
+    """Turn a record into fields with distinct names.
+
+    Of `id` and `_id`, the first is the field `id` and the other is `id_2`.
+    """
     fields: dict[str, Value] = {}
     for given in sorted(record, key=lambda given: field_name(given) != given):
         names = (f"{field_name(given)}_{n}" if n > 1 else field_name(given) for n in count(1))
@@ -93,7 +99,7 @@ class Records:
                     yield _row(f"{self.path.name}, line {number}", _decoded(line))
 
     def _list(self) -> list[Value] | None:
-        """Its items; or None if the file is JSON Lines under another name."""
+        """Return the file's items, or None if it is JSON Lines under another name."""
         name = self.path.name
         limits.check_size(name, self.path.stat().st_size, limits.JSON_BYTES)
         try:
@@ -111,7 +117,7 @@ class Records:
         return self._list_in(value)
 
     def _list_in(self, whole: dict[str, Value]) -> list[Value]:
-        """An object is one page, unless it wraps a list of them."""
+        """Return the records in an object. It is one page, unless it wraps a list of them."""
         keys = {self.pipeline.key} if self.pipeline.key else set(USUAL_KEYS)
         expected = keys | set(self.pipeline.required)
 

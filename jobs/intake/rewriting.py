@@ -14,7 +14,7 @@ VARIABLE = re.compile(r"\{\{-?\s*([\w.]+)\s*-?\}\}")
 
 
 def rewritten(body: str, rules: SourceRules, fields: Fields) -> str:
-    """Variables first, and then each rule in its turn. A file's own fields are `page.NAME`."""
+    """Fill in the variables, then apply each rule in order. A file's own fields are `page.NAME`."""
 
     def value_of(call: re.Match[str]) -> str:
         own = call[1].removeprefix("page.") if call[1].startswith("page.") else ""

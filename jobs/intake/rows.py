@@ -1,4 +1,4 @@
-"""What every reader yields."""
+"""The rows and columns that every reader yields."""
 
 import unicodedata
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ PAGE_COLUMN, PROBLEM_COLUMN, SENT_COLUMN = "mendery_page", "mendery_problem", "m
 
 
 class Number(str):
-    """One that its file stored as a number, so its point is a decimal point."""
+    """Text that its file stored as a number, so its point is a decimal point."""
 
     def strip(self, characters: str | None = None, /) -> str:
         return self
@@ -70,7 +70,10 @@ class Row:
 
 
 def _depth(value: Value) -> int:
-    """Counted by levels, since recursion is what a deep value would break."""
+    """Count how deeply a value is nested.
+
+    It goes by levels, since recursion is what a deep value would break.
+    """
     depth, level = 0, [value]
     while level := [each for each in level if isinstance(each, list | dict)]:
         depth += 1

@@ -92,7 +92,10 @@ def _files_in(path: Path) -> Iterator[list[Path]]:
 
 
 def _layout_of(grid: Grid) -> _Layout | None:
-    """Its header stands above the first address. A comparison gives its latest period first."""
+    """Find the columns of the pages table, if the grid has one.
+
+    Its header stands above the first address. A comparison gives its latest period first.
+    """
     above: list[tuple[int, list[str]]] = []
     for line, cells in islice(grid.records(strict=False), LINES_ABOVE):
         url = next((i for i, cell in enumerate(cells) if URL.match(cell.strip())), None)

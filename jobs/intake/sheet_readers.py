@@ -1,4 +1,4 @@
-"""CSV, TSV and xlsx files as rows of text, read as a stream."""
+"""Reads CSV, TSV and xlsx files as a stream of rows of text."""
 
 import csv
 import re
@@ -36,14 +36,14 @@ class Grid(Protocol):
 
     @property
     def commas_are_likely(self) -> bool:
-        """As the decimal mark."""
+        """Say whether a comma is the likely decimal mark."""
 
     def records(self, *, strict: bool) -> Records:
-        """Each that is not blank, with the line on which it starts."""
+        """Yield each record that is not blank, with the line on which it starts."""
 
 
 def grids_of(path: Path, sheet: str) -> list[Grid]:
-    """The table's header decides between them."""
+    """Return the ways in which the file can be read. The table's header decides between them."""
     if path.suffix.lower() not in (".xlsx", ".xlsm"):
         encoding = encoding_of(path)
         return [Delimited(path, encoding, delimiter) for delimiter in DELIMITERS]
@@ -135,7 +135,7 @@ def _workbook(path: Path) -> Iterator[Any]:
 
 
 def _shown(value: object, number_format: str) -> str:
-    """What the cell showed, but for dates and numbers in the spelling that is never misread."""
+    """Return what the cell showed, but dates and numbers in the form that is never misread."""
     match value:
         case None:
             return ""

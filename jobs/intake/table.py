@@ -38,7 +38,10 @@ class Header:
 
 
 class Table:
-    """Refuses a file that is faulty as a whole before it yields any row."""
+    """Reads the rows of a table.
+
+    It refuses a file that is faulty as a whole before it yields any row.
+    """
 
     def __init__(self, path: Path, pipeline: PipelineDefinition) -> None:
         self.path, self.pipeline = path, pipeline
@@ -62,7 +65,7 @@ class Table:
         ]
 
     def check(self) -> None:
-        """Read it all once."""
+        """Read the whole table once, to check its columns and count its rows."""
         names = self.header.names
         self.corrects = PAGE_COLUMN in names
         self.key = key_among(self.path.name, names, self.pipeline, corrects=self.corrects)
@@ -101,7 +104,10 @@ class Table:
         return ((line, cells) for line, cells in records if line > self.header.line)
 
     def _why_not_a_page(self, row: Row, cells: list[str], line: int) -> str:
-        """A row that could be a page is one: a company may be called Total."""
+        """Return why a row is not a page, or "" if it is.
+
+        A row that could be a page is one: a company may be called Total.
+        """
         filled = list(filter(None, cells))
         if not filled:
             return ""
@@ -117,8 +123,10 @@ class Table:
         return "it is a note below the table" if alone and is_remark else ""
 
     def _find_header(self) -> Header:
-        """However the file is read, the line that names the most of the pipeline's columns. With
-        none to go by, the first that is as wide as the rows."""
+        """Find the line that names the most of the pipeline's columns, however the file is read.
+
+        With none to go by, it is the first that is as wide as the rows.
+        """
         expected = {*filter(None, [self.pipeline.key]), *self.pipeline.required, PAGE_COLUMN}
 
         def known(header: Header) -> int:

@@ -40,7 +40,10 @@ class TaskImporter(Importer):
                 shown.append(Example(verdict, row.origin, as_text(row.fields.get("url")), said))
 
     def _verdict(self, row: Row) -> str:
-        """A page that has an open job keeps it, so the same list can be imported again."""
+        """Open a task for the row, unless this is a dry run, and return the verdict.
+
+        A page that has an open job keeps it, so the same list can be imported again.
+        """
         url = as_text(row.fields.get("url")).strip()
         found = targets.at_address(self.pipeline.site, url)
         if found is None or (isinstance(found, Page) and not found.is_live):

@@ -1,4 +1,4 @@
-"""One finding for each page and code, on the page's open job or a new one. Lock the page first."""
+"""Keeps one finding for each page and code, on its open job or a new one. Lock the page first."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
@@ -28,7 +28,7 @@ def error_of(faults: Sequence[Fault], url: str) -> StepError:
 
 
 def report(page: Page, faults: Sequence[Fault]) -> Job | None:
-    """What a recheck outside any job has found. Returns the job if this opened one."""
+    """Record what a recheck outside any job has found. Return the job if this opened one."""
     job, live = lock_job(page.jobs.newest()), unquieted(page, faults)
     job.page, opening = page, bool(live) and not job.is_open
     if opening:
@@ -63,7 +63,10 @@ def keep(job: Job, faults: Sequence[Fault]) -> None:
 
 
 def dismiss(job: Job, codes: Collection[str] | None, actor: Actor, reason: str) -> int:
-    """Those with these codes, or all. Each stays quiet until it has a new subject."""
+    """Dismiss the findings with these codes, or all, and count them.
+
+    Each stays quiet until it has a new subject.
+    """
     found = job.page.findings.all()
     chosen = [f for f in found if f.live_problems and (codes is None or f.code in codes)]
     for finding in chosen:
@@ -95,7 +98,7 @@ def close_if_settled(job: Job, actor: Actor, reason: str) -> None:
 
 
 def _open(last: Job, faults: Sequence[Fault]) -> Job:
-    """As the site's task for its first fault. Without one, it is still of that kind."""
+    """Open a job as the site's task for the first fault. Without one, it is still of that kind."""
     code, job = faults[0].code, new_job(last.page, last.page.pipeline, before=last)
     for task in reversed(tasks_of(last.page.site_id)):
         definition = current(task).definition.task
@@ -117,7 +120,10 @@ def _stop(job: Job, faults: Sequence[Fault]) -> None:
 
 
 def _note_need_to_send(page: Page) -> None:
-    """A site that others edit is asked, in `verify`, and never simply written over."""
+    """Note whether the site shows the page wrongly, so that it must be sent again.
+
+    A site that others edit is asked, in `verify`, and never simply written over.
+    """
     not_ours = (not each["ours"] for f in page.findings.all() for each in f.live_problems)
     wrong = current(page.pipeline).site.idempotent and any(not_ours)
     if wrong != page.shown_wrongly:

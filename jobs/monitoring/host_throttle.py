@@ -1,4 +1,4 @@
-"""A polite rate for each host, shared by all processes."""
+"""Keeps to a polite rate for each host, shared by all processes."""
 
 import time
 from dataclasses import dataclass

@@ -73,7 +73,10 @@ class Inspection:
     ask_again: Collection[str] = ()
 
     def run(self, expected: Expected) -> list[Fault]:
-        """Raises `StepError` if the site is down, and `OutOfTime` if links are still to open."""
+        """Return the page's faults.
+
+        Raise `StepError` if the site is down, and `OutOfTime` if links are still to open.
+        """
         if self.site.remote:
             self.throttle.wait_for(host_of(self.site.base_url))
         shown = self.site.read_back(expected.url, expected.path)

@@ -1,4 +1,4 @@
-"""Whether a link is broken. One that is only down, or that turns robots away, is not."""
+"""Checks whether a link is broken. One that is only down, or that turns robots away, is not."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -29,7 +29,10 @@ class LinkChecker:
     may_visit_site: bool
 
     def is_broken(self, url: str, since: datetime | None) -> bool:
-        """An answer from before `since` is asked for again, however recent."""
+        """Say whether a link is broken.
+
+        An answer from before `since` is asked for again, however recent.
+        """
         internal = self.site.holds(url)
         wanted = {"all": True, "site": internal, "none": False}[self.rules.links]
         if not wanted or any(fnmatchcase(url, pattern) for pattern in self.rules.ignore_links):
@@ -43,7 +46,9 @@ class LinkChecker:
         return (known if known and known.checked_at >= oldest else self._ask(url, known)).broken
 
     def _ask(self, url: str, known: LinkStatus | None) -> LinkStatus:
-        hosts = [*self.rules.allow_hosts, *[host_of(self.site.base_url)] * self.may_visit_site]
+        hosts = list(self.rules.allow_hosts)
+        if self.may_visit_site:
+            hosts.append(host_of(self.site.base_url))
         status = known or LinkStatus(key=digest(url), broken=False)
         try:
             download(url, Limits(SECONDS_PER_LINK, 0, hosts), self.throttle.wait_for)

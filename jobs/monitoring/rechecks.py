@@ -47,7 +47,7 @@ class Result(StrEnum):
 
 
 def recheck_due() -> int:
-    """The pass. It waits for a host's turn, which delays no other pass."""
+    """Recheck some of what is due on each site. Waiting for a host's turn delays no other pass."""
     now = timezone.now()
     waiting = (rows.filter(check_at__lte=now) for rows in schedule.watched())
     if not any(rows.exists() for rows in waiting):
@@ -57,7 +57,7 @@ def recheck_due() -> int:
 
 
 def drop_findings_of_the_withdrawn() -> int:
-    """The pass for pages that are no longer live, and so would never be rechecked."""
+    """Drop the findings of pages that are no longer live, and so would never be rechecked."""
     found = Page.objects.filter(pk__in=Finding.objects.values("page"), lease=None)
     return for_each(list(found.exclude(visibility__in=LIVE)[:ROWS_PER_SITE]), _drop_findings)
 
@@ -133,7 +133,10 @@ def _recheck_page(seen: Page) -> Result:
 
 
 def _review_date(page: Page) -> Value:
-    """As it last got past the gates: a date that a reviewer turned down puts nothing off."""
+    """Return the page's review date as it last got past the gates.
+
+    A date that a reviewer turned down puts nothing off.
+    """
     passed = Attempt.objects.filter(job__page=page, outcome=Outcome.SUCCEEDED)
     through = Q(job__state=State.COMPLETED) | Q(
         Exists(passed.filter(step="verify", job=OuterRef("job"), pk__gt=OuterRef("pk")))

@@ -16,7 +16,10 @@ RISKS = get_args(Risk)
 
 
 def contract_of(job: Job, *, with_task: bool = True) -> Contract:
-    """A job can only tighten what its pipeline lays down about risk, gates, actions and time."""
+    """Return the job's contract.
+
+    A job can only tighten what its pipeline lays down about risk, gates, actions and time.
+    """
     pipeline = current(job.pipeline).definition
     defaults = pipeline.contract
     terms = defaults.model_dump(exclude={"due_days", "columns"})
@@ -31,12 +34,15 @@ def contract_of(job: Job, *, with_task: bool = True) -> Contract:
 
 
 def purpose_of(job: Job, contract: Contract) -> dict[str, str]:
-    """What the page is for. A task's goal is the job's, and no reason to write the page anew."""
+    """Return what the page is for.
+
+    A task's goal is the job's, and no reason to write the page anew.
+    """
     return (contract_of(job, with_task=False) if job.task_id else contract).purpose
 
 
 def gates_of(job: Job) -> list[str]:
-    """The reviews that must come before publishing, the final approval last."""
+    """Return the reviews that must come before publishing, the final approval last."""
     pipeline = current(job.pipeline)
     gates = [*pipeline.definition.gates, *job.gates, *job.terms.get("gates", [])]
     if job.task:
@@ -50,7 +56,7 @@ def gates_of(job: Job) -> list[str]:
 
 
 def pipeline_of(job: Job) -> BoundPipeline:
-    """The job's pipeline, with the job's gates among its steps."""
+    """Return the job's pipeline, with the job's gates among its steps."""
     return with_gates(current(job.pipeline).version_id, tuple(gates_of(job)), rechecks=job.rechecks)
 
 

@@ -1,4 +1,4 @@
-"""Fingerprints of what a step read.
+"""Makes and compares fingerprints of what a step read.
 
 A stored fingerprint is compared in the format it was made in, so adding a format re-runs nothing.
 """

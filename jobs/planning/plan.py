@@ -65,7 +65,10 @@ class Plan:
 
     @classmethod
     def load(cls, job: Job) -> Self:
-        """Each step's latest attempt is this job's, or else one of a completed job before it."""
+        """Load a job's plan.
+
+        Each step's latest attempt is this job's, or else one of a completed job before it.
+        """
         latest = {each.step: each for each in _latest_attempts(job.page_id, job.pk)}
         pipeline, packed = pipeline_of(job), {name: a.output for name, a in latest.items()}
         for step in pipeline.steps:
@@ -90,7 +93,7 @@ class Plan:
             self.outputs[attempt.step] = outputs
 
     def beneath(self, before: BoundStep | None = None) -> dict[str, Value]:
-        """The source under the outputs of every step, or of those before the one given."""
+        """Return the source under the outputs of every step, or of those before the one given."""
         fields, waivable = dict(self.source), self.pipeline.definition.waivable
         seen = self.overrides.values(), self.job.page.source_digest
         if faults := [fault for fault in fields.pop(FAULT, []) if not _mended(fault, *seen)]:
@@ -114,7 +117,7 @@ class Plan:
         return fields
 
     def fields(self) -> dict[str, Value]:
-        """The values in force."""
+        """Return the values in force: the source, then the outputs, then the overrides."""
         return self.beneath() | self._overridden()
 
     def content_of(self, fields: Fields) -> Content:
@@ -149,7 +152,10 @@ class Plan:
         )
 
     def may_waive(self, problem: Fields) -> bool:
-        """Only the standard checks can be waived, and no page can do without a title or a text."""
+        """Say whether a problem may be waived.
+
+        Only the standard checks can be waived, and no page can do without a title or a text.
+        """
         by_checks = self.job.failure is not None and self.job.failure.step in (
             "validate",
             "preflight",
@@ -184,7 +190,7 @@ class Plan:
         return condition is None or condition(self.job.page, fields)
 
     def reviewed_content(self, gate: Gate) -> Fields:
-        """What a decision at this gate binds to."""
+        """Return the content that a decision at this gate binds to."""
         if gate.name == SENSITIVE:  # People's changes only: an import needs no second person.
             return {n: self.overrides[n].value for n in gate.covers if n in self.overrides}
         fields = self.inputs(self.pipeline.step_named(gate.step_name)).fields
@@ -195,12 +201,12 @@ class Plan:
         return content
 
     def reviewed_fields(self) -> dict[str, Value]:
-        """The fields as they reach the gates, which is how they reach `preflight`."""
+        """Return the fields as they reach the gates, which is how they reach `preflight`."""
         first = next((step for step in self.pipeline.steps if step.gate), None)
         return self.beneath(before=first) | self._overridden()
 
     def content_stamp(self) -> str:
-        """It changes whenever anything that a reviewer reads does."""
+        """Return a hash that changes whenever anything that a reviewer reads does."""
         fields = self.reviewed_fields()
         names = (*EVERYTHING, "review_by", *self.pipeline.definition.sensitive)
         names += tuple(sorted(fields)) if self.pipeline.site.runs_elsewhere else ()
@@ -220,7 +226,7 @@ class Plan:
         return [gate for gate in self.pipeline.gates if not self.is_approved(gate)]
 
     def stale_steps(self, *, run: int, scope: Scope | str) -> Iterator[BoundStep]:
-        """What a run will execute: steps that are stale, and those that read what they write."""
+        """Yield what a run will execute: the stale steps, and those that read what they write."""
         in_doubt: set[str] = set()
         for step in self.pipeline.steps:
             follows = fields_read(step.reads, dict.fromkeys(in_doubt)) and not self.is_needless(
@@ -231,11 +237,11 @@ class Plan:
                 yield step
 
     def remaining(self) -> list[BoundStep]:
-        """The steps left in the job's present run."""
+        """Return the steps left in the job's present run."""
         return list(self.stale_steps(run=self.job.run, scope=self.job.scope))
 
     def rerun(self, scope: Scope) -> list[BoundStep]:
-        """The steps that a new run would execute."""
+        """Return the steps that a new run would execute."""
         steps = list(self.stale_steps(run=self.job.run + 1, scope=scope))
         names = self.pipeline.step_names
         if scope != Scope.STEP:
@@ -244,7 +250,10 @@ class Plan:
         return [step for step in steps if step.name in reach]
 
     def _written_by(self, step: BoundStep) -> dict[str, Value]:
-        """Less what it no longer declares: removing a template uncovers the source again."""
+        """Return a step's outputs, less what it no longer declares.
+
+        So removing a template uncovers the source again.
+        """
         outputs, yields = self.outputs.get(step.name, {}), step.declared.needless_with
         written = (name for name in step.writes if not yields or is_blank(self.source.get(name)))
         return {name: outputs[name] for name in written if name in outputs}
@@ -270,14 +279,20 @@ def _overrides_of(page_id: int) -> QuerySet[Override]:
 
 
 def _keeps_last_text(step: BoundStep, attempt: Attempt, outputs: Fields) -> bool:
-    """A draft that could not be redone leaves the one before, for an editor to mend by hand."""
+    """Say whether a step keeps its earlier output.
+
+    A draft that could not be redone leaves the one before, for an editor to mend by hand.
+    """
     return (
         bool(step.declared.needless_with) and attempt.outcome != Outcome.SUCCEEDED and not outputs
     )
 
 
 def _mended(fault: Fields, overrides: Iterable[Override], source_digest: str) -> bool:
-    """A person has seen this very source, and corrected the field at fault (or any, if none is)."""
+    """Say whether a person has seen this very source, and corrected the field at fault.
+
+    If no field is at fault, any correction counts.
+    """
     return any(
         override.source_digest == source_digest and fault["field"] in ("", override.field)
         for override in overrides

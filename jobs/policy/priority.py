@@ -1,4 +1,4 @@
-"""How urgent a job is, and why."""
+"""Works out how urgent a job is, and why."""
 
 import math
 from collections.abc import Iterator
@@ -47,7 +47,10 @@ def standard_rules(high_demand: int) -> Iterator[PriorityRule]:
 
 
 def prioritise(job: Job) -> None:
-    """A base from the rules, one level for each escalation, and one for each spell of waiting."""
+    """Set the job's priority, its reason and when to look again.
+
+    It is a base from the rules, one level for each escalation, and one for each spell of waiting.
+    """
     pipeline, contract, now = current(job.pipeline).definition, contract_of(job), timezone.now()
     base, reason = _base(job, pipeline, contract)
     spell = timedelta(days=pipeline.ageing_days)
@@ -97,7 +100,7 @@ def _matches(rule: PriorityRule, job: Job, contract: Contract) -> bool:
 
 
 def _completes_cluster(job: Job) -> bool:
-    """Every other page of its cluster that is still wanted is live."""
+    """Say whether the page is the last that its cluster needs: every other wanted one is live."""
     if not job.cluster or job.page.is_live or job.pk is None:
         return False
     others = Job.objects.filter(cluster=job.cluster, page__site=job.page.site_id)

@@ -27,7 +27,7 @@ def may_decide(actor: Actor, gate: Gate) -> bool:
 
 
 def is_own_work(actor: Actor, plan: Plan) -> bool:
-    """The actor was the last person to change what is under review, or the last to change its text.
+    """Say whether the actor was the last to change what is under review, or to change its text.
 
     Without the second half, a colleague's tweak to a path would let a writer approve their text.
     """
@@ -40,7 +40,7 @@ def is_own_work(actor: Actor, plan: Plan) -> bool:
 
 
 def _changes_by_people(plan: Plan) -> Iterator[tuple[int | None, set[str]]]:
-    """Newest first: who changed which of the fields that make the page, or their templates."""
+    """Yield who changed which of the page's fields, or their templates, newest first."""
     job = plan.job
     read = {name for step in plan.pipeline.steps for name in step.reads}
     on_page = Event.objects.filter(job__page=job.page_id, action__in=CHANGE_CONTENT)
@@ -61,7 +61,7 @@ def _changes_by_people(plan: Plan) -> Iterator[tuple[int | None, set[str]]]:
 
 
 def made_sensitive_change(actor: Actor, job: Job) -> bool:
-    """The actor has edited a sensitive field since such edits were last approved."""
+    """Say whether the actor has edited a sensitive field since such edits were last approved."""
     sensitive = set(current(job.pipeline).definition.sensitive)
     edits = Event.objects.filter(job__page=job.page_id, action=Action.EDITED, user=actor.user)
     if (
@@ -74,13 +74,19 @@ def made_sensitive_change(actor: Actor, job: Job) -> bool:
 
 
 def seconds_at_gate(job: Job) -> float:
-    """A job goes from one gate to the next with no change of state."""
+    """Return how long the job has waited at its gate.
+
+    A job goes from one gate to the next with no change of state.
+    """
     last = job.reviews.order_by("id").values_list("at", flat=True).last()
     return (timezone.now() - max(job.state_since, last or job.state_since)).total_seconds()
 
 
 def is_hasty(actor: Actor, plan: Plan, opened_at: datetime | None) -> bool:
-    """Only a person's first decision on a page counts: after it they need only the difference."""
+    """Say whether a decision came too soon for the page to have been read.
+
+    Only a person's first decision on a page counts: after it they need only the difference.
+    """
     job = plan.job
     if job.page.reviews.filter(reviewer=actor.user).exists():
         return False

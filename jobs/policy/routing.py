@@ -18,7 +18,7 @@ def active_rules() -> list[Rule]:
 
 
 def rule_for(job: Job, failures: Sequence[Failure | None], rules: Sequence[Rule]) -> Rule | None:
-    """The first rule that matches the job with the first of these failures that has one."""
+    """Return the first rule that matches the job with the first of these failures that has one."""
     for failure in failures if rules else []:
         facts: dict[str, list[str | None]] = {
             "pipeline": [job.pipeline.name],
@@ -44,8 +44,11 @@ def route(job: Job) -> None:
 
 
 def binding_rule(actor: Actor, job: Job) -> Rule | None:
-    """Until the page is next completed, neither a re-run, a failure that has no rule nor a new
-    job frees it from the rule of an earlier failure."""
+    """Return the rule, if any, that binds the actor on this job.
+
+    Until the page is next completed, neither a re-run, a failure that has no rule nor a new job
+    frees it from the rule of an earlier failure.
+    """
     rules = [] if actor.can(Ability.MANAGE) else active_rules()
     if not rules:
         return None
@@ -77,5 +80,8 @@ def check_may_edit(actor: Actor, job: Job, fields: Collection[str]) -> None:
 
 
 def _path_of(job: Job) -> str:
-    """Not an override, or an editor could edit a job out from under its rule."""
+    """Return the path that rules match.
+
+    It is never an override, or an editor could edit a job out from under its rule.
+    """
     return job.page.path or as_text(Plan.load(job).beneath().get("path"))

@@ -34,7 +34,7 @@ def stage_of(job: Job) -> str:
 
 
 def stage_of_writing(fields: Fields) -> Stage:
-    """How far a person has come with an accepted proposal."""
+    """Return how far a person has come with an accepted proposal."""
     if not is_blank(fields.get("body")):
         return Stage.DRAFT_READY
     return Stage.READY_FOR_RESEARCH if is_blank(fields.get("brief")) else Stage.BRIEF_DRAFTED

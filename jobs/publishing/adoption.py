@@ -26,7 +26,10 @@ NO_PIPELINE = "A post can have a job only if its site has a pipeline that writes
 
 
 def adopt(actor: Actor, seen: SitePost, pipeline: Pipeline, reason: str) -> Page | None:
-    """In a transaction. None if the post has left the inventory since it was seen."""
+    """Make a page of a post.
+
+    Call it in a transaction. Return None if the post has left the inventory since it was seen.
+    """
     place = next(Page.places(seen.site_id))
     row = SitePost.objects.filter(pk=seen.pk).first()  # Again, now that the site is locked.
     if row is None:
@@ -55,7 +58,7 @@ def adopt(actor: Actor, seen: SitePost, pipeline: Pipeline, reason: str) -> Page
 
 
 def adopt_for_a_job(actor: Actor, post: SitePost) -> Page | None:
-    """A job needs a page, so a post that is to have one becomes one."""
+    """Adopt a post that is to have a job, since a job needs a page."""
     if pipeline := pipeline_for_posts(post.site_id):
         return adopt(actor, post, pipeline, "It needs a job.")
     raise Refusal(NO_PIPELINE)
@@ -94,7 +97,10 @@ def take_as_live(plan: Plan, post: Post) -> None:
 
 
 def _as_held(page: Page, post: Post, ours: Content) -> Content:
-    """Their text, and beside it only what we have sent before. The rest is still to be sent."""
+    """Return what the post holds: their text, and beside it only what we have sent before.
+
+    The rest is still to be sent.
+    """
     beside: dict[str, Any] = {"date": post.date, "author": "", "image": ""}
     beside |= {"categories": [], "tags": [], "aliases": []}
     if live := revisions.live_revision(page):

@@ -1,4 +1,4 @@
-"""A canonical URL on a site of ours names a page that is live, indexable and its own canonical."""
+"""Keeps each canonical on a site of ours on a live, indexable page that is its own canonical."""
 
 from functools import partial
 
@@ -39,13 +39,13 @@ def check(page: Page, content: Content) -> None:
 
 
 def better_target(target: Page) -> str:
-    """Where a chain or a redirect ends, if a page may point there."""
+    """Return where a chain or a redirect ends, if a page may point there."""
     url = target.canonical or target.url
     return url if targets.at_urls([url]) else ""
 
 
 def requeue_those_awaiting() -> int:
-    """The pass for jobs that stopped because their canonical, or their parent, was not live."""
+    """Requeue the jobs that stopped on a canonical, or a parent, that has since gone live."""
     live = reservations.held().filter(
         site=OuterRef("page__site"),
         key=OuterRef("failure__awaited_path"),
@@ -59,7 +59,7 @@ def requeue_those_awaiting() -> int:
 
 
 def reopen_broken_canonicals() -> int:
-    """The pass for live pages whose target has since moved, been unlisted or been withdrawn."""
+    """Open jobs on live pages whose canonical has since moved, been unlisted or been withdrawn."""
     settled = Job.objects.newest_of_their_pages().filter(page=OuterRef("pk"), state=State.COMPLETED)
     broken = Page.objects.filter(
         ~Exists(Page.objects.filter(url=OuterRef("canonical"), visibility="published")),

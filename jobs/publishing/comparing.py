@@ -29,7 +29,10 @@ class CannotTell(Exception):
 
 
 def compare(seen: Page, site: Connector, paths: Sequence[str], *, rebuild: bool) -> None:
-    """`paths` are where a survey of the site has found the page."""
+    """Compare one page with the site, and stop its job if they differ.
+
+    `paths` are where a survey of the site has found the page.
+    """
     write = _last_write(seen, site)
     if write and write.revision.number > seen.revision_floor:
         return  # An engineer lifted the hold early, and it has been sent since.
@@ -58,7 +61,7 @@ def compare(seen: Page, site: Connector, paths: Sequence[str], *, rebuild: bool)
 
 
 def _last_write(page: Page, site: Connector) -> Write | None:
-    """The one that was on its way, or else the live one, or else one that the backup had ready.
+    """Return the write that was on its way, or else the live one, or else one the backup had ready.
 
     A new job runs up to `publish` while the site is on hold, so there may be newer revisions.
     """
@@ -91,7 +94,8 @@ def _difference(
             return None  # Its job simply went on after the backup, as it is about to again.
         elsewhere = ", ".join(path for path in paths if path != page.path)
         what = "has a later version of the page than the backup"
-        what += f", and has it at {elsewhere}" * bool(elsewhere)
+        if elsewhere:
+            what += f", and has it at {elsewhere}"
     elif held < live and page.is_live and not page.changed_there:
         what = "has an earlier version of the page" if held else "no longer has the page"
     else:
@@ -100,7 +104,10 @@ def _difference(
 
 
 def _visibility(page: Page, site: Connector, holding: Holding) -> str:
-    """So that no sitemap or link names a page that has gone, moved or been unlisted."""
+    """Work out the page's visibility from what the site holds and shows.
+
+    Then no sitemap or link names a page that has gone, moved or been unlisted.
+    """
     if holding.theirs or not page.is_live:
         return page.visibility
     if not holding.revision:
@@ -123,7 +130,10 @@ def _note_difference(page: Page, holding: Holding, visibility: str) -> None:
 
 
 def _stop(page: Page, error: StepError) -> None:
-    """On its open job or a new one. A blocked or proposed job is with a person already."""
+    """Send the page to repair, on its open job or a new one.
+
+    A blocked or proposed job is with a person already.
+    """
     job = lock_job(page.jobs.newest())
     if not job.is_open:
         job = open_by_itself(new_job(page, page.pipeline, before=job), f"{RESTORED}.")

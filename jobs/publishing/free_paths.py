@@ -15,7 +15,7 @@ MOST_TRIED = 200
 
 
 def what_sets_apart(page: Page, other: Page) -> str:
-    """A short value of `page` that `other` does not share, and its own title does not show."""
+    """Return a short value of `page` that `other` lacks, and its own title does not show."""
     ours, theirs = unpack(page.source, other.source)
     required = current(page.pipeline).definition.required
     values = (as_text(ours.get(name)) for name in required if ours.get(name) != theirs.get(name))
@@ -25,7 +25,7 @@ def what_sets_apart(page: Page, other: Page) -> str:
 
 
 def free_path(page: Page, taken: str, other: Page | None) -> str:
-    """A path near `taken` that nobody holds, named after what sets the page apart if possible."""
+    """Find a free path near `taken`, named after what sets the page apart if possible."""
     candidates = list(_candidates(taken, slug(what_sets_apart(page, other)) if other else ""))
     keys = [path_key(path) for path in candidates]
     held = reservations.held().filter(site=page.site_id, key__in=keys).exclude(page=page)

@@ -1,4 +1,4 @@
-"""The pass that unlists and withdraws pages, ahead of any open job.
+"""Unlists and withdraws pages, in a pass that goes ahead of any open job.
 
 It sends the live revision again, hidden, so none of an open job's work gets out with it.
 """

@@ -1,4 +1,7 @@
-"""What a site holds besides our pages. A pass reads it, a request at a time."""
+"""Keeps an inventory of what a site holds besides our pages.
+
+A pass reads it, a request at a time.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -30,7 +33,7 @@ def read_inventories() -> int:
 
 
 def read_some(status: SiteStatus) -> bool:
-    """Say whether it got any further."""
+    """Read the next posts of a site's inventory, and say whether it got any further."""
     if (ours := postpone(status, "inventory_due_at", NEXT_TRY)) is None:
         return False
     row, site = SiteStatus.objects.filter(pk=status.pk), status.site
@@ -57,7 +60,7 @@ def read_some(status: SiteStatus) -> bool:
 
 
 def read_again(site: Site) -> None:
-    """From the start, if its connector can."""
+    """Have the site's inventory read from the start, if its connector has one."""
     has_inventory = connector_for(site.name, site.definition).has_inventory
     status = SiteStatus.objects.get_or_create(site=site)[0]
     SiteStatus.objects.filter(site=site).update(
@@ -69,14 +72,14 @@ def read_again(site: Site) -> None:
 
 
 def post_at(page: Page, path: str) -> Post | None:
-    """Someone else's, at a path that the page wants."""
+    """Return someone else's post, if any, at a path that the page wants."""
     others = SitePost.objects.filter(site=page.site_id, path_key=path_key(path))
     found = others.exclude(remote_id=page.remote_id).order_by("-public", "id").first()
     return post_of(found) if found else None
 
 
 def was_shown(page: Page) -> bool:
-    """The page's open job has just stopped on a post, and someone has run it again.
+    """Say whether the page's open job has just stopped on a post, and someone has run it again.
 
     The inventory may be a day old, so the job goes on, to ask the site itself before it writes.
     """

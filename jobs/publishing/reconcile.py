@@ -1,4 +1,4 @@
-"""The pass that settles writes which no worker is going to come back to.
+"""Settles writes which no worker is going to come back to, in a scheduler pass.
 
 It finds out what became of an intent whose job has stopped, and puts the live revision back on a
 site that has lost it. It never sends content that was not live already.
@@ -42,7 +42,7 @@ def reconcile_writes() -> int:
 
 
 def _unattended() -> QuerySet[Page]:
-    """Pages that neither a worker nor the pass for hiding them is about to write."""
+    """Return the pages that neither a worker nor the pass for hiding them is about to write."""
     moving = Job.objects.filter(page=OuterRef("pk"), state__in=MOVING)
     return Page.objects.filter(~Exists(moving), lease=None, hide_at=None)
 
@@ -68,7 +68,10 @@ def _reconcile(page: Page) -> bool:
 
 @transaction.atomic
 def _claim(seen: Page) -> WriteIntent | None:
-    """Put off the next look, which keeps a second scheduler away meanwhile."""
+    """Claim the page's intent if it is due.
+
+    Putting off the next look keeps a second scheduler away meanwhile.
+    """
     page, now = lock_page(seen.pk), timezone.now()
     if not _unattended().filter(pk=page.pk).exists():
         return None

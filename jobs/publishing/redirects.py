@@ -9,7 +9,10 @@ from jobs.publishing import reservations
 
 
 def old_to_new(site: Site) -> Iterator[tuple[str, str]]:
-    """Each leads straight to a live page, however often that has moved."""
+    """Yield each old URL and its new one.
+
+    Each leads straight to a live page, however often that has moved.
+    """
     connector = connector_for(site.name, site.definition)
     former = reservations.held().filter(
         site=site, status=Reservation.Status.REDIRECTING, page__visibility__in=LIVE

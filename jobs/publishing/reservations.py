@@ -1,4 +1,4 @@
-"""Which page holds a path or a text. Call these with the page locked."""
+"""Records which page holds a path or a text. Call these with the page locked."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ class ReservationRequest:
 
 
 def reserve(page: Page, request: ReservationRequest) -> list[Reservation]:
-    """Take all or nothing, and return the reservations of other pages that stand in the way."""
+    """Reserve all or nothing, and return the reservations of other pages that stand in the way."""
     keys, paths = request.keys, request.paths
     release(page, keep=keys)
     while True:
@@ -69,7 +69,7 @@ def reserve(page: Page, request: ReservationRequest) -> list[Reservation]:
 
 
 def in_the_way(page: Page, request: ReservationRequest) -> list[Reservation]:
-    """What `reserve` would return, with no lock and no write."""
+    """Return what `reserve` would, with no lock and no write."""
     return _of_others(page, request.keys, _holders(page, request.keys))
 
 
@@ -92,7 +92,10 @@ def _of_others(page: Page, keys: list[str], found: dict[str, Reservation]) -> li
 
 
 def let_go(given_up: Iterable[Reservation]) -> None:
-    """A path that was promised goes straight to its page, so that no third can slip in."""
+    """Release these reservations.
+
+    A path that was promised goes straight to its page, so that no third can slip in.
+    """
     for each in given_up:
         each.released_at = timezone.now()
         each.save(update_fields=["released_at"])
@@ -101,7 +104,10 @@ def let_go(given_up: Iterable[Reservation]) -> None:
 
 
 def _is_waited_for(promised: Reservation) -> bool:
-    """Its page may have been given another path, or abandoned, since the promise."""
+    """Say whether the page that it was promised to still waits for it.
+
+    That page may have been given another path, or abandoned, since the promise.
+    """
     jobs = Job.objects.open().filter(page=promised.promised_to_id or 0)
     return jobs.filter(failure__reservation_id=promised.pk).exists()
 
@@ -122,7 +128,10 @@ def release(page: Page, keep: Collection[str] = ()) -> None:
 
 
 def go_live(page: Page, request: ReservationRequest) -> None:
-    """Call it while the page still has its former path and URL."""
+    """Make the page's reservations live, and its former path a redirect.
+
+    Call it while the page still has its former path and URL.
+    """
     path = request.path
     keys = ReservationRequest(path, request.text_key).keys
     if page.path:
@@ -140,13 +149,16 @@ def go_live(page: Page, request: ReservationRequest) -> None:
 
 
 def keep_for_good(page: Page, path: str) -> None:
-    """The site cannot say whether it has the page at this path, so no other page may have it."""
+    """Keep a reserved path for this page for good.
+
+    The site cannot say whether it has the page at this path, so no other page may have it.
+    """
     reserved = held().filter(page=page, key=path_key(path), status=Status.RESERVED)
     reserved.update(status=Status.REDIRECTING)
 
 
 def keep_found(page: Page, path: str) -> None:
-    """The site has the page at this path, so its next write must redirect or remove that."""
+    """Keep a path where the site has the page, so its next write redirects or removes that."""
     if not _holders(page, [key := path_key(path)]):
         found = _new(page, key, path)
         found.status = Status.REDIRECTING
@@ -154,7 +166,7 @@ def keep_found(page: Page, path: str) -> None:
 
 
 def requeue_those_waiting() -> int:
-    """The pass that gives jobs another go at what was released."""
+    """Requeue the jobs that stopped on a reservation that has since been released."""
     released = Reservation.objects.filter(released_at__isnull=False)
     failures = Failure.objects.filter(reservation_id__in=released.values("id"))
     waiting = Job.objects.in_repair().filter(failure__in=failures)

@@ -23,7 +23,10 @@ NEXT_TRY = timedelta(minutes=1)
 
 
 def hold_until_compared(site: Site, actor: Actor) -> None:
-    """A hold that a person had put on the site stays theirs to release."""
+    """Hold a site, and have its pages compared with it.
+
+    A hold that a person had put on the site stays theirs to release.
+    """
     Dependency.objects.get_or_create(name=site.name)
     dependency = holds.lock(site.name)
     if not dependency.held_by_hand or dependency.hold_reason.startswith(RESTORED):
@@ -37,7 +40,7 @@ def hold_until_compared(site: Site, actor: Actor) -> None:
 
 
 def compare_sites() -> int:
-    """The pass."""
+    """Compare some more pages of each restored site that is due."""
     due = SiteStatus.objects.filter(compare_at__lte=timezone.now()).select_related("site")
     return for_each(list(due), _take_a_turn)
 
@@ -64,7 +67,7 @@ def _take_a_turn(status: SiteStatus) -> bool:
 
 
 def _compare_some(status: SiteStatus) -> bool:
-    """Move `compare_from` on, and say whether no page was left."""
+    """Compare the next pages, move `compare_from` on, and say whether no page was left."""
     site = status.site
     connector = connector_for(site.name, site.definition)
     if connector.runs_elsewhere:
@@ -88,7 +91,10 @@ def _compare_some(status: SiteStatus) -> bool:
 
 @lru_cache(maxsize=8)
 def _survey(site: Site, restored_at: datetime | None) -> Mapping[str, Sequence[str]]:
-    """Once for each restore: the site is on hold, so what is there stays so."""
+    """Return the paths at which the site has each page.
+
+    It asks once for each restore: the site is on hold, so what is there stays so.
+    """
     return connector_for(site.name, site.definition).survey()
 
 

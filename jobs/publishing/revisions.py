@@ -14,7 +14,7 @@ from jobs.values import Fields, digest
 
 
 def revision_for(page: Page, content: Content, text_key: str) -> Revision:
-    """The page's last revision if it has this content, or else the next one, not yet saved.
+    """Return the page's last revision if it has this content, or else the next one, not yet saved.
 
     Going back to earlier content takes a new number, and so does sending the live content again
     to a site that lost it: the site would ignore a number, and a key, that it has seen.
@@ -41,7 +41,7 @@ def keep(page: Page, job: Job, revision: Revision, content: Content, fields: Fie
 
 
 def live_revision(page: Page) -> Revision | None:
-    """The last that the site confirmed, be it one that withdrew the page."""
+    """Return the last revision that the site confirmed, be it one that withdrew the page."""
     return numbered(page, page.live_revision) if page.live_revision else None
 
 

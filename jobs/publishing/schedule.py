@@ -1,4 +1,4 @@
-"""When a live page, or a post of an inventory, is next rechecked."""
+"""Decides when a live page, or a post of an inventory, is next rechecked."""
 
 from datetime import UTC, date, datetime, time, timedelta
 
@@ -23,7 +23,10 @@ def rules_of(pipeline: Pipeline | None) -> Monitor:
 
 
 def pipeline_for_posts(site_id: int) -> Pipeline | None:
-    """The one that asks for them, or else the oldest that would leave their text as it is."""
+    """Return the pipeline for a site's posts.
+
+    It is the one that asks for them, or else the oldest that would leave their text as it is.
+    """
     pipelines = Pipeline.objects.filter(site=site_id, removed=False, is_task=False).order_by("id")
     able = [each for each in pipelines if not current(each).definition.writes_text]
     return max(able, key=lambda each: rules_of(each).inventory, default=None)
@@ -47,7 +50,7 @@ def note_rechecked(page: Page, review_by: date | None, *, daily: bool = False) -
 
 
 def start_over(pipeline: Pipeline) -> None:
-    """Its `every_days` has changed."""
+    """Schedule a pipeline's rechecks afresh, after its `every_days` has changed."""
     pages, posts = watched()
     pages.filter(pipeline=pipeline).update(check_at=first_recheck(pipeline))
     for_posts = pipeline_for_posts(pipeline.site_id)
@@ -55,7 +58,7 @@ def start_over(pipeline: Pipeline) -> None:
 
 
 def make_due(site: Site, page: Page | None = None) -> int:
-    """All of a site, or one page of it. Links are opened afresh too."""
+    """Make all of a site, or one page of it, due for a recheck. Links are opened afresh too."""
     now, (pages, posts) = timezone.now(), watched()
     SiteStatus.objects.filter(site=site).update(recheck_asked_at=now, rest_until=None)
     if page:  # Ahead of the rest of its site.

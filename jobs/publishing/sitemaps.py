@@ -43,7 +43,7 @@ def listed(site_id: int) -> QuerySet[Page]:
 
 
 def rebuild_changed() -> int:
-    """The scheduler's pass. After a restore it waits to know which pages are still live."""
+    """Rebuild the changed shards. After a restore it waits to know which pages are still live."""
     changed = SitemapChange.objects.filter(site__status__compare_from=None)
     changed_shards = changed.values_list("site", "shard").distinct()
     return for_each(list(changed_shards), _rebuild_unless_busy)
@@ -63,7 +63,10 @@ def _rebuild_unless_busy(changed: tuple[int, int]) -> bool:
 
 
 def _note_error(site: Site, message: str) -> None:
-    """It shows on every screen, and in the audit log once."""
+    """Store a site's sitemap error, or clear it.
+
+    It shows on every screen, and in the audit log once.
+    """
     status = SiteStatus.objects.filter(site=site).exclude(sitemap_error=message)
     if status.exists() and status.update(sitemap_error=message) and message:
         subject = f"site {site}"
@@ -80,7 +83,7 @@ def rebuild(site_id: int, site: Connector, shard: int, patience: float) -> None:
 
 
 def take_out(page: Page, site: Connector) -> None:
-    """Return once the sitemap no longer names a page that is leaving."""
+    """Take a page that is leaving out of the sitemap, and return only once it is out."""
     if site.folder is not None:
         with _locked(site.folder, files.LOCK_PATIENCE_SECONDS):
             shard = site.folder / f"sitemap-{shard_of(page)}.xml"
@@ -90,7 +93,10 @@ def take_out(page: Page, site: Connector) -> None:
 
 @contextmanager
 def _locked(folder: Path, patience: float) -> Iterator[None]:
-    """The pages are read under the lock, so an older reading never lands on a newer one."""
+    """Lock the site's folder.
+
+    The pages are read under the lock, so an older reading never lands on a newer one.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with files.locked(folder, patience):
@@ -122,7 +128,10 @@ def urls_on_disk(folder: Path) -> list[str]:
 def _write(
     folder: Path, site: Connector, shard: int, entries: list[tuple[str, datetime | None]]
 ) -> None:
-    """The index never names a file that is missing, and no file is empty, which is invalid."""
+    """Write a shard and the index.
+
+    The index never names a file that is missing, and no file is empty, which is invalid.
+    """
     path = folder / f"sitemap-{shard}.xml"
     if entries:
         files.update(path, _xml("urlset", "url", entries))

@@ -18,7 +18,7 @@ class Target:
 
 
 def indexable() -> QuerySet[Page]:
-    """Live, and not about to be otherwise."""
+    """Return the pages that are published, and not about to be otherwise."""
     published = Page.objects.filter(visibility=Visibility.PUBLISHED, hide_at=None)
     return published.exclude(intent__leaving=True)
 
@@ -35,7 +35,7 @@ def at_urls(urls: Collection[str]) -> dict[str, Target]:
 
 
 def path_on(base_url: str, address: str) -> str:
-    """The path that an address names on this site, or ""."""
+    """Return the path that an address names on this site, or "" if it names none."""
     if address.startswith((f"{base_url}/", "/")):
         with suppress(BadPath):
             return clean_path(address.removeprefix(base_url))
@@ -43,14 +43,14 @@ def path_on(base_url: str, address: str) -> str:
 
 
 def holder_of(site_id: int, path: str) -> Page | None:
-    """The page that has a path, has reserved it or redirects from it."""
+    """Return the page that has a path, has reserved it or redirects from it."""
     held = reservations.held().filter(site=site_id, key=path_key(path)).select_related("page")
     reservation = held.first() if path else None
     return reservation.page if reservation else None
 
 
 def at_address(site: Site, address: str) -> Page | SitePost | None:
-    """What is at a URL or a path, or has moved from there."""
+    """Return the page or post that is at a URL or a path, or has moved from there."""
     url = address.partition("#")[0]
     if not url:
         return None
@@ -65,7 +65,7 @@ def at_address(site: Site, address: str) -> Page | SitePost | None:
 
 
 def named(site_id: int, base_url: str, name: str) -> Target | None:
-    """By its URL, its path or its key. A redirect is followed."""
+    """Find a target by its URL, its path or its key. A redirect is followed."""
     if direct := at_urls([base_url + name if name.startswith("/") else name]):
         return direct.popitem()[1]
     path = path_on(base_url, name)

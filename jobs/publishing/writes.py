@@ -84,7 +84,7 @@ class Write:
         return self.site.publish(self.document, guard)
 
     def ask(self, guard: Callable[[], None]) -> Holding | None:
-        """What the site holds. A write that went public and was then cut off is finished."""
+        """Ask what the site holds. A write that went public and was then cut off is finished."""
         holding = self.site.look_up(self.document)
         if holding and holding.revision == self.revision.number and not holding.complete:
             return Holding(holding.revision, self.site.publish(self.document, guard))
@@ -93,7 +93,10 @@ class Write:
     # The rest need the page locked.
 
     def intend(self, page: Page) -> WriteIntent:
-        """The intent takes over any doubt about the page: settling it will ask the site."""
+        """Record the intent to write.
+
+        It takes over any doubt about the page: settling it will ask the site.
+        """
         content = self.document.content
         self.leaving = page.visibility == Visibility.PUBLISHED and (
             content.path != page.path or not content.indexable
@@ -151,7 +154,7 @@ class Write:
             self.drop(page)
 
     def drop(self, page: Page) -> None:
-        """The site does not have it."""
+        """End the intent of a write that the site does not have."""
         statements.delete(WriteIntent, page.pk)
         if page.is_live:
             sitemaps.mark_changed(page)
@@ -176,7 +179,7 @@ class Write:
 
 
 def is_live(page: Page, revision_number: int) -> bool:
-    """Whether the site is known to hold this revision, with no other on its way."""
+    """Say whether the site is known to hold this revision, with no other on its way."""
     confirmed = page.live_revision == revision_number and not page.is_in_doubt
     return confirmed and intent_of(page) is None
 
@@ -188,7 +191,7 @@ def visibility_of(content: Content) -> Visibility:
 
 
 def asked_visibility(page: Page) -> str:
-    """Unlisted or withdrawn, if a person has made it so."""
+    """Return unlisted or withdrawn if a person has made the page so, or else an empty string."""
     return page.overrides.filter(field=VISIBILITY).values_list("value", flat=True).first() or ""
 
 
@@ -208,7 +211,10 @@ def note_staged(page: Page, receipt: Receipt) -> None:
 
 
 def note_theirs(page: Page, post: Post) -> None:
-    """Someone has changed the page on the site. Our stamp stays, so that no write goes over it."""
+    """Record that someone has changed the page on the site.
+
+    Our stamp stays, so that no write goes over it.
+    """
     if post.remote_id != page.remote_id and post.page_id != str(page.uuid):
         return  # It is a post that the page was only allowed to take over.
     page.remote_id, page.changed_there = post.remote_id, True

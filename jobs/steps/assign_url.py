@@ -54,7 +54,10 @@ def _request_for(fields: Fields, path: str, site: Connector, style: Style) -> Re
 
 
 def _still_reserved(page: Page, fields: Fields) -> bool:
-    """A duplicate looks again, since the other page may have let go of the text."""
+    """Say whether the page still holds its path and its text.
+
+    A duplicate looks again, since the other page may have let go of the text.
+    """
     pipeline = current(page.pipeline)
     as_original = {**fields, DUPLICATE: False}
     request = _request_for(
@@ -126,7 +129,7 @@ def _reserve(context: StepContext, request: ReservationRequest) -> list[Reservat
 
 
 def _derived(context: StepContext, *, lenient: bool) -> str:
-    """The path that the page would have if no person had chosen one."""
+    """Return the path that the page would have if no person had chosen one."""
     try:
         path = _from_template(context) if context.settings["template"] else _from_source(context)
     except StepError:
@@ -175,5 +178,5 @@ def _problems(context: StepContext, path: str, blockers: Sequence[Reservation]) 
 
 
 def _name(holder: Page, page: Page) -> str:
-    """The holder's title, and something that tells it from this page: the titles often match."""
+    """Return the holder's title, and something that tells it from this page: titles often match."""
     return f"“{holder.title}” ({what_sets_apart(holder, page) or holder.key})"

@@ -1,4 +1,4 @@
-"""With no model, a brief is the job's contract put in order for whoever writes the page."""
+"""Writes a brief with no model: the job's contract, put in order for whoever writes the page."""
 
 from jobs.content.fields import PURPOSE, REFERENCES, default_label
 from jobs.sdk import Outputs, StepContext, step

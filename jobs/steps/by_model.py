@@ -1,4 +1,4 @@
-"""`brief` and `draft`, in a pipeline whose model writes them.
+"""The `brief` and `draft` steps of a pipeline whose model writes them.
 
 Each call is paid for, so they read little and consult the rest: a new title, a new model or a
 source that has changed brings no new draft by itself.
@@ -24,13 +24,13 @@ def _model(setup: Setup) -> ModelDefinition:
 
 
 def _facts(setup: Setup) -> list[str]:
-    """The pipeline's own fields."""
+    """Return the names of the facts to read: the pipeline's own fields, purpose and references."""
     names = [*setup.pipeline.required, *setup.pipeline.fields]
     return [FAULT, PURPOSE, REFERENCES, *(name for name in names if name not in NOT_FACTS)]
 
 
 def _settings(setup: Setup) -> Fields:
-    """Only what the team has decided about the text itself."""
+    """Return the step's settings: only what the team has decided about the text itself."""
     return {"style": _model(setup).style, "language": setup.pipeline.language}
 
 
@@ -90,7 +90,7 @@ def _write(context: StepContext, task: str, keys: Collection[str]) -> dict[str, 
 
 
 def _check_inputs(context: StepContext) -> None:
-    """So that nothing is paid for a page that `validate` would stop."""
+    """Check the fields first, so that nothing is paid for a page that `validate` would stop."""
     pipeline = current(context.host.page.pipeline).definition
     assert pipeline.model
     coming = [*pipeline.model.writes, *(name for name in NOT_FACTS if name != "title")]

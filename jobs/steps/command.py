@@ -62,7 +62,10 @@ def register_commands(path: Path) -> None:
 
 
 def _run(command: Command, label: str, context: StepContext) -> Outputs:
-    """Fields reach it on standard input only, so none can become an argument."""
+    """Run the program, and return its outputs.
+
+    Fields reach it on standard input only, so none can become an argument.
+    """
     fields = {name: context.original(name) for name in context.fields}
     text = context.text(command.input) if command.input else json.dumps(fields)
     with TemporaryFile() as given, TemporaryFile() as output, TemporaryFile() as errors:
@@ -115,6 +118,9 @@ def _outputs(label: str, output: IO[bytes]) -> Outputs:
 
 
 def _end_of(stream: IO[bytes]) -> str:
-    """It reads more than it quotes, so that no credential is cut before it is hidden."""
+    """Return the end of a stream, redacted.
+
+    It reads more than it quotes, so that no credential is cut before it is hidden.
+    """
     stream.seek(max(stream.seek(0, os.SEEK_END) - 20 * QUOTED_CHARACTERS, 0))
     return redact(stream.read().decode(errors="replace"))[-QUOTED_CHARACTERS:].strip()

@@ -11,7 +11,10 @@ from jobs.values import Fields, Value
 
 
 def _templates(setup: Setup) -> dict[str, str]:
-    """The path is left to `assign_url`, so that a new URL needs no new draft."""
+    """Return the templates but the path's.
+
+    That is left to `assign_url`, so that a new URL needs no new draft.
+    """
     return {name: text for name, text in setup.pipeline.templates.items() if name != "path"}
 
 
@@ -51,7 +54,7 @@ def draft(context: StepContext) -> Outputs:
 
 
 def _in_order(sources: Mapping[str, str]) -> list[str]:
-    """Each template after those it uses. In a circle, the first reads the others' source."""
+    """Put each template after those it uses. In a circle, the first reads the others' source."""
     ordered: list[str] = []
 
     def visit(name: str, seen: frozenset[str]) -> None:

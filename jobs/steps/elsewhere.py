@@ -53,6 +53,9 @@ def _deadline(plan: Plan) -> datetime:
 
 @step("outcome", settings={}, codes=["no_report"], carries_over=False, not_before=_deadline)
 def outcome(context: StepContext) -> NoReturn:
-    """A report moves the job on, so this runs only when none has come."""
+    """Fail for want of a report.
+
+    A report moves the job on, so this runs only when none has come.
+    """
     hours = _options(context.site).report_within_hours
     raise StepError("no_report", f"{context.site.name} has not reported within {hours:g} hours.")

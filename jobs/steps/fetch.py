@@ -45,7 +45,10 @@ def _is_recent(page: Page, fields: Fields) -> bool:
     still_fresh=_is_recent,
 )
 def fetch(context: StepContext) -> Outputs:
-    """A reference that is not an address, such as a book, is left to the reviewers."""
+    """Read each reference that is an address.
+
+    Any other, such as a book, is left to the reviewers.
+    """
     options = FetchOptions.model_validate(context.settings)
     urls = list(dict.fromkeys(filter(is_web_address, context.fields.get(REFERENCES, []))))
     sources, errors = [], []
@@ -76,7 +79,10 @@ def _open(context: StepContext, url: str, options: FetchOptions) -> Download:
 
 
 def _keep(context: StepContext, url: str, found: Download) -> tuple[str, str]:
-    """A copy is added only when the words have changed, not when an advert has."""
+    """Keep a source as evidence, and return its title and text.
+
+    A copy is added only when the words have changed, not when an advert has.
+    """
     title, text = title_and_text(found)
     if not text:
         context.warn(f"{url} is kept as evidence, but has no text that Mendery can read.")

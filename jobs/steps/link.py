@@ -19,7 +19,10 @@ def _settings(setup: Setup) -> Fields:
 
 
 def _still_live(page: Page, fields: Fields) -> bool:
-    """A newer page does not make the links stale, or a busy site would lapse every approval."""
+    """Say whether every page that it links to is still live.
+
+    A newer page does not make the links stale, or a busy site would lapse every approval.
+    """
     urls = [entry.partition(" ")[0] for entry in fields["links"]]
     return not urls or len(targets.at_urls(urls)) == len(urls)
 
@@ -52,15 +55,17 @@ def link(context: StepContext) -> Outputs:
 
 
 def _moved(context: StepContext) -> Iterator[str]:
-    """The author's own links to other imported files. They cannot wait for those to be live,
-    since files link to each other in circles."""
+    """Yield where the author's own links to other imported files now lead.
+
+    They cannot wait for those to be live, since files link to each other in circles.
+    """
     keys: dict[str, str] = context.fields.get(FILE_LINKS, {})
     found = Page.objects.filter(site=context.host.page.site_id, key__in=keys.values())
     urls = {page.key: page.url or _coming_url(page) for page in found} if keys else {}
     for href, key in sorted(keys.items()):
         if url := urls.get(key):
             fragment = urlsplit(href).fragment
-            yield f"{url}{'#' * bool(fragment)}{quote(fragment, safe='%:/')} {href}"
+            yield f"{url}{'#' if fragment else ''}{quote(fragment, safe='%:/')} {href}"
         else:
             context.warn(f"Its link to {key} is left as it is, since that page has no URL yet.")
 
@@ -72,8 +77,11 @@ def _coming_url(page: Page) -> str:
 
 
 def _related(page: Page, group: str, most: int) -> list[Target]:
-    """The group is a ring, and each page links to those before it. So every page is linked to,
-    and a new one changes the links of only a few."""
+    """Return the pages of its group to link to.
+
+    The group is a ring, and each page links to those before it. So every page is linked to, and a
+    new one changes the links of only a few.
+    """
     ring = targets.indexable().filter(link_group=group).order_by("-id")
     pairs = ring.values_list("url", "live_title")
     found = list(pairs.filter(pk__lt=page.pk)[:most])

@@ -14,7 +14,7 @@ from jobs.values import Fields, is_web_address
 
 def _reads(setup: Setup) -> list[str]:
     compared = setup.pipeline.eligibility.compare
-    links = ["links"] * ("link" in setup.pipeline.steps)
+    links = ["links"] if "link" in setup.pipeline.steps else []
     return [*checks.checked_fields(setup), "path", *rendering.FIELDS, *compared, *links]
 
 

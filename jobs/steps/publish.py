@@ -38,7 +38,10 @@ def _prepare(context: StepContext, job: Job) -> Prepared | None:
 
 
 def _check_still_true(page: Page, write: Write) -> None:
-    """The retry plans the job again, and runs the steps that have gone stale."""
+    """Fail if the revision may no longer be sent.
+
+    The retry plans the job again, and runs the steps that have gone stale.
+    """
     content = write.document.content
     if not page.may_send(write.revision.number):
         raise StepError("revision_outdated", "The page was hidden or restored after its checks.")
@@ -107,7 +110,10 @@ def _settled_as_live(context: StepContext, prepared: Prepared) -> bool:
 
 
 def _refuse_to_guess(context: StepContext, intent: WriteIntent, holding: Holding | None) -> None:
-    """On a site that would make a second post of a second request."""
+    """Fail while the earlier write's outcome is in doubt.
+
+    It is for a site that would make a second post of a second request.
+    """
     if holding is None:
         message = f"{context.site.name} did not answer, and cannot say whether it has the page."
         raise StepError("outcome_unknown", message, uncertain=True)

@@ -58,7 +58,10 @@ def _as_a_visitor(context: StepContext, document: Document, rendered: str) -> li
 
 
 def _allow_time(context: StepContext, written_at: datetime) -> None:
-    """A site may confirm a page before its cache or its queue shows it."""
+    """Fail for a retry while the site is still settling.
+
+    A site may confirm a page before its cache or its queue shows it.
+    """
     left = context.site.settle_seconds - (timezone.now() - written_at).total_seconds()
     if left > 0:
         raise StepError("not_visible_yet", "The site has not shown the page yet.", retry_after=left)

@@ -1,4 +1,4 @@
-"""Acknowledging and muting an alert. Neither clears it: only the end of its cause does."""
+"""Acknowledges and mutes an alert. Neither clears it: only the end of its cause does."""
 
 from datetime import timedelta
 
@@ -16,7 +16,7 @@ LONGEST_MUTE_HOURS = 24 * 90
 
 @transaction.atomic
 def acknowledge(actor: Actor, alert: Alert) -> Alert:
-    """Say that someone is looking at it."""
+    """Record that someone is looking at an alert."""
     actor.require(Ability.REPAIR)
     alert = _locked(alert)
     if alert.cleared_at:
@@ -29,7 +29,7 @@ def acknowledge(actor: Actor, alert: Alert) -> Alert:
 
 @transaction.atomic
 def mute(actor: Actor, alert: Alert, *, hours: int, reason: str) -> Alert:
-    """Send nothing about it, or about its return, for this long. With 0, end the mute."""
+    """Send nothing about an alert, or about its return, for this long. With 0, end the mute."""
     actor.require(Ability.MANAGE)
     reason = checked_reason(reason)
     if not 0 <= hours <= LONGEST_MUTE_HOURS:

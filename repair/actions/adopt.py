@@ -1,4 +1,4 @@
-"""Making pages of the posts that a site already holds. Nothing is written to the site."""
+"""Makes pages of the posts that a site already holds. Nothing is written to the site."""
 
 import time
 from collections.abc import Collection
@@ -29,7 +29,7 @@ def adopt_posts(
     posts: Collection[str] | None = None,
     q: str = "",
 ) -> int:
-    """Those with these ids in the CMS, or else all public ones whose title or URL holds `q`.
+    """Adopt the posts with these CMS ids, or else all public ones whose title or URL holds `q`.
 
     The first are adopted at once and the rest by the scheduler. Returns how many there are.
     """

@@ -28,7 +28,10 @@ INTERNAL = object()
 
 @dataclass(frozen=True)
 class Button:
-    """On the job's screen, one with `help` stands under "Other ways". One without leads."""
+    """An action's button.
+
+    On the job's screen, one with `help` stands under "Other ways". One without leads.
+    """
 
     label: str
     help: str = ""
@@ -40,7 +43,10 @@ class Button:
 
 @dataclass
 class JobAction(Generic[P]):
-    """Its arguments are those of its function, and its description is that function's docstring."""
+    """An action on one job.
+
+    Its arguments are those of its function, and its description is that function's docstring.
+    """
 
     function: Function[P]
     name: str
@@ -75,7 +81,7 @@ class JobAction(Generic[P]):
         return create_model(f"{self.name}_arguments", **fields)
 
     def perform(self, actor: Actor, job: Job, sent: dict[str, Any]) -> Job:
-        """Call it with those values of a form that are its arguments."""
+        """Call the action with those values of a form that are its arguments."""
         try:
             arguments = dict(self.arguments.model_validate(sent))
         except ValidationError as error:

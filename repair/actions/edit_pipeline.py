@@ -22,7 +22,7 @@ SAMPLE = 100
 
 @dataclass(frozen=True)
 class Edit:
-    """None leaves that part as it is."""
+    """A change to a pipeline's templates and checks. None leaves that part as it is."""
 
     templates: Mapping[str, str] | None = None
     required: Sequence[str] | None = None

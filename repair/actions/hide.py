@@ -1,4 +1,4 @@
-"""Unlisting and withdrawing a page, and restoring it."""
+"""Unlists, withdraws and restores a page."""
 
 from django.utils import timezone
 
@@ -104,7 +104,10 @@ def restore(actor: Actor, job: Job, *, reason: Reason) -> Job:
 
 
 def latest_job(actor: Actor, job: Job) -> Job:
-    """Of the job's page, locked. What is done to a page goes on its record."""
+    """Lock and return the newest job of the job's page, if the actor may change its visibility.
+
+    What is done to a page goes on that job's record.
+    """
     job = lock_newest_job(job.page_id)
     check_may_repair(actor, job)
     check_may_edit(actor, job, ["visibility"])
@@ -112,7 +115,7 @@ def latest_job(actor: Actor, job: Job) -> Job:
 
 
 def record_visibility(actor: Actor, page: Page, visibility: Visibility, reason: str) -> None:
-    """As an override, so that no import or later job undoes it."""
+    """Store a page's visibility as an override, so that no import or later job undoes it."""
     override = page.overrides.filter(field=VISIBILITY).first() or Override(
         page=page, field=VISIBILITY
     )
@@ -132,7 +135,10 @@ def clear_visibility(actor: Actor, page: Page, reason: str) -> None:
 
 
 def undo_restoring(actor: Actor, job: Job, reason: str) -> None:
-    """For a job that closes unpublished: or the next import would bring its page back."""
+    """Keep a restored page hidden when its job closes unpublished.
+
+    Otherwise the next import would bring the page back.
+    """
     told = (Action.RESTORED, Action.PUBLISHED, Action.UNLISTED, Action.WITHDRAWN)
     last = job.events.filter(action__in=told).order_by("id").last()
     if last and last.action == Action.RESTORED and job.page.visibility == last.changes[0]["old"]:
@@ -140,7 +146,7 @@ def undo_restoring(actor: Actor, job: Job, reason: str) -> None:
 
 
 def _hide(actor: Actor, job: Job, visibility: Visibility, reason: str) -> Job:
-    """It goes ahead of an open job, whoever has claimed that."""
+    """Unlist or withdraw the page. It goes ahead of an open job, whoever has claimed that."""
     job = latest_job(actor, job)
     page, reason, asked = job.page, checked_reason(reason), asked_visibility(job.page)
     put_back_there = page.visibility == Visibility.PUBLISHED and not page.hide_at

@@ -39,7 +39,10 @@ class Measured:
 def import_measurements(
     actor: Actor, site: Site, path: Path, *, until: date | None = None
 ) -> Measured:
-    """Figures for the same last day replace the earlier ones, so an import can be repeated."""
+    """Import a Search Console export.
+
+    Figures for the same last day replace the earlier ones, so an import can be repeated.
+    """
     actor.require(Ability.MANAGE)
     export, today = read_export(path), timezone.now().date()
     until = until or max(export.days, default=today)
@@ -89,8 +92,11 @@ def _by_address(site: Site, rows: list[Figures]) -> tuple[dict[Target, list[Figu
 def _summed(
     site: Site, url: str, page_id: int | None, rows: list[Figures], since: date | None, until: date
 ) -> Measurement:
-    """A page's old addresses add to it. A link to one of its sections is shown together with the
-    page's own result, so it adds only clicks."""
+    """Sum a page's rows into one measurement.
+
+    Its old addresses add to it. A link to one of its sections is shown together with the page's own
+    result, so it adds only clicks.
+    """
     shown = [row for row in rows if "#" not in row.url] or rows
     placed = [(row.position, row.impressions or 1) for row in shown if row.position]
     weight = sum(times for _, times in placed)

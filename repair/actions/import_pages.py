@@ -22,7 +22,10 @@ def import_pages(
     hold: bool = False,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
-    """With `hold`, the jobs of new and changed rows wait until someone releases them."""
+    """Import a file or a folder into a pipeline.
+
+    With `hold`, the jobs of new and changed rows wait until someone releases them.
+    """
     importer = importer_for(pipeline, actor, dry_run=dry_run, hold=hold)
     for total in importing(importer, path):
         on_progress(importer.report.rows, total)
@@ -30,7 +33,7 @@ def import_pages(
 
 
 def importing(importer: Importer, path: Path) -> Iterator[int]:
-    """Yield the number of rows after each chunk of them, for a caller that takes its time."""
+    """Import, and yield the number of rows after each chunk, for a caller that takes its time."""
     pipeline, actor, report = importer.pipeline, importer.actor, importer.report
     actor.require(Ability.MANAGE)
     check_takes_imports(pipeline)
@@ -43,7 +46,8 @@ def importing(importer: Importer, path: Path) -> Iterator[int]:
     if not importer.dry_run and (report.created or report.updated):
         counts = {name: count for name, count in asdict(report).items() if name != "notes"}
         reason = f"{report.created:,} new and {report.updated:,} changed, from {path.name}."
-        reason += " They are on hold." * importer.hold
+        if importer.hold:
+            reason += " They are on hold."
         Event.log(
             Action.IMPORTED, actor, subject=f"pipeline {pipeline}", reason=reason, detail=counts
         )

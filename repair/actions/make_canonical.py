@@ -14,7 +14,7 @@ from repair.actions.repair import repair
 
 
 def original_of(job: Job) -> Page | None:
-    """The page that this job's duplicates, if it may be named as the canonical one."""
+    """Return the page that this job's duplicates, if it may be named as the canonical one."""
     problems = job.failure.problems if job.failure and job.in_repair else []
     ids = [problem["page"] for problem in problems if problem["code"] == "duplicate_content"]
     can_say_so = ids and current(job.pipeline).site.can_unlist

@@ -33,7 +33,10 @@ def editable_fields(plan: Plan) -> list[str]:
 
 
 def cleaned(plan: Plan, name: str, value: Value) -> Value:
-    """An override wins over every step's output, so it must be in its final form already."""
+    """Check a person's value, and return it as it will be stored.
+
+    An override wins over every step's output, so it must be in its final form already.
+    """
     _check_editable(plan, name)
     label = plan.pipeline.definition.label_of(name)
     if isinstance(value, str):
@@ -58,7 +61,7 @@ def cleaned(plan: Plan, name: str, value: Value) -> Value:
 
 
 def with_edits(plan: Plan, values: Fields, resets: Collection[str]) -> Plan:
-    """The plan as it would be after these edits. Nothing is stored."""
+    """Return the plan as it would be after these edits. Nothing is stored."""
     job = copy(plan.job)
     job.page = copy(job.page)
     overrides = {name: each for name, each in plan.overrides.items() if name not in resets}
@@ -73,7 +76,7 @@ def with_edits(plan: Plan, values: Fields, resets: Collection[str]) -> Plan:
 def save_overrides(
     plan: Plan, actor: Actor, values: Fields, resets: Collection[str], reason: str
 ) -> list[Change]:
-    """Apply them to the plan and the database."""
+    """Apply values and resets to the plan and the database, and return the changes."""
     before, beneath, page = plan.fields(), plan.beneath(), plan.job.page
     derived = {name for step in plan.pipeline.steps for name in step.writes}
     changes = []
@@ -106,7 +109,10 @@ def save_overrides(
 
 
 def _of_its_kind(text: str, given: Value) -> Value:
-    """A form sends text, but a program that gave a number or a boolean needs one back."""
+    """Read the text as a number or a boolean if the source gave one.
+
+    A form sends text, but a program that gave a number or a boolean needs one back.
+    """
     if isinstance(given, int | float):
         with suppress(ValueError, RecursionError):
             value = json.loads(text)
@@ -124,7 +130,7 @@ def _check_editable(plan: Plan, name: str) -> None:
 
 
 def _path(plan: Plan, text: str) -> str:
-    """People paste whole addresses."""
+    """Turn what was typed into a path. People paste whole addresses."""
     own = f"{plan.pipeline.site.base_url}/"
     path = clean_path(f"/{text.removeprefix(own)}" if text.startswith(own) else text)
     return path if path == plan.job.page.path else plan.pipeline.site.fit_path(path, plan.fields())

@@ -1,4 +1,4 @@
-"""Inviting people, and letting them choose their own passwords."""
+"""Invites people, and lets them choose their own passwords."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -49,7 +49,10 @@ def invite(actor: Actor, user: User, *, reason: str) -> Invitation:
 
 @transaction.atomic
 def ask_for_link(name_or_address: str) -> None:
-    """For someone who cannot sign in. It tells them nothing of which accounts there are."""
+    """Mail a password link to someone who cannot sign in.
+
+    It tells them nothing of which accounts there are.
+    """
     named = Q(username__iexact=name_or_address) | Q(email__iexact=name_or_address)
     users = User.objects.filter(named, is_active=True).exclude(email="").order_by("id")
     recent = Message.objects.filter(type__in=[INVITATION, PASSWORD_LINK])
@@ -61,7 +64,10 @@ def ask_for_link(name_or_address: str) -> None:
 
 @transaction.atomic
 def choose_password(user: User, password: str) -> None:
-    """The caller has seen their link, or their old password. Their other sessions end."""
+    """Set a user's password, which ends their other sessions.
+
+    The caller has seen their link, or their old password.
+    """
     set_password(user, password)
     user.save(update_fields=["password"])
     Event.log(Action.PASSWORD_CHOSEN, Actor.of(user), subject=f"user {user}")

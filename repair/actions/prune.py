@@ -46,7 +46,10 @@ class Pruned:
 
 
 def prune(actor: Actor, *, days: int, reason: str, dry_run: bool = False) -> Pruned:
-    """Work can go on meanwhile. A value is condemned first, and any use of it lifts that."""
+    """Drop the values that only jobs closed over `days` ago use.
+
+    Work can go on meanwhile. A value is condemned first, and any use of it lifts that.
+    """
     actor.require(Ability.OPERATE)
     reason = checked_reason(reason)
     if not 1 <= days <= 36_500:
@@ -105,7 +108,10 @@ def _few_at_a_time(digests: set[str]) -> Iterator[QuerySet[Blob]]:
 
 
 def _wait_for_older_transactions() -> None:
-    """SQLite has one writer at a time, so there they have ended already."""
+    """Wait for the transactions that began before now to end.
+
+    SQLite has one writer at a time, so there they have ended already.
+    """
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             [(now,)] = cursor.execute("SELECT clock_timestamp()")

@@ -10,7 +10,7 @@ from repair.actions.declaration import job_action
 
 @transaction.atomic
 def recheck_site(actor: Actor, site: Site) -> int:
-    """Have its live pages and public posts rechecked now. Returns how many there are."""
+    """Have a site's live pages and public posts rechecked now. Return how many there are."""
     actor.require(Ability.REPAIR)
     Event.log(Action.RECHECK_ASKED, actor, subject=f"site {site}")
     return schedule.make_due(site)

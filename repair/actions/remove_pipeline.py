@@ -10,7 +10,10 @@ from repair.actions.base import checked_reason
 
 @transaction.atomic
 def remove_pipeline(actor: Actor, pipeline: Pipeline, *, reason: str) -> None:
-    """Its jobs stop before their next step, and keep their record. Saving it brings it back."""
+    """Remove a pipeline.
+
+    Its jobs stop before their next step, and keep their record. Saving it brings it back.
+    """
     actor.require(Ability.OPERATE)
     reason = checked_reason(reason)
     pipeline = Pipeline.objects.select_for_update(no_key=True).get(pk=pipeline.pk)

@@ -46,7 +46,9 @@ def report(
     ticket: str = "",
     report_id: str = "",
 ) -> Job:
-    """A fault opens a job, or sends the open one back to repair. Success closes it.
+    """Record a report.
+
+    A fault opens a job, or sends the open one back to repair. Success closes it.
 
     A report with an id that was seen before changes nothing, so a caller can always repeat one.
     """

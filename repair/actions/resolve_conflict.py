@@ -40,14 +40,15 @@ class RemoteConflict:
         return cls(Post(**post), attached["own"]) if isinstance(post, dict) else None
 
     def choices_for(self, job: Job) -> list[Choice]:
-        """A page that has a post of its own cannot take over a second."""
+        """Return the choices for this job.
+
+        A page that has a post of its own cannot take over a second.
+        """
         if not self.own and job.page.remote_id not in ("", self.post.remote_id):
             return [Choice.KEEP]
-        return [
-            Choice.KEEP,
-            Choice.OVERWRITE,
-            *[Choice.ADOPT] * (self.post.status == PostStatus.PUBLIC),
-        ]
+        if self.post.status == PostStatus.PUBLIC:
+            return [Choice.KEEP, Choice.OVERWRITE, Choice.ADOPT]
+        return [Choice.KEEP, Choice.OVERWRITE]
 
 
 @job_action(Ability.REPAIR, Action.OVERWRITE_CHOSEN, raises_version=True, name="resolve")
@@ -75,14 +76,20 @@ def resolve_conflict(
 
 
 def _keep(actor: Actor, job: Job, conflict: RemoteConflict, reason: str) -> Job:
-    """An edit still stops the page's next write. A page that they took down stays down."""
+    """Keep the site's version, and abandon the job.
+
+    An edit still stops the page's next write. A page that they took down stays down.
+    """
     if conflict.own and job.page.visibility == Visibility.WITHDRAWN:
         record_visibility(actor, job.page, Visibility.WITHDRAWN, reason)
     return abandon(actor, job, reason=f"Kept the site's version. {reason}"[:REASON_LENGTH])
 
 
 def _overwrite(actor: Actor, job: Job, conflict: RemoteConflict, reason: str) -> Job:
-    """Only the version that was shown. If it has changed again, the job stops again."""
+    """Consent to overwrite the post, and re-run the job.
+
+    That covers only the version that was shown. If it has changed again, the job stops again.
+    """
     page, post = job.page, conflict.post
     own = post.remote_id == page.remote_id
     page.consent = {

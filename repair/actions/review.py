@@ -121,7 +121,7 @@ def _chosen(plan: Plan, actor: Actor, names: Collection[str] | None) -> list[Gat
 
 
 def _check_may_approve(plan: Plan, actor: Actor, chosen: Sequence[Gate]) -> bool:
-    """Say whether the work is the actor's own."""
+    """Refuse an approval that the actor may not give, and say whether the work is their own."""
     left = [gate for gate in plan.pending_gates() if gate not in chosen]
     if left and chosen[-1].name == APPROVAL:
         raise Refusal(f"The final approval comes after the {left[0].label.lower()}.")
@@ -167,7 +167,7 @@ def _follow(plan: Plan, actor: Actor, gate: Gate, decided: Review, *, last: bool
 
 
 def _go_on(plan: Plan) -> None:
-    """From one gate straight to the next needs no worker."""
+    """Move an approved job on. From one gate straight to the next needs no worker."""
     job, following = plan.job, next(iter(plan.remaining()), None)
     if following and following.gate:
         job.step = following.name
@@ -177,7 +177,10 @@ def _go_on(plan: Plan) -> None:
 
 
 def _send_back(plan: Plan, actor: Actor, gate: Gate, decided: Review) -> None:
-    """A request for changes is a failure like any other, so it joins the repair queue."""
+    """Send the job back for changes.
+
+    The request is a failure like any other, so it joins the repair queue.
+    """
     job = plan.job
     call = records.new_call(plan, plan.pipeline.step_named(gate.step_name), worker=actor.name)
     call.attempt.outcome, call.attempt.finished_at = Outcome.FAILED, timezone.now()

@@ -26,7 +26,10 @@ def save_pipeline(actor: Actor, name: str, data: Fields, *, reason: str) -> bool
 
 
 def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
-    """For actions that have checked the actor's right to this change, in their transaction."""
+    """Save a pipeline, and say whether it changed.
+
+    It is for actions that have checked the actor's right to this change, in their transaction.
+    """
     reason = checked_reason(reason)
     definition = check_pipeline(name, data)
     site = Site.objects.select_for_update(no_key=True).filter(name=definition.site).first()
@@ -66,7 +69,7 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
 
 
 def _flat(table: Fields, prefix: str = "") -> dict[str, Value]:
-    """Dotted keys, so that the audit log names the one template that changed."""
+    """Flatten a table to dotted keys, so that the audit log names the one template that changed."""
     flat: dict[str, Value] = {}
     for key, value in table.items():
         nested = isinstance(value, dict) and value

@@ -47,7 +47,10 @@ def _stored(rule: Rule) -> Fields:
 
 
 def _check_names(name: str, rule: RuleDefinition) -> None:
-    """A misspelt condition would match nothing, and so protect nothing."""
+    """Refuse a rule that names something unknown, or is exclusive to nobody.
+
+    A misspelt condition would match nothing, and so protect nothing.
+    """
     for key, known in [
         ("pipeline", Pipeline.objects.values_list("name", flat=True)),
         ("site", Site.objects.values_list("name", flat=True)),

@@ -23,7 +23,10 @@ def save_site(actor: Actor, name: str, definition: Fields, *, reason: str) -> bo
 
 
 def store_site(actor: Actor, name: str, definition: Fields, reason: str) -> bool:
-    """For actions that have checked the actor's right to this change, in their transaction."""
+    """Save a site, and say whether it changed.
+
+    It is for actions that have checked the actor's right to this change, in their transaction.
+    """
     reason = checked_reason(reason)
     check_name(name, "site")
     connector = make_connector(name, definition)
@@ -58,7 +61,10 @@ def _check_folder(connector: Connector) -> None:
 
 
 def _check_pages_stay_findable(site: Site, new: Connector) -> None:
-    """Our records say that these pages are live, so they must be where the site now points."""
+    """Refuse a change that would lose the site's live pages.
+
+    Our records say that these pages are live, so they must be where the site now points.
+    """
     if not site.pages.exclude(live_revision=None).exists():
         return
     if site.kind != new.kind:

@@ -27,7 +27,7 @@ def start_pipeline(
     templates: Mapping[str, str] | None = None,
     approval: bool = False,
 ) -> Pipeline:
-    """A new pipeline with the standard steps, on a site that exists or on a new static one."""
+    """Create a pipeline with the standard steps, on a site that exists or on a new static one."""
     actor.require(Ability.MANAGE)
     name = slug(stored_as(label, "The name"))[:60].strip("-")
     if not name or Pipeline.objects.filter(name=name).exists():
@@ -49,7 +49,7 @@ def start_pipeline(
         "key": key,
         "required": list(required),
         "templates": {field: text for field, text in (templates or {}).items() if text.strip()},
-        "gates": ["approval"] * approval,
+        "gates": ["approval"] if approval else [],
     }
     definition = {part: value for part, value in parts.items() if value}
     store_pipeline(actor, name, stored_as(definition, "The pipeline"), REASON)

@@ -15,7 +15,7 @@ from repair.actions.revise import revise
 
 
 def wanted_path(job: Job) -> Reservation | None:
-    """The reservation that the job has stopped on, if it is another page's path."""
+    """Return the reservation that the job has stopped on, if it is another page's path."""
     if job.failure is None or job.failure.cause[1:] != ("url_conflict", "path"):
         return None
     held = reservations.held().filter(pk=job.failure.reservation_id or 0)

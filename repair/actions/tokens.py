@@ -20,7 +20,7 @@ def issue_token(actor: Actor, user: User) -> str:
 
 @transaction.atomic
 def revoke_token(actor: Actor, token: Token, *, reason: str) -> None:
-    """Anyone may revoke their own."""
+    """Revoke an API token. Anyone may revoke their own."""
     if token.user != actor.user:
         actor.require(Ability.OPERATE)
     reason = checked_reason(reason)

@@ -1,4 +1,4 @@
-"""One job's turn in a batch: the same for the preview and for the real thing."""
+"""Applies a batch's operation to one job: the same for the preview and for the real thing."""
 
 import logging
 from collections.abc import Callable
@@ -31,12 +31,12 @@ class Applied:
 
 
 def lock_batch(batch_id: int) -> Batch:
-    """Before any site, page or job."""
+    """Lock and return a batch. Do so before locking any site, page or job."""
     return Batch.objects.select_for_update(no_key=True).get(pk=batch_id)
 
 
 def actor_of(batch: Batch) -> Actor:
-    """With the roles that they have now."""
+    """Return the batch's author as an actor, with the roles that they have now."""
     return Actor.of(batch.author, batch=batch.pk)
 
 
@@ -45,14 +45,17 @@ def newest_version() -> int:
 
 
 def changed_pipeline(batch: Batch) -> Pipeline | None:
-    """One that the batch's remaining jobs would run in another version than was previewed."""
+    """Return a pipeline that the remaining jobs would run in another version than was previewed."""
     waiting = batch.items.filter(result=Result.WAITING)
     changed = Pipeline.objects.filter(current__gt=batch.newest_version)
     return next((each for each in changed if waiting.filter(job__pipeline=each).exists()), None)
 
 
 def apply_item(batch: Batch, operation: Operation, actor: Actor, item: BatchItem) -> Applied:
-    """Call it in a transaction. A `Refusal` says why the job is skipped."""
+    """Apply the operation to one item's job, in the caller's transaction.
+
+    A `Refusal` says why the job is skipped.
+    """
     before = lock_job(item.job)
     if _has_changed(before, item):
         raise Refusal(CHANGED)
@@ -70,7 +73,10 @@ def apply_item(batch: Batch, operation: Operation, actor: Actor, item: BatchItem
 
 
 def or_why_not(item: BatchItem, work: Callable[[], T]) -> T | str:
-    """One job that cannot be handled must not keep the rest waiting for ever."""
+    """Return the result of `work`, or why it could not be done.
+
+    One job that cannot be handled must not keep the rest waiting for ever.
+    """
     try:
         return work()
     except Refusal as refusal:
@@ -83,6 +89,9 @@ def or_why_not(item: BatchItem, work: Callable[[], T]) -> T | str:
 
 
 def _has_changed(job: Job, item: BatchItem) -> bool:
-    """A job that was under way, and still is, has not changed by moving."""
+    """Say whether the job has changed since it was selected.
+
+    A job that was under way, and still is, has not changed by moving.
+    """
     same_lane = job.state == item.seen_state or (job.is_moving and item.seen_state in MOVING)
     return not same_lane or (job.version, job.run) != (item.seen_version, item.seen_run)

@@ -1,4 +1,4 @@
-"""Jobs of one batch that want the same URL or the same text. Call these with the batch locked.
+"""Decides between a batch's jobs that want the same URL or text. Call these with the batch locked.
 
 The winners run first, and the rest only when those have ended, so the outcome is as previewed.
 """
@@ -50,9 +50,9 @@ def losers(batch: Batch) -> QuerySet[BatchItem]:
 
 
 def award_again(batch: Batch) -> None:
-    """In the order of the batch's preferred field."""
-    contested = (Q(**{f"{column}__in": losers(batch).values(column)}) for column in UNIQUE_KEYS)
-    involved = batch.items.filter(reduce(or_, contested))
+    """Decide the batch's collisions afresh, in the order of its preferred field."""
+    colliding = (Q(**{f"{column}__in": losers(batch).values(column)}) for column in UNIQUE_KEYS)
+    involved = batch.items.filter(reduce(or_, colliding))
     ranked = iter(_ranked(in_chunks(involved.select_related("job__page")), batch.preferred))
     involved.update(forecast=Forecast.FAILS)
     while ids := list(islice(ranked, CHUNK)):
@@ -70,8 +70,11 @@ def column_of(page: Page, field: str) -> Value:
 
 
 def _ranked(items: Iterator[BatchItem], preferred: str) -> list[int]:
-    """Numbers by their size, then other text by its spelling, then empty cells. Ties keep
-    their order."""
+    """Return the items' ids in the order of the preferred field.
+
+    Numbers go by their size, then other text alphabetically, then empty cells. Ties keep their
+    order.
+    """
     field, numbers, texts, empty = preferred.removeprefix("-"), [], [], []
     for item in items:
         text = as_text(column_of(item.job.page, field)).strip() if field else ""

@@ -1,4 +1,4 @@
-"""The preview: what each job's turn would change, and whether the job would then pass."""
+"""The preview: what the batch would change in each job, and whether the job would then pass."""
 
 import time
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ class Rehearsal:
     applied: Applied
     plan: Plan | None
     preview: Preview | None
-    """Both are None if the turn made no edit and started no run."""
+    """Both are None if the operation made no edit and started no run."""
 
 
 def unchecked(batch: Batch) -> QuerySet[BatchItem]:
@@ -131,7 +131,7 @@ def _is_live_already(job: Job, result: Preview) -> bool:
 
 
 def _changes(tried: Rehearsal) -> Iterator[Change]:
-    """Those that the action makes, and then those that follow from them."""
+    """Yield the changes that the action makes, and then those that follow from them."""
     made = {change["field"]: change for event in tried.applied.events for change in event.changes}
     if tried.plan and tried.preview:
         for change in changes_between(tried.plan.fields(), tried.preview.fields):

@@ -114,7 +114,7 @@ class Edit(Operation):
         return new
 
     def _replaced(self, plan: Plan, old: Value, find: str) -> Value:
-        """A list stays a list."""
+        """Replace the text to find in a value. A list stays a list."""
         if not any(find in as_text(part) for part in (old if isinstance(old, list) else [old])):
             cleaned(plan, self.field, "/")  # A field that does not exist is the better reason.
             raise Refusal("The field does not hold the text to find.")
@@ -280,7 +280,7 @@ def operation_of(batch: Batch) -> Operation:
 
 
 def _opened(actor: Actor, job: Job, reason: str, redo: tuple[str, ...] = ()) -> Job:
-    """A live page whose job is done gets a new one."""
+    """Return the job if it is open. A live page whose job is done gets a new one."""
     if job.is_open:
         return job
     if job.state == State.ABANDONED:
@@ -291,4 +291,4 @@ def _opened(actor: Actor, job: Job, reason: str, redo: tuple[str, ...] = ()) -> 
 
 
 def _quoted(text: str) -> str:
-    return f"“{text[:LONGEST_QUOTED]}{'…' * (len(text) > LONGEST_QUOTED)}”"
+    return f"“{text[:LONGEST_QUOTED]}{'…' if len(text) > LONGEST_QUOTED else ''}”"

@@ -1,4 +1,4 @@
-"""How a job's turn ended. The audit log says so, whatever has happened to the job since."""
+"""Reads each item's outcome from the audit log, whatever has happened to its job since."""
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 

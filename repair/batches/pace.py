@@ -23,7 +23,10 @@ def note_result(batch: Batch, item: BatchItem) -> None:
 
 
 def has_room(batch: Batch) -> bool:
-    """The first few must all end. After that, as many may run at once as have lately succeeded."""
+    """Say whether the batch may start another job.
+
+    The first few must all end. After that, as many may run at once as have lately succeeded.
+    """
     running = batch.items.filter(result=Result.RUNNING).count()
     if len(batch.results) < TRIAL:
         return running + len(batch.results) < TRIAL
@@ -31,7 +34,7 @@ def has_room(batch: Batch) -> bool:
 
 
 def next_allowance(batch: Batch) -> datetime | None:
-    """When it may go on, if it has taken its number of jobs in the last 24 hours."""
+    """Return when the batch may go on, if it has taken its number of jobs in the last 24 hours."""
     if batch.per_day is None:
         return None
     today = batch.items.filter(applied_at__gt=timezone.now() - DAY).order_by("-applied_at")

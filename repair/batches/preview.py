@@ -43,7 +43,7 @@ def preview_batch(
 
 
 def preview_undo(actor: Actor, batch: Batch, *, reason: str) -> Batch:
-    """A new batch that puts back what this one edited, where nobody has edited it since."""
+    """Preview a new batch that puts back what this one edited, where nobody has edited it since."""
     return preview_batch(
         actor, Undo.name, arguments={"batch": batch.pk}, selection={}, reason=reason
     )

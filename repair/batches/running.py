@@ -1,4 +1,4 @@
-"""The scheduler's pass for batches. All their progress is in rows, so a restart loses none."""
+"""Advances batches, in a scheduler pass. All their progress is in rows, so a restart loses none."""
 
 import time
 from datetime import timedelta
@@ -34,7 +34,10 @@ LEFT_OUT = "It was expected to fail, and was left out."
 
 
 def advance_batches() -> int:
-    """The batches share the pass's time, so that a large one holds up no other."""
+    """Advance each busy batch.
+
+    They share the pass's time, so that a large one holds up no other.
+    """
     items = BatchItem.objects.filter(batch=OuterRef("pk"))
     unchecked = Exists(items.filter(result=Result.WAITING, forecast=Forecast.UNCHECKED))
     watched = Exists(items.filter(result=Result.RUNNING))
@@ -45,7 +48,10 @@ def advance_batches() -> int:
 
 
 def forget_previews() -> int:
-    """A batch that was never started is on no record, and may hold a great many rows."""
+    """Delete expired and discarded previews.
+
+    A batch that was never started is on no record, and may hold a great many rows.
+    """
     expired = Q(created_at__lt=timezone.now() - PREVIEWS_LAST)
     discarded = Q(
         Exists(BatchItem.objects.filter(batch=OuterRef("pk"))), state=BatchState.CANCELLED
@@ -104,7 +110,10 @@ def _apply_next(batch_id: int, operation: Operation, actor: Actor) -> bool:
 
 
 def _next_item(batch: Batch, operation: Operation) -> BatchItem | None:
-    """Those that are expected to fail go last, or one might take a URL that was promised."""
+    """Return the item to apply next, if any may go now.
+
+    Those that are expected to fail go last, or one might take a URL that was promised.
+    """
     waiting = (
         batch.items.filter(result=Result.WAITING)
         .select_related("job__pipeline")

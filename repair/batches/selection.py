@@ -1,4 +1,4 @@
-"""Which jobs a batch is for, and freezing them."""
+"""Selects the jobs that a batch is for, and freezes them."""
 
 from typing import Annotated, Literal, Self
 
@@ -76,7 +76,7 @@ def freeze(batch: Batch, jobs: QuerySet[Job]) -> int:
 
 
 def launches() -> list[tuple[Pipeline, int]]:
-    """Each pipeline that has jobs on hold, and how many."""
+    """Return each pipeline that has jobs on hold, and how many."""
     counts = JobSet.everything().filter(Q(held=True)).count_by("pipeline")
     pipelines = Pipeline.objects.filter(pk__in=counts).defer("definition").order_by("label")
     return [(pipeline, counts[pipeline.pk]) for pipeline in pipelines]

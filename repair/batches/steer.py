@@ -1,4 +1,4 @@
-"""Starting, pausing, resuming and cancelling a batch, and choosing who gets a URL."""
+"""Starts, pauses, resumes and cancels a batch, and chooses who gets a URL."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -37,7 +37,7 @@ def start_batch(
 
 
 def pause_batch(actor: Actor, batch: Batch, *, reason: str) -> Batch:
-    """The jobs that it has started run on. It starts no other."""
+    """Pause a batch. The jobs that it has started run on. It starts no other."""
     with _steering(actor, batch, Batch.pause, leads_too=True) as batch:
         reason = checked_reason(reason)
         batch.pause(f"{actor.name} paused it: {reason}")
@@ -54,7 +54,7 @@ def resume_batch(actor: Actor, batch: Batch, *, reason: str) -> Batch:
 
 
 def cancel_batch(actor: Actor, batch: Batch, *, reason: str = "") -> Batch:
-    """What it has done stays done. A preview is discarded, and needs no reason."""
+    """Cancel a batch. What it has done stays done. A preview is discarded, and needs no reason."""
     with _steering(actor, batch, Batch.cancel, leads_too=True) as batch:
         if batch.started_at is None:
             batch.cancel(f"{actor.name} discarded the preview.")
@@ -66,14 +66,14 @@ def cancel_batch(actor: Actor, batch: Batch, *, reason: str = "") -> Batch:
 
 
 def prefer(actor: Actor, batch: Batch, *, field: str, highest: bool = True) -> Batch:
-    """Of jobs that want the same URL, the one with the highest or lowest value gets it."""
+    """Give a URL that several jobs want to the one with the field's highest or lowest value."""
     with _steering(actor, batch, Batch.start) as batch:
         if forecast.unchecked(batch).exists():
             raise Refusal("Wait until the preview has checked every job.")
         name, known = field_name(field), columns_of(batch)
         if field and known and name not in known:
             raise Refusal(f"These pages have no column “{field}”.{did_you_mean(name, known)}")
-        batch.preferred = name and "-" * highest + name
+        batch.preferred = f"-{name}" if name and highest else name
         collisions.award_again(batch)
     return batch
 
@@ -85,7 +85,10 @@ def columns_of(batch: Batch) -> list[str]:
 
 
 def may_steer(actor: Actor, batch: Batch, *, leads_too: bool) -> bool:
-    """Only its author starts a batch, since the preview was made with their rights."""
+    """Say whether the actor may steer the batch.
+
+    Only its author starts a batch, since the preview was made with their rights.
+    """
     own = actor.user == batch.author and actor.can(Ability.REPAIR)
     return own or (leads_too and actor.can(Ability.MANAGE))
 

@@ -22,7 +22,7 @@ ROBOTS_MARK = "# Written by Mendery. Remove this line to keep your own changes."
 def write_lists(
     folder: Path, base_url: str, lists: Mapping[int, Entries], render: Renderer
 ) -> set[int]:
-    """Return the numbers of the lists on either side, if their links have gone out of date."""
+    """Write the lists, and return the numbers of those on either side whose links are now stale."""
     # A file that is not ours takes no part, but only those to be rewritten are worth reading.
     before = _numbers_on_disk(folder)
     foreign = {n for n in before & set(lists) if not _is_ours(folder / f"index-{n}.html")}

@@ -84,7 +84,7 @@ class StaticSite(Connector):
         return [Problem("broken_layout", fault) for fault in faults]
 
     def publish(self, document: Document, guard: Guard) -> Receipt:
-        """Images, then the page, then its redirects, so that nothing points at nothing."""
+        """Write the images, then the page, then its redirects, so nothing points at nothing."""
         page = document.content
         if page.withdrawn:
             self._remove(document, guard)
@@ -148,8 +148,13 @@ class StaticSite(Connector):
         return layout.page_html(self.options.layout or layout.default(), page, marker, self._about)
 
     def _list_page(self, path: str, number: int, html: str) -> str:
-        """Only the home page is for search engines; they follow the others' links."""
-        url, title = self.url_for(path), self._about["title"] + f" ({number})" * (number > 1)
+        """Render a list.
+
+        Only the home page is for search engines; they follow the others' links.
+        """
+        url, title = self.url_for(path), self._about["title"]
+        if number > 1:
+            title += f" ({number})"
         robots = "index, follow" if path == "/" else "noindex, follow"
         page = Content(path, url, title, "", url, robots, self.options.language, html)
         return self._html(page, written.INDEX_MARKER)
@@ -162,7 +167,7 @@ class StaticSite(Connector):
         }
 
     def _unredirected(self, document: Document) -> list[str]:
-        """The former paths that do not lead to this revision yet, and are ours to write."""
+        """Return the former paths that do not lead to this revision yet, and are ours to write."""
         done = {
             p for p, file in self._files_of(document).items() if file.revision == document.revision
         }
@@ -170,7 +175,7 @@ class StaticSite(Connector):
         return [path for path in left if not written.is_foreign(self.file_for(path))]
 
     def _remove(self, document: Document, guard: Guard) -> None:
-        """The redirects first, so that a page that is gone has none."""
+        """Remove the page's files, the redirects first, so that a page that is gone has none."""
         for path in reversed(self._files_of(document)):
             with self._place(path, guard) as file:
                 files.remove(file)
@@ -183,7 +188,7 @@ class StaticSite(Connector):
 
     @contextmanager
     def _place(self, path: str, guard: Guard) -> Iterator[Path]:
-        """The file for a path, inside the folder, locked, and still ours to write."""
+        """Yield the file for a path, inside the folder, locked, and still ours to write."""
         file = self.file_for(path)
         if not all(each.resolve().is_relative_to(self.folder) for each in (file, file.parent)):
             message = f"{path} is a link that leads out of the site's folder."

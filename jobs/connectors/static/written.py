@@ -19,7 +19,7 @@ class Written:
 
 
 def read(file: Path) -> Written | None:
-    """None if there is no file, or Mendery did not write it."""
+    """Read a file and its mark. Return None if there is no file, or Mendery did not write it."""
     try:
         text = file.read_bytes().decode(errors="replace")
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
