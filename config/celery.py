@@ -48,7 +48,7 @@ def _task() -> Iterator[Slots]:
 
 @app.task(name=dispatch.RUN_JOB)
 def run_job(job_id: int) -> None:
-    """A person's re-run. It needs no slot, unless it comes to a slow step."""
+    """Run a person's re-run. It needs no slot, unless it comes to a slow step."""
     with _task() as slots, WorkerLoop(stopping=slots.stopping, may_be_slow=slots.take) as loop:
         loop.run_job(job_id)
 

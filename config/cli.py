@@ -67,8 +67,11 @@ def _run(name: str = "", *arguments: str) -> None:
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """What is imported stays, so the collector need never look at it. That also keeps a forked
-    process from copying its parent's pages."""
+    """Turn the collector off during imports, and freeze what they made.
+
+    What is imported stays, so the collector need never look at it. That also keeps a forked process
+    from copying its parent's pages.
+    """
     gc.disable()
     try:
         yield

@@ -22,7 +22,10 @@ ADVISORY_LOCK = 0x6D656E64  # "mend"
 
 
 def migrate_if_needed(*, wait: bool = False) -> None:
-    """With `wait`, a database that is restarting or being restored only delays the command."""
+    """Migrate the database if it is behind.
+
+    With `wait`, a database that is restarting or being restored only delays the command.
+    """
     while True:
         try:
             return _migrate_if_behind()
@@ -50,7 +53,7 @@ def _is_behind() -> bool:
 
 @contextmanager
 def _alone_in_postgresql() -> Iterator[None]:
-    """Processes on other machines may be starting too."""
+    """Hold an advisory lock on PostgreSQL, as processes on other machines may be starting too."""
     if connection.vendor != "postgresql":
         yield
         return

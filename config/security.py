@@ -10,7 +10,7 @@ YEAR = 365 * 24 * 3600
 
 
 def host_of(url: str) -> str:
-    """As `ALLOWED_HOSTS` wants it."""
+    """Return the URL's host as `ALLOWED_HOSTS` wants it, or refuse a malformed URL."""
     try:
         parts = urlsplit(url)
         extras = parts.path or parts.query or parts.fragment or parts.username or parts.port == 0
@@ -22,7 +22,10 @@ def host_of(url: str) -> str:
 
 
 def behind_tls(url: str) -> dict[str, Any]:
-    """Mendery speaks no TLS itself, so an https address means that a proxy does."""
+    """Return the settings for running behind a proxy.
+
+    Mendery speaks no TLS itself, so an https address means that a proxy does.
+    """
     return {
         "SECURE_PROXY_SSL_HEADER": ("HTTP_X_FORWARDED_PROTO", "https"),
         "SECURE_SSL_REDIRECT": True,

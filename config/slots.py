@@ -27,7 +27,7 @@ class Slots:
     @classmethod
     @contextmanager
     def create(cls, count: int, parent: Path) -> Iterator[Self]:
-        """In the worker's main process, before it starts the others."""
+        """Create the slots, in the worker's main process, before it starts the others."""
         with tempfile.TemporaryDirectory(prefix="worker-", dir=parent) as folder:
             os.environ[FOLDER_VARIABLE] = folder
             Path(folder, "name").write_text(process_name())

@@ -48,7 +48,7 @@ class Child:
         return self.process is not None and self.process.poll() is None
 
     def kill(self) -> None:
-        """With whatever it left behind."""
+        """Kill the process, and whatever it left behind."""
         if self.process:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
@@ -57,7 +57,7 @@ class Child:
 
 
 def stop_requested() -> threading.Event:
-    """An event that SIGTERM, Ctrl-C and a closed terminal set."""
+    """Return an event that SIGTERM, Ctrl-C and a closed terminal set."""
     event = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
@@ -90,7 +90,7 @@ def _stop(children: Sequence[Child], impatient: threading.Event) -> None:
 
 
 def follow_supervisor() -> None:
-    """In a child: stop when the supervisor's end of standard input closes, as it does if killed."""
+    """Have a child stop when the supervisor closes its standard input, as it does if killed."""
 
     def watch() -> None:
         os.read(0, 1)

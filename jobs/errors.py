@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 
 class Refusal(Exception):
-    """Nothing was changed, and the message says why in a full sentence."""
+    """A refused request. Nothing was changed, and the message says why in a full sentence."""
 
     status = HTTPStatus.UNPROCESSABLE_ENTITY
     """What the console and the API answer with."""
@@ -17,19 +17,19 @@ class Refusal(Exception):
 
 
 class NotAllowed(Refusal):
-    """The actor's roles do not cover the action."""
+    """Raised when the actor's roles do not cover the action."""
 
     status = HTTPStatus.FORBIDDEN
 
 
 class NotFound(Refusal):
-    """What was named does not exist."""
+    """Raised when what was named does not exist."""
 
     status = HTTPStatus.NOT_FOUND
 
 
 class Conflict(Refusal):
-    """What the actor saw has changed since."""
+    """Raised when what the actor saw has changed since."""
 
     status = HTTPStatus.CONFLICT
 

@@ -37,7 +37,7 @@ def _try_to_lock(descriptor: int) -> bool:
 
 
 def update(path: Path, text: str) -> None:
-    """Leave a file that is right as it is, so that mirrors and caches see no change."""
+    """Write a file, but leave one that is right as it is, so mirrors and caches see no change."""
     with suppress(FileNotFoundError):
         if path.read_bytes() == text.encode():
             return
@@ -45,7 +45,11 @@ def update(path: Path, text: str) -> None:
 
 
 def replace(path: Path, content: str | bytes) -> None:
-    """Hold the file's lock: the draft's name is fixed, so that one left by a crash is reused."""
+    """Replace a file in one step.
+
+    The caller must hold the file's lock: the draft's name is fixed, so that one left by a crash is
+    reused.
+    """
     draft = path.with_name(f".{path.name}.draft")
     try:
         draft.unlink(missing_ok=True)  # It could be a link to somewhere else.

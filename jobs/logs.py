@@ -16,7 +16,7 @@ _job: ContextVar[tuple[int, str] | None] = ContextVar("job", default=None)
 
 @contextmanager
 def about(job_id: int, correlation_id: object) -> Iterator[None]:
-    """Lines that are logged meanwhile name this job, be they a step's own or a library's."""
+    """Name this job in the lines that are logged meanwhile, be they a step's own or a library's."""
     token = _job.set((job_id, str(correlation_id)))
     try:
         yield

@@ -20,7 +20,7 @@ UNSTORABLE_CHARACTERS = re.compile("[\x00\ud800-\udfff]")
 
 
 class Unstorable(ValueError):
-    """Its message completes the sentence "The value …"."""
+    """A value that cannot be stored. Its message completes the sentence "The value …"."""
 
 
 def canonical(value: Value) -> str:
@@ -59,7 +59,7 @@ def storable(value: Value) -> Value:
 
 
 def stored_as(value: Value, what: str) -> Value:
-    """`storable`, for what a person or a script has sent."""
+    """Do as `storable` does, but raise `Refusal`: it is for what a person or a script has sent."""
     try:
         return storable(value)
     except Unstorable as error:

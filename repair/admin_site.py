@@ -14,11 +14,14 @@ class EngineersAdminSite(admin.AdminSite):
     index_title = "Set-up and evidence"
 
     def login(self, request: HttpRequest, extra_context: object = None) -> HttpResponse:
-        """There is one place to sign in. Whoever gets here has done so, and is no engineer."""
+        """Refuse the request.
+
+        There is one place to sign in. Whoever gets here has done so, and is no engineer.
+        """
         raise PermissionDenied("The admin is for engineers.")
 
     def password_change(self, request: HttpRequest, extra_context: object = None) -> Any:
-        """The console's form, which puts the change on the record."""
+        """Redirect to the console's form, which puts the change on the record."""
         return redirect("password")
 
 

@@ -20,7 +20,10 @@ class SignInRequiredMiddleware(LoginRequiredMiddleware):
 
 
 def client_address(request: HttpRequest) -> str | None:
-    """Each proxy adds its caller's address to the header. What stands before those is hearsay."""
+    """Return the caller's address.
+
+    Each proxy adds its own caller's to the header. What stands before those is hearsay.
+    """
     passed = request.headers.get("X-Forwarded-For", "").split(",")
     hops = [*filter(None, map(str.strip, passed)), request.META.get("REMOTE_ADDR", "")]
     try:

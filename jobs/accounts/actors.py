@@ -22,7 +22,7 @@ class Actor:
 
     @property
     def is_waiting(self) -> bool:
-        """They watch for the result, so their job goes ahead of any backlog."""
+        """Whether they watch for the result, so that their job goes ahead of any backlog."""
         return self.batch is None
 
     def can(self, ability: Ability) -> bool:

@@ -51,7 +51,8 @@ class User(AbstractBaseUser):
     @property
     def wanted_mail(self) -> list[str]:
         usual = [Mail.HANDED, Mail.MINE, Mail.MY_GATES]
-        usual += [Mail.ALERTS] * (Ability.MANAGE in self.abilities)
+        if Ability.MANAGE in self.abilities:
+            usual.append(Mail.ALERTS)
         return list(map(str, usual if self.mail is None else self.mail))
 
     # Django admin asks the three questions below.

@@ -13,7 +13,7 @@ class Role(StrEnum):
 
 
 class Ability(Enum):
-    """Each value completes the sentence "You may not …"."""
+    """Something that a role allows. Each value completes the sentence "You may not …"."""
 
     VIEW = "open the console"
     CONTRIBUTE = "propose jobs, comment or add evidence"

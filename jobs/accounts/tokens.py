@@ -26,5 +26,5 @@ def user_of(text: str) -> User | None:
 
 
 def _digest(text: str) -> str:
-    """A token is 256 random bits, so a fast hash gives nothing away."""
+    """Hash a token. It is 256 random bits, so a fast hash gives nothing away."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()

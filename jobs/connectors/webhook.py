@@ -64,7 +64,7 @@ class WebhookSite(Connector):
         return self._status(document.page_id, document.correlation_id)
 
     def read_back(self, url: str, path: str) -> Shown | None:
-        """Only on the site's own host, whatever address a reply has named."""
+        """Visit the page, but only on the site's own host, whatever address a reply has named."""
         if not (self.options.read_back and self.holds(url)):
             return None
         return http.visit(self.name, url, timeout=self.options.timeout)
@@ -90,7 +90,7 @@ def _embedded(path: str, image: Image) -> dict[str, str]:
 
 
 def _receipt(body: Fields) -> Receipt:
-    """The console links to this address, so it must be one."""
+    """Make a receipt from a reply. The console links to its address, so that must be one."""
     url, remote_id = body.get("url"), body.get("id")
     usable = isinstance(url, str) and len(url) <= LONGEST_REPLY_VALUE and is_web_address(url)
     return Receipt(

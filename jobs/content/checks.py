@@ -78,7 +78,7 @@ def _all_problems(fields: Fields, rules: Rules) -> list[Problem]:
 
 
 def warnings(fields: Fields, rules: Rules) -> Iterator[str]:
-    """Advice on what the pipeline has set no limit for."""
+    """Yield advice on what the pipeline has set no limit for."""
     for name, most in ADVISED_MAX.items():
         length = len(as_text(fields.get(name)).strip())
         if length > most and "max" not in rules["limits"].get(name, {}):

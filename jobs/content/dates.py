@@ -1,4 +1,4 @@
-"""Dates as people, spreadsheets and site generators write them."""
+"""Reads dates as people, spreadsheets and site generators write them."""
 
 import calendar
 import re
@@ -26,11 +26,11 @@ TIME = re.compile(rf"(?:[T ,]+(?:at )?{CLOCK} ?{ZONE})?", re.I | re.A)
 
 
 class Ambiguous(ValueError):
-    """A value has two readings. Its message gives both."""
+    """Raised when a value has two readings. Its message gives both."""
 
 
 def read(text: str, order: str = "") -> str:
-    """ISO 8601: a day, or a time in UTC. "" for what is not a date."""
+    """Read a date as ISO 8601: a day, or a time in UTC. Return "" for what is not a date."""
     text = " ".join(text.split())
     text = text[weekday.end() :] if (weekday := WEEKDAY.match(text)) else text
     if SERIAL.fullmatch(text):
@@ -55,7 +55,7 @@ def read(text: str, order: str = "") -> str:
 
 
 def moment_of(text: str) -> str:
-    """A time in UTC, or "" for what is not one date. A day starts at midnight."""
+    """Read a date as a time in UTC, or "" for what is not one date. A day starts at midnight."""
     try:
         iso = read(text)
     except Ambiguous:
@@ -64,7 +64,7 @@ def moment_of(text: str) -> str:
 
 
 def moment_in_name(file: str) -> str:
-    """As in 2013-05-06-release.md."""
+    """Return the time that a file's name starts with, as in 2013-05-06-release.md."""
     day = YEAR_FIRST.match(PurePosixPath(file).name)
     return moment_of(day[0]) if day else ""
 

@@ -26,7 +26,7 @@ def one(detail: str, fields: Fields) -> str:
 
 
 def many(detail: str, fields: Fields) -> list[str]:
-    """A list, or a cell with commas or line ends between its items."""
+    """Return a detail's items, from a list, or a cell with commas or line ends between them."""
     value = _plain(fields.get(field_for(detail, fields)))
     items = value if isinstance(value, list) else as_text(value).replace("\n", ",").split(",")
     return list(dict.fromkeys(filter(None, (" ".join(as_text(item).split()) for item in items))))
@@ -39,7 +39,10 @@ def date_of(fields: Fields) -> str:
 
 
 def _plain(value: Value) -> Value:
-    """Front matter often nests, as in `author: {name: …}`."""
+    """Pick the plain value out of a nested one.
+
+    Front matter often nests, as in `author: {name: …}`.
+    """
     if isinstance(value, list):
         return [_plain(item) for item in value]
     if isinstance(value, dict):

@@ -21,7 +21,10 @@ class Piece(NamedTuple):
 
 
 def difference(old: Value, new: Value, *, longest: int = MOST_SHOWN) -> list[Piece]:
-    """`longest` is where a removed or added passage is cut off."""
+    """Return the pieces in which two values differ or agree.
+
+    `longest` is where a removed or added passage is cut off.
+    """
     pieces: list[Piece] = []
     for kind, text in _by_lines(as_text(old), as_text(new)):
         if pieces and pieces[-1].kind == kind:
@@ -43,7 +46,10 @@ def _by_lines(old: str, new: str) -> Iterator[Piece]:
 
 
 def _by_words(old: str, new: str) -> list[tuple[bool, str, str]]:
-    """Between two changes, a lone space that happens to match is only noise."""
+    """Compare two texts word by word.
+
+    Between two changes, a lone space that happens to match is only noise.
+    """
     parts: list[tuple[bool, str, str]] = []
     for same, was, now in _compare(WORDS.findall(old), WORDS.findall(new)):
         if not same and len(parts) > 1 and parts[-1][1].isspace():

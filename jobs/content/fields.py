@@ -43,7 +43,10 @@ DUPLICATE = "_duplicate"
 
 
 def field_name(heading: str) -> str:
-    """`Post Title` is `post_title`. No result starts with `_`, which marks Mendery's own."""
+    """Make a field's name of a heading: `Post Title` is `post_title`.
+
+    No result starts with `_`, which marks Mendery's own.
+    """
     lowered = unicodedata.normalize("NFC", heading).lower()
     return re.sub(r"[\W_]+", "_", lowered).strip("_")[:NAME_LENGTH]
 

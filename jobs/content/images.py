@@ -14,7 +14,10 @@ DIGEST_LENGTH = 20
 
 
 def path_for(digest: str, name: str, suffix: str) -> str:
-    """Named by its content, so that a changed image is a new file and an unchanged one is not."""
+    """Return an image's path on the site.
+
+    It is named by its content, so that a changed image is a new file and an unchanged one is not.
+    """
     return f"{FOLDER}{digest}-{slug(PurePosixPath(name).stem)[:60].strip('-') or 'image'}{suffix}"
 
 
@@ -23,7 +26,7 @@ def digest_in(path: str) -> str:
 
 
 def imported(fields: Fields) -> dict[str, str]:
-    """From how the text names each image, to its path on the site."""
+    """Map how the text names each image to its path on the site."""
     pairs = (entry.partition(" ") for entry in fields.get(IMAGES, []))
     return {reference: path for path, _, reference in pairs}
 

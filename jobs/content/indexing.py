@@ -19,7 +19,9 @@ def robots_rules(value: Value) -> str:
 
 
 def robots_asked(robots: Value, noindex: Value) -> str:
-    return robots_rules(robots or "noindex" * (as_text(noindex).lower() in ("true", "yes", "1")))
+    if not robots and as_text(noindex).lower() in ("true", "yes", "1"):
+        return robots_rules("noindex")
+    return robots_rules(robots or "")
 
 
 def with_noindex(robots: str) -> str:
@@ -36,12 +38,15 @@ def robots_of(fields: Fields, style: Style) -> str:
 
 
 def words_in(fields: Fields) -> int:
-    """Markdown's own marks are not words."""
+    """Count the words of the body. Markdown's own marks are not words."""
     return sum(any(map(str.isalnum, word)) for word in as_text(fields.get("body")).split())
 
 
 def canonical_url(value: Value, site: Connector) -> str:
-    """The whole address; or "" for a page that is its own canonical, wherever it may move."""
+    """Return the whole canonical address.
+
+    It is "" for a page that is its own canonical, wherever it may move.
+    """
     canonical = as_text(value).strip()
     if is_web_address(canonical):
         given, own = urlsplit(canonical), urlsplit(site.base_url)
@@ -61,7 +66,10 @@ def canonical_url(value: Value, site: Connector) -> str:
 
 
 def text_key(fields: Fields, site: Connector, path: str, style: Style) -> str:
-    """Equal for two pages that read the same. Empty for a page that is not to be indexed."""
+    """Return a key that is equal for two pages that read the same.
+
+    It is empty for a page that is not to be indexed.
+    """
     elsewhere = canonical_url(fields.get("canonical"), site) not in ("", site.url_for(path))
     compared = [as_text(fields.get(name)).split() for name in style["compared"]]
     if elsewhere or "noindex" in robots_of(fields, style) or not any(compared):

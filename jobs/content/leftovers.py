@@ -48,12 +48,12 @@ def find_mdx(markdown: str) -> Iterator[Leftover]:
 
 
 def without_code(markdown: str) -> str:
-    """Of the same length, with spaces where there was code."""
+    """Return a text of the same length, with spaces where there was code."""
     return _without_html_code(_without_markdown_code(markdown))
 
 
 def _blank(text: str) -> str:
-    """Spaces in the place of everything but line ends, so that positions hold."""
+    """Put spaces in the place of everything but line ends, so that positions hold."""
     return re.sub("[^\n]", " ", text)
 
 

@@ -1,4 +1,4 @@
-"""Markdown to safe HTML, and to plain text."""
+"""Turns Markdown into safe HTML, and into plain text."""
 
 import nh3
 from markdown_it import MarkdownIt
@@ -19,7 +19,7 @@ _CLEANER = nh3.Cleaner(
 
 
 def to_html(markdown: str) -> str:
-    """Authors may write HTML; whatever in it could run is dropped."""
+    """Render Markdown as HTML. Authors may write HTML; whatever in it could run is dropped."""
     return sanitised(PARSER.render(markdown))
 
 
@@ -39,7 +39,7 @@ def is_empty(html: str) -> bool:
 
 
 def opening_text(markdown: str, at_least: int) -> str:
-    """The first paragraphs as plain text, until there are `at_least` characters."""
+    """Return the first paragraphs as plain text, until there are `at_least` characters."""
     text = ""
     for paragraph in LexborHTMLParser(to_html(markdown)).css("p"):
         text = " ".join(f"{text} {paragraph.text()}".split())

@@ -19,7 +19,7 @@ NOINDEX = re.compile(r"\bnoindex\b|(^|,|bot:)\s*none\s*(,|$)", re.IGNORECASE)
 
 
 def head_faults(html: str, content: Content) -> Iterator[str]:
-    """What search engines and link previews read, each exactly once."""
+    """Yield the faults in what search engines and link previews read, each due exactly once."""
     tree = LexborHTMLParser(html)
     titles = [node.text().strip() for node in tree.css("head title")]
     if len(titles) != 1 or content.title not in titles[0]:
@@ -65,7 +65,10 @@ def canonical_faults(tree: LexborHTMLParser, url: str, canonical: str) -> Iterat
 
 
 def says_noindex(tree: LexborHTMLParser, shown: Shown) -> bool:
-    """Search engines heed the tag outside the head too."""
+    """Say whether a page's tags or header say noindex.
+
+    Search engines heed the tag outside the head too.
+    """
     tags = tree.css("meta[name=robots i], meta[name=googlebot i]")
     rules = ",".join([shown.robots_header, *(tag.attrs.get("content") or "" for tag in tags)])
     return bool(NOINDEX.search(rules))
@@ -78,7 +81,7 @@ def structured_data_faults(tree: LexborHTMLParser) -> Iterator[str]:
 
 
 def addresses_in(html: str, url: str, *, leaving_out: str = "") -> list[str]:
-    """Where its links and images lead, as whole addresses without their fragments."""
+    """Return where its links and images lead, as whole addresses without their fragments."""
     tree = LexborHTMLParser(html)
     base = tree.css_first("base[href]")
     url = _joined(url, base.attrs["href"] or "") if base else url
@@ -90,7 +93,7 @@ def addresses_in(html: str, url: str, *, leaving_out: str = "") -> list[str]:
 
 
 def _joined(url: str, reference: str) -> str:
-    """As a browser reads it."""
+    """Resolve a reference against a URL, as a browser does."""
     try:
         whole = urlsplit(urljoin(url, reference.strip().replace("\\", "/")))
     except ValueError:

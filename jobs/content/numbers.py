@@ -1,4 +1,4 @@
-"""Numbers as people write them, with a decimal point or a decimal comma."""
+"""Reads numbers as people write them, with a decimal point or a decimal comma."""
 
 import re
 from decimal import Decimal
@@ -10,7 +10,10 @@ MARKS = (".", ",")
 
 
 def read(text: str, mark: str = "", *, commas_are_likely: bool = False) -> str:
-    """With a point and no grouping, as in 1234.50. "" for what is not a number."""
+    """Read a number, and return it with a point and no grouping, as in 1234.50.
+
+    Return "" for what is not a number.
+    """
     text = text.strip().replace("\u2212", "-")
     if EXPONENT.fullmatch(text):
         return f"{Decimal(text.replace(',', '.')):f}"

@@ -17,11 +17,11 @@ SITE_FILES = re.compile(r"sitemap(-\d+)?\.xml|robots\.txt|index-\d+\.html", re.I
 
 
 class BadPath(ValueError):
-    """Its message completes the sentence "The path …"."""
+    """A path that cannot be used. Its message completes the sentence "The path …"."""
 
 
 def slug(text: str) -> str:
-    """Łódź is `lodz`, and St. John's is `st-johns`."""
+    """Make a slug of a text: Łódź is `lodz`, and St. John's is `st-johns`."""
     plain = re.sub("['`]", "", anyascii(unicodedata.normalize("NFC", text)).lower())
     return re.sub("[^a-z0-9]+", "-", plain).strip("-")
 
@@ -32,14 +32,14 @@ def path_of_file(name: str) -> str:
 
 
 def path_of_place(file: str, own_slug: str) -> str:
-    """From a file's place in its folder, with its slug, if it has one, as the last part."""
+    """Make a path from a file's place in its folder, with its slug, if any, as the last part."""
     name, last = PurePosixPath(path_of_file(file)), path_of_file(own_slug.strip().strip("/"))
     place = name.parent if name.stem.lower() in ("index", "_index") else name.with_suffix("")
     return "/" + "/".join([*place.parts[:-1], last] if last else place.parts)
 
 
 def given_path(fields: Fields) -> str:
-    """As the source has it, which may be a whole address."""
+    """Return the path as the source has it, which may be a whole address."""
     given = (as_text(fields.get(name)).strip() for name in ("path", "permalink", "url"))
     return next(filter(None, given), "")
 
@@ -83,7 +83,7 @@ def _check_parts(parts: list[str]) -> None:
 
 
 def aliases_of(given: Iterable[str], path: str, base_url: str) -> tuple[list[str], list[str]]:
-    """The paths that are to redirect to `path`, and a sentence for each that cannot."""
+    """Return the paths that are to redirect to `path`, and a sentence for each that cannot."""
     found, faults = {}, []
     for text in given:
         try:
@@ -96,5 +96,8 @@ def aliases_of(given: Iterable[str], path: str, base_url: str) -> tuple[list[str
 
 
 def path_key(path: str) -> str:
-    """Paths that differ only in case are one file on some systems, and one page to readers."""
+    """Return the key by which paths are compared.
+
+    Paths that differ only in case are one file on some systems, and one page to readers.
+    """
     return path.casefold()

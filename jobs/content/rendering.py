@@ -53,18 +53,18 @@ def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
 
 
 def without_additions(html: str) -> str:
-    """Less the passages and links that rendering added, and would otherwise add a second time."""
+    """Remove the passages and links that rendering added, and would otherwise add a second time."""
     return ADDED.sub("", html).strip() if ADDED.search(html) else html
 
 
 def hidden(content: Content, visibility: str) -> Content:
-    """The same page, unlisted or withdrawn."""
+    """Return the same page, unlisted or withdrawn."""
     robots = indexing.with_noindex(content.robots)
     return replace(content, robots=robots, withdrawn=visibility == "withdrawn")
 
 
 def _passage(text: str) -> str:
-    """Rendered apart from the page's text, so that nothing left open there can swallow it."""
+    """Render a passage apart from the page's text, so nothing left open there can swallow it."""
     return text and f"{PASSAGE_START}\n{markdown.to_html(text)}</aside>\n"
 
 
@@ -75,7 +75,7 @@ def _whole_url(reference: str, site: Connector) -> str:
 
 
 def _links(fields: Fields, style: Style) -> dict[str, str]:
-    """`link` writes each as its URL, a space and its title."""
+    """Map each link's URL to its title. `link` writes each as its URL, a space and its title."""
     entries = fields.get("links") if style["links_heading"] is not None else []
     pairs = (
         as_text(each).partition(" ") for each in (entries if isinstance(entries, list) else [])

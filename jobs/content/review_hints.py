@@ -52,7 +52,10 @@ class Hints:
 
 
 def hints_for(html: str, headings: str, own_phrases: Mapping[str, str]) -> Hints:
-    """`headings` is text outside the body. A pipeline turns a phrase off with empty advice."""
+    """Work out the hints for a page.
+
+    `headings` is text outside the body. A pipeline turns a phrase off with empty advice.
+    """
     blocks = list(_blocks(html))
     sentences = [sentence for text, _ in blocks for sentence in SENTENCE_END.split(text)]
     words = [word for sentence in sentences for word in WORD.findall(sentence)]
@@ -84,7 +87,7 @@ def hints_for(html: str, headings: str, own_phrases: Mapping[str, str]) -> Hints
 
 
 def _blocks(html: str) -> Iterator[tuple[str, bool]]:
-    """Each innermost block's text, and whether it links to another site."""
+    """Yield each innermost block's text, and whether it links to another site."""
     tree = LexborHTMLParser(html)
     tree.strip_tags(["pre", "code"])
     for node in tree.css(f":is({BLOCKS}):not(:has({BLOCKS}))"):
@@ -93,7 +96,7 @@ def _blocks(html: str) -> Iterator[tuple[str, bool]]:
 
 
 def _syllables(word: str) -> int:
-    """Groups of vowels, less a silent ending."""
+    """Count a word's syllables: its groups of vowels, less a silent ending."""
     stem = re.sub(
         r"(?<=[^aeiouyl])e$|(?<=[^aeiouytd])ed$|(?<=[^aeiouysxzcgl])es$", "", word.lower()
     )

@@ -4,7 +4,7 @@ from typing import TypedDict
 
 
 class Style(TypedDict):
-    """Plain values, so that a step's fingerprint can cover them."""
+    """A pipeline's rendering rules, as plain values that a step's fingerprint can cover."""
 
     language: str
     links_heading: str | None

@@ -1,1 +1,1 @@
-"""What the database does besides holding rows: triggers, planner estimates and taking turns."""
+"""What the database does besides holding rows: triggers, estimates and yielding to writers."""

@@ -33,7 +33,10 @@ def tell_the_planner(using: str = DEFAULT_DB_ALIAS, **kwargs: Any) -> None:
 
 
 def _estimates(cursor: CursorWrapper, model: type[Model]) -> Iterator[tuple[str, str, str]]:
-    """For each index: its rows, and those that share its first column, its first two, and so on."""
+    """Yield an estimate for each of a model's indexes.
+
+    It gives the index's rows, and those that share its first column, its first two, and so on.
+    """
     table = model._meta.db_table
     common = {field.column for field in model._meta.concrete_fields if _has_few_values(field)}
     cursor.execute('SELECT name, "unique", partial FROM pragma_index_list(%s)', [table])

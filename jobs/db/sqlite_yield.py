@@ -1,4 +1,4 @@
-"""SQLite has one writer at a time, so long work takes turns with the rest."""
+"""Lets other writers in during long work, since SQLite has one writer at a time."""
 
 import time
 
@@ -9,7 +9,10 @@ LONGEST_TURN_SECONDS = 0.3
 
 
 def yield_to_other_writers() -> None:
-    """Call it between transactions. It waits while others commit, for one turn at most."""
+    """Wait while others commit, for `LONGEST_TURN_SECONDS` at most.
+
+    Call it between transactions.
+    """
     if connection.vendor != "sqlite":
         return
     deadline, before = time.monotonic() + LONGEST_TURN_SECONDS, None
@@ -19,7 +22,7 @@ def yield_to_other_writers() -> None:
 
 
 def _data_version() -> int:
-    """It changes with each commit of another connection."""
+    """Return a number that changes with each commit of another connection."""
     with connection.cursor() as cursor:
         cursor.execute("PRAGMA data_version")
         return int(cursor.fetchone()[0])

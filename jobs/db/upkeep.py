@@ -19,9 +19,9 @@ TRIGRAM_INDEXES = {
 
 
 def stop_counting(using: str = DEFAULT_DB_ALIAS, **kwargs: Any) -> None:
-    """Or a migration could not alter a column that the triggers name."""
+    """Drop the counting triggers, or a migration could not alter a column that they name."""
     connection = connections[using]
-    on = " ON jobs_job" * (connection.vendor == "postgresql")
+    on = " ON jobs_job" if connection.vendor == "postgresql" else ""
     with connection.cursor() as cursor:
         for name in set(dict(job_count.triggers(connection.vendor))) & present_triggers(using):
             cursor.execute(f"DROP TRIGGER {name}{on}")

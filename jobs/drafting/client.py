@@ -35,7 +35,7 @@ class Question:
 
     @property
     def version(self) -> str:
-        """It changes with any word of the prompt, be it Mendery's or the house style."""
+        """A digest that changes with any word of the prompt, be it Mendery's or the house style."""
         return digest(self.system)[:8]
 
 
@@ -48,7 +48,10 @@ def model_of(pipeline: Pipeline) -> ModelDefinition:
 def ask(
     pipeline: Pipeline, question: Question, correlation_id: str, usage: dict[str, Value]
 ) -> dict[str, str]:
-    """It fills in `usage` as it goes, since an answer that cannot be used is paid for too."""
+    """Put a question to the pipeline's model, and return its answer.
+
+    It fills in `usage` as it goes, since an answer that cannot be used is paid for too.
+    """
     model = model_of(pipeline)
     headers = {"Content-Type": "application/json", "X-Correlation-ID": correlation_id}
     if model.key_env:

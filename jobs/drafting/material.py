@@ -17,8 +17,8 @@ def house_rules(pipeline: PipelineDefinition) -> str:
     rules = [f"Write in the language with the code {pipeline.language}."]
     for name, limit in sorted(pipeline.limits.items()):
         bounds = [
-            f"at least {limit.min}" * bool(limit.min),
-            f"at most {limit.max}" * bool(limit.max),
+            f"at least {limit.min}" if limit.min else "",
+            f"at most {limit.max}" if limit.max else "",
         ]
         rules.append(f"The {name} has {' and '.join(filter(None, bounds))} characters.")
     style = pipeline.model.style.strip()
@@ -40,7 +40,10 @@ def material_of(fields: Fields, source_characters: int) -> dict[str, Value]:
 
 
 def links_not_given(text: str, fields: Fields, site: Connector) -> list[str]:
-    """Those to other sites that no person named. A fetched text cannot add to them."""
+    """Return the text's links to other sites that no person named.
+
+    A fetched text cannot add to the named ones.
+    """
     named = [as_text(value) for name, value in fields.items() if not is_internal(name)]
     named += [*fields.get(REFERENCES, []), *fields.get(LINK_TARGETS, [])]
     named += fields.get(PURPOSE, {}).values()

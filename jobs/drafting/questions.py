@@ -28,7 +28,7 @@ TASKS = {
 
 
 def askable(plan: Plan) -> list[Ask]:
-    """Those that make sense for the job as it stands."""
+    """Return the questions that make sense for the job as it stands."""
     job, model = plan.job, plan.pipeline.definition.model
     if not (model and job.is_open and Effect.WRITE_WITH_MODEL in plan.contract.permitted):
         return []

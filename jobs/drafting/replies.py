@@ -51,7 +51,7 @@ def tokens_in(body: Mapping[str, Any]) -> tuple[int, int] | None:
 
 
 def answer_in(service: str, body: Mapping[str, Any], shape: Shape) -> dict[str, str]:
-    """Only the keys that were asked for, whatever else the model has sent."""
+    """Return the answer, with only the keys that were asked for, whatever else the model sent."""
     choice = _choice(body)
     if not choice:
         raise StepError("misconfigured", f"{service} did not answer with a chat completion.")

@@ -1,4 +1,4 @@
-"""The pass that puts people's questions to models. It writes their answers and nothing else."""
+"""Puts people's questions to models, in a pass. It writes their answers and nothing else."""
 
 from datetime import timedelta
 
@@ -16,7 +16,7 @@ GIVEN_UP_AFTER = timedelta(minutes=15)  # Longer than any model's timeout.
 
 
 def answer_questions() -> int:
-    """One at a time, since each may take minutes."""
+    """Answer the oldest waiting question. It takes one at a time, since each may take minutes."""
     waiting, now = ModelSuggestion.objects.filter(answered_at=None), timezone.now()
     unanswered = list(waiting.order_by("id"))
     for each in unanswered:

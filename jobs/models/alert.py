@@ -66,7 +66,10 @@ class Channel(models.Model):
 
 
 class Message(models.Model):
-    """The outbox. It is written with what it tells of, and sent afterwards, at least once."""
+    """A message in the outbox.
+
+    It is written with what it tells of, and sent afterwards, at least once.
+    """
 
     uuid = models.UUIDField(default=uuid4, editable=False)
     channel = models.ForeignKey(

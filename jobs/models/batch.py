@@ -74,7 +74,7 @@ class Batch(models.Model):
 
     @transition(state, source=HALTED, target=BatchState.RUNNING)
     def resume(self) -> None:
-        """It begins again with a few jobs, and a clean record."""
+        """Let the batch go on. It begins again with a few jobs, and a clean record."""
         self.halted_because, self.results, self.resumed = "", "", True
 
     @transition(state, source=[BatchState.RUNNING, *HALTED], target=BatchState.FINISHED)

@@ -1,4 +1,4 @@
-"""Large values are stored once, by hash; the rows that use them hold a pointer."""
+"""Stores large values once, by hash; the rows that use them hold a pointer."""
 
 import json
 from collections.abc import Iterable

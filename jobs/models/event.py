@@ -15,7 +15,7 @@ from jobs.values import Fields, Value, clean_text
 
 
 class Action(models.TextChoices):
-    """Values are stable. Labels follow the actor's name in the audit log."""
+    """What an event records. Values are stable. Labels follow the actor's name in the audit log."""
 
     CREATED = "created", "created the job"
     PROPOSED = "proposed", "proposed the job"

@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.template.defaultfilters import pluralize
 
 from jobs.models.attempt import Attempt
 from jobs.models.job import Job
@@ -64,7 +65,7 @@ class Failure(models.Model):
     @property
     def summary(self) -> str:
         more = len(self.problems) - 1
-        return f"{self.message} ({more} more problem{'s' * (more > 1)})" if more else self.message
+        return f"{self.message} ({more} more problem{pluralize(more)})" if more else self.message
 
     @property
     def fields(self) -> list[str]:

@@ -243,7 +243,7 @@ class Job(Remembering):
 
     @property
     def label(self) -> str:
-        """What kind of job it is."""
+        """The kind of job that it is, in words."""
         return f"{self.task.label} · {self.pipeline.label}" if self.task else self.pipeline.label
 
     @property
@@ -260,12 +260,12 @@ class Job(Remembering):
 
     @property
     def is_scheduled(self) -> bool:
-        """It waits for its contract's earliest time to publish, and for nothing else."""
+        """Whether it waits for its contract's earliest time to publish, and for nothing else."""
         return self.state == State.RETRY_WAIT and not (self.failure_id or self.waiting_on)
 
     @property
     def waits_to_publish(self) -> bool:
-        """It has passed its checks, so any change must send it through them again."""
+        """Whether it has passed its checks, so that any change must send it through them again."""
         return self.state == State.AWAITING_REVIEW or self.is_scheduled
 
     @property
@@ -274,12 +274,12 @@ class Job(Remembering):
 
     @property
     def awaits_decision(self) -> bool:
-        """A new run would repeat or undo a write that we cannot see, so a person must ask."""
+        """Whether a person must ask for a new run, as it would repeat or undo an unseen write."""
         return self.failure is not None and self.failure.code in FOR_A_PERSON_TO_DECIDE
 
     @property
     def ticket(self) -> str:
-        """Names this run to a system that will report on it."""
+        """The name of this run, for a system that will report on it."""
         return "-".join(map(str, filter(None, [self.pk, self.run, self.page.revision_floor])))
 
     def copy_for_lists(self) -> None:
@@ -312,14 +312,20 @@ class Job(Remembering):
 
     @transition(state, source=State.RUNNING, target=State.AWAITING_REVIEW)
     def await_review(self) -> None:
-        """The claim ends here: whoever has to make changes next is not known yet."""
+        """Stop at a gate.
+
+        The claim ends here: whoever has to make changes next is not known yet.
+        """
         self.planned_under = self.pipeline.current_id
         self.drop_claim()
         self.stop_after = ""
 
     @transition(state, source=[State.AWAITING_REVIEW, State.RETRY_WAIT], target=State.QUEUED)
     def go_on(self, *, expedited: bool = False) -> None:
-        """In the same run. It is the worker that decides whether the wait is over."""
+        """Queue the job again, in the same run.
+
+        It is the worker that decides whether the wait is over.
+        """
         self.due_at, self.expedited = timezone.now(), expedited
 
     @transition(state, source=State.AWAITING_REVIEW, target=State.NEEDS_MANUAL_REPAIR)
@@ -348,7 +354,7 @@ class Job(Remembering):
 
     @transition(state, source=State.QUEUED, target=State.COMPLETED)
     def adopt(self) -> None:
-        """Its page is on the site already, so there is nothing to run."""
+        """Complete the job at once: its page is on the site already, so there is nothing to run."""
         self._close()
         self.step = ""
 
@@ -367,13 +373,16 @@ class Job(Remembering):
 
     @transition(state, source=State.QUEUED, target=State.NEEDS_MANUAL_REPAIR)
     def open_on_fault(self) -> None:
-        """Its live page was found faulty, so it begins with a person."""
+        """Begin the job in repair, with a person, since its live page was found faulty."""
         self._leave_lane()
         self.stuck_at = timezone.now()
 
     @transition(state, source=IN_REPAIR, target=State.COMPLETED)
     def close_without_fault(self) -> None:
-        """What was found has gone or was dismissed, and nothing is left to publish."""
+        """Complete the job.
+
+        What was found has gone or was dismissed, and nothing is left to publish.
+        """
         self._close()
         self.step, self.failure = "", None
 

@@ -21,7 +21,10 @@ def _key(to: type[models.Model] | str) -> "models.ForeignKey[Any, Any]":
 
 
 class JobCount(models.Model):
-    """Its columns are named as a job's, so that one condition serves for both."""
+    """A count of the jobs of one kind.
+
+    Its columns are named as a job's, so that one condition serves for both.
+    """
 
     pipeline = _key(Pipeline)
     task = _key(Pipeline)

@@ -30,5 +30,8 @@ class Override(models.Model):
         return f"{self.field} of page {self.page_id}"
 
     def outdated_by(self, beneath: Value) -> bool:
-        """The value beneath has changed since, so its author might choose otherwise today."""
+        """Say whether the value beneath has changed since.
+
+        Its author might then choose otherwise today.
+        """
         return self.replaced is not None and beneath not in (self.replaced, self.value)

@@ -130,7 +130,7 @@ class Page(Remembering):
 
     @classmethod
     def places(cls, site_id: int) -> Iterator[int]:
-        """Those that are free, for new pages. It locks the site."""
+        """Lock the site, and return the places that are free for new pages."""
         Site.objects.select_for_update(no_key=True).only("id").get(pk=site_id)
         last = cls.objects.filter(site=site_id).aggregate(last=Max("place"))["last"]
         return count(0 if last is None else last + 1)
@@ -141,22 +141,31 @@ class Page(Remembering):
 
     @property
     def is_in_doubt(self) -> bool:
-        """The site may not show the live revision."""
+        """Whether the site might not show the live revision."""
         return self.needs_recheck or self.changed_there or self.shown_wrongly
 
     @property
     def revision_floor(self) -> int:
-        """Numbers up to this may have been sent in work that a restore has lost. It comes from the
-        clock, so that it also clears those of an earlier restore of the same backup."""
+        """The highest number that may have been sent in work that a restore has lost.
+
+        It comes from the clock, so that it also clears those of an earlier restore of the same
+        backup.
+        """
         return int((self.restored_at - REVISION_EPOCH).total_seconds()) if self.restored_at else 0
 
     def may_send(self, revision: int) -> bool:
-        """A site would ignore a number below one that it has seen."""
+        """Say whether a revision may be sent.
+
+        A site would ignore a number below one that it has seen.
+        """
         is_unspent = revision > self.revision_floor or revision == self.live_revision
         return revision >= self.last_revision and is_unspent
 
     def may_overwrite(self, job_id: int, path: str) -> bool:
-        """A consent holds in the job that it was given in, and for another's post at its path."""
+        """Say whether a person has consented to overwriting the post.
+
+        A consent holds in the job that it was given in, and for another's post at its path.
+        """
         return self.consent.get("job") == job_id and self.consent["path"] in ("", path.casefold())
 
     def title_from(self, fields: Fields) -> str:

@@ -29,7 +29,10 @@ class Revision(models.Model):
 
 
 class WriteIntent(models.Model):
-    """A revision is on its way to the site, or may have arrived. Deleted once we know."""
+    """The record that a revision is on its way to the site, or may have arrived.
+
+    It is deleted once we know.
+    """
 
     page = models.OneToOneField(Page, models.PROTECT, primary_key=True, related_name="intent")
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="+", db_index=False)

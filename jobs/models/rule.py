@@ -6,7 +6,10 @@ from jobs.models.history import tracked
 
 
 class Rule(models.Model):
-    """Says whose a failure is, and who may change what. The first that matches a job applies."""
+    """A rule on whose a failure is, and who may change what.
+
+    The first that matches a job applies.
+    """
 
     name = models.SlugField(max_length=60, unique=True)
     order = models.PositiveIntegerField(default=100, help_text="Lower numbers are tried first.")

@@ -4,7 +4,7 @@ from jobs.models.pipeline import Site
 
 
 class SitemapChange(models.Model):
-    """A shard needs rebuilding.
+    """The record that a shard needs rebuilding.
 
     One row per change, not a flag per shard: workers never wait for each other, and a rebuild
     deletes only the rows it saw, so a change made meanwhile is not lost.

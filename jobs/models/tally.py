@@ -4,7 +4,7 @@ from jobs.models.pipeline import Pipeline
 
 
 class Grain(models.IntegerChoices):
-    """In minutes. Every time zone's hours and days begin on a quarter."""
+    """The length of a tally, in minutes. Every time zone's hours and days begin on a quarter."""
 
     EVER = 0
     MINUTE = 1

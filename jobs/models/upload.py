@@ -53,7 +53,10 @@ class Upload(models.Model):
 
 
 class UploadPart(models.Model):
-    """In the database, since the web server and the scheduler may share no disk."""
+    """A piece of an uploaded file.
+
+    It is in the database, since the web server and the scheduler may share no disk.
+    """
 
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="parts")
     data = models.BinaryField()

@@ -82,7 +82,7 @@ class BoundPipeline:
 
 
 def step_label(name: str) -> str:
-    """Also for a step that is no longer installed."""
+    """Return a step's label, even for one that is no longer installed."""
     return (STEPS[name].label if name in STEPS else "") or name.replace("_", " ").capitalize()
 
 
@@ -106,8 +106,11 @@ def redefined(pipeline: BoundPipeline, definition: PipelineDefinition) -> BoundP
 
 @lru_cache(maxsize=512)
 def with_gates(version_id: int, names: tuple[str, ...], *, rechecks: bool = False) -> BoundPipeline:
-    """Reviews come right before `preflight` and the approval right after, so that no step can
-    change a page between its review and its rendering."""
+    """Return a pipeline version with these gates among its steps.
+
+    Reviews come right before `preflight` and the approval right after, so that no step can change a
+    page between its review and its rendering.
+    """
     pipeline = bind(version_id)
     named = [gate_named(name, pipeline.definition) for name in names]
     if pipeline.site.runs_elsewhere:  # All its fields go out, not only those of a page.

@@ -65,7 +65,7 @@ Effects = list[Annotated[str, AfterValidator(_effect)]]
 
 
 class Terms(Table):
-    """Those that a pipeline and a job can both set."""
+    """The terms that a pipeline and a job can both set."""
 
     kind: Line = ""
     goal: Text = ""
@@ -94,7 +94,7 @@ class PipelineTerms(Terms):
 
 
 class Contract(Terms):
-    """A pipeline sets the first three with keys of its own."""
+    """All the terms of one job. A pipeline sets the first three with keys of its own."""
 
     risk: Risk = "low"
     gates: list[GateName] = []
@@ -107,7 +107,7 @@ class Contract(Terms):
 
     @property
     def purpose(self) -> dict[str, str]:
-        """What a writer needs to know."""
+        """The terms that a writer needs to know."""
         terms = ("topic", "goal", "reader", "question", "output_format")
         return {term: getattr(self, term) for term in terms if getattr(self, term)}
 

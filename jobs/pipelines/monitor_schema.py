@@ -29,7 +29,10 @@ class Monitor(Table):
 
 
 class Task(Table):
-    """A pipeline with this table has no pages. Its jobs are on the live pages of its site."""
+    """The `task` table.
+
+    A pipeline with this table has no pages. Its jobs are on the live pages of its site.
+    """
 
     findings: list[FindingCode] = []
     redo: list[str] = []

@@ -27,11 +27,14 @@ def with_its_base(name: str, table: Fields) -> Fields:
 
 
 def with_writing_steps(definition: PipelineDefinition) -> PipelineDefinition:
-    """Where a model drafts, templates get a step of their own, so that they cost no new draft."""
+    """Add the steps that a pipeline with a model needs.
+
+    Where a model drafts, templates get a step of their own, so that they cost no new draft.
+    """
     written = definition.model.writes if definition.model else []
     steps = [name for name in definition.steps if name != "fill"]
     if written and "steps" not in definition.model_fields_set:
-        steps = ["fetch", *["brief"] * ("brief" in written), *steps]
+        steps = ["fetch", "brief", *steps] if "brief" in written else ["fetch", *steps]
     if "body" in written and "draft" in steps and set(definition.templates) - {"path"}:
         steps.insert(steps.index("brief" if "brief" in steps else "draft"), "fill")
     return (

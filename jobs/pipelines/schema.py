@@ -93,7 +93,7 @@ class Links(Table):
 
 
 class PriorityRule(Table):
-    """It applies when every condition that it gives holds."""
+    """A rule that sets a priority. It applies when every condition that it gives holds."""
 
     priority: PriorityName
     reason: Line
@@ -152,12 +152,12 @@ class PipelineDefinition(Table):
 
     @property
     def writes_text(self) -> bool:
-        """Its pages are not simply what their source says."""
+        """Whether its pages are more than what their source says."""
         return bool(set(self.templates) - {"path"} or (self.model and self.model.writes))
 
     @property
     def named_fields(self) -> set[str]:
-        """Those that it refers to by name."""
+        """The fields that it refers to by name."""
         used = (name for text in self.templates.values() for name in templates.variables(text))
         others = [self.key, self.links.by, *self.contract.columns.values()]
         return {*self.required, *self.fields, *self.limits, *used, *filter(None, others)}

@@ -19,7 +19,7 @@ class _Sandbox(Environment):
 
 
 class _Optional(FalsyStrictUndefined):
-    """An absent field may be tested with `if` or given a `default`, but not printed."""
+    """An absent field, which may be tested with `if` or given a `default`, but not printed."""
 
     force_liquid_default = True
 

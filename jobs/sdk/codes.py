@@ -65,7 +65,10 @@ def register_code(
 
 
 def look_up(code: str) -> FailureCode:
-    """A code that nobody registered, or whose plugin has gone, is a matter for a person."""
+    """Return a code's entry in the catalogue.
+
+    A code that nobody registered, or whose plugin has gone, is a matter for a person.
+    """
     return CATALOGUE.get(code) or FailureCode(
         code,
         FailureType.UNKNOWN,

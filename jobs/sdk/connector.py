@@ -35,7 +35,7 @@ class Connector(ABC):
         return self.base_url + quote(path)
 
     def holds(self, url: str) -> bool:
-        """Whether the address is one of this site's."""
+        """Say whether the address is one of this site's."""
         return f"{url}/".startswith(tuple(self.base_url + mark for mark in "/?#"))
 
     @property
@@ -55,31 +55,34 @@ class Connector(ABC):
 
     @property
     def layout_version(self) -> str:
-        """Changes when the same content would come out differently, which needs a new revision."""
+        """A value that changes when the same content would come out differently.
+
+        That needs a new revision.
+        """
         return ""
 
     def fit_path(self, path: str, fields: Fields) -> str:
-        """The nearest path that the site will keep as it is."""
+        """Return the nearest path that the site will keep as it is."""
         return path
 
     def objections(self, content: Content) -> list[Problem]:
-        """What the site could not take, as far as that is known without calling it."""
+        """Return what the site could not take, as far as that is known without calling it."""
         return []
 
     def read_back(self, url: str, path: str) -> Shown | None:
-        """The page as a visitor gets it. None if the site is not to be visited."""
+        """Return the page as a visitor gets it, or None if the site is not to be visited."""
         return None
 
     def list_posts(self, cursor: str) -> tuple[Sequence[Post], str]:
-        """Some of what the site holds, and the cursor of the rest. Both ends are ""."""
+        """Return some of what the site holds, and the cursor of the rest. Both ends are ""."""
         return [], ""
 
     def survey(self) -> Mapping[str, Sequence[str]]:
-        """For a site with a `folder`: each page's id, and the paths of its files and redirects."""
+        """Map each page's id to the paths of its files and redirects, on a site with a `folder`."""
         return {}
 
     def write_index(self, pages: Mapping[int, Sequence[tuple[str, str]]]) -> set[int]:
-        """For a site with a `folder`: rewrite these numbered lists of URLs and titles.
+        """Rewrite these numbered lists of URLs and titles, on a site with a `folder`.
 
         Returns the numbers of other lists that must now be rewritten too.
         """

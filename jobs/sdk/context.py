@@ -59,7 +59,7 @@ class StepContext:
         return as_text(self.fields.get(name)).strip()
 
     def original(self, name: str) -> Value:
-        """The field as it would be without an override: what to derive its output from."""
+        """Return the field as it would be without an override: what to derive its output from."""
         return self.beneath.get(name, self.fields.get(name))
 
     def warn(self, message: str) -> None:

@@ -48,14 +48,14 @@ class Reply:
     headers: Mapping[str, str] = field(default_factory=dict)
 
     def value(self) -> Any:
-        """The body as JSON, or None."""
+        """Return the body as JSON, or None."""
         try:
             return json.loads(self.body)
         except (ValueError, RecursionError):
             return None
 
     def json(self) -> dict[str, Any] | None:
-        """The body, if it is a JSON object."""
+        """Return the body, if it is a JSON object."""
         value = self.value()
         return value if isinstance(value, dict) else None
 
@@ -125,7 +125,7 @@ def visit(service: str, url: str, *, timeout: float) -> Shown:
 
 
 def retry_after(header: str) -> float | None:
-    """Whole seconds, or a date in any of HTTP's three forms."""
+    """Return the seconds to wait, given whole seconds or a date in any of HTTP's three forms."""
     if header.strip().isdecimal():
         return float(header)
     try:
@@ -142,7 +142,10 @@ def tls() -> ssl.SSLContext:
 
 
 def _read(response: httpx.Response, deadline: float, most_bytes: int) -> bytes:
-    """httpx times each read, so a reply that trickles in would never time out."""
+    """Read a reply's body, within a deadline and a size.
+
+    By itself httpx times each read, so a reply that trickles in would never time out.
+    """
     body = bytearray()
     for chunk in response.iter_bytes():
         body += chunk
@@ -154,7 +157,7 @@ def _read(response: httpx.Response, deadline: float, most_bytes: int) -> bytes:
 
 
 def classified(error: httpx.RequestError) -> tuple[str, str, bool]:
-    """The code, what to say, and whether the request may have arrived."""
+    """Return an error's code, what to say, and whether the request may have arrived."""
     match error:
         case httpx.ConnectError() if "CERTIFICATE_VERIFY_FAILED" in str(error):
             return "misconfigured", "has a certificate that cannot be trusted", False

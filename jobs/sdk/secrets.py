@@ -42,7 +42,10 @@ def redact(text: str) -> str:
 
 
 def redact_value(value: Value) -> Value:
-    """Every text within it. Mendery's own credentials never reach a step, so they are left out."""
+    """Redact every text within a value.
+
+    Mendery's own credentials never reach a step, so they are left out.
+    """
     credentials = _credentials() if value else []
 
     def copy(item: Value) -> Value:
@@ -60,12 +63,16 @@ def _credentials() -> list[tuple[str, str]]:
 
 
 def _own_credentials() -> list[tuple[str, str]]:
-    """A short password may be a common word, so it is known by the marks around it in its URL."""
+    """Return Mendery's own credentials, each with its variable's name.
+
+    A short password may be a common word, so it is known by the marks around it in its URL.
+    """
     found = [(SIGNING_KEY, os.environ.get(SIGNING_KEY, ""))]
     for name in URLS:
         if match := re.search("://[^:/]*(:(.+)@)|(password=([^&]+))", os.environ.get(name, "")):
             marked, password = filter(None, match.groups())
-            found += [(name, marked), (name, unquote(password) * (len(password) >= UNMISTAKABLE))]
+            bare = unquote(password) if len(password) >= UNMISTAKABLE else ""
+            found += [(name, marked), (name, bare)]
     return found
 
 
@@ -79,7 +86,7 @@ def _hidden(text: str, credentials: list[tuple[str, str]]) -> str:
 
 @lru_cache(maxsize=256)
 def _spellings(value: str) -> frozenset[str]:
-    """How a service that echoes a request, or a traceback, might write it."""
+    """Return the ways in which a service that echoes a request, or a traceback, might write it."""
     if len(value := value.strip()) < SHORTEST_REDACTED:
         return frozenset()
     raw = os.fsencode(value)

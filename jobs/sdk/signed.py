@@ -63,7 +63,7 @@ class Receiver(BaseModel):
 
 
 def json_of(service: str, reply: http.Reply) -> Fields:
-    """An empty reply is an empty object."""
+    """Return a reply's JSON object, or raise `StepError`. An empty reply is an empty object."""
     body = reply.json()
     if body is None and reply.body.strip():
         message = f"{service} answered with something other than JSON, such as a web page."

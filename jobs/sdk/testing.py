@@ -25,7 +25,7 @@ class Tried:
 
 class _Absent:
     def report(self, fraction: float | None, note: str) -> None:
-        """Progress goes nowhere."""
+        """Do nothing: progress goes nowhere in a test."""
 
     def __getattr__(self, name: str) -> NoReturn:
         raise RuntimeError(f"This step uses {name}, so run_step needs a `site` or cannot run it.")
@@ -34,7 +34,10 @@ class _Absent:
 def run_step(
     name: str, fields: Fields, *, options: Fields | None = None, site: Connector | None = None
 ) -> Tried:
-    """As in a worker, the step sees only what it reads, and may return only what it writes."""
+    """Run a step on these fields.
+
+    As in a worker, the step sees only what it reads, and may return only what it writes.
+    """
     step, site = STEPS[name], site or cast(Connector, _Absent())
     setup = Setup(PipelineDefinition(site="test"), site, options or {})
     if step.options_class:

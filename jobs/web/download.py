@@ -33,13 +33,16 @@ class Limits:
 
 
 class UnknownHost(StepError):
-    """Gone as far as the resolver knows."""
+    """Raised when a host is gone, as far as the resolver knows."""
 
 
 def download(
     url: str, limits: Limits, before_each: Callable[[str], None] = lambda host: None
 ) -> Download:
-    """Raises `StepError` with one of the `source_` codes. Each redirect is guarded anew."""
+    """Fetch an address, or raise `StepError` with one of the `source_` codes.
+
+    Each redirect is guarded anew.
+    """
     deadline, address = time.monotonic() + limits.seconds, url
     try:
         # Not the environment's proxy, which would look the name up itself, nor its .netrc.

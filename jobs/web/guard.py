@@ -13,15 +13,18 @@ PORTS = {"http": 80, "https": 443}
 
 
 class Private(Exception):
-    """The host has an address that is not on the public internet."""
+    """Raised when the host has an address that is not on the public internet."""
 
 
 class NoSuchHost(Exception):
-    """The name does not exist, as opposed to a resolver that cannot answer now."""
+    """Raised when the name does not exist, as opposed to a resolver that cannot answer now."""
 
 
 def addresses_of(url: httpx.URL, allowed: Collection[str]) -> list[str]:
-    """Connect to one of these, and not to the name: a second look-up could answer otherwise."""
+    """Look a host up, refuse a private one unless it is allowed, and return its addresses.
+
+    Connect to one of these, and not to the name: a second look-up could answer otherwise.
+    """
     host, port = url.raw_host.decode(), url.port or PORTS[url.scheme]
     try:
         found = list(dict.fromkeys(resolve(host, port)))

@@ -14,7 +14,7 @@ def is_in_folder(site: Connector, url: str) -> bool:
 
 
 def file_at(folder: Path, path: str) -> Path | None:
-    """What a web server would answer with."""
+    """Return the file that a web server would answer with, if there is one."""
     if not any(part.startswith(".") for part in path.split("/")):
         with suppress(OSError, ValueError):  # Too long a name, or a NUL in it.
             found = folder / path.lstrip("/")

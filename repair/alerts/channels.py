@@ -35,7 +35,7 @@ def _alert_kind(text: str) -> str:
 
 
 class Outlet(Table):
-    """With no `alerts` or no `pipelines`, it takes them all."""
+    """A channel's settings. With no `alerts` or no `pipelines`, it takes them all."""
 
     kind: str
     active: bool = True
@@ -49,7 +49,7 @@ class Outlet(Table):
         return self.active and of_its_pipelines and alert.kind in (self.alerts or AlertKind.values)
 
     def deliver(self, message: Message) -> None:
-        """Raises `StepError`, whose code says whether another try may help."""
+        """Send a message, or raise `StepError`, whose code says whether another try may help."""
         raise NotImplementedError
 
 
@@ -68,7 +68,7 @@ class Slack(Outlet):
             raise StepError("misconfigured", f"{self.url_env} is not a web address.")
         words = words_of(message)
         lines = [f"*{_inert(words.subject)}*"]
-        lines += [_inert(text) + f" <{link}|Open>" * bool(link) for text, link in words.lines]
+        lines += [_inert(text) + (f" <{link}|Open>" if link else "") for text, link in words.lines]
         body = json.dumps({"text": "\n".join(lines), "unfurl_links": False}).encode()
         headers = {"Content-Type": "application/json"}
         reply = http.request(
@@ -125,5 +125,5 @@ def _refusal(status: int, said: str | bytes) -> StepError:
 
 
 def _inert(text: str) -> str:
-    """So that a page's title cannot mention anyone or pass for a link."""
+    """Escape text for Slack, so that a page's title cannot mention anyone or pass for a link."""
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from django.db.models import Min, Q
 from django.db.models.functions import Now
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.utils import timezone
 
@@ -32,13 +33,13 @@ class Condition:
 
     @classmethod
     def of(cls, alert: Alert) -> "Condition":
-        """It holds as it was raised."""
+        """Return an open alert's condition, as it was raised."""
         kind = AlertKind(alert.kind)
         return cls(alert.key, kind, alert.message, alert.link, alert.pipeline_id, alert.detail)
 
 
 def unknown_errors() -> Iterator[Condition]:
-    """Those that their guarded retries did not get past."""
+    """Yield a condition for each pipeline with unknown errors that outlasted their retries."""
     codes = [code for code, entry in CATALOGUE.items() if entry.failure_class == "unknown"]
     for pipeline, count in _by_pipeline(JobSet.in_repair().filter(Q(code__in=codes))):
         message = f"{_jobs(count, pipeline)} stopped on an unexpected error or a lost worker."
@@ -50,7 +51,10 @@ def unknown_errors() -> Iterator[Condition]:
 
 
 def escalations() -> Iterator[Condition]:
-    """A re-run does not end one, since it may come back with the same failure."""
+    """Yield a condition for each pipeline with escalated jobs.
+
+    A re-run does not end one, since it may come back with the same failure.
+    """
     jobs = Job.objects.filter(escalations__gt=0, state__in=[*IN_REPAIR, *MOVING])
     for pipeline, count in _by_pipeline(JobSet(jobs, None)):
         message = f"{_jobs(count, pipeline)} stopped on the same problem three runs in a row."
@@ -61,7 +65,7 @@ def escalations() -> Iterator[Condition]:
 
 
 def holds() -> Iterator[Condition]:
-    """Not those that a person made."""
+    """Yield a condition for each dependency on hold, but not for holds that a person made."""
     for held in Dependency.objects.exclude(held_at=None).exclude(probe_at=None):
         message = f"{held.name} is on hold. {held.hold_reason}"
         link = Figure(of="failures", dependency=held.name).link(tab="moving")
@@ -77,14 +81,17 @@ def ageing_backlogs() -> Iterator[Condition]:
         hours = current(pipeline).definition.backlog_hours
         if oldest[pipeline.pk] < (limit := now - timedelta(hours=hours)):
             count = Job.objects.in_repair().filter(pipeline=pipeline, stuck_at__lt=limit).count()
-            span = f"{hours:,} hour{'s' * (hours > 1)}"
+            span = f"{hours:,} hour{pluralize(hours)}"
             message = f"{_jobs(count, pipeline)} waited for repair for more than {span}."
             link = Figure(of="age", until=limit).link(pipeline=pipeline.name, tab="stuck")
             yield Condition(f"ageing:{pipeline.pk}", AlertKind.AGEING, message, link, pipeline.pk)
 
 
 def no_worker() -> Iterator[Condition]:
-    """Only where a scheduler runs: an installation that is driven by `drain` has neither."""
+    """Yield a condition if no worker takes messages.
+
+    It applies only where a scheduler runs: an installation that is driven by `drain` has neither.
+    """
     settled = presence.present(Presence.Kind.SCHEDULER).filter(
         since__lt=Now() - WORKERS_START_WITHIN
     )

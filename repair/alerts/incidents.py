@@ -1,4 +1,4 @@
-"""The pass that keeps one alert for each incident, and says when it begins and ends."""
+"""Keeps one alert for each incident, in a pass, and says when it begins and ends."""
 
 from datetime import timedelta
 
@@ -26,7 +26,10 @@ def unacknowledged() -> QuerySet[Alert]:
 
 
 def watch_for_incidents() -> int:
-    """It looks before it locks, since on SQLite the lock would keep every writer waiting."""
+    """Raise and clear alerts to match what is wrong now.
+
+    It looks before it locks, since on SQLite the lock would keep every writer waiting.
+    """
     seen = {alert.key: alert for alert in open_alerts()}
     others = (
         conditions.unknown_errors,
@@ -73,6 +76,6 @@ def _bring_in_line(found: dict[str, Condition]) -> int:
 
 
 def _begin(key: str) -> Alert:
-    """A mute outlasts the incident that it was made in."""
+    """Return a new alert, not yet saved. A mute outlasts the incident that it was made in."""
     last = Alert.objects.filter(key=key).order_by("id").last()
     return Alert(key=key, muted_until=last.muted_until if last and last.is_muted else None)

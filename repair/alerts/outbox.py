@@ -1,4 +1,4 @@
-"""The pass that sends what is in the outbox, and tries again for a day."""
+"""Sends what is in the outbox, in a pass, and tries again for a day."""
 
 from datetime import timedelta
 
@@ -21,7 +21,7 @@ MOST_PER_PASS = 50
 
 
 def send_due() -> int:
-    """One for each channel and person in a pass, which keeps to Slack's one a second."""
+    """Send one due message for each channel and person, which keeps to Slack's one a second."""
     same_place = Q(channel=OuterRef("channel")) | Q(user=OuterRef("user"))
     before_it = Message.objects.filter(
         same_place, alert=OuterRef("alert"), pk__lt=OuterRef("pk"), due_at__isnull=False
@@ -32,7 +32,7 @@ def send_due() -> int:
 
 
 def failing() -> list[Message]:
-    """For each channel and person, the last message that was tried, if it did not get through."""
+    """Return each channel's and person's last tried message, if it did not get through."""
     tried = Message.objects.filter(~Q(error="") | Q(sent_at__isnull=False))
     lasts = tried.values("channel", "user").annotate(last=Max("id")).values("last")
     return list(

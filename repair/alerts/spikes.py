@@ -1,4 +1,4 @@
-"""Causes that fail more often than they themselves usually do, whatever the traffic."""
+"""Finds causes that fail more often than they themselves usually do, whatever the traffic."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
@@ -28,7 +28,7 @@ BY = ["pipeline_id", "step", "code", "field", "dependency", "failure_class", "re
 
 @dataclass
 class History:
-    """Of one cause: its step's attempts in each recent minute, and in all the time before."""
+    """A cause's history: its step's attempts in each recent minute, and in all the time before."""
 
     minutes: dict[datetime, Rate] = field(default_factory=dict)
     earlier: Rate = field(default_factory=Rate)
@@ -41,7 +41,7 @@ class History:
         return self.earlier + self.since(tallies.EPOCH) - self.since(moment)
 
     def sharpest_rise(self, minute: datetime) -> datetime | None:
-        """The start of the window that stands out most, if any is alarming."""
+        """Return the start of the window that stands out most, if any is alarming."""
         starts = [minute - window for window in WINDOWS]
         enough = [at for at in starts if self.since(at).hits >= LEAST_FAILURES]
         rises = {at: self.since(at).rise_over(self.before(at)) for at in enough}
@@ -104,10 +104,14 @@ class _Watch:
         minutes = (self.minute - start) // timedelta(minutes=1)
         words = f"{rate} of {self.pipeline.label} pages in the last {minutes} minutes"
         ending = f"({rate.hits:,} of {rate.tried:,}), up from {usual}."
-        return self._sign(AlertKind.SPIKE, f"{words} {ending}", start, {"usual": usual.share})
+        return self._condition(AlertKind.SPIKE, f"{words} {ending}", start, {"usual": usual.share})
 
     def while_high(self, alert: Alert) -> Iterator[Condition]:
-        """Against the rate from before it, which the incident would otherwise drag upward."""
+        """Yield the alert's condition while the rate is still high.
+
+        That is judged against the rate from before it, which the incident would otherwise drag
+        upward.
+        """
         rate = self.history.since(self.minute - LASTS_WHILE_HIGH_OVER)
         is_high = rate.hits and rate.share >= LEAST_RISE * alert.detail["usual"]
         if is_high or self.spike():  # Or the longest window would raise it again.
@@ -121,9 +125,9 @@ class _Watch:
                 yield Condition.of(alert)
         elif rate.hits >= NEW_AFTER_JOBS and not self.history.before(start).hits:
             words = f"{self.pipeline.label} pages: {rate.hits:,} so far, the first in four weeks."
-            yield self._sign(AlertKind.NEW_CAUSE, words, start, {})
+            yield self._condition(AlertKind.NEW_CAUSE, words, start, {})
 
-    def _sign(
+    def _condition(
         self, kind: AlertKind, words: str, since: datetime, detail: dict[str, float]
     ) -> Condition:
         cause = self.cause
@@ -134,12 +138,15 @@ class _Watch:
 
 
 def _rates(cause: Cause, counts: tallies.Counts) -> dict[tuple[datetime, ...], Rate]:
-    """By what follows `BY` in the keys. A job that fails again and again counts once."""
+    """Return a cause's rates, by what follows `BY` in the keys.
+
+    A job that fails again and again counts once.
+    """
     hits, tried = Counter[tuple[datetime, ...]](), Counter[tuple[datetime, ...]]()
     for key, count in counts.items():
         if key[:2] == cause[:2] and not key[len(BY) - 1]:
             tried[key[len(BY) :]] += count
-            hits[key[len(BY) :]] += count * (key[:4] == cause)
+            hits[key[len(BY) :]] += count if key[:4] == cause else 0
     return {rest: Rate(hits[rest], count) for rest, count in tried.items()}
 
 

@@ -26,7 +26,9 @@ def whole_url(path: str) -> str:
 
 def words_of(message: Message) -> Words:
     data = message.data
-    choose = [("Choose what you get by email.", whole_url(reverse("mail")))] * bool(message.user_id)
+    choose = []
+    if message.user_id:
+        choose.append(("Choose what you get by email.", whole_url(reverse("mail"))))
     if message.type == TEST:
         return Words("A test", [("This channel works.", "")])
     if message.user and message.type in (INVITATION, PASSWORD_LINK):
@@ -39,12 +41,15 @@ def words_of(message: Message) -> Words:
     what = ": ".join(filter(None, [AlertKind(data["kind"]).label, data["pipeline_label"]]))
     if message.type == CLEARED:
         return Words(f"Cleared · {what}", [(f"It is over. It was: {data['message']}", ""), *choose])
-    heed = ("Acknowledge or mute it.", whole_url(reverse("alerts")))
-    return Words(what, [(data["message"], data["url"]), heed, *choose])
+    acknowledge = ("Acknowledge or mute it.", whole_url(reverse("alerts")))
+    return Words(what, [(data["message"], data["url"]), acknowledge, *choose])
 
 
 def _with_a_link(user: User, *, is_new: bool) -> Words:
-    """The link is made as the mail is sent, so that the outbox never holds one."""
+    """Word an invitation or a password mail.
+
+    The link is made as the mail is sent, so that the outbox never holds one.
+    """
     days, link = settings.PASSWORD_RESET_TIMEOUT // 86_400, whole_url(links.path_for(user))
     choose = (f"Your username is {user}. Choose your password here, within {days} days:", link)
     if is_new:

@@ -98,7 +98,7 @@ def claim_next_job(request: HttpRequest) -> JsonResponse:
 
 @_post("jobs/{int:job_id}/repair")
 def repair_job(request: HttpRequest, job_id: int, body: Repair) -> JsonResponse:
-    """With `rerun` null, it only saves."""
+    """Edit a job's fields and re-run it. With `rerun` null, it only saves."""
     job = repair(
         actor_of(request),
         job_numbered(job_id),
@@ -127,7 +127,7 @@ def review_job(request: HttpRequest, job_id: int, body: Review) -> JsonResponse:
 
 @_post("jobs/{int:job_id}/evidence")
 def attach_evidence(request: HttpRequest, job_id: int, body: Evidence) -> JsonResponse:
-    """A link, or a file in base64."""
+    """Add evidence to the job's page: a link, or a file in base64."""
     job = job_numbered(job_id)
     attach(actor_of(request), job, **dict(body))
     return _reply(job)

@@ -43,7 +43,7 @@ def acknowledge_alert(request: HttpRequest, alert_id: int) -> JsonResponse:
 
 @api.post("alerts/{int:alert_id}/mute", response=replies(AlertOut), tags=["alerts"])
 def mute_alert(request: HttpRequest, alert_id: int, body: Mute) -> JsonResponse:
-    """With 0 hours, it ends the mute."""
+    """Mute an alert. With 0 hours, it ends the mute."""
     return JsonResponse(alert_json(mute(actor_of(request), alert_numbered(alert_id), **dict(body))))
 
 

@@ -27,7 +27,10 @@ CODES = {
 
 
 class Body(Schema):
-    """An unknown key is refused: a misspelt `version` would otherwise skip its check."""
+    """A request's body.
+
+    An unknown key is refused: a misspelt `version` would otherwise skip its check.
+    """
 
     model_config = ConfigDict(extra="forbid")
 

@@ -1,4 +1,4 @@
-"""Importing a file, and a first pipeline for it."""
+"""Routes for importing a file, and a first pipeline for it."""
 
 from io import BytesIO
 from typing import Any
@@ -42,7 +42,7 @@ class FirstPipeline(Body):
 
 @api.post("imports", response=replies(ImportOut, 201), tags=["imports"])
 def create_import(request: HttpRequest, body: File) -> JsonResponse:
-    """Its preview has ended when `state` is `ready` or `refused`."""
+    """Upload a file to import. Its preview has ended when `state` is `ready` or `refused`."""
     pipeline, file = pipeline_named(body.pipeline), BytesIO(body.file)
     upload = upload_file(
         actor_of(request), pipeline, name=body.file_name, size=len(body.file), file=file

@@ -62,7 +62,7 @@ class Proposed(Body):
 
 @api.get("jobs", response=replies(JobList), tags=["jobs"])
 def list_jobs(request: HttpRequest, query: Query[JobQuery]) -> JsonResponse:
-    """Oldest first. Pass `next` as `after` until it is null."""
+    """List jobs, oldest first. Pass `next` as `after` until it is null."""
     jobs = checked(JobFilter, query).narrow(Job.objects.all())
     return paged(listed(jobs), query, as_json.job_summary)
 
@@ -74,7 +74,7 @@ def get_job(request: HttpRequest, job_id: int) -> JsonResponse:
 
 @api.post("jobs/{int:job_id}/check", response=replies(CheckOut), tags=["jobs"])
 def check(request: HttpRequest, job_id: int, body: Proposed) -> JsonResponse:
-    """What a repair with these values would run into. Nothing is stored."""
+    """Say what a repair with these values would run into. Nothing is stored."""
     actor_of(request).require(Ability.REPAIR)
     plan = with_edits(Plan.load(job_numbered(job_id)), body.set, body.reset)
     result = preview(plan)
@@ -92,7 +92,7 @@ def check(request: HttpRequest, job_id: int, body: Proposed) -> JsonResponse:
 
 @api.get("events", response=replies(EventList), tags=["audit"])
 def list_events(request: HttpRequest, query: Query[EventQuery]) -> JsonResponse:
-    """The whole audit log, oldest first."""
+    """List the whole audit log, oldest first."""
     return paged(checked(EventFilter, query).narrow(Event.objects.all()), query, as_json.event_json)
 
 

@@ -1,4 +1,4 @@
-"""For a pipeline that runs elsewhere. docs/elsewhere.md gives the whole exchange."""
+"""The route for a pipeline that runs elsewhere. docs/elsewhere.md gives the whole exchange."""
 
 from typing import Annotated, Any
 
@@ -30,7 +30,7 @@ class Report(Body):
 
 @api.post("pipelines/{name}/reports", response=replies(JobSummary), tags=["elsewhere"])
 def report_outcome(request: HttpRequest, name: str, body: Report) -> JsonResponse:
-    """With `failure` null, the task has succeeded."""
+    """Report a task's outcome. With `failure` null, the task has succeeded."""
     job = report(
         actor_of(request),
         pipeline_named(name),

@@ -9,7 +9,7 @@ from repair.exports.json_keys import BatchOut, CauseOut, EventOut, ItemOut, JobS
 
 
 class Open(Schema):
-    """Later releases may add keys."""
+    """A reply to which later releases may add keys."""
 
     model_config = ConfigDict(extra="allow")
 

@@ -58,7 +58,7 @@ def _post(path: str) -> Callable[[Any], Any]:
 
 @_post("apply")
 def apply_document(request: HttpRequest, body: Configuration) -> Reply:
-    """What `mendery apply` does, with the file's tables as JSON."""
+    """Do what `mendery apply` does, with the file's tables as JSON."""
     saved = apply(actor_of(request), stored_as(body.document, "The document"), reason=body.reason)
     changed = [f"{kind} {name}" for (kind, name), differs in saved.items() if differs]
     return {"message": f"Saved: {', '.join(changed)}." if changed else "Nothing changed."}
@@ -109,7 +109,7 @@ def save_account(request: HttpRequest, name: str, body: Account) -> Reply:
 
 @api.post("users/{name}/invite", response=replies(Invited), tags=["set-up"])
 def invite_user(request: HttpRequest, name: str, body: Reasoned) -> Reply:
-    """A link by which they choose a password. It is mailed too, if it can be."""
+    """Make a link by which a user chooses a password. It is mailed too, if it can be."""
     actor = actor_of(request)
     actor.require(Ability.OPERATE)  # Before the name is looked up.
     invitation = invite(actor, user_named(name), reason=body.reason)
@@ -118,7 +118,7 @@ def invite_user(request: HttpRequest, name: str, body: Reasoned) -> Reply:
 
 @_post("tokens/{start}/revoke")
 def revoke(request: HttpRequest, start: str, body: Reasoned) -> Reply:
-    """A token is named by its first ten characters."""
+    """Revoke a token, named by its first ten characters."""
     token = Token.objects.filter(start=clean_text(start), revoked_at=None).first()
     if token is None:
         raise NotFound("No token in use starts so.")

@@ -38,7 +38,7 @@ class Adoption(Reasoned):
 
 @api.get("sites/{name}/posts", response=replies(PostList), tags=["sites"])
 def list_posts(request: HttpRequest, name: str, query: Query[PostQuery]) -> JsonResponse:
-    """The inventory: posts that no page of ours accounts for."""
+    """List the inventory: posts that no page of ours accounts for."""
     return paged(matching(site_named(name).posts.defer("post"), query.q), query, _post_json)
 
 
@@ -55,7 +55,7 @@ def recheck(request: HttpRequest, name: str) -> dict[str, Any]:
 
 @api.post("sites/{name}/measurements", response=replies(MeasuredOut), tags=["sites"])
 def measure(request: HttpRequest, name: str, body: SearchExport) -> dict[str, Any]:
-    """A Search Console export, in base64."""
+    """Import a Search Console export, sent in base64."""
     actor, site = actor_of(request), site_named(name)
     return asdict(
         import_sent_measurements(actor, site, name=body.file_name, data=body.file, until=body.until)

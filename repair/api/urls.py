@@ -15,7 +15,10 @@ from repair.api.base import api, error_reply
 
 
 def _with_json_errors(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """Each route checks its token, so it needs no session. A wrong method gets JSON too."""
+    """Wrap a route so that a wrong method gets JSON too.
+
+    Each route checks its token, so it needs no session.
+    """
 
     @login_not_required
     @wraps(view)

@@ -22,13 +22,16 @@ FORMULA = re.compile(r"[\s\x00-\x1f]*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r']")
 
 
 def as_cell(value: Value) -> str:
-    """A leading apostrophe keeps it text. Text that has one gets a second, so none is ambiguous."""
+    """Return a value as a cell that cannot pass for a formula.
+
+    A leading apostrophe keeps it text. Text that has one gets a second, so none is ambiguous.
+    """
     text = as_text(value)
     return f"'{text}" if FORMULA.match(text) else text
 
 
 def audit_csv(events: QuerySet[Event]) -> Iterator[str]:
-    """One line for each changed field, newest first."""
+    """Yield the audit log as CSV: one line for each changed field, newest first."""
     yield _header(COLUMNS)
     for event in in_chunks(events, "-id"):
         subject = event.job.page.title if event.job else event.subject
@@ -45,13 +48,16 @@ def batch_csv(batch: Batch) -> Iterator[str]:
 
 
 def redirects_csv(site: Site) -> Iterator[str]:
-    """With no byte order mark: this one is for servers and plugins."""
+    """Yield a site's redirects as CSV, with no byte order mark: it is for servers and plugins."""
     yield _line(["old", "new"])
     yield from map(_line, old_to_new(site))
 
 
 def failing_rows(jobs: JobQuerySet) -> tuple[str, Callable[[], Iterator[Job]]]:
-    """A name for their spreadsheet, and the jobs in repair. An import is into one pipeline."""
+    """Return a name for the failing rows' spreadsheet, and their jobs.
+
+    They must be of one pipeline, as an import is.
+    """
     stuck = jobs.in_repair().filter(page__site__in=Site.objects.taking_pages())
     names = sorted(stuck.values_list("pipeline__name", flat=True).distinct())
     if len(names) != 1:

@@ -31,7 +31,7 @@ SCOPES = [
 
 
 def selection_in(query: QueryDict) -> Fields:
-    """Ticked rows, or with none everything that the list showed."""
+    """Return the selection: the ticked rows, or with none everything that the list showed."""
     if ticked := query.getlist("job"):
         ids = [int(text) if text.isdecimal() and len(text) < 19 else text for text in ticked]
         return {"list": query.get("list", "jobs"), "jobs": ids}

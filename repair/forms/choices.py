@@ -4,7 +4,7 @@ from django import forms
 
 
 def offer(form: forms.Form, name: str, choices: Iterable[tuple[str, str]]) -> None:
-    """For choices that are known only once the form is."""
+    """Set a field's choices, where they are known only once the form is."""
     field = form.fields[name]
     assert isinstance(field, forms.ChoiceField)
     field.choices = list(choices)

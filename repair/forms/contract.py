@@ -117,7 +117,7 @@ class ProposalForm(TermsForm):
 
     @property
     def terms(self) -> Fields:
-        """What is left empty comes from the pipeline."""
+        """The terms that were filled in. What is left empty comes from the pipeline."""
         return {name: value for name, value in super().terms.items() if not is_blank(value)}
 
 

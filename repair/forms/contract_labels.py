@@ -34,7 +34,7 @@ LABELS = {
 
 
 def in_words(contract: Contract) -> list[tuple[str, list[str]]]:
-    """Each term that says something, as a label and lines."""
+    """Return each term that says something, as a label and lines."""
     terms = contract.model_dump()
     terms["gates"] = [step_label(step_name_of(gate)) for gate in contract.gates]
     terms["forbidden"] = [Effect(effect).label for effect in contract.forbidden]

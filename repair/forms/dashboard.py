@@ -47,7 +47,7 @@ class ScopeForm(forms.Form):
 
     @property
     def chosen_period(self) -> str:
-        """Empty for days of the reader's own choosing."""
+        """The period that was chosen, or "" for days of the reader's own choosing."""
         self.is_valid()
         data = self.cleaned_data
         return "" if data.get("since") or data.get("until") else data.get("period") or USUAL_PERIOD

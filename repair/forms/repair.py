@@ -52,18 +52,20 @@ class Row:
 
     @property
     def is_written_here(self) -> bool:
-        """A person's own writing, which a reset could only erase."""
+        """Whether it is a person's own writing, which a reset could only erase."""
         return self.name in ("brief", "body")
 
     @property
     def is_short(self) -> bool:
-        """Two such fit side by side."""
+        """Whether it is short enough for two such to fit side by side."""
         plain = not (self.problems or self.override or self.name in ("title", "path"))
         return plain and self.input.widget_type == "text" and len(self.input.value()) < 40
 
 
 class RepairForm(forms.Form):
-    """Each input travels with a digest of the value that it showed.
+    """The form that edits a job's fields.
+
+    Each input travels with a digest of the value that it showed.
 
     So only what the person typed becomes an override, whatever has changed since, and a form that
     is sent back to them holds their text in those inputs and the latest values in the others.
@@ -94,7 +96,7 @@ class RepairForm(forms.Form):
 
     @property
     def version(self) -> int:
-        """A request that names no version has seen none."""
+        """The job's version as the person saw it. A request that names none has seen none."""
         text = self.posted.get("version", "")
         return int(text) if text.isdecimal() and len(text) < 10 else 0
 
@@ -126,7 +128,10 @@ class RepairForm(forms.Form):
         return key in self.fields
 
     def lock(self, *, but: Collection[str] | None) -> None:
-        """Read-only, since text in a disabled input cannot be copied. None locks nothing."""
+        """Make the inputs read-only, since text in a disabled one cannot be copied.
+
+        None locks nothing.
+        """
         for name in [] if but is None else set(self.names) - set(but):
             self.fields[f"f-{name}"].widget.attrs["readonly"] = True
 
@@ -161,7 +166,7 @@ class RepairForm(forms.Form):
         )
 
     def _is_plain(self, name: str) -> bool:
-        """Text, or a list of it. Nested front matter has no honest input."""
+        """Say whether a field is text, or a list of it. Nested front matter has no honest input."""
         value = self.current.get(name)
         items = value if isinstance(value, list) else [value]
         return not any(isinstance(item, dict | list) for item in items)
@@ -242,5 +247,5 @@ def _as_input(value: Value) -> str:
 
 
 def _seen(value: Value) -> str:
-    """Blind to what a browser does to text on its way through an input."""
+    """Hash a value, blind to what a browser does to text on its way through an input."""
     return digest(clean_text(unix_lines(_as_input(value))).strip())[:16]

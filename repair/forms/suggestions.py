@@ -54,7 +54,7 @@ def suggestions_for(plan: Plan) -> list[Suggestion]:
 
 
 def template_fix(plan: Plan) -> Suggestion | None:
-    """For a template that uses a field which the page lacks: the nearest that it has."""
+    """Suggest the page's nearest field, for a template that uses one which the page lacks."""
     failure = plan.job.failure
     source = failure and plan.pipeline.definition.templates.get(failure.field)
     if not (failure and source and failure.code == "template_error"):

@@ -25,7 +25,7 @@ def _template(label: str, rows: int, help_text: str = "") -> forms.CharField:
 
 
 class FirstPipelineForm(forms.Form):
-    """It starts from a guess that publishes the file as it is."""
+    """The form for a first pipeline. It starts from a guess that publishes the file as it is."""
 
     label = forms.CharField(label="Name", max_length=100)
     key = forms.ChoiceField(label="The column that tells rows apart")
@@ -96,7 +96,10 @@ def _guess(columns: dict[str, str], distinct: list[str]) -> dict[str, Any]:
 
 
 def _call(name: str, filters: str = "") -> str:
-    """Liquid would read 2024 as a number, and `empty` as a word of its own."""
+    """Write the Liquid that prints a field, quoting its name if need be.
+
+    Liquid would read 2024 as a number, and `empty` as a word of its own.
+    """
     plain = name.isidentifier() and name not in ("true", "false", "nil", "null", "empty", "blank")
     return "{{ " + (name if plain else f'["{name}"]') + filters + " }}"
 

@@ -1,4 +1,4 @@
-"""Importing through the console or the API: upload a file, say how to read it, and start."""
+"""Actions for importing through the console or the API: upload, say how to read it, and start."""
 
 import math
 from collections.abc import Iterator
@@ -32,7 +32,10 @@ State = Upload.State
 def upload_file(
     actor: Actor, pipeline: Pipeline | None, *, name: str, size: int, file: IO[bytes]
 ) -> Upload:
-    """Nothing is imported until it has been previewed and started."""
+    """Store a file, and begin its preview.
+
+    Nothing is imported until it has been previewed and started.
+    """
     actor.require(Ability.MANAGE)
     if actor.user is None:
         raise Refusal("A file is uploaded in a person's name.")
@@ -56,7 +59,7 @@ def upload_file(
 def preview_again(
     actor: Actor, upload: Upload, reading: Fields, pipeline: Pipeline | None = None
 ) -> Upload:
-    """With other columns, or another reading of dates, numbers or sheets."""
+    """Preview an upload with other columns, or another reading of dates, numbers or sheets."""
     with _changing(actor, upload) as upload:
         given = parse(SourceRules, stored_as(reading, "The reading")).model_dump(exclude_unset=True)
         if extra := sorted(set(given) - set(READING)):
@@ -70,7 +73,10 @@ def preview_again(
 
 
 def start_import(actor: Actor, upload: Upload, *, hold: bool = False) -> Upload:
-    """How the file is read becomes part of the pipeline, so that the next one is read alike."""
+    """Start importing a previewed file.
+
+    How the file is read becomes part of the pipeline, so that the next one is read alike.
+    """
     with _changing(actor, upload) as upload:
         if upload.state != State.READY or upload.pipeline is None:
             raise Conflict("This file has no finished preview to import.")

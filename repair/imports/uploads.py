@@ -1,4 +1,4 @@
-"""The scheduler's pass for uploaded files: first a dry run for the preview, then the import.
+"""Works on uploaded files, in a scheduler pass: first a dry run for the preview, then the import.
 
 A file is read as a stream, whose place is kept in this process between passes. If the process
 dies, another starts from the top, where rows that were imported are found unchanged.
@@ -67,7 +67,7 @@ def take_up(upload: Upload) -> Progress | None:
 
 
 def go_on(upload_id: int, turn: int, work: Progress, seconds: float) -> bool:
-    """Say whether there is more to do, and it is still ours."""
+    """Work on an upload for a while. Say whether there is more to do, and it is still ours."""
     ours, deadline = Upload.objects.filter(pk=upload_id, turn=turn), time.monotonic() + seconds
     try:
         for values in work:
@@ -90,7 +90,7 @@ def go_on(upload_id: int, turn: int, work: Progress, seconds: float) -> bool:
 
 
 def definition_for(upload: Upload) -> PipelineDefinition:
-    """Its pipeline's, as it will be once the import has saved how the file is read."""
+    """Return the pipeline's definition as it will be once the import saves how the file is read."""
     stored = upload.pipeline.definition if upload.pipeline else {"site": ""}
     source = stored.get("source", {}) | upload.reading
     return PipelineDefinition.model_validate(stored | {"source": source})

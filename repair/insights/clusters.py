@@ -51,7 +51,10 @@ class Cluster:
 
 
 def clusters_in(scope: Scope) -> list[Cluster]:
-    """The largest first. The other pipelines count too, for comparison."""
+    """Return the clusters of failures, the largest first.
+
+    The other pipelines count too, for comparison.
+    """
     by = Row._fields[:-1]
     now, earlier = (
         [Row._make((*key, number)) for key, number in tallies.count(by, *times).items()]
@@ -70,7 +73,7 @@ def clusters_in(scope: Scope) -> list[Cluster]:
 
 
 def stops(cause: Cause, pipeline: Pipeline) -> str:
-    """The start of a sentence about a cause, as in "The title check rejects"."""
+    """Return the start of a sentence about a cause, as in "The title check rejects"."""
     if cause.code in CHECKS and cause.field:
         return f"The {current(pipeline).definition.label_of(cause.field).lower()} check rejects"
     return f"“{look_up(cause.code).label}” at {step_label(cause.step)} stops"
@@ -79,7 +82,10 @@ def stops(cause: Cause, pipeline: Pipeline) -> str:
 def _of_cause(
     scope: Scope, cause: Cause, pipeline: Pipeline, now: list[Row], earlier: list[Row]
 ) -> Iterator[Cluster]:
-    """By pages on their first way through, so that neither retries nor repairs sway the rate."""
+    """Yield the cluster, if any, that best explains a cause.
+
+    It goes by pages on their first way through, so that neither retries nor repairs sway the rate.
+    """
     same_step = [r for r in now if r.step == cause.step]
     own = [r for r in same_step if r.pipeline_id == cause.pipeline_id]
     whole = _rate(own, cause)
@@ -120,12 +126,12 @@ def _on_the_pipeline(
     ]:
         if (strength := rate.rise_over(usual)) >= CONVINCING:
             return strength, "pipeline", rate, f"{pages}, {words.format(usual)}", {}
-    return CONVINCING * (rate.share >= COMMON), "pipeline", rate, pages, {}
+    return CONVINCING if rate.share >= COMMON else 0, "pipeline", rate, pages, {}
 
 
 def _on_providers(scope: Scope, now: list[Row], earlier: list[Row]) -> Iterator[Cluster]:
     def rate_of(rows: list[Row]) -> Rate:
-        return sum((Rate(r.number * _is_providers(r), r.number) for r in rows), Rate())
+        return sum((Rate(r.number if _is_providers(r) else 0, r.number) for r in rows), Rate())
 
     for name in sorted({r.dependency for r in now if _is_providers(r)}):
         rate = rate_of([r for r in now if r.dependency == name])
@@ -144,10 +150,10 @@ def _on_providers(scope: Scope, now: list[Row], earlier: list[Row]) -> Iterator[
 
 
 def _is_providers(row: Row) -> bool:
-    """The service is at fault, and not the page that it was sent."""
+    """Say whether the service is at fault, and not the page that it was sent."""
     of_a_service = (FailureType.TIMEOUT, FailureType.RATE_LIMIT, FailureType.DEPENDENCY)
     return bool(row.dependency and row.code) and look_up(row.code).type in of_a_service
 
 
 def _rate(rows: list[Row], cause: Cause) -> Rate:
-    return sum((Rate(r.number * (r[1:4] == cause[1:]), r.number) for r in rows), Rate())
+    return sum((Rate(r.number if r[1:4] == cause[1:] else 0, r.number) for r in rows), Rate())

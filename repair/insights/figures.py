@@ -29,7 +29,7 @@ AGES = {
 
 @dataclass(frozen=True)
 class Spread:
-    """Of durations, in seconds."""
+    """The number, median and 90th percentile of some durations, in seconds."""
 
     count: int
     median: float | None
@@ -84,7 +84,7 @@ class Figures:
 
     @cached_property
     def ages(self) -> dict[str, list[int]]:
-        """Of the jobs that are open now, whatever the period."""
+        """For each state, how many jobs of each age are open now, whatever the period."""
         young = {
             f"since_{n}": Count("state", filter=Q(state_since__gte=since))
             for n, (since, _) in enumerate(self.age_bands[:-1])
@@ -107,7 +107,11 @@ class Figures:
 
     @cached_property
     def backlog(self) -> list[tuple[datetime, int]]:
-        """Backward from the present, so that only the stays that began or ended since are read."""
+        """The size of the repair queue at each moment of the period.
+
+        It is worked out backward from the present, so that only the stays that began or ended since
+        are read.
+        """
         moments = self.scope.moments
         now = sum(JobSet.in_repair().filter(self.scope.where()).count_by("state").values())
         began, ended = (self._since_each(column, moments) for column in ("began_at", "ended_at"))
@@ -122,7 +126,7 @@ class Figures:
 
     @cached_property
     def first_repairs(self) -> Rate:
-        """Of those that worked."""
+        """The rate at which first repairs worked."""
         decided = self._stays.filter(self.scope.during("repaired_at"), first=True)
         counts = dict(decided.values_list("worked").annotate(n=Count("*")))
         return Rate(counts.get(True, 0), counts.get(True, 0) + counts.get(False, 0))
@@ -162,7 +166,7 @@ class Figures:
         rates: dict[str, Rate] = {}
         for key, count in self._attempts.items():
             if name := key[column]:
-                rates[name] = rates.get(name, Rate()) + Rate(count * bool(key[2]), count)
+                rates[name] = rates.get(name, Rate()) + Rate(count if key[2] else 0, count)
         return dict(sorted(rates.items(), key=lambda pair: (-pair[1].share, pair[0])))
 
     def _failures(self, column: int) -> Counter[str]:
@@ -179,7 +183,7 @@ def _spread(rows: QuerySet[Model], column: str) -> Spread:
         return Spread(0, None, None)
 
     def at(share: float) -> float:
-        """Between the two nearest values, as a spreadsheet's PERCENTILE has it."""
+        """Return a percentile, between the two nearest values, as a spreadsheet's has it."""
         index, rest = divmod(share * (count - 1), 1)
         pair: Sequence[float] = list(ordered[int(index) : int(index) + 2])
         return pair[0] + rest * (pair[-1] - pair[0])

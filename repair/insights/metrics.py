@@ -30,7 +30,7 @@ Samples = Mapping[Any, float]
 
 
 class Metrics(Collector):
-    """All from the database, so that any web process gives the same answer."""
+    """Collects the metrics, all from the database, so any web process gives the same answer."""
 
     def collect(self) -> Iterable[Metric]:
         names = dict(Pipeline.objects.filter(is_task=False).values_list("id", "name"))
@@ -57,8 +57,8 @@ def _attempts(names: Mapping[int, str]) -> Iterator[Metric]:
     counts = tallies.count(["pipeline_id", "step", "code", "failure_class"], grain=Grain.EVER)
     for (pipeline, step, code, failure_class), count in counts.items():
         where = names[pipeline], step
-        attempts[*where, "failed"] += count * bool(code)
-        attempts[*where, "succeeded"] += count * (not code)
+        attempts[*where, "failed"] += count if code else 0
+        attempts[*where, "succeeded"] += 0 if code else count
         if code:  # A system that runs elsewhere can report any code.
             failures[*where, code if code in CATALOGUE else "other", failure_class] += count
     for name, labels, samples in [

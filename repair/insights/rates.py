@@ -1,4 +1,4 @@
-"""Whether one rate is really higher than another, given how many tries each rests on."""
+"""Tells whether one rate is really higher than another, given how many tries each rests on."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,10 @@ LEAST_RISE = 2
 
 
 def has_rate(step: str) -> bool:
-    """An approval, a sound live page and a task that never failed elsewhere leave no attempt."""
+    """Say whether a step's attempts give a true failure rate.
+
+    An approval, a sound live page and a task that never failed elsewhere leave no attempt.
+    """
     return not is_gate_step(step) and step not in (RECHECK, STEPS_ELSEWHERE[-1])
 
 
@@ -27,7 +30,7 @@ class Rate:
         return Rate(self.hits - other.hits, self.tried - other.tried)
 
     def __str__(self) -> str:
-        """Never 0% or 100% unless it is exactly that."""
+        """Return a percentage, never 0% or 100% unless it is exactly that."""
         if self.hits in (0, self.tried) or 0.0995 <= self.share < 0.995:
             return f"{self.share:.0%}"
         return (
@@ -39,7 +42,7 @@ class Rate:
         return self.hits / self.tried if self.tried else 0
 
     def rise_over(self, usual: "Rate") -> float:
-        """The G statistic, or 0 unless there are enough failures and the rate has doubled.
+        """Return the G statistic, or 0 unless there are enough failures and the rate has doubled.
 
         By chance alone it passes 15 about once in 20,000 looks, and 24 once in two million.
         """

@@ -32,14 +32,14 @@ class Scope:
 
     @classmethod
     def of_a_day_of_hours(cls, zone: ZoneInfo, **which: str) -> "Scope":
-        """The present hour and the 23 before it."""
+        """Return the scope of the present hour and the 23 before it."""
         hour = timezone.now().astimezone(zone).replace(minute=0, second=0, microsecond=0)
         end = hour.astimezone(UTC) + HOUR
         return cls(end - 24 * HOUR, end, zone, **which)
 
     @cached_property
     def pipelines(self) -> list[int] | None:
-        """None stands for all."""
+        """The ids of the chosen pipelines. None stands for all."""
         named = {"name": self.pipeline, "site__name": self.site}
         if chosen := {column: name for column, name in named.items() if name}:
             return list(Pipeline.objects.filter(**chosen).values_list("id", flat=True))
@@ -68,7 +68,7 @@ class Scope:
         return [*(mark for mark in marks if mark < last), last]
 
     def link(self, of: str, **which: Any) -> str:
-        """To the jobs behind a figure."""
+        """Return the link to the jobs behind a figure."""
         figure = Figure.model_validate({"of": of, "since": self.since, "until": self.until} | which)
         return figure.link(pipeline=self.pipeline, site=self.site)
 

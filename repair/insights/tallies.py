@@ -63,7 +63,10 @@ def count(
     pipelines: Collection[int] | None = None,
     grain: Grain = Grain.QUARTER,
 ) -> Counts:
-    """Of attempts that passed or failed, by these columns. The times must lie on the grain."""
+    """Count the attempts that passed or failed, by these columns.
+
+    The times must lie on the grain.
+    """
     tallies, attempts = _covering(since, until, grain), _between("finished_at", since, until)
     if pipelines is not None:
         tallies &= Q(pipeline__in=pipelines)
@@ -84,7 +87,10 @@ def floor(moment: datetime, grain: Grain) -> datetime:
 
 
 def _covering(since: datetime | None, until: datetime | None, grain: Grain) -> Q:
-    """The tallies of this time. A whole day is read in the place of its quarters."""
+    """Return the condition for the tallies of this time.
+
+    A whole day is read in the place of its quarters.
+    """
     parts = [(grain, since, until)]
     if since and until and grain == Grain.QUARTER:
         first, end = floor(since, Grain.DAY) + timedelta(days=1), floor(until, Grain.DAY)

@@ -22,7 +22,7 @@ CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: object) -> str:
-    """Imported text must not be able to send escape sequences to a terminal."""
+    """Replace control characters, so imported text cannot send escape sequences to a terminal."""
     return CONTROL_CHARACTERS.sub("\ufffd", clean_text(str(text)))
 
 

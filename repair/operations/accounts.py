@@ -18,12 +18,12 @@ def new_password() -> str:
 
 
 def add_account(name: str, roles: Collection[str], reason: str) -> str:
-    """Return its password, which can never be shown again."""
+    """Add an account, and return its password, which can never be shown again."""
     password = new_password()
     save_user(COMMAND_LINE, User(username=name), roles=roles, password=password, reason=reason)
     return password
 
 
 def forget_sessions() -> int:
-    """The pass that drops sessions which have lapsed."""
+    """Delete the sessions that have lapsed."""
     return Session.objects.filter(expire_date__lt=timezone.now()).delete()[0]

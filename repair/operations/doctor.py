@@ -41,7 +41,7 @@ class Finding:
 
 
 def examine() -> Iterator[Finding]:
-    """The database must answer, and be migrated."""
+    """Yield the findings on the installation. The database must answer, and be migrated."""
     yield Finding("ok", "Database", connection.display_name)
     yield from _processes()
     yield from _pipelines()
@@ -56,7 +56,7 @@ def examine() -> Iterator[Finding]:
 
 
 def examine_surroundings() -> Iterator[Finding]:
-    """What can be checked with no database."""
+    """Yield the findings that need no database."""
     problems = checks.run_checks(include_deployment_checks=settings.MENDERY_HAS_TLS)
     for problem in problems:
         yield Finding("fault" if problem.is_serious() else "warning", "Settings", problem.msg)
@@ -77,7 +77,10 @@ def examine_surroundings() -> Iterator[Finding]:
 
 
 def _processes() -> Iterator[Finding]:
-    """An installation that is driven by `drain` has none between two runs."""
+    """Yield a finding each on workers and schedulers.
+
+    An installation that is driven by `drain` has none between two runs.
+    """
     waiting = leases.takeable().exists() or Lease.objects.exists()
     for kind in Presence.Kind:
         subject = f"{kind.label}s"

@@ -64,7 +64,7 @@ def evidence_is_whole() -> Iterator[str]:
 
 
 def counts_are_exact() -> Iterator[str]:
-    """In one statement, so that both sides are of one moment."""
+    """Check the counts against the jobs, in one statement so both sides are of one moment."""
     jobs = Job.objects.values_list(*job_count.KIND).annotate(n=Count("*"))
     counted = JobCount.objects.values_list(*job_count.KIND).annotate(n=Sum("jobs")).exclude(n=0)
     if list(jobs.difference(counted)[:1]) or list(counted.difference(jobs)[:1]):

@@ -68,7 +68,7 @@ def progress_context(batch: Batch) -> dict[str, Any]:
 
 
 def _held_up(batch: Batch) -> Job | None:
-    """One of its jobs that waits on a retry or a hold, which may keep the batch from widening."""
+    """Return a job that waits on a retry or a hold, which may keep the batch from widening."""
     begun = batch.items.filter(result=Result.RUNNING).values("last_event__job")
     waiting = Q(state=State.RETRY_WAIT) | Q(pipeline__held_at__isnull=False, due_at__isnull=False)
     return Job.objects.filter(waiting, pk__in=begun).order_by("id").first()
@@ -77,12 +77,13 @@ def _held_up(batch: Batch) -> Job | None:
 def page_context(batch: Batch, actor: Actor, query: dict[str, str]) -> dict[str, Any]:
     context, is_preview = progress_context(batch), batch.state == BatchState.PREVIEW
     headings = [figure.heading for figure in context["figures"]]
-    contested = collisions.losers(batch).values("rival").distinct().count() if is_preview else 0
+    colliding = collisions.losers(batch).values("rival").distinct().count() if is_preview else 0
     shown = query.get("show", "")
-    shown = shown if shown in [*headings, *[COLLISIONS] * bool(contested)] else [*headings, ""][0]
+    if shown not in headings and not (colliding and shown == COLLISIONS):
+        shown = [*headings, ""][0]
     context |= {
         "shown": shown,
-        "contested": contested,
+        "colliding": colliding,
         "is_author": may_steer(actor, batch, leads_too=False),
         "may_steer": may_steer(actor, batch, leads_too=True),
         "made_edits": batch.events.filter(action=Action.EDITED).exists(),
@@ -106,7 +107,7 @@ def with_pages(items: QuerySet[BatchItem]) -> QuerySet[BatchItem]:
 
 
 def sample_of(batch: Batch) -> list[BatchItem]:
-    """Pages that would go live, from anywhere in the set."""
+    """Pick a few pages that would go live, from anywhere in the set."""
     passing = batch.items.filter(result=Result.WAITING, forecast=Forecast.PASSES)
     starts = sorted(random.sample(range(batch.total), min(SAMPLE, batch.total)))
     found = (

@@ -40,14 +40,14 @@ class BarChart:
 
 
 def laid_out(bars: Iterable[Bar]) -> list[Bar]:
-    """From zero, to the longest. Anything above zero shows."""
+    """Place the bars, and scale them from zero to the longest. Anything above zero shows."""
     given = list(bars)
     longest = max((bar.size for bar in given), default=0) or 1
     return [
         replace(
             bar,
             y=BAR_HEIGHT * row,
-            width=f"{max(100 * bar.size / longest, 0.6 * bool(bar.size)):.2f}%",
+            width=f"{max(100 * bar.size / longest, 0.6 if bar.size else 0):.2f}%",
         )
         for row, bar in enumerate(given)
     ]
@@ -67,7 +67,7 @@ class LineChart:
 
     @property
     def top(self) -> int:
-        """A round, even number, so that the middle line is a whole one too."""
+        """The top of the axis: a round, even number, so that the middle line is a whole one too."""
         highest = max(2, *(point.count for point in self.points))
         unit = 10 ** max(len(str(highest)) - 2, 0)
         return int(-(-highest // (2 * unit)) * 2 * unit)

@@ -80,7 +80,7 @@ def _steps(figures: Figures) -> BarChart:
         if rate.hits and has_rate(step)
     )
     sound = [step_label(step) for step, rate in figures.by_step.items() if not rate.hits]
-    note = "Attempts that failed." + f" None did at {', '.join(sound)}." * bool(sound)
+    note = "Attempts that failed." + (f" None did at {', '.join(sound)}." if sound else "")
     return BarChart("Failure rate by step", note, laid_out(bars))
 
 
@@ -90,7 +90,7 @@ def _codes(figures: Figures) -> BarChart:
         for code, count in figures.by_code.most_common(MOST_CODES)
     )
     more = len(figures.by_code) - MOST_CODES
-    note = "Failed attempts." + f" Less common codes left out: {more}." * (more > 0)
+    note = "Failed attempts." + (f" Less common codes left out: {more}." if more > 0 else "")
     return BarChart("Top errors", note, laid_out(bars))
 
 
@@ -143,7 +143,7 @@ def _backlog(figures: Figures) -> LineChart:
 
 
 def _ages(figures: Figures) -> list[tuple[str, list[tuple[int, str, str]]]]:
-    """For each status and age: the count, its link, and the width of its bar."""
+    """Return for each status and age the count, its link, and the width of its bar."""
     most = max((count for counts in figures.ages.values() for count in counts), default=0) or 1
     return [
         (

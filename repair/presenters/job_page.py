@@ -50,7 +50,7 @@ def status_context(plan: Plan, actor: Actor) -> dict[str, Any]:
 
 
 def plan_context(form: RepairForm, actor: Actor) -> dict[str, Any]:
-    """What each button would do with the values in the form. Nothing is stored."""
+    """Work out what each button would do with the values in the form. Nothing is stored."""
     values, problems = {}, []
     for name, value in form.values.items():
         try:
@@ -76,7 +76,10 @@ def plan_context(form: RepairForm, actor: Actor) -> dict[str, Any]:
 
 
 def ownership_context(plan: Plan, actor: Actor) -> dict[str, Any]:
-    """What the actor may do with the job. The actions' own checks decide, so the two agree."""
+    """Work out what the actor may do with the job.
+
+    The actions' own checks decide, so the two agree.
+    """
     job, why_not, holder = plan.job, "", None
     try:
         check_open(job)

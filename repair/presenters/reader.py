@@ -11,7 +11,10 @@ from jobs.sdk import Content
 
 
 def reader_html(page: Content) -> SafeString:
-    """Imported images come from the console, since the site does not have them yet."""
+    """Render a page as readers will see it.
+
+    Imported images come from the console, since the site does not have them yet.
+    """
     html, featured, site = page.html, "", page.url.removesuffix(quote(page.path))
     for path in page.images:
         own = reverse("image", args=[images.digest_in(path)])

@@ -73,7 +73,7 @@ def strip_of(plan: Plan) -> list[StripStep]:
 
 
 def is_it_safe(job: Job) -> str:
-    """The answer to "Is it safe to try again?"."""
+    """Answer the question "Is it safe to try again?" for a job."""
     failure = job.failure
     if failure is None:
         return ""

@@ -22,7 +22,7 @@ class Shown:
 
 
 def suggestions_context(plan: Plan, actor: Actor, *, reviewing: bool = False) -> dict[str, Any]:
-    """The latest answer to each question that still makes sense."""
+    """Gather the latest answer to each question that still makes sense."""
     asks = askable(plan)
     if reviewing:
         asks = [ask for ask in asks if ask in (Ask.REVIEW_NOTES, Ask.SUMMARISE, Ask.MISSING)]

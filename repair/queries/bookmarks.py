@@ -20,7 +20,7 @@ def position_of(name: str) -> Bookmark:
 
 
 def safe_end(bookmark: Bookmark, rows: QuerySet[Model], most: int) -> int:
-    """The last id up to which no row can still appear. The caller saves the bookmark."""
+    """Return the last id up to which no row can still appear. The caller saves the bookmark."""
     ahead = rows.filter(pk__gt=bookmark.position).order_by("pk")[:most]
     seen, now = ahead.aggregate(count=Count("pk"), last=Max("pk")), timezone.now()
     last: int = seen["last"] or bookmark.position

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from django.db.models import Count, Max, Min, OuterRef, Q, Subquery
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from jobs.models import Failure, Pipeline
@@ -35,7 +36,7 @@ class Cause:
 
     @property
     def key(self) -> str:
-        """With the pipeline's name, the value of the `cause` filter."""
+        """The value of the `cause` filter, which goes with the pipeline's name."""
         return f"{self.step}:{self.code}:{self.field}"
 
     @property
@@ -45,7 +46,7 @@ class Cause:
     @property
     def sentence(self) -> str:
         many = self.count != 1
-        pages = f"{self.count:,} page{'s' * many}"
+        pages = f"{self.count:,} page{pluralize(self.count)}"
         label = current(self.pipeline).definition.label_of(self.field)
         if not self.entry.symptom or ("{field}" in self.entry.symptom and not self.field):
             return f"{pages} stopped at {step_label(self.step)}: {self.entry.label}"
@@ -65,7 +66,7 @@ class Cause:
 
 
 def causes_of(stuck: JobSet) -> list[Cause]:
-    """Of jobs in repair, the largest first. Only the last day's arrivals are read."""
+    """Return the causes of jobs in repair, largest first. Only the last day's arrivals are read."""
     its_jobs = stuck.jobs.filter(**{column: OuterRef(column) for column in COLUMNS})
     oldest, newest = its_jobs.order_by("stuck_at"), its_jobs.order_by("-stuck_at")
     if stuck.counted is None:  # Its jobs have to be read in any case.

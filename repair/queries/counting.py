@@ -35,18 +35,18 @@ class JobSet:
         return replace(self, jobs=self.jobs.filter(condition), counted=counted)
 
     def grouped(self, *columns: str) -> QuerySet[Any]:
-        """The columns and `count` of each group that has jobs."""
+        """Return the columns and `count` of each group that has jobs."""
         rows: QuerySet[Any] = self.jobs if self.counted is None else self.counted
         count = Count("*") if self.counted is None else Sum("jobs")
         groups: QuerySet[Any] = rows.values(*columns).annotate(count=count).filter(count__gt=0)
         return groups
 
     def count_by(self, column: str) -> dict[Any, int]:
-        """The largest first."""
+        """Count the jobs by a column's values, the largest count first."""
         return dict(self.grouped(column).order_by("-count", column).values_list(column, "count"))
 
     def count_each(self, conditions: Mapping[str, Q], *, by: str) -> dict[Any, Counter[str]]:
-        """For each value of the column, how many jobs meet each condition. In one reading."""
+        """Count the jobs that meet each condition, for each value of the column, in one reading."""
         rows: QuerySet[Any] = self.jobs if self.counted is None else self.counted
         counts = {
             f"n_{name}": Count(by, filter=q or None)
@@ -61,7 +61,7 @@ class JobSet:
 
 
 def fold_counts() -> int:
-    """The pass that keeps the table of counts small. Its sums are the same before and after."""
+    """Fold the table of counts, to keep it small. Its sums are the same before and after."""
     if not JobCount.objects.filter(folded=False).exists():
         return 0
     with transaction.atomic(), connection.cursor() as cursor:

@@ -55,7 +55,7 @@ class Figure(BaseModel):
 
     @classmethod
     def read(cls, text: str) -> Self:
-        """Raises `ValueError`."""
+        """Read a figure from its parameter, or raise `ValueError`."""
         return cls.model_validate(dict(parse_qsl(text, keep_blank_values=True)))
 
     def __str__(self) -> str:
@@ -93,7 +93,7 @@ class Figure(BaseModel):
     def words(self) -> str:
         what = {
             "failures": "Had a failure",
-            "retries": f"Retried {self.retries}{'+' * (self.retries == MOST_RETRIES)} times",
+            "retries": f"Retried {self.retries}{'+' if self.retries == MOST_RETRIES else ''} times",
             "age": "Came to their present status",
             "backlog": "Were in repair",
             "closed": f"Were {self.state or 'closed'} after a failure",
@@ -121,7 +121,10 @@ class Figure(BaseModel):
 
 
 def in_repair_at(moment: datetime) -> Q:
-    """For stays. One that ends at the very moment was still there."""
+    """Return the condition for stays that cover a moment.
+
+    One that ends at the very moment was still there.
+    """
     return Q(began_at__lt=moment) & (Q(ended_at=None) | Q(ended_at__gte=moment))
 
 

@@ -1,4 +1,7 @@
-"""Filters live in the address, so that a list can be shared. What cannot be read is left out."""
+"""The filters of lists.
+
+They live in the address, so that a list can be shared. What cannot be read is left out.
+"""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, time
@@ -33,7 +36,10 @@ class Filter(forms.Form, Generic[Row]):
         return {name: value for name, value in self.cleaned_data.items() if value}
 
     def check(self) -> None:
-        """For scripts and batches, which must not act on more than was asked for."""
+        """Refuse a filter that cannot be read.
+
+        Scripts and batches must not act on more than was asked for.
+        """
         for name, errors in self.errors.items():
             raise Refusal(f"{name}: {errors[0]}", field=name)
 
@@ -99,7 +105,10 @@ class JobFilter(Filter[Job]):
         return Q(step=step, code=code, field=field)
 
     def containing(self, word: str) -> Q:
-        """Each half has its index, which a condition across the join could not use."""
+        """Return the condition for jobs whose failure or page holds a word.
+
+        Each half has its index, which a condition across the join could not use.
+        """
         failed = Q(failure__isnull=False, words__contains=word.casefold()) | self.numbered_as(word)
         if self.all_have_failed:
             return failed

@@ -28,7 +28,9 @@ def slice_of(
     size: int = PAGE_SIZE,
     load: Callable[[QuerySet[Row]], QuerySet[Row]] | None = None,
 ) -> Slice[Row]:
-    """`order` must end in a unique column. A cursor that is not ours gives the first page.
+    """Return the page of rows after a cursor.
+
+    `order` must end in a unique column. A cursor that is not ours gives the first page.
 
     `load` adds joins, which are then made for the rows of this page alone.
     """
@@ -59,7 +61,10 @@ def is_cursor(text: str, order: Sequence[str]) -> bool:
 
 
 def in_chunks(rows: QuerySet[Row], order: str = "id") -> Iterator[Row]:
-    """Not `iterator()`: a reader that stalls, such as a pager, would hold a cursor open."""
+    """Yield the rows, fetched a chunk at a time.
+
+    It avoids `iterator()`: a reader that stalls, such as a pager, would hold a cursor open.
+    """
     found = slice_of(rows, [order], "", CHUNK_SIZE)
     yield from found.rows
     while found.next:
@@ -72,7 +77,10 @@ def _signer(order: Sequence[str]) -> signing.Signer:
 
 
 def _beyond(order: Sequence[str], values: Sequence[str]) -> list[Q]:
-    """In order. Each is one range of an index; joined by OR they would be read from its start."""
+    """Return the conditions for the rows after a cursor, in order.
+
+    Each is one range of an index; joined by OR they would be read from its start.
+    """
     columns = [name.lstrip("-") for name in order]
     return [
         Q(

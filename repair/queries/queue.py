@@ -23,7 +23,7 @@ UNASSIGNED = Q(claimed_by=None, owner=None, team=None)
 
 
 def listed(jobs: QuerySet[Job]) -> QuerySet[Job]:
-    """With all that a list shows of a job, and none of the large values."""
+    """Load all that a list shows of a job, and none of the large values."""
     related = jobs.select_related(
         "page", "pipeline", "task", "failure", "owner", "team", "claimed_by"
     )
@@ -40,7 +40,7 @@ def awaiting_review() -> QuerySet[Job]:
 
 
 def reviewable_by(actor: Actor) -> Q:
-    """Every gate but those that name other people."""
+    """Return the condition for jobs at any gate but those that name other people."""
     reviewable = Q(state=State.AWAITING_REVIEW) if actor.can(Ability.REVIEW) else Q(pk=None)
     for pipeline in Pipeline.objects.only("current"):
         definition = current(pipeline).definition
@@ -101,7 +101,7 @@ CHANGE_WAITING = Q(page__visibility__in=LIVE, closed_at=None)
 
 
 def page_list(actor: Actor) -> JobList:
-    """Each page as its latest job, so that it is searched and selected like the other lists."""
+    """List each page as its latest job, so it is searched and selected like the other lists."""
     tabs = {name: (label, Q(page__visibility__in=of)) for name, (label, of) in PAGE_TABS.items()}
     tabs["outdated"] = ("Change waiting", CHANGE_WAITING)
     of_pages = Job.objects.filter(page__site__in=Site.objects.taking_pages())

@@ -89,7 +89,7 @@ def due(job: Job) -> str:
 
 
 def _time(moment: datetime, words: str) -> str:
-    """The script replaces the title with the reader's own time."""
+    """Render a <time> element. The script replaces the title with the reader's own time."""
     exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
 
@@ -104,7 +104,7 @@ def live_link(page: Page) -> str:
 
 @register.inclusion_tag("console/parts/choice.html", takes_context=True)
 def choice(context: template.Context, name: str, label: str, choices: Any) -> dict[str, Any]:
-    """A filter's drop-down, set to what the address says."""
+    """Show a filter's drop-down, set to what the address says."""
     chosen = context["request"].GET.get(name)
     return {"name": name, "label": label, "choices": choices, "chosen": chosen}
 
@@ -136,7 +136,7 @@ def _differences(shown: Iterable[Change], label_of: Callable[[str], str]) -> dic
 
 @register.inclusion_tag("console/parts/bars.html")
 def bars(counts: Sequence[int]) -> dict[str, Any]:
-    """A small bar chart, 24 units high. Any count above zero shows."""
+    """Draw a small bar chart, 24 units high. Any count above zero shows."""
     heights = [max(round(24 * count / max(*counts, 1)), 3 if count else 1) for count in counts]
     return {
         "bars": [

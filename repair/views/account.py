@@ -23,7 +23,10 @@ from repair.views.guards import requires
 
 
 def first_screen(user: User) -> str:
-    """A reviewer can do nothing in the repair queue."""
+    """Return the address of a user's first screen.
+
+    A reviewer can do nothing in the repair queue.
+    """
     only_reviews = Ability.REVIEW in user.abilities and Ability.REPAIR not in user.abilities
     return reverse("reviews" if only_reviews else "queue")
 

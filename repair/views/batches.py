@@ -142,7 +142,7 @@ def progress(request: HttpRequest, actor: Actor, batch_id: int) -> HttpResponse:
 @require_safe
 @requires(Ability.VIEW)
 def sample(request: HttpRequest, actor: Actor, batch_id: int, item_id: int) -> HttpResponse:
-    """One page as it would be published."""
+    """Show one page as it would be published."""
     batch = get_object_or_404(Batch, pk=batch_id)
     item = get_object_or_404(batch.items, pk=item_id)
     try:

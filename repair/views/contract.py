@@ -61,7 +61,10 @@ def attach(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
 @require_safe
 @requires(Ability.VIEW)
 def download(request: HttpRequest, actor: Actor, attachment_id: int) -> FileResponse:
-    """Never rendered, whatever it is: it comes from the console's own origin."""
+    """Send an attachment as a download.
+
+    It is never rendered, whatever it is: it comes from the console's own origin.
+    """
     attachment = get_object_or_404(Attachment, pk=attachment_id, file__isnull=False)
     return FileResponse(
         BytesIO(attachment.file or b""),

@@ -14,7 +14,7 @@ from repair.insights.metrics import Metrics
 @login_not_required
 @require_safe
 def healthz(request: HttpRequest) -> JsonResponse:
-    """For load balancers: whether this process can reach the database."""
+    """Tell load balancers whether this process can reach the database."""
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")
@@ -28,7 +28,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 @require_safe
 @never_cache
 def metrics(request: HttpRequest) -> HttpResponse:
-    """For Prometheus, with the API token of anyone who may open the console."""
+    """Serve Prometheus its metrics, given the API token of anyone who may open the console."""
     try:
         allowed = TokenAuth()(request)
     except NotAllowed:

@@ -59,7 +59,7 @@ def plan(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
 
 
 def _is_double_click(refusal: Refusal, actor: Actor, form: RepairForm) -> bool:
-    """The change that got in first was this very request's."""
+    """Say whether the change that got in first was this very request's."""
     event = refusal.event if isinstance(refusal, Stale) else None
     if event is None or (event.user, event.reason) != (actor.user, form.initial["reason"].strip()):
         return False

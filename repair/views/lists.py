@@ -68,7 +68,7 @@ def _listing(request: HttpRequest, actor: Actor, name: str) -> dict[str, Any]:
 
 
 def _tools(request: HttpRequest, actor: Actor, name: str) -> dict[str, Any]:
-    """The tabs and filters above a list, and the jobs that they leave."""
+    """Gather the tabs and filters above a list, and the jobs that they leave."""
     shown = LISTS[name](actor)
     tabs, job_filter = shown.tabs, JobFilter(request.GET)
     tab = request.GET["tab"] if request.GET.get("tab") in tabs else shown.first_tab

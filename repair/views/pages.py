@@ -64,7 +64,7 @@ def image(request: HttpRequest, actor: Actor, digest: str) -> HttpResponse:
 
 
 def _history(page: Page) -> list[tuple[Revision, list[tuple[str, list[Piece]]]]]:
-    """Each revision that was live, with what rolling back to it would change."""
+    """Return each revision that was live, with what rolling back to it would change."""
     live, label_of = revisions.live_revision(page), current(page.pipeline).definition.label_of
     now = revisions.fields_of(live) if live else {}
     return [

@@ -66,7 +66,10 @@ def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
 @require_safe
 @requires(Ability.VIEW)
 def preview(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
-    """The frame loads a moment after the form, and must show the content that the form names."""
+    """Show the page under review, unless it has changed.
+
+    The frame loads a moment after the form, and must show the content that the form names.
+    """
     plan = plan_of(job_id)
     if request.GET.get("content") != plan.content_stamp():
         text = "The page has just changed. Reload to read it."

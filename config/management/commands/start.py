@@ -65,7 +65,7 @@ class Command(MenderyCommand):
         except httpx.TransportError:
             return
         self.announced = True
-        public = f", for {settings.MENDERY_URL}/" * settings.MENDERY_HAS_TLS
+        public = f", for {settings.MENDERY_URL}/" if settings.MENDERY_HAS_TLS else ""
         self.say(f"\nMendery is running at {self.address}{public}\n")
         self._say_how_to_sign_in()
         self.say(f"\nIts data is in {settings.MENDERY_HOME}. Press Ctrl-C to stop.")

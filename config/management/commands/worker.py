@@ -58,7 +58,7 @@ class Command(MenderyCommand):
 
 
 def _keep_our_logging(**kwargs: object) -> None:
-    """While this signal has a receiver, Celery leaves the configuration alone."""
+    """Keep Celery from configuring the log: while this signal has a receiver, it does not."""
     logging.getLogger("celery.worker.strategy").setLevel(logging.ERROR)  # Each expired hint.
 
 

@@ -29,7 +29,7 @@ class Client:
     correlation_id: str = ""
 
     def one(self, route: str, *, missing: Collection[str] = (), **query: object) -> Json | None:
-        """None if WordPress answers with one of the error codes in `missing`."""
+        """Get one object, or None if WordPress answers with one of the error codes in `missing`."""
         found: Json = self._call("GET", route, query, dict, tolerated=missing)
         return None if found.get("code") in missing else found
 
@@ -96,7 +96,7 @@ class Client:
         # Someone who is not signed in may not ask for drafts, and is told so with a 400.
         if reply.status == 401 or (code == "rest_invalid_param" and refused == ["status"]):
             message = f"{self.name} did not accept the application password of {self.username}."
-            lacks_role = " Or that account is not an Editor." * (reply.status == 400)
+            lacks_role = " Or that account is not an Editor." if reply.status == 400 else ""
             return StepError("auth_failed", message + lacks_role)
         if reply.status == 403 and said:
             return StepError(

@@ -1,4 +1,4 @@
-"""Between our content and WordPress's posts. Nothing here makes a request."""
+"""Converts between our content and WordPress's posts. Nothing here makes a request."""
 
 import re
 from html import escape, unescape
@@ -57,14 +57,17 @@ def marker_key(page_id: str) -> str:
 
 
 def stamp_of(post: Json) -> str:
-    """A digest of each value. WordPress has no ETag, and `modified` misses a second's edits."""
+    """Return a digest of each of a post's values.
+
+    WordPress has no ETag, and `modified` misses a second's edits.
+    """
     dated = post if post["status"] == "publish" else post | {"date_gmt": ""}  # A draft's drifts.
     values = (_raw(dated.get(name)) for name in STAMPED)
     return " ".join(digest(sorted(v) if isinstance(v, list) else v)[:10] for v in values)
 
 
 def parts_to_send(document: Document, *, exists: bool) -> set[str]:
-    """Only what differs from our last write, so that an adopted post keeps the rest."""
+    """Return the parts that differ from our last write, so that an adopted post keeps the rest."""
     content, confirmed = document.content, document.confirmed
     if confirmed:
         return {
@@ -74,12 +77,15 @@ def parts_to_send(document: Document, *, exists: bool) -> set[str]:
 
 
 def as_html(text: str) -> str:
-    """Titles and excerpts are HTML to WordPress."""
+    """Escape plain text, since titles and excerpts are HTML to WordPress."""
     return inert(escape(text, quote=False))
 
 
 def inert(html: str) -> str:
-    """WordPress runs shortcodes, even inside code, and makes an embed of a bare URL."""
+    """Escape square brackets and bare URLs.
+
+    WordPress runs shortcodes, even inside code, and makes an embed of a bare URL.
+    """
     return ALONE_ON_A_LINE.sub(r"\1\2&#58;", html.replace("[", "&#91;"))
 
 
@@ -88,7 +94,7 @@ def body_of(document: Document, html: str) -> str:
 
 
 def is_result_of(post: Json, document: Document) -> bool:
-    """Whether the post is what writing this document would have left, and no more."""
+    """Say whether the post is what writing this document would have left, and no more."""
     content, sent = document.content, parts_to_send(document, exists=True)
     changed = {name for part in sent for name in PARTS[part]}
     then, now = (

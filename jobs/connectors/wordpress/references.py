@@ -11,7 +11,10 @@ from jobs.sdk import Document, StepError
 
 
 def term_id(client: Client, taxonomy: str, name: str, guard: Callable[[], None]) -> int:
-    """Looked for first, since an author may use a category but not make one."""
+    """Return the id of a category or a tag, making it if need be.
+
+    It is looked for first, since an author may use a category but not make one.
+    """
     html = posts.as_html(name).replace("&#91;", "[")
     for term in client.many(taxonomy, search=html, per_page=100, _fields="id,name"):
         if unescape(term["name"]).casefold() == name.casefold():
@@ -45,7 +48,10 @@ def parent_id(client: Client, path: str) -> int:
 
 
 def medium(client: Client, document: Document, path: str, guard: Callable[[], None]) -> Json:
-    """A file's name starts with its digest, so an upload whose reply was lost is found again."""
+    """Find or upload an image.
+
+    A file's name starts with its digest, so an upload whose reply was lost is found again.
+    """
     key = images.digest_in(path)
     for found in client.many(
         "media", search=key, orderby="id", order="asc", _fields="id,source_url"

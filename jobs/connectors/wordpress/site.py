@@ -44,7 +44,10 @@ class WordPressSite(Connector):
         return self.options.settle_seconds
 
     def fit_path(self, path: str, fields: Fields) -> str:
-        """A post has only a slug. A page's path also names its parents."""
+        """Return the nearest path that WordPress will keep.
+
+        A post has only a slug. A page's path also names its parents.
+        """
         parts = posts.slugs_in(path) or ["home"]
         if self.options.type_of(details.one("post_type", fields).lower()) != "page":
             parts = parts[-1:]
@@ -103,7 +106,7 @@ class WordPressSite(Connector):
         return Holding(None, theirs=posts.as_post(post, self.base_url))
 
     def read_back(self, url: str, path: str) -> Shown | None:
-        """Only on the site's own host, whatever address a reply has named."""
+        """Visit the page, but only on the site's own host, whatever address a reply has named."""
         if not (self.options.read_back and self.holds(url)):
             return None
         return http.visit(self.name, url, timeout=self.options.timeout)

@@ -24,7 +24,7 @@ class Writing:
     warnings: list[str] = field(default_factory=list)
 
     def withdraw(self) -> Receipt:
-        """As a draft, since WordPress empties its trash. That loses nobody's edit."""
+        """Make the post a draft, since WordPress empties its trash. That loses nobody's edit."""
         post = find(self.client, self.options, self.document)
         if post is None:
             return Receipt(stamp=NOT_OURS)
@@ -108,7 +108,10 @@ class Writing:
         return values
 
     def _place(self, post: Json | None, is_page: bool) -> Json:
-        """WordPress would take a slug that is in use, and quietly add -2."""
+        """Return the post's slug and parent, or raise `SiteConflict` if another has them.
+
+        WordPress would take a slug that is in use, and quietly add -2.
+        """
         parent = references.parent_id(self.client, self.document.content.path) if is_page else 0
         for route in ["pages"] if parent else posts.ROUTES.values():
             # A draft of the other type holds no slug of ours, and not every role may see one.

@@ -31,7 +31,8 @@ class Command(MenderyCommand):
             self.say(f"  {job.failure.entry.advice}")
         self.say("\nFields")
         for name, value in detail["fields"].items():
-            self.say(f"  {name}{' (overridden)' * (name in detail['overrides'])}: {_line(value)}")
+            mark = " (overridden)" if name in detail["overrides"] else ""
+            self.say(f"  {name}{mark}: {_line(value)}")
         self.say("\nAttempts")
         for attempt in detail["attempts"]:
             self.say(f"  run {attempt['run']}  {attempt['step']:<12} {attempt['outcome']}")

@@ -45,5 +45,6 @@ class Command(MenderyCommand):
             self.say_json({"pages": total, **{r: counts[r] for r in Result}, "scheduler": left})
             return
         said = [f"{counts[result]:,} {WORDS[result]}" for result in Result if counts[result]]
-        said += [f"{left:,} left to the scheduler"] * bool(left)
+        if left:
+            said.append(f"{left:,} left to the scheduler")
         self.say(f"{total:,} live pages: {', '.join(said)}." if total else "No page is live.")

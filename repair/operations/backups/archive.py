@@ -35,8 +35,11 @@ class Manifest(Format):
 
 @contextmanager
 def scratch() -> Iterator[Path]:
-    """Not the system's folder for such files, which may be small or in memory. One user at a
-    time, who clears what a killed one has left."""
+    """Yield a temporary folder in Mendery's own.
+
+    The system's folder for such files may be small or in memory. It has one user at a time, who
+    clears what a killed one has left.
+    """
     (parent := settings.MENDERY_PRIVATE / "scratch").mkdir(exist_ok=True)
     with files.locked(parent, patience=inf):
         for left in parent.iterdir():
@@ -46,7 +49,7 @@ def scratch() -> Iterator[Path]:
 
 
 def write(path: Path, manifest: Manifest, database: Path) -> None:
-    """A file with the backup's name is whole, and only its owner can read it."""
+    """Write a backup. A file with the backup's name is whole, and only its owner can read it."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     compression = zipfile.ZIP_DEFLATED if manifest.database == "sqlite" else zipfile.ZIP_STORED
     try:

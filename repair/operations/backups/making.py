@@ -14,7 +14,10 @@ from repair.operations.backups import archive, postgresql, sqlite
 
 
 def back_up(actor: Actor, path: Path) -> Path:
-    """To a new file, or into a folder under a name that says when. Work goes on meanwhile."""
+    """Back up to a new file, or into a folder under a name that says when.
+
+    Work goes on meanwhile.
+    """
     actor.require(Ability.OPERATE)
     manifest = archive.Manifest(
         format=archive.FORMAT,

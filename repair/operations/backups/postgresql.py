@@ -23,7 +23,7 @@ def dump(to: Path) -> None:
 
 
 def load(file: Path) -> None:
-    """Into a database that has none of our tables."""
+    """Load a dump into a database that has none of our tables."""
     _run("pg_restore", "--single-transaction", *ANY_OWNER, str(file))
 
 
@@ -37,7 +37,10 @@ def clear() -> None:
 
 
 def fill_from_sqlite(file: Path) -> None:
-    """Both must be migrated. SQLite keeps each value as text that PostgreSQL can read."""
+    """Copy a SQLite file's rows into the database.
+
+    Both must be migrated. SQLite keeps each value as text that PostgreSQL can read.
+    """
     upkeep.stop_counting()
     with closing(sqlite3.connect(file)) as old, transaction.atomic(), connection.cursor() as new:
         new.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
@@ -68,7 +71,10 @@ def _listed(names: list[str]) -> str:
 
 
 def _run(program: str, *arguments: str) -> None:
-    """With the arguments that Django would give psql. The password goes in the environment."""
+    """Run a PostgreSQL tool with the arguments that Django would give psql.
+
+    The password goes in the environment.
+    """
     (_, *where, name), env = connection.client.settings_to_cmd_args_env(
         connection.settings_dict, []
     )

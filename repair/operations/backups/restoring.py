@@ -35,7 +35,10 @@ def check_none_is_under_way() -> None:
 
 
 def restore(actor: Actor, path: Path, *, planned: bool = False) -> Restored:
-    """`planned` says that nothing has run since the backup, so no site can be ahead of it."""
+    """Restore a backup into an empty installation.
+
+    `planned` says that nothing has run since the backup, so no site can be ahead of it.
+    """
     actor.require(Ability.OPERATE)
     _check_is_empty()
     try:
@@ -60,7 +63,10 @@ def restore(actor: Actor, path: Path, *, planned: bool = False) -> Restored:
 
 
 def _check_is_empty() -> None:
-    """Every account, site and job begins with an event."""
+    """Refuse a database that has data or is in use.
+
+    Every account, site and job begins with an event.
+    """
     tables = [t for t in connection.introspection.table_names() if not t.startswith("sqlite_")]
     ours = {
         *connection.introspection.django_table_names(),

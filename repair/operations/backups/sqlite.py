@@ -14,7 +14,7 @@ from jobs.errors import Refusal
 
 
 def dump(to: Path) -> None:
-    """In one step, which reads one moment of the database and keeps no writer waiting."""
+    """Copy the database in one step, which reads one moment of it and keeps no writer waiting."""
     connection.ensure_connection()
     with closing(sqlite3.connect(to)) as copy, connection.wrap_database_errors:
         connection.connection.backup(copy)

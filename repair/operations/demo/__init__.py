@@ -32,7 +32,7 @@ ACCOUNTS = {role: f"demo-{role}" for role in (Role.EDITOR, Role.REVIEWER, Role.L
 
 
 def add_accounts() -> dict[str, str]:
-    """Return the passwords of those that were not there yet."""
+    """Add the demo's accounts, and return the passwords of those that were not there yet."""
     return {
         name: add_account(name, [role], "An account of the demo.")
         for role, name in ACCOUNTS.items()
@@ -70,7 +70,7 @@ def load(run_jobs: Callable[[], None]) -> None:
 
 
 def _work_in_bulk() -> None:
-    """A batch that has run, and a launch that waits for someone to review it."""
+    """Add a batch that has run, and a launch that waits for someone to review it."""
     lead = _actor(Role.LEAD)
     batch = preview_batch(
         lead,

@@ -55,7 +55,7 @@ def run_two_weeks(
     run_jobs: Callable[[], None],
     other_work: Mapping[int, Callable[[], object]],
 ) -> None:
-    """`other_work` is done on the mornings of its days."""
+    """Run the two weeks. `other_work` is done on the mornings of its days."""
     chance, now = random.Random(1), timezone.now()
     pages = list(product(VARIETIES, CROPS))
     chance.shuffle(pages)
@@ -77,7 +77,10 @@ def run_two_weeks(
 
 @contextmanager
 def _stock_service(chance: random.Random, start: datetime) -> Iterator[None]:
-    """It stands in for a supplier's, and leaves the pipeline again before any worker starts."""
+    """Add a stock service's step to the pipeline meanwhile.
+
+    It stands in for a supplier's, and leaves the pipeline again before any worker starts.
+    """
 
     def check_stock(context: StepContext) -> Outputs:
         if chance.random() < (0.45 if 3 <= (timezone.now() - start).days <= 6 else 0.04):
