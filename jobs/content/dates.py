@@ -77,7 +77,7 @@ def _iso(year: str, month: str, day: str, rest: str) -> str:
     if time is None:
         return ""
     hour = int(time[1] or 0)
-    hour = hour % 12 + 12 * (time[3].lower() == "pm") if time[3] else hour
+    hour = hour % 12 + (12 if time[3].lower() == "pm" else 0) if time[3] else hour
     spelt = f"{century}{year}-{number:02}-{day:0>2}T{hour:02}{time[2] or ':00'}{time[4] or 'Z'}"
     try:
         moment = datetime.fromisoformat(spelt).astimezone(UTC)

@@ -25,7 +25,8 @@ class PipelineForm(forms.Form):
         self.limited = list(dict.fromkeys([*USUAL_LIMITS, *sorted(definition.limits)]))
         for name in self.templated:
             text = definition.templates.get(name, "")
-            attrs = {"rows": min(text.count("\n") + 1 + (name == "body") * 2, 16), "class": "code"}
+            rows = text.count("\n") + (3 if name == "body" else 1)
+            attrs = {"rows": min(rows, 16), "class": "code"}
             label = f"{definition.label_of(name)} template"
             self._add(
                 f"template-{name}", text, forms.CharField, label=label, widget=forms.Textarea(attrs)

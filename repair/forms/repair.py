@@ -128,9 +128,9 @@ class RepairForm(forms.Form):
         return key in self.fields
 
     def lock(self, *, but: Collection[str] | None) -> None:
-        """Make the inputs read-only, since text in a disabled one cannot be copied.
+        """Make every input read-only but those named. None locks nothing.
 
-        None locks nothing.
+        They are not disabled, since text in a disabled input cannot be copied.
         """
         for name in [] if but is None else set(self.names) - set(but):
             self.fields[f"f-{name}"].widget.attrs["readonly"] = True
