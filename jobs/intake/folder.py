@@ -14,12 +14,12 @@ from jobs.content.fields import FILE_LINKS, IMAGES
 from jobs.content.markdown import SUFFIXES
 from jobs.errors import Refusal
 from jobs.intake import front_matter, images, limits
-from jobs.intake.encoding import read_text, reading
 from jobs.intake.normalise import Normaliser
 from jobs.intake.old_site import OldSite
 from jobs.intake.rewriting import rewritten
 from jobs.intake.rows import Column, Row
 from jobs.pipelines.schema import PipelineDefinition
+from jobs.text import read_text, reading
 from jobs.values import MAX_BYTES, as_text
 
 SAMPLED = 200
@@ -103,7 +103,7 @@ class MarkdownFolder:
         with reading(file):
             if not file.is_file() or file.stat().st_size > MAX_BYTES:
                 raise Refusal(f"It is not a file of at most {MAX_BYTES // 1_000_000} MB.")
-        return read_text(file).text
+        return read_text(file)
 
     def _convert(self, file: Path, row: Row) -> None:
         fields = row.fields

@@ -9,8 +9,8 @@ from urllib.parse import unquote, urlsplit
 
 from jobs.content import details, images, markdown
 from jobs.errors import Refusal
-from jobs.intake.encoding import reading
 from jobs.models import Asset
+from jobs.text import reading
 from jobs.values import Fields, as_text
 
 MOST_BYTES = 10_000_000

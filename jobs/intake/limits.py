@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from jobs.errors import Refusal
-from jobs.intake.encoding import reading
+from jobs.text import reading
 
 FILE_BYTES = 200_000_000
 JSON_BYTES = 50_000_000  # It is the one kind that is read whole.

@@ -8,11 +8,11 @@ from pathlib import Path
 from jobs.content.fields import field_name
 from jobs.errors import Refusal
 from jobs.intake import limits
-from jobs.intake.encoding import encoding_of, read_text, reading
 from jobs.intake.keys import USUAL_KEYS, KeyStyle, key_among
 from jobs.intake.normalise import Normaliser
 from jobs.intake.rows import Column, Number, Row
 from jobs.pipelines.schema import PipelineDefinition
+from jobs.text import encoding_of, read_text, reading
 from jobs.values import MAX_DEPTH, Value, as_text
 
 LINE_SUFFIXES = (".jsonl", ".ndjson")
@@ -103,7 +103,7 @@ class Records:
         name = self.path.name
         limits.check_size(name, self.path.stat().st_size, limits.JSON_BYTES)
         try:
-            value = DECODER.decode(read_text(self.path).text)
+            value = DECODER.decode(read_text(self.path))
         except json.JSONDecodeError as error:
             if error.msg == "Extra data" and error.doc.lstrip().startswith("{"):
                 return None

@@ -16,8 +16,8 @@ from openpyxl.utils.escape import unescape
 
 from jobs.errors import Refusal, did_you_mean
 from jobs.intake import limits
-from jobs.intake.encoding import WINDOWS, encoding_of, reading
 from jobs.intake.rows import Number
+from jobs.text import WINDOWS, encoding_of, reading
 from jobs.values import MAX_BYTES
 
 DELIMITERS = ",;\t|"

@@ -9,12 +9,12 @@ from typing import Any
 import tomli_w
 
 from jobs.errors import Refusal
-from jobs.intake.encoding import read_text
+from jobs.text import read_text
 from jobs.values import Fields, Unstorable, storable
 
 
 def read(path: Path) -> dict[str, Any]:
-    return loads(read_text(path).text, path.name)
+    return loads(read_text(path), path.name)
 
 
 def loads(text: str, name: str = "This") -> dict[str, Any]:

@@ -15,6 +15,7 @@ import httpx
 from jobs.sdk.documents import Shown
 from jobs.sdk.errors import StepError
 from jobs.sdk.secrets import redact
+from jobs.text import decode_page
 
 MOST_REPLY_BYTES = 1_000_000
 MOST_PAGE_BYTES = 20_000_000
@@ -121,7 +122,8 @@ def visit(service: str, url: str, *, timeout: float) -> Shown:
         most_bytes=MOST_PAGE_BYTES,
     )
     robots, location = (reply.headers.get(name, "") for name in ("X-Robots-Tag", "Location"))
-    return Shown(reply.status, reply.body.decode(errors="replace"), robots, location)
+    charset = httpx.Response(reply.status, headers=reply.headers).charset_encoding
+    return Shown(reply.status, decode_page(reply.body, charset), robots, location)
 
 
 def retry_after(header: str) -> float | None:
