@@ -3,12 +3,10 @@
 from django.db import transaction
 from django.utils import timezone
 
-from jobs.accounts.actors import SYSTEM
 from jobs.engine.locks import lock_job
 from jobs.engine.periodic import ROWS_PER_PASS, for_each
 from jobs.engine.transitions import store
-from jobs.models import Action, Event, Job, Priority
-from jobs.models.event import Change, changes_between
+from jobs.models import Job
 from jobs.planning.contract import adopt_terms
 from jobs.policy.priority import prioritise
 from jobs.policy.routing import route
@@ -24,25 +22,15 @@ def end_watches() -> int:
     return for_each(list(over[:ROWS_PER_PASS]), _end_watch)
 
 
-def priority_change(old: int, new: int) -> list[Change]:
-    before, after = ({"priority": Priority(level).name.lower()} for level in (old, new))
-    return changes_between(before, after)
-
-
 @transaction.atomic
 def _reprioritise(seen: Job) -> bool:
     job = lock_job(seen)
     if not job.is_open:
         return False
-    old = job.priority
     # The pipeline's defaults, or the rules, may have changed.
     (route if job.in_repair else adopt_terms)(job)
     prioritise(job)
     store(job)
-    if changes := priority_change(old, job.priority):
-        Event.log(
-            Action.REPRIORITISED, SYSTEM, job=job, reason=job.priority_reason, changes=changes
-        )
     return True
 
 

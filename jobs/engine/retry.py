@@ -8,11 +8,8 @@ from itertools import count, takewhile
 
 from django.utils import timezone
 
-from jobs.accounts.actors import SYSTEM
-from jobs.engine.ageing import priority_change
 from jobs.engine.transitions import recorded
-from jobs.models import Action, Event, Failure, Job, State
-from jobs.models.history import sign
+from jobs.models import Action, Failure, Job, State
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.planning.contract import contract_of
@@ -106,17 +103,14 @@ def send_to_repair(job: Job, failure: Failure, transition: Callable[[], object])
 
 
 def escalate_if_repeated(job: Job) -> None:
-    """Call it when a run has just ended in the repair queue."""
+    """Escalate a job that one cause keeps stopping. Call it when a run has ended in repair."""
     if job.failure is None or job.run < RUNS_BEFORE_ESCALATION:
         return
     cause, ended_by = job.failure.cause, {f.run: f.cause for f in job.failures.order_by("id")}
     runs = len(list(takewhile(lambda run: ended_by.get(run) == cause, count(job.run, -1))))
     if runs % RUNS_BEFORE_ESCALATION:
         return
-    reason, old = f"The same problem ended {runs} runs in a row.", job.priority
-    job.escalations += 1
-    prioritise(job)
-    sign(job, SYSTEM, reason)
-    job.save()
-    changes = priority_change(old, job.priority)
-    Event.log(Action.ESCALATED, SYSTEM, job=job, reason=reason, changes=changes, automatic=False)
+    reason = f"The same problem ended {runs} runs in a row."
+    with recorded(job, Action.ESCALATED, reason=reason, automatic=False):
+        job.escalations += 1
+        prioritise(job)

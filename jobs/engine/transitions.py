@@ -1,4 +1,4 @@
-"""The one way in which a job's row changes: with its stage and its event."""
+"""The one way in which a job's row changes: with its stage, its history and its event."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
-from jobs.engine import repair_periods
+from jobs.engine import repair_periods, tracking
 from jobs.models import Action, Event, Job, statements
 from jobs.planning.contract import gates_of
 from jobs.policy.stage import stage_of
@@ -23,15 +23,23 @@ def recorded(job: Job, action: Action, actor: Actor = SYSTEM, **columns: Any) ->
         job.state_since = timezone.now()
         columns |= {"from_state": before, "to_state": job.state}
         repair_periods.follow(job, before, by_a_person=actor is not SYSTEM)
-    store(job)
-    Event.log(action, actor, job=job, **columns)
+    store(job, Event.build(action, actor, job=job, **columns))
 
 
-def store(job: Job) -> None:
-    """Save a locked job's progress. History is kept only for what people edit."""
+def store(job: Job, event: Event | None = None) -> None:
+    """Save a locked job, and the unsaved event that says why.
+
+    A change to a tracked field gets its history row and its line in the audit log here, so that
+    no caller can forget them.
+    """
     assert connection.in_atomic_block, "A job changes only under its lock."
     if job.is_open:
         job.gates = gates_of(job)
     job.stage = stage_of(job)
     job.copy_for_lists()
+    changes = tracking.unsaved_changes(job)
     statements.update(job)
+    events = [event] if event else []
+    if changes:
+        events += tracking.write_history(job, changes, event)
+    statements.insert(*events)

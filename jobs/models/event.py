@@ -30,6 +30,8 @@ class Action(models.TextChoices):
     REJECTED = "rejected", "rejected the page"
     SCHEDULED = "scheduled", "scheduled the page"
     REPRIORITISED = "reprioritised", "changed the priority"
+    OWNER_CHANGED = "owner_changed", "changed the owner"
+    GATES_CHANGED = "gates_changed", "changed the reviews that the job needs"
     STARTED = "started", "started the job"
     HANDED_BACK = "handed_back", "put the job back in the queue"
     RETRY_SCHEDULED = "retry_scheduled", "scheduled a retry"
@@ -106,6 +108,13 @@ class Action(models.TextChoices):
 def action_choices() -> Iterable[tuple[str, object]]:
     """Give the choices through a function, so that a new action needs no migration."""
     return Action.choices
+
+
+# Their changes are to the job's own terms. Those of a job's other events are to its page's fields.
+ABOUT_THE_JOB = (
+    *(Action.PROPOSED, Action.CONTRACT_CHANGED, Action.WAIVED, Action.ESCALATED),
+    *(Action.REPRIORITISED, Action.OWNER_CHANGED, Action.GATES_CHANGED),
+)
 
 
 class Change(TypedDict):

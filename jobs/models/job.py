@@ -1,6 +1,6 @@
 from datetime import datetime, timedelta
 from operator import methodcaller
-from typing import Self
+from typing import Any, Self
 from uuid import uuid4
 
 from django.conf import settings
@@ -19,7 +19,7 @@ from jobs.models.states import CLOSED, DUE, IN_REPAIR, MOVING, OPEN, Priority, S
 
 CHANGED_SINCE_BACKUP = "changed_since_backup"
 FOR_A_PERSON_TO_DECIDE = ("outcome_unknown", "no_report", CHANGED_SINCE_BACKUP)
-# What the engine keeps up. Events record these; history is for the fields that people edit.
+# What the engine keeps up. Events record these; history is for what people and rules set.
 ENGINE_FIELDS = [
     *("state", "stage", "step", "version", "run", "scope", "stop_after", "failure"),
     *("due_at", "expedited", "waiting_on", "careful", "redo", "stuck_at", "closed_at"),
@@ -237,6 +237,12 @@ class Job(Remembering):
 
     def __str__(self) -> str:
         return f"Job {self.pk}"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """Refuse to change a stored job, since that would write no event."""
+        if not self._state.adding:
+            raise TypeError("Save a job with jobs.engine.transitions.recorded or store.")
+        super().save(*args, **kwargs)
 
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.pk])

@@ -8,7 +8,6 @@ from jobs.errors import Refusal
 from jobs.models import Action, Job, Page, Pipeline, Stage
 from jobs.models.blob import pack
 from jobs.models.event import Change
-from jobs.models.history import sign
 from jobs.models.page import TITLE_LENGTH
 from jobs.pipelines.bound import current
 from jobs.values import Fields, clean_text, digest
@@ -40,6 +39,4 @@ def propose(actor: Actor, pipeline: Pipeline, *, title: str, terms: Fields, key:
     with recorded(job, Action.PROPOSED, actor, changes=changes):
         job.pause()
         job.parked_at = Stage.PROPOSED
-        sign(job, actor, "Proposed.")
-        job.save()
     return job

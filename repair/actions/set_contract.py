@@ -8,7 +8,6 @@ from jobs.engine import dispatch
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job
-from jobs.models.history import sign
 from jobs.values import Fields
 from repair.actions.base import changing, checked_reason
 from repair.actions.contract_changes import apply_terms
@@ -37,6 +36,4 @@ def set_contract(
             if waiting and DECIDE_WHAT_IT_WAITS_FOR & {change["field"] for change in changes}:
                 job.rerun(expedited=actor.is_waiting)
                 dispatch.run_job_soon(job)
-            sign(job, actor, reason)
-            job.save()
     return job

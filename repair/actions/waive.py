@@ -7,7 +7,6 @@ from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job
 from jobs.models.event import Change
-from jobs.models.history import sign
 from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_edit
 from repair.actions.base import changing, check_may_run, checked_reason
@@ -36,7 +35,5 @@ def waive(
         with recorded(job, Action.WAIVED, actor, reason=reason, changes=[change]):
             job.waivers = [*job.waivers, checks.waiver(code, field, plan.fields().get(field))]
             job.rerun(expedited=actor.is_waiting)
-            sign(job, actor, reason)
-            job.save()
         dispatch.run_job_soon(job)
     return job

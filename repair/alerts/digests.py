@@ -27,7 +27,7 @@ LEAST_GAP = timedelta(minutes=10)
 STALE_AFTER = timedelta(days=1)
 STOPS = (Action.FAILED, Action.CHANGES_REQUESTED)
 TO_A_GATE = (Action.REVIEW_REQUESTED, Action.APPROVED)
-ASSIGNS = (Action.HANDED_OVER, Action.CONTRACT_CHANGED, Action.PROPOSED)
+ASSIGNS = (Action.HANDED_OVER, Action.CONTRACT_CHANGED, Action.PROPOSED, Action.OWNER_CHANGED)
 
 Line = tuple[str, str]
 
@@ -52,19 +52,24 @@ def gather_news() -> int:
 
 
 def _lines_for(user: User, events: Sequence[Event]) -> Iterator[Line]:
-    """Only what still holds, and never what they did themselves."""
+    """Give a person's news: only what still holds, and never what they did themselves."""
     wanted, teams = user.wanted_mail, [team.pk for team in user.teams.all()]
+    told_of_stop = set()
     for event in events:
         job = event.job
         if job is None or not job.is_open or event.user_id == user.pk:
             continue
         title, url = f"“{job.page.title}”", whole_url(job.get_absolute_url())
         if event.action in ASSIGNS and Mail.HANDED in wanted and _is_given(user, event, job):
-            yield f"{event.actor} gave you {title}. {event.reason}".strip(), url
+            if event.action != Action.OWNER_CHANGED:
+                yield f"{event.actor} gave you {title}. {event.reason}".strip(), url
+            elif job.pk not in told_of_stop:  # A failure that its rule routes is one piece of news.
+                yield f"{title} is now yours. {event.reason}", url
         elif event.action in STOPS and job.in_repair and job.failure:
             holder = job.claimed_by_id or job.owner_id
             ours = Mail.TEAM in wanted and holder is None and job.team_id in teams
             if ours or (Mail.MINE in wanted and holder == user.pk):
+                told_of_stop.add(job.pk)
                 yield f"{title} has stopped. {job.failure.summary}", url
         elif event.action in TO_A_GATE and job.state == State.AWAITING_REVIEW:
             yield from (
@@ -81,7 +86,7 @@ def _is_given(user: User, event: Event, job: Job) -> bool:
 
 def _to_decide(user: User, job: Job) -> Iterator[str]:
     for gate in pipeline_of(job).gates:
-        choices = [Mail.REVIEWS, *[Mail.MY_GATES] * bool(gate.reviewers)]
+        choices = [Mail.REVIEWS, Mail.MY_GATES] if gate.reviewers else [Mail.REVIEWS]
         is_theirs = gate.step_name == job.step and may_decide(Actor.of(user), gate)
         if is_theirs and not set(choices).isdisjoint(user.wanted_mail):
             yield gate.label.lower()

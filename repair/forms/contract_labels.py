@@ -33,10 +33,14 @@ LABELS = {
 }
 
 
+def gates_in_words(gates: list[str]) -> list[str]:
+    return [step_label(step_name_of(gate)) for gate in gates]
+
+
 def in_words(contract: Contract) -> list[tuple[str, list[str]]]:
     """Return each term that says something, as a label and lines."""
     terms = contract.model_dump()
-    terms["gates"] = [step_label(step_name_of(gate)) for gate in contract.gates]
+    terms["gates"] = gates_in_words(contract.gates)
     terms["forbidden"] = [Effect(effect).label for effect in contract.forbidden]
     terms["allowed"] = [Effect(effect).label for effect in contract.allowed] or ["none"]
     if len(contract.allowed) == len(Effect):

@@ -57,6 +57,8 @@ def timeline_of(job: Job) -> list[Entry]:
         if last and _passed_together(last, entry):
             last.attempts += entry.attempts
             continue
+        if last and last.event and last.event.action == Action.GATES_CHANGED and entries[1:]:
+            last = entries[-2]  # An edit to a sensitive field adds a gate before its re-run.
         if last and last.event and entry.event and entry.event.action == Action.RERUN:
             said = (last.event.action, last.event.actor, last.event.reason)
             entry.repeats_reason = said == (Action.EDITED, entry.event.actor, entry.event.reason)

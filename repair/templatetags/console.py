@@ -14,7 +14,6 @@ from jobs.accounts.roles import Ability
 from jobs.content.diffs import difference
 from jobs.engine import presence
 from jobs.models import (
-    Action,
     BatchItem,
     Dependency,
     Event,
@@ -24,11 +23,11 @@ from jobs.models import (
     Presence,
     SiteStatus,
 )
-from jobs.models.event import Change
+from jobs.models.event import ABOUT_THE_JOB, Change
 from jobs.pipelines.bound import current, step_label
 from jobs.values import as_text, is_web_address
 from repair.alerts.incidents import unacknowledged
-from repair.forms.contract_labels import LABELS
+from repair.forms.contract_labels import LABELS, gates_in_words
 from repair.presenters.board import stage_label
 from repair.presenters.page_facts import facts_of
 from repair.presenters.status import status_of
@@ -118,11 +117,21 @@ def latest_job_link(page_id: int) -> str:
 @register.inclusion_tag("console/parts/changes.html")
 def changes(event: Event) -> dict[str, Any]:
     def label_of(name: str) -> str:
-        if event.action in (Action.CONTRACT_CHANGED, Action.PROPOSED) and name in LABELS:
+        if event.action in ABOUT_THE_JOB and name in LABELS:
             return LABELS[name]
         return current(event.job.pipeline).definition.label_of(name) if event.job else name
 
-    return _differences((c for c in event.changes if c["field"] != "claimed_by"), label_of)
+    shown = [change for change in event.changes if change["field"] != "claimed_by"]
+    if event.action in ABOUT_THE_JOB:
+        shown = list(map(_with_gates_in_words, shown))
+    return _differences(shown, label_of)
+
+
+def _with_gates_in_words(change: Change) -> Change:
+    if change["field"] != "gates":
+        return change
+    old, new = (gates_in_words(gates or []) for gates in (change["old"], change["new"]))
+    return Change(field="gates", old=old, new=new)
 
 
 @register.inclusion_tag("console/parts/changes.html")
