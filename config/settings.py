@@ -161,7 +161,6 @@ CONTENT_SECURITY_POLICY = {
         "object-src": [NONE],
     }
 }
-SIMPLE_HISTORY_REVERT_DISABLED = True
 
 TIME_ZONE = "UTC"
 USE_I18N = False

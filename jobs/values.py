@@ -46,6 +46,15 @@ def as_text(value: Value) -> str:
     return value if isinstance(value, str) else canonical(value)
 
 
+def flattened(table: Fields, prefix: str = "") -> dict[str, Value]:
+    """Give nested values dotted keys, so that a comparison names the one that changed."""
+    flat: dict[str, Value] = {}
+    for key, value in table.items():
+        nested = isinstance(value, dict) and value
+        flat |= flattened(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat
+
+
 def is_blank(value: Value) -> bool:
     return value == {} or not as_text(value).strip()
 

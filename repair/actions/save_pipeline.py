@@ -12,7 +12,7 @@ from jobs.pipelines.schema import STEPS_ELSEWHERE
 from jobs.pipelines.validation import check_pipeline
 from jobs.pipelines.versions import add_version
 from jobs.publishing import schedule
-from jobs.values import Fields, Value
+from jobs.values import Fields, flattened
 from repair.actions.base import checked_reason
 
 DECIDE_PRIORITY = ("priority", "priority_rules", "high_demand", "ageing_days", "risk", "contract")
@@ -48,8 +48,8 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
             raise Refusal(f"The steps of {name} must end with {' and '.join(STEPS_ELSEWHERE)}.")
     elif set(definition.steps) & set(STEPS_ELSEWHERE):
         raise Refusal(f"The steps {' and '.join(STEPS_ELSEWHERE)} need an external site.")
-    before = _flat(existing.definition | {"removed": existing.removed or None}) if existing else {}
-    changes = changes_between(before, _flat(stored))
+    before = existing.definition | {"removed": existing.removed or None} if existing else {}
+    changes = changes_between(flattened(before), flattened(stored))
     if not changes:
         return False
 
@@ -66,12 +66,3 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
     subject = f"pipeline {name}"
     Event.log(Action.PIPELINE_SAVED, actor, subject=subject, reason=reason, changes=changes)
     return True
-
-
-def _flat(table: Fields, prefix: str = "") -> dict[str, Value]:
-    """Flatten a table to dotted keys, so that the audit log names the one template that changed."""
-    flat: dict[str, Value] = {}
-    for key, value in table.items():
-        nested = isinstance(value, dict) and value
-        flat |= _flat(value, f"{prefix}{key}.") if nested else {prefix + key: value}
-    return flat

@@ -4,7 +4,7 @@ from jobs.models import Alert, Channel, Message
 from jobs.pipelines import toml
 from repair.actions.save_channel import save_channel
 from repair.admin.base import ReadOnlyAdmin
-from repair.admin.pipelines import TomlForm, TrackedAdmin
+from repair.admin.pipelines import TomlAdmin, TomlForm
 
 
 class ChannelForm(TomlForm[Channel]):
@@ -17,7 +17,7 @@ class ChannelForm(TomlForm[Channel]):
 
 
 @admin.register(Channel)
-class ChannelAdmin(TrackedAdmin[Channel]):
+class ChannelAdmin(TomlAdmin[Channel]):
     form = ChannelForm
 
 

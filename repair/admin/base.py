@@ -5,16 +5,22 @@ from typing import Any, TypeVar
 
 from django import forms
 from django.contrib import admin, messages
+from django.contrib.admin.utils import unquote
+from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from django.utils.text import capfirst
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
 from jobs.errors import Refusal
+from repair.admin.history import history_of
 
 M = TypeVar("M", bound=Model)
+
+ENTRIES_PER_PAGE = 50
 
 
 def actor_of(request: HttpRequest) -> Actor:
@@ -27,6 +33,21 @@ class UndeletableAdmin(admin.ModelAdmin[M]):
 
     def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
         return False
+
+    def history_view(
+        self, request: HttpRequest, object_id: str, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        """Show who changed what, by whichever route. Django's page knows only the admin's edits."""
+        if (row := self.get_object(request, unquote(object_id))) is None:
+            raise Http404
+        context = self.admin_site.each_context(request) | {
+            "title": f"History: {row}",
+            "object": row,
+            "opts": self.opts,
+            "module_name": capfirst(self.opts.verbose_name_plural),
+            "entries": Paginator(history_of(row), ENTRIES_PER_PAGE).get_page(request.GET.get("p")),
+        }
+        return TemplateResponse(request, "admin/history.html", context)
 
 
 class ReadOnlyAdmin(UndeletableAdmin[M]):

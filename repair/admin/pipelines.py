@@ -4,9 +4,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
-from simple_history.admin import SimpleHistoryAdmin
 
 from jobs.models import Pipeline, PipelineVersion, Site
 from jobs.pipelines import toml
@@ -49,25 +46,18 @@ class PipelineForm(TomlForm[Pipeline]):
         return Pipeline.objects.get(name=name)
 
 
-class TrackedAdmin(NamedAdmin[M], SimpleHistoryAdmin):  # type: ignore[misc]
+class TomlAdmin(NamedAdmin[M]):
     fields = ["name", "text", "reason"]
-
-    def history_form_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        """The library only hides its revert button; it would still take the request."""
-        if request.method != "GET":
-            raise PermissionDenied("To go back, paste the old definition and save it.")
-        response: HttpResponse = super().history_form_view(request, *args, **kwargs)
-        return response
 
 
 @admin.register(Site)
-class SiteAdmin(TrackedAdmin[Site]):
+class SiteAdmin(TomlAdmin[Site]):
     form = SiteForm
     list_display = ["name", "kind", "base_url"]
 
 
 @admin.register(Pipeline)
-class PipelineAdmin(TrackedAdmin[Pipeline]):
+class PipelineAdmin(TomlAdmin[Pipeline]):
     form = PipelineForm
     list_display = ["name", "label", "site", "current", "held_at", "removed"]
     list_select_related = ["site", "current"]

@@ -64,6 +64,7 @@ def screens(scenario, editor, reviewer, lead):
         *("/sites/", "/sites/atlas/", "/pipelines/towns/", "/accounts/login/", "/none/"),
         *("/admin/", "/admin/jobs/pipeline/", f"/admin/jobs/pipeline/{articles.pk}/change/"),
         *("/admin/jobs/job/", f"/admin/jobs/job/{stuck.pk}/change/", "/admin/jobs/rule/add/"),
+        *(f"/admin/jobs/job/{stuck.pk}/history/", f"/admin/jobs/pipeline/{articles.pk}/history/"),
         *("/pages/", scenario.page(1).get_absolute_url(), "/sites/blog/", "/imports/"),
         *("/dashboard/", "/alerts/", "/accounts/mail/", "/accounts/password/"),
         *("/accounts/forgotten/", links.path_for(editor.user)),

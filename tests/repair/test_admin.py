@@ -80,15 +80,6 @@ def test_a_faulty_definition_is_explained_and_kept_in_the_form(client):
     assert Pipeline.objects.get(name="towns").current.number == 1
 
 
-def test_history_can_be_read_but_not_reverted_to(client):
-    pipeline = Pipeline.objects.get(name="towns")
-    url = address(Pipeline, "simple_history", pipeline.pk, pipeline.history.get().pk)
-    page = client.get(url)
-
-    assert 'key = "id"' in form_data(page, "#content-main form")["text"]
-    assert client.post(url, {"text": 'site = "atlas"', "reason": "x"}).status_code == 403
-
-
 def test_a_site_can_be_added(client):
     text = 'kind = "static"\nbase_url = "https://new.example"\nfolder = "new"'
     client.post(address(Site, "add"), {"name": "new", "text": text, "reason": "Launch."})
