@@ -20,7 +20,7 @@ def save_team(actor: Actor, name: str, data: Fields, *, reason: str) -> bool:
     reason = checked_reason(reason)
     check_name(name, "team")
     members = sorted(set(parse(TeamDefinition, data, f"team.{name}").members))
-    team, created = Team.objects.get_or_create(name=name)
+    team, created = Team.objects.select_for_update(no_key=True).get_or_create(name=name)
     before = {} if created else {"members": sorted(user.username for user in team.members.all())}
     if changes := changes_between(before, {"members": members}):
         team.members.set(user_named(member) for member in members)

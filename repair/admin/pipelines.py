@@ -11,7 +11,7 @@ from repair.actions.hold import hold, release_hold
 from repair.actions.remove_pipeline import remove_pipeline
 from repair.actions.save_pipeline import save_pipeline
 from repair.actions.save_site import save_site
-from repair.admin.base import ActionForm, M, NamedAdmin, ReadOnlyAdmin, with_reason
+from repair.admin.base import ActionForm, M, NamedAdmin, ReadOnlyAdmin, lock_row, with_reason
 
 
 class TomlForm(ActionForm[M]):
@@ -45,6 +45,11 @@ class PipelineForm(TomlForm[Pipeline]):
         save_pipeline(self.actor, name, toml.loads(data["text"]), reason=data["reason"])
         return Pipeline.objects.get(name=name)
 
+    def stored_values(self) -> dict[str, str]:
+        """Add whether it is removed, since a save brings it back."""
+        removed = {"Removed": "yes, and saving brings it back"} if self.instance.removed else {}
+        return super().stored_values() | removed
+
 
 class TomlAdmin(NamedAdmin[M]):
     fields = ["name", "text", "reason"]
@@ -66,6 +71,11 @@ class PipelineAdmin(TomlAdmin[Pipeline]):
         with_reason(release_hold, "Release the hold"),
         with_reason(remove_pipeline, "Remove"),
     ]
+
+    def lock(self, row: Pipeline) -> None:
+        """Lock its site first, as the actions do, or the two could wait for each other."""
+        lock_row(row.site)
+        lock_row(row)
 
 
 @admin.register(PipelineVersion)

@@ -187,7 +187,8 @@ def test_by_taking_the_gates_out_of_the_pipeline_in_the_admin(scenario, waiting,
     pipeline = Pipeline.objects.get()
     text = toml.dumps(pipeline.definition | {"gates": []})
     address = reverse("admin:jobs_pipeline_change", args=[pipeline.pk])
-    assert as_(engineer).post(address, {"text": text, "reason": "Hurry."}).status_code == 302
+    form = form_data(as_(engineer).get(address), "#content-main form")
+    assert as_(engineer).post(address, form | {"text": text, "reason": "Hurry."}).status_code == 302
     repair(engineer, waiting, rerun=Scope.JOB, reason="Hurry.")
 
     assert_held(scenario)
