@@ -13,7 +13,6 @@ from repair.batches.preview import preview_undo
 from repair.batches.steer import resume_batch, start_batch
 from repair.queries.causes import causes_of
 from repair.queries.counting import JobSet
-from repair.queries.queue import in_repair
 from tests.support.batches import (
     BY_REGION,
     EVERY_JOB,
@@ -193,7 +192,7 @@ def test_a_request_that_cannot_be_read_freezes_nothing(
 
 
 def test_assigning_prioritising_pausing_and_resuming(scenario, namesakes, editor, colleague):
-    stuck = {"jobs": list(in_repair().values_list("id", flat=True))}
+    stuck = {"jobs": list(JobSet.in_repair().jobs.values_list("id", flat=True))}
     for action, arguments in [("assign", {"to": "colleague"}), ("prioritise", {"priority": "low"})]:
         started(editor, action, stuck, **arguments)
         scenario.run()
