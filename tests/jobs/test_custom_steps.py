@@ -36,6 +36,7 @@ def test_the_helper_shows_a_step_only_what_it_reads_and_checks_what_it_writes(sc
     assert [run_step("scripted", {}).code for _ in range(2)] == ["undeclared_output", "too_long"]
 
 
+@pytest.mark.slow
 def test_a_package_adds_its_steps_by_an_entry_point(tmp_path):
     (about := tmp_path / "theirs-1.dist-info").mkdir()
     (about / "METADATA").write_text("Name: theirs\nVersion: 1\n")

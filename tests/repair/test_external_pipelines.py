@@ -124,7 +124,6 @@ def test_a_gate_stands_before_the_hand_back_and_covers_every_field(
     assert (scenario.job("A1").state, sent_back(cms)) == (State.AWAITING_REVIEW, [])
 
 
-@pytest.mark.database("sqlite")
 def test_the_documented_celery_app_has_its_task_repaired(scenario, mendery, lead, editor):
     port, [app] = free_port(), blocks("docs/elsewhere.md", "python")
     (scenario.home / "shop.py").write_text(app)

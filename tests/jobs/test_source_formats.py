@@ -21,8 +21,6 @@ from jobs.pipelines.schema import PipelineDefinition
 from jobs.planning import fingerprints
 from jobs.values import storable
 
-pytestmark = pytest.mark.database("sqlite")
-
 SHOP = {"site": "s", "key": "id", "required": ["name"], "fields": {"price": {"type": "number"}}}
 CLEAN = [
     {"id": "7", "name": "Łódź", "price": "1234.5", "date": "2026-04-23"},

@@ -1,0 +1,41 @@
+"""Letting one job past one check."""
+
+import pytest
+
+from jobs.errors import Refusal
+from jobs.models import State
+from repair.actions.repair import repair
+from repair.actions.waive import waive
+from tests.support.scenario import town
+
+
+def test_a_waiver_holds_for_one_check_one_job_and_the_value_waived(scenario, editor):
+    scenario.apply(limits={"title": {"max": 3}}, waivable=["too_long"])
+    job = scenario.run(town(1, "Deal", ""))
+    with pytest.raises(Refusal, match="does not allow"):
+        waive(editor, job, code="missing_field", field="region", reason="No matter.")
+    waive(editor, job, code="too_long", field="title", reason="It is its name.")
+    scenario.run()
+    assert [problem["code"] for problem in scenario.job(1).failure.problems] == ["missing_field"]
+
+    assert scenario.run(town(1, "Dover")).failure.code == "too_long"
+    assert scenario.run(town(1, "Deal")).state == State.COMPLETED
+    assert scenario.run(town(1, "Deal", "Essex")).failure.code == "too_long"
+
+
+def test_a_waiver_ends_when_the_pipeline_no_longer_allows_it(scenario, editor):
+    scenario.apply(limits={"title": {"max": 3}}, waivable=["too_long"])
+    waive(editor, scenario.run(town(1)), code="too_long", field="title", reason="Fine.")
+    scenario.apply(limits={"title": {"max": 3}})
+
+    assert scenario.run(town(1)).failure.code == "too_long"
+
+
+def test_a_waiver_is_for_the_value_that_its_record_describes(scenario, editor):
+    scenario.apply(limits={"title": {"max": 3}}, waivable=["too_long"])
+    job = repair(
+        editor, scenario.run(town(1)), values={"title": "x" * 900}, rerun=None, reason="Sly."
+    )
+
+    with pytest.raises(Refusal, match="has changed since"):
+        waive(editor, job, code="too_long", field="title", reason="Only just over.")
