@@ -21,8 +21,6 @@ from tests.support.diagram import diagram
 from tests.support.installation import ROOT
 from tests.support.scenario import town, with_step
 
-pytestmark = pytest.mark.database("sqlite")
-
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 
 
@@ -93,6 +91,7 @@ def test_the_state_diagram_is_made_from_the_transitions():
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_and_named_tests_exist(page):
+    assert page == "README.md" or f"]({page})" in (ROOT / "README.md").read_text()
     text = (ROOT / page).read_text()
     for path, _, anchor in (each.partition("#") for each in re.findall(r"\]\(([\w./#-]+)\)", text)):
         target = (ROOT / page).parent / path if path else ROOT / page
@@ -110,10 +109,38 @@ def commands_in(page):
     return [shlex.split(re.sub(r"[][]", "", each), comments=True) for each in found]
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_each_command_in_a_block_is_one_that_mendery_takes(page):
-    for name, *arguments in commands_in(page):
-        load_command_class(get_commands()[name], name).create_parser("", name).parse_args(arguments)
+def mentions_in(page):
+    """The words after each `mendery` in running text, where arguments may be left out."""
+    return re.findall(r"`mendery\s+([a-z][^`]*)`", (ROOT / page).read_text())
+
+
+def parser_of(name):
+    return load_command_class(get_commands()[name], name).create_parser("", name)
+
+
+IN_BLOCKS = [(page, shlex.join(each)) for page in PAGES for each in commands_in(page)]
+IN_TEXT = sorted({(page, each) for page in PAGES for each in mentions_in(page)})
+
+
+@pytest.mark.parametrize(("page", "command"), IN_BLOCKS)
+def test_each_command_in_a_block_is_one_that_mendery_takes(page, command):
+    name, *arguments = shlex.split(command)
+
+    parser_of(name).parse_args(arguments)
+
+
+@pytest.mark.parametrize(("page", "command"), IN_TEXT)
+def test_each_command_in_the_text_exists_with_its_options(page, command):
+    offered = re.findall(r"--[\w-]+", options_of(parser_of(command.split()[0])))
+
+    assert set(re.findall(r"--[\w-]+", command)) <= set(offered)
+
+
+def test_no_page_shows_a_command_where_those_two_tests_would_miss_it():
+    command = rf"\bmendery\s+(?:{'|'.join(get_commands())})\b"
+    shown = {page: len(re.findall(command, (ROOT / page).read_text())) for page in PAGES}
+
+    assert shown == {page: len(commands_in(page) + mentions_in(page)) for page in PAGES}
 
 
 def test_the_reference_has_every_command_and_no_option_that_is_gone():
@@ -122,9 +149,7 @@ def test_the_reference_has_every_command_and_no_option_that_is_gone():
     unlisted = set(ours)
     for row in rows:
         named = set(re.findall(r"`(\w+)", row)) & set(ours)
-        sources = "".join(
-            options_of(load_command_class(ours[n], n).create_parser("", n)) for n in named
-        )
+        sources = "".join(options_of(parser_of(name)) for name in named)
         assert not named or [o for o in re.findall(r"--[\w-]+", row) if o not in sources] == [], row
         unlisted -= named
 
