@@ -2,13 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from django.db.models import Q
 from django.utils import timezone
 
-from config.passes import UPKEEP
+from config.passes import UPKEEP, Pass
 from jobs.engine import holds
 from jobs.engine.worker_loop import WorkerLoop
 from jobs.errors import Refusal
@@ -20,7 +20,11 @@ SITEMAP_PATIENCE_SECONDS = 10
 LONGEST_TURN = timedelta(minutes=1) + holds.LONGEST_PAUSE  # Under the strictest rate limit.
 
 
-def drain(timeout: float = math.inf, on_progress: Callable[[int], None] | None = None) -> None:
+def drain(
+    timeout: float = math.inf,
+    on_progress: Callable[[int], None] | None = None,
+    passes: Sequence[Pass] = UPKEEP,
+) -> None:
     """Jobs that are on hold, or whose retry is not due yet, are left for later."""
     deadline = time.monotonic() + timeout
     busy_at = time.monotonic()
@@ -29,7 +33,7 @@ def drain(timeout: float = math.inf, on_progress: Callable[[int], None] | None =
             if on_progress:
                 on_progress(outstanding())
             more = loop.run_due(SLICE_SECONDS)
-            did = sum(each.run() for each in UPKEEP if each.awaited)
+            did = sum(each.run() for each in passes if each.awaited)
             left = more or outstanding()
             if not (did or left or SitemapChange.objects.exists()):
                 break
@@ -43,7 +47,7 @@ def drain(timeout: float = math.inf, on_progress: Callable[[int], None] | None =
                 raise Refusal(f"Every job has run, but a sitemap cannot be written. {why}".strip())
             if not (more or did):
                 time.sleep(IDLE_SECONDS)
-    for each in UPKEEP:
+    for each in passes:
         if not each.awaited:
             each.run()
 

@@ -1,4 +1,7 @@
+import gc
+import os
 import socket
+from functools import partial
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -10,12 +13,13 @@ from config import backends
 from jobs.accounts import tokens
 from jobs.accounts.actors import COMMAND_LINE, Actor
 from jobs.accounts.models import User
-from jobs.db import evidence
+from jobs.db import evidence, sqlite_yield
+from jobs.engine.heartbeat import Heartbeat
 from jobs.models import Attempt, Event
 from jobs.web import guard
 from repair.actions.save_user import save_user
 from repair.imports import uploads
-from tests.support import plugin
+from tests.support import migrated, plugin
 from tests.support.cms import CMS, SECRET
 from tests.support.installation import Installation
 from tests.support.mail import Mailbox
@@ -25,6 +29,7 @@ from tests.support.web import Model, Web
 from tests.support.wordpress import PASSWORD_ENV, WordPress
 
 PASSWORD = "correct horse battery"
+START_PROGRAMS = {"another", "broker", "chromium", "wordpress_server"}
 
 
 def pytest_addoption(parser):
@@ -33,13 +38,21 @@ def pytest_addoption(parser):
     parser.addoption("--soak-seed", type=int, default=1)
 
 
+@pytest.hookimpl(tryfirst=True)  # Before "-m" chooses among them.
 def pytest_collection_modifyitems(items):
-    """A test that is about one database is no part of the other's suite."""
+    """Mark the tests that start other programs as slow, and drop those about another database."""
+    for item in items:
+        if START_PROGRAMS.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
     items[:] = [
         item
         for item in items
         if all(mark.args[0] == connection.vendor for mark in item.iter_markers("database"))
     ]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What is imported stays, so the collector need not look at it again.
 
 
 @pytest.fixture(scope="session")
@@ -48,13 +61,29 @@ def postgresql():
     if connection.vendor != "postgresql":
         yield None
         return
-    with PostgreSQL(connection.settings_dict["PORT"]) as server:
+    with PostgreSQL(connection.settings_dict["PORT"], fsync="off") as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(postgresql):
     """Each test process has a server or a folder of its own, so no name needs a suffix."""
+    if connection.vendor == "sqlite":
+        migrated.copy_to(connection.settings_dict["TEST"]["NAME"])
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """Django starts from the copy. It goes with the process's folder."""
+    return connection.vendor == "sqlite"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_fsync():
+    """No test cuts the power. The processes that tests start still wait for the disk."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", partial(plugin.fsync_unless_full, fsync=lambda file: None))
+        yield
 
 
 @pytest.fixture
@@ -68,14 +97,25 @@ def committed(transactional_db):
 
 
 @pytest.fixture
-def scenario(db, settings, tmp_path):
+def scenario(db, settings, tmp_path, monkeypatch):
     settings.MENDERY_HOME = tmp_path
     uploads._under_way.clear()
+    if connection.in_atomic_block:
+        # No other connection can see this test's rows, or on SQLite write any. So a heartbeat would
+        # wait 20 seconds to renew nothing, and there is no other writer to pause for.
+        monkeypatch.setattr(Heartbeat, "_renew", lambda *arguments: True)
+        monkeypatch.setattr(sqlite_yield, "QUIET_SECONDS", 0)
     with connection.cursor() as cursor:
         # PostgreSQL rolls no sequence back, and a bookmark would wait at the gap.
         for sql in connection.ops.sequence_reset_sql(no_style(), [Attempt, Event]):
             cursor.execute(sql)
     return Scenario(tmp_path)
+
+
+@pytest.fixture
+def watching(scenario):
+    """For tests that look at figures or alerts, or at everything that is stored or shown."""
+    scenario.watching = True
 
 
 @pytest.fixture
@@ -153,7 +193,7 @@ def broker(request):
 
 
 @pytest.fixture
-def mendery(committed, scenario, broker):
+def mendery(committed, scenario, watching, broker):
     with Installation(scenario.home, broker.url) as installation:
         yield installation
 

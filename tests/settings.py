@@ -24,6 +24,10 @@ from config.settings import DATABASES  # noqa: E402
 if "MENDERY_DATABASE_URL" not in os.environ:
     # A file, which threads and worker processes can share.
     DATABASES["default"]["TEST"] = {"NAME": f"{home}/tests.sqlite3"}
+    # Savepoints have unique names, which push every other statement out of the usual 128.
+    DATABASES["default"]["OPTIONS"]["cached_statements"] = 5000
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA temp_store=MEMORY"
 PASSWORD_HASHERS = ["tests.support.hashers.QuickHasher"]
+WHITENOISE_AUTOREFRESH = True  # Otherwise each test client begins by listing every static file.
 # A test process keeps so much that the usual 700 costs a tenth of its time.
 gc.set_threshold(50_000)

@@ -10,15 +10,23 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 expect.set_options(timeout=PATIENCE * 1000)
 
 
-@pytest.fixture
-def browser(mendery, monkeypatch):
-    # Playwright keeps an event loop in this thread, which Django takes for async code.
-    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-    with sync_playwright() as playwright:
+@pytest.fixture(scope="package")
+def chromium():
+    """Shared by this folder's tests. It ends with them, as its event loop would disturb others."""
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        # Playwright keeps that loop in this thread, and Django takes it for async code.
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
         chromium = playwright.chromium.launch(executable_path=need("chromium"), args=QUIET)
         yield chromium
         chromium.close()
         connection.close()  # Inside the loop, Django has opened one of its own.
+
+
+@pytest.fixture
+def browser(mendery, chromium):
+    yield chromium
+    for context in chromium.contexts:
+        context.close()
 
 
 def sign_in(page, actor):

@@ -13,8 +13,6 @@ from repair.imports.actions import upload_file
 from tests.support.batches import previewed, started
 from tests.support.scenario import FOUR_GATES, town
 
-pytestmark = pytest.mark.database("sqlite")
-
 # axe cannot enter a sandboxed frame, which holds the team's own content in any case.
 OPTIONS = {
     "resultTypes": ["violations"],

@@ -1,10 +1,7 @@
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.batches import BY_REGION, previewed
 from tests.support.scenario import town
-
-pytestmark = pytest.mark.database("sqlite")
 
 REGIONS = ["Kent", "Surrey", "Devon", "Devon", "Fife", "Essex", "Avon", "Powys"]
 

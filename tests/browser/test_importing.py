@@ -1,9 +1,6 @@
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.scenario import town
-
-pytestmark = pytest.mark.database("sqlite")
 
 
 def test_a_lead_goes_from_a_spreadsheet_to_a_live_page(scenario, mendery, visit, lead):

@@ -1,11 +1,8 @@
-import pytest
 from playwright.sync_api import expect
 
 from repair.actions.claim import claim
 from tests.browser.conftest import sign_in
 from tests.support.scenario import town, with_step
-
-pytestmark = pytest.mark.database("sqlite")
 
 
 def type_a_fix(page, path, reason="Two towns share the name."):

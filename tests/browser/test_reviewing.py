@@ -1,10 +1,7 @@
-import pytest
 from playwright.sync_api import expect
 
 from jobs.models import Job
 from tests.support.scenario import FOUR_GATES
-
-pytestmark = pytest.mark.database("sqlite")
 
 TITLE = "Should you overpay your mortgage?"
 

@@ -1,12 +1,8 @@
-import pytest
-
 from jobs.models import State
 from tests.crashes.conftest import QUICK_RETRIES, executions
 from tests.support.pages import text_of
 from tests.support.scenario import town, with_step
 from tests.support.waiting import PATIENCE, until
-
-pytestmark = pytest.mark.either_database
 
 FATES = {
     "die": ("worker_lost", State.NEEDS_MANUAL_REPAIR),

@@ -20,8 +20,6 @@ from tests.support.batches import counts, previewed, started
 from tests.support.lost_work import lost_in_a_restore
 from tests.support.scenario import AS_GIVEN, png, town, with_step
 
-pytestmark = pytest.mark.either_database
-
 
 def stuck():
     return dict(Job.objects.exclude(stuck_at=None).values_list("page__key", "code"))

@@ -15,8 +15,6 @@ from repair.exports.as_json import job_detail
 from tests.support.scenario import AS_GIVEN, article
 from tests.support.web import completion, html, says
 
-pytestmark = pytest.mark.database("sqlite")
-
 DISCLAIMER = "This is not advice."
 
 

@@ -4,8 +4,6 @@ from jobs.errors import Refusal
 from jobs.models import Job, State
 from repair.actions.repair import repair
 
-pytestmark = pytest.mark.database("sqlite")
-
 
 @pytest.fixture
 def load(scenario):

@@ -25,8 +25,6 @@ from tests.support.installation import ROOT
 from tests.support.pages import text_of
 from tests.support.scenario import town
 
-pytestmark = pytest.mark.either_database
-
 
 @pytest.fixture
 def job(scenario):

@@ -12,8 +12,6 @@ from tests.support.batches import counts, started
 from tests.support.pages import text_of
 from tests.support.scenario import town, with_step
 
-pytestmark = pytest.mark.database("sqlite")
-
 WHY = {"reason": "Because."}
 SITE = "https://atlas.example"
 BY_REGION = {"related": 2, "by": "region"}

@@ -9,8 +9,6 @@ from jobs.publishing.redirects import old_to_new
 from repair.actions.repair import repair
 from tests.support.scenario import AS_GIVEN, png
 
-pytestmark = pytest.mark.database("sqlite")
-
 SITE = "https://atlas.example"
 DATED = {"path": "/posts/{{ title | slug }}/"}
 

@@ -29,8 +29,6 @@ from tests.support.pages import form_data, text_of
 from tests.support.scenario import AS_GIVEN, article
 from tests.support.web import html, redirect
 
-pytestmark = pytest.mark.either_database
-
 TASKS = {
     name: {"based_on": name, "site": "atlas"}
     for name in ("refresh", "broken_link", "crawl_issue", "review_task")

@@ -26,8 +26,6 @@ from tests.support.batches import EVERY_JOB, counts, started
 from tests.support.pages import form_data, parse
 from tests.support.scenario import FOUR_GATES, TOWNS, town, with_step
 
-pytestmark = pytest.mark.either_database
-
 DEAL = town(1, "Deal")
 NEW_BODY = tomllib.loads(TOWNS)["templates"] | {"body": "Unapproved {{ name }}."}
 

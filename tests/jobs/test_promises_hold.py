@@ -27,6 +27,8 @@ from repair.actions.resume import resume
 from repair.actions.roll_back import roll_back
 from tests.support.scenario import town
 
+pytestmark = pytest.mark.usefixtures("watching")
+
 KEYS = st.sampled_from(["1", "2", "3"])
 EDITS = st.sampled_from(
     [
@@ -170,13 +172,8 @@ class Newsroom(RuleBasedStateMachine):
             assert {p["key"]: p["revision"] for p in self.cms.pages.values()} == dict(live)
 
 
-@pytest.mark.parametrize(
-    "connector",
-    [
-        pytest.param(StaticSite, marks=pytest.mark.database("sqlite")),
-        pytest.param(WebhookSite, marks=pytest.mark.database("postgresql")),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("connector", [StaticSite, WebhookSite])
 def test_the_promises_hold_whatever_happens(scenario, cms, editor, monkeypatch, request, connector):
     publish, troubles = connector.publish, {}
 

@@ -17,8 +17,6 @@ from repair.actions.remove_pipeline import remove_pipeline
 from repair.actions.repair import repair
 from tests.support.scenario import town, with_step
 
-pytestmark = pytest.mark.either_database
-
 STEPS_WITH_SCRIPT = with_step("scripted")
 
 

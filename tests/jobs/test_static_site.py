@@ -16,8 +16,6 @@ from tests.support.batches import EVERY_JOB, started
 from tests.support.pages import parse, text_of
 from tests.support.scenario import AS_GIVEN, STATIC, article, png
 
-pytestmark = pytest.mark.database("sqlite")
-
 WHY = {"reason": "Because."}
 LAYOUT = "<html><head>{{ head }}</head><body>Ours: {{ page.title }} {{ content }}</body></html>"
 SITE = "https://atlas.example"

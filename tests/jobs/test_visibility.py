@@ -16,8 +16,6 @@ from tests.support.batches import counts, started
 from tests.support.pages import parse, text_of
 from tests.support.scenario import town, with_step
 
-pytestmark = pytest.mark.either_database
-
 WHY = {"reason": "Because."}
 PAGES = {"list": "pages"}
 

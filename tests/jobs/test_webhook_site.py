@@ -10,8 +10,6 @@ from repair.actions.repair import repair
 from tests.support.scenario import town
 from tests.support.servers import free_port
 
-pytestmark = pytest.mark.database("sqlite")
-
 
 @pytest.fixture(autouse=True)
 def site(scenario, cms):

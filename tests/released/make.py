@@ -11,6 +11,7 @@ from contextlib import closing
 from io import BytesIO
 from pathlib import Path
 
+import pytest
 from django.apps import apps
 
 from jobs.accounts import tokens
@@ -34,6 +35,8 @@ from repair.imports.actions import upload_file
 from repair.operations.backups import back_up
 from tests.support.batches import started
 from tests.support.scenario import AS_GIVEN, png, town
+
+pytestmark = pytest.mark.usefixtures("watching")
 
 WHY = {"reason": "For the record."}
 # These hold only what is under way, or what needs a model or a remote site.

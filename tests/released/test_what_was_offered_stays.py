@@ -9,7 +9,7 @@ RELEASED = {"f", "f takes a", "f needs a", "f takes b"}
 
 
 @pytest.mark.database("sqlite")
-def test_all_that_a_release_offered_is_still_offered(scenario, cms, engineer, as_):
+def test_all_that_a_release_offered_is_still_offered(scenario, watching, cms, engineer, as_):
     current = current_facts(scenario, cms, as_(engineer))
     releases = sorted(file.stem for file in HERE.glob("*.txt"))
 

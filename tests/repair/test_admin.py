@@ -10,7 +10,8 @@ from repair.actions.review import review
 from tests.support.pages import form_data, text_of
 from tests.support.scenario import town
 
-pytestmark = pytest.mark.either_database
+pytestmark = pytest.mark.usefixtures("watching")
+
 
 EDITABLE = {Site, Pipeline, Dependency, User, Team, Rule, Channel}
 MODELS = list(admin.site._registry)

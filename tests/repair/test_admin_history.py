@@ -15,8 +15,6 @@ from tests.repair.test_admin import address
 from tests.support.pages import parse, text_of
 from tests.support.scenario import STATIC, town
 
-pytestmark = pytest.mark.either_database
-
 
 @pytest.fixture
 def client(as_, engineer):

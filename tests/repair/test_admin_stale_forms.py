@@ -15,8 +15,6 @@ from tests.support.pages import form_data, text_of
 from tests.support.scenario import STATIC
 from tests.support.threads import at_once
 
-pytestmark = pytest.mark.either_database
-
 FORM = "#content-main form"
 MAIL = {"kind": "email", "to": ["ops@team.example"]}
 # For each model: the table that someone else applies, and a word of it that the page must show.

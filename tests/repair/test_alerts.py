@@ -21,7 +21,8 @@ from tests.support.history import at_rate
 from tests.support.pages import text_of
 from tests.support.scenario import town, with_step
 
-pytestmark = pytest.mark.either_database
+pytestmark = pytest.mark.usefixtures("watching")
+
 
 MINUTE = timedelta(minutes=1)
 WHY = {"reason": "Because."}

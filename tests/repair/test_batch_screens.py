@@ -16,6 +16,8 @@ from tests.support.batches import BY_REGION, counts, fresh, previewed, started
 from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import town
 
+pytestmark = pytest.mark.usefixtures("watching")
+
 CONFLICTS = "pipeline=towns&cause=assign_url:url_conflict:path"
 
 

@@ -6,8 +6,6 @@ import pytest
 from tests.conftest import PASSWORD
 from tests.support.pages import form_data
 
-pytestmark = pytest.mark.database("sqlite")
-
 URL = "https://console.example"
 FORWARDED = {"Host": "console.example", "X-Forwarded-Proto": "https", "Origin": URL}
 

@@ -7,8 +7,6 @@ import pytest
 from jobs.pipelines import toml
 from tests.support.scenario import STATIC, TOWNS, town
 
-pytestmark = pytest.mark.database("sqlite")
-
 LISTED = {"id", "pipeline", "key", "title", "state", "stage", "step", "priority", "owner"}
 LISTED |= {"claimed_by", "version", "page", "failure", "task"}
 FAILURE = {"code", "type", "step", "message", "fields", "retryable", "attempts", "first_at"}

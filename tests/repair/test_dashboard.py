@@ -27,6 +27,8 @@ from tests.support.history import at_rate, attempts
 from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import STATIC, town, with_step
 
+pytestmark = pytest.mark.usefixtures("watching")
+
 HOUR = 3600
 WHY = {"reason": "Because."}
 # New York's clocks go forward at 07:00 UTC on 8 March. Kathmandu is 5:45 ahead of UTC.

@@ -8,8 +8,6 @@ from tests.support.batches import previewed
 from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import town
 
-pytestmark = pytest.mark.database("sqlite")
-
 
 @pytest.fixture
 def job(scenario):

@@ -7,6 +7,8 @@ from repair.actions.repair import repair
 from tests.support.pages import parse, text_of
 from tests.support.scenario import town
 
+pytestmark = pytest.mark.usefixtures("watching")
+
 
 def titles(response):
     return [link.text() for link in parse(response).css(".row-link")]

@@ -1,6 +1,7 @@
 import json
 import logging
 
+import pytest
 from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -8,6 +9,8 @@ from jobs import logs
 from jobs.accounts import tokens
 from tests.support.history import attempts
 from tests.support.scenario import town, with_step
+
+pytestmark = pytest.mark.usefixtures("watching")
 
 
 def scrape(actor):

@@ -15,8 +15,6 @@ from tests.support.pages import form_data, text_of
 from tests.support.scenario import AS_GIVEN, article
 from tests.support.web import completion, html, says
 
-pytestmark = pytest.mark.database("sqlite")
-
 
 def answer(scenario, actor, ask, key=1):
     ask_model(actor, scenario.job(key), ask=ask)

@@ -17,6 +17,8 @@ from repair.alerts.outbox import send_due
 from tests.support.pages import text_of
 from tests.support.scenario import town
 
+pytestmark = pytest.mark.usefixtures("watching")
+
 HOSTILE = "<!channel> & <https://a.example|b>\r\nBcc: spy@a.example"
 
 

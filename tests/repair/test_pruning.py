@@ -11,6 +11,8 @@ from repair.actions.roll_back import roll_back
 from repair.exports.as_json import job_detail
 from tests.support.scenario import AS_GIVEN, article, town, with_step
 
+pytestmark = pytest.mark.usefixtures("watching")
+
 WHY = {"reason": "The disk is filling."}
 
 

@@ -10,6 +10,8 @@ from repair.actions.claim import claim
 from repair.queries.counting import JobSet, fold_counts
 from tests.support.scenario import town
 
+pytestmark = pytest.mark.usefixtures("watching")
+
 SCREENS = {
     "/": 18,
     "/?q=town&tab=unassigned": 18,

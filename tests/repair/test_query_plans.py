@@ -14,7 +14,7 @@ from repair.insights.tallies import add_up_attempts
 from repair.queries.counting import fold_counts
 from tests.support.scenario import town
 
-pytestmark = pytest.mark.database("sqlite")
+pytestmark = [pytest.mark.database("sqlite"), pytest.mark.usefixtures("watching")]
 
 # Those that count every page, or search all of them, are left out.
 SCREENS = [

@@ -14,8 +14,6 @@ from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import FOUR_GATES, town
 from tests.support.threads import at_once
 
-pytestmark = pytest.mark.either_database
-
 
 @pytest.fixture
 def job(scenario):

@@ -11,7 +11,8 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
 from jobs.models import Event
 
-pytestmark = pytest.mark.database("sqlite")
+pytestmark = pytest.mark.usefixtures("watching")
+
 
 PUBLIC = {
     *("/accounts/login/", "/accounts/logout/", "/healthz"),

@@ -26,8 +26,6 @@ from tests.support.batches import started
 from tests.support.pages import form_data
 from tests.support.scenario import town
 
-pytestmark = pytest.mark.database("sqlite")
-
 # These have no entry point of their own: `apply` and the admin's forms call them.
 THROUGH_APPLY = {
     "save_channel",

@@ -14,7 +14,8 @@ from jobs.sdk.secrets import redact
 from tests.support.cms import SECRET
 from tests.support.scenario import town, with_step
 
-pytestmark = pytest.mark.database("sqlite")
+pytestmark = pytest.mark.usefixtures("watching")
+
 
 KEY = 'Zq7 "kept" & <Xw9>/Pl4+Vb2'
 

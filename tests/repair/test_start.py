@@ -23,8 +23,6 @@ from tests.support.pages import signed_in
 from tests.support.scenario import town
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.database("sqlite")
-
 
 def pid_of(kind):
     latest = Presence.objects.filter(kind=kind).order_by("id").last()
@@ -74,6 +72,7 @@ def test_a_port_in_use_gets_a_clear_message(mendery):
     assert result.stderr.startswith(f"Port {port} is already in use.")
 
 
+@pytest.mark.slow
 def test_the_demo_holds_a_mix_of_real_failures_and_a_live_site(committed, scenario):
     passwords = demo.add_accounts()
     demo.load(drain)
@@ -97,6 +96,7 @@ def test_the_demo_holds_a_mix_of_real_failures_and_a_live_site(committed, scenar
     assert scenario.breaches() == []
 
 
+@pytest.mark.slow
 def test_the_wheel_carries_the_templates_the_static_files_and_the_demo(tmp_path):
     build = [
         sys.executable,

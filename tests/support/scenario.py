@@ -23,6 +23,7 @@ from repair.actions.apply import apply
 from repair.actions.import_pages import import_pages
 from repair.actions.review import review
 from repair.operations.promises import PROMISES
+from tests.support import passes
 from tests.support.waiting import PATIENCE
 
 TOWNS = """
@@ -72,6 +73,7 @@ class Scenario:
     def __init__(self, home):
         self.home, self.folder = home, home / "atlas"
         self.site = STATIC
+        self.watching = False  # Whether `run` also adds up the figures and raises alerts.
         self.forget_pipelines()
 
     def forget_pipelines(self):
@@ -118,7 +120,7 @@ class Scenario:
         """Import the rows, do all the work that is due, and return the last row's job."""
         if rows:
             self.add(*rows)
-        drain(timeout=PATIENCE)
+        drain(timeout=PATIENCE, passes=passes.needed(watching=self.watching))
         return self.job(rows[-1]["id"]) if rows else None
 
     def run_out_the_retries(self):

@@ -8,7 +8,6 @@ from datetime import timedelta
 from itertools import product
 from pathlib import Path
 
-import pytest
 from django.db import connection
 from django.db.models.functions import Now
 
@@ -16,7 +15,6 @@ from jobs.models import Job, Lease, Page, State
 from tests.support.scenario import AS_GIVEN, png
 from tests.support.waiting import PATIENCE, until
 
-pytestmark = pytest.mark.database("sqlite")
 FIRST_TIME = ["search", "slug check", "make term", "upload", "create", "publish", "read", "visit"]
 SECOND_TIME = ["read", "update", "visit"]
 THE_OLD = (

@@ -12,10 +12,8 @@ from jobs.sdk.registry import STEPS
 from repair.actions.repair import repair
 from tests.support.scenario import town
 
-pytestmark = pytest.mark.database("sqlite")
 
-
-@pytest.fixture(params=["static", "webhook", "wordpress"])
+@pytest.fixture(params=["static", "webhook", pytest.param("wordpress", marks=pytest.mark.slow)])
 def public(request, scenario):
     """Returns the text of every page that the site shows, and whether its sitemap names one."""
     if request.param == "static":

@@ -12,7 +12,6 @@ from tests.support.pages import parse, text_of
 from tests.support.scenario import AS_GIVEN, article
 from tests.support.wordpress import PASSWORD_ENV
 
-pytestmark = pytest.mark.database("sqlite")
 WHY = {"reason": "Because."}
 BLOCKS = (
     "<!-- wp:paragraph --><p>Kept [caption]as it is[/caption].</p><!-- /wp:paragraph -->\n"

@@ -6,7 +6,6 @@ from repair.actions.repair import repair
 from repair.actions.resolve_conflict import resolve_conflict
 from tests.support.scenario import AS_GIVEN, article
 
-pytestmark = pytest.mark.database("sqlite")
 QUICKLY = {"per_minute": 60_000, "links": "site"}
 
 

@@ -11,7 +11,6 @@ from tests.support.pages import parse
 from tests.support.scenario import AS_GIVEN, article, png
 from tests.support.wordpress import PASSWORD_ENV
 
-pytestmark = pytest.mark.database("sqlite")
 WHY = {"reason": "Because."}
 POST = """---
 title: Fish & chips

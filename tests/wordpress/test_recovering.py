@@ -11,8 +11,6 @@ from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import AS_GIVEN, article
 from tests.support.wordpress import PASSWORD_ENV
 
-pytestmark = pytest.mark.database("sqlite")
-
 
 @pytest.fixture
 def press(scenario, wordpress, as_, editor):
