@@ -94,6 +94,9 @@ def committed(transactional_db):
         for table, name, _ in evidence.triggers(connection.vendor):
             on = f" ON {table}" if connection.vendor == "postgresql" else ""
             cursor.execute(f"DROP TRIGGER IF EXISTS {name}{on}")
+        if connection.vendor == "sqlite":
+            # Otherwise the next test's ids would begin after a gap, where a bookmark would wait.
+            cursor.execute("DELETE FROM sqlite_sequence")
 
 
 @pytest.fixture
