@@ -7,7 +7,7 @@ from jobs.drafting.suggesting import answer_questions
 from jobs.engine import dispatch, presence
 from jobs.engine.ageing import end_watches, reprioritise
 from jobs.engine.claims import lapse_idle_claims
-from jobs.engine.replanning import replan_reviews
+from jobs.engine.replanning import note_unknown_authors, replan_reviews
 from jobs.engine.rescue import rescue_lost_jobs
 from jobs.monitoring.links import forget_links
 from jobs.monitoring.rechecks import drop_findings_of_the_withdrawn, recheck_due
@@ -53,6 +53,7 @@ UPKEEP = [
     Pass(adopt_marked_posts, 1),
     Pass(rebuild_changed, 2),
     Pass(replan_reviews, 2),
+    Pass(note_unknown_authors, 10),
     Pass(reprioritise, 5),
     Pass(lapse_idle_claims, 30),
     Pass(end_watches, 60),

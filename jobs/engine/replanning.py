@@ -5,8 +5,10 @@ from django.db.models import F, Q
 
 from jobs.engine.locks import lock_job
 from jobs.engine.periodic import ROWS_PER_PASS, for_each
-from jobs.engine.transitions import recorded
+from jobs.engine.transitions import recorded, store
 from jobs.models import Action, Job, State
+from jobs.planning.plan import Plan
+from jobs.policy.reviewers import note_authors
 
 SCHEDULED = Q(state=State.RETRY_WAIT, failure=None, waiting_on="")
 
@@ -28,6 +30,20 @@ def _replan(seen: Job) -> bool:
         return False
     with recorded(job, Action.REQUEUED, reason="Its pipeline has changed."):
         job.go_on()
+    return True
+
+
+def note_unknown_authors() -> int:
+    """Note the authors of the jobs that reached their gate under a release which noted none."""
+    unknown = Job.objects.filter(state=State.AWAITING_REVIEW, authors=Job.AUTHORS_UNKNOWN)
+    return for_each(list(unknown[:ROWS_PER_PASS]), _note_authors)
+
+
+@transaction.atomic
+def _note_authors(seen: Job) -> bool:
+    job = lock_job(seen)
+    note_authors(Plan.load(job))
+    store(job)
     return True
 
 

@@ -23,6 +23,7 @@ from jobs.engine.transitions import recorded, store
 from jobs.models import Action, Attempt, Failure, Job, Lease, Outcome, Page, State, statements
 from jobs.pipelines.bound import BoundStep, step_label
 from jobs.planning.plan import Plan
+from jobs.policy.reviewers import note_authors
 from jobs.sdk import StepContext, StepError
 from jobs.sdk.secrets import redact_value
 from jobs.values import storable
@@ -226,6 +227,7 @@ class Runner:
     def _await_review(self, job: Job) -> None:
         with recorded(job, Action.REVIEW_REQUESTED, detail={"gate": step_label(job.step)}):
             job.await_review()
+            note_authors(self.plan)
 
     def _schedule(self, moment: datetime, job: Job) -> None:
         with recorded(job, Action.SCHEDULED, reason=f"Not before {moment:%Y-%m-%d %H:%M} UTC."):

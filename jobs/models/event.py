@@ -26,6 +26,7 @@ class Action(models.TextChoices):
     ATTACHED = "attached", "added evidence"
     REVIEW_REQUESTED = "review_requested", "asked for a review"
     APPROVED = "approved", "approved the page"
+    APPROVED_IN_PART = "approved_in_part", "signed off other people's changes"
     CHANGES_REQUESTED = "changes_requested", "asked for changes"
     REJECTED = "rejected", "rejected the page"
     SCHEDULED = "scheduled", "scheduled the page"
@@ -155,6 +156,7 @@ class Event(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["-id"], condition=Q(automatic=False), name="events_by_people"),
+            models.Index(fields=["subject"], condition=Q(job=None), name="events_by_subject"),
             models.Index(
                 fields=["batch", "job"], condition=Q(batch__isnull=False), name="events_by_batch"
             ),

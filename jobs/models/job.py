@@ -25,7 +25,7 @@ ENGINE_FIELDS = [
     *("due_at", "expedited", "waiting_on", "careful", "redo", "stuck_at", "closed_at"),
     *("claimed_by", "claimed_at", "claimed_until", "team", "routed_to"),
     *("correlation_id", "created_at", "task", "rechecks", "source", "state_since", "retries"),
-    *("code", "field", "words"),
+    *("code", "field", "words", "authors", "unseconded"),
     *("parked_at", "planned_under", "blocked", "held", "watched_until", "cluster", "due_on"),
     *("priority_reason", "priority_at", "escalations"),
 ]
@@ -54,6 +54,8 @@ class Job(Remembering):
 
     Call a transition only on a job from `engine.locks`, inside `engine.transitions.recorded`.
     """
+
+    AUTHORS_UNKNOWN = "?"
 
     page = models.ForeignKey(Page, models.PROTECT, related_name="jobs")
     pipeline = models.ForeignKey(Pipeline, models.PROTECT, related_name="jobs")
@@ -85,6 +87,9 @@ class Job(Remembering):
     code = models.CharField(max_length=60, blank=True)
     field = models.CharField(max_length=100, blank=True)
     words = models.TextField(blank=True, help_text="Case-folded, and only while it has a failure.")
+    # While it waits at a gate, the ids of those whose changes no second person has approved.
+    authors = models.TextField(blank=True, help_text="Not at this gate.")
+    unseconded = models.TextField(blank=True, help_text="Not at any gate.")
     stuck_at = models.DateTimeField(null=True, blank=True)
     parked_at = models.CharField(
         max_length=30, blank=True, help_text="The stage of a proposal that has not run yet."
@@ -293,6 +298,8 @@ class Job(Remembering):
         self.code, self.field = (failure.code, failure.field) if failure else ("", "")
         texts = (page.title, page.key, page.path, failure.message) if failure else ()
         self.words = "\n".join(texts).casefold()
+        if self.state != State.AWAITING_REVIEW:
+            self.authors = self.unseconded = ""
 
     def may_run(self) -> bool:
         return not self.blocked and self.parked_at != Stage.PROPOSED

@@ -38,6 +38,8 @@ class JobCount(models.Model):
     owner = _key(settings.AUTH_USER_MODEL)
     claimed_by = _key(settings.AUTH_USER_MODEL)
     team = _key(Team)
+    authors = models.TextField(blank=True)
+    unseconded = models.TextField(blank=True)
 
     jobs = models.BigIntegerField()
     folded = models.BooleanField()

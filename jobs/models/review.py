@@ -2,6 +2,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from jobs.models.event import Action
 from jobs.models.job import Job
 from jobs.models.page import Page
 
@@ -29,8 +30,20 @@ class Review(models.Model):
     checklist = models.JSONField(default=list, help_text="Each item, and whether it was ticked.")
     suggestion = models.JSONField(null=True, blank=True, help_text="A field, passage and wording.")
     own_work = models.BooleanField(
-        default=False, help_text="The reviewer changed it last, as a team of one may."
+        default=False, help_text="The reviewer wrote some of it, as a team of one may."
+    )
+    partial = models.BooleanField(
+        default=False, help_text="An approval of other people's changes only. It passes no gate."
     )
 
     def __str__(self) -> str:
-        return f"{self.reviewer} {self.get_decision_display()} at {self.gate}"
+        return f"{self.reviewer} {self.outcome} at {self.gate}"
+
+    @property
+    def passes(self) -> bool:
+        return self.decision == Decision.APPROVE and not self.partial
+
+    @property
+    def outcome(self) -> str:
+        """The decision, in words that follow the reviewer's name."""
+        return Action.APPROVED_IN_PART.label if self.partial else self.get_decision_display()

@@ -216,9 +216,9 @@ class Plan:
         review = self.reviews.get(gate.name)
         if gate.name == SENSITIVE and not self.reviewed_content(gate):
             approved = self.job.page.reviews.filter(gate=SENSITIVE, decision=Decision.APPROVE)
-            if not approved.exists():
+            if not approved.filter(partial=False).exists():
                 return True  # The change was taken back before it ever counted.
-        if review is None or review.decision != Decision.APPROVE:
+        if review is None or not review.passes:
             return False
         return fingerprints.matches(review.fingerprint, self.reviewed_content(gate))
 

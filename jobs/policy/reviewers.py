@@ -1,76 +1,132 @@
-"""Who may decide a gate, and who may not approve because the work is theirs."""
+"""Who may decide a gate, and who may not approve it because the words are theirs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from enum import Enum, auto
 
+from django.db.models import Q
 from django.utils import timezone
 
 from jobs.accounts.actors import Actor
-from jobs.accounts.roles import Ability
+from jobs.accounts.models import User
+from jobs.accounts.roles import ROLES_WITH, Ability
+from jobs.content.blame import Hand
 from jobs.content.indexing import words_in
-from jobs.models import Action, Decision, Event, Job
-from jobs.pipelines.bound import current
-from jobs.pipelines.gates import ADDRESSING, SENSITIVE, TEXT, Gate
+from jobs.models import Action, Job
+from jobs.pipelines.gates import SENSITIVE, Gate
+from jobs.pipelines.schema import PipelineDefinition
 from jobs.planning.plan import Plan
+from jobs.policy.authorship import Authorship
 
-CHANGE_CONTENT = (
-    *(Action.CREATED, Action.PROPOSED, Action.SOURCE_CHANGED),
-    *(Action.EDITED, Action.CONTRACT_CHANGED),
-)
 FASTEST_WORDS_A_SECOND = 10  # Between two and three times an ordinary reader's pace.
 SHORTEST_READING = 5
-NOT_THE_TEXT = {*ADDRESSING, "references"}
+
+
+class Right(Enum):
+    """What a person's approval would do at a gate."""
+
+    NONE = auto()
+    WHOLE = auto()
+    OWN_WORK = auto()
+    """It passes the gate with their own words, as `self_approval` allows."""
+    PARTIAL = auto()
+    """It covers other people's changes. The gate then waits for one of those people."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Whose changes wait at a gate, and who may decide it."""
+
+    gate: Gate
+    authors: dict[str, list[Hand]]
+    """By name, with their changes that no second person has approved."""
+    deciders: list[str]
+    self_approval: bool
+
+    def right_of(self, name: str) -> Right:
+        """Say what this person's approval would do. `may_approve_at` asks the same of many jobs."""
+        if name not in self.deciders:
+            return Right.NONE
+        if name not in self.authors:
+            return Right.WHOLE
+        if self.self_approval:
+            return Right.OWN_WORK
+        all_wrote = len(self.deciders) > 1 and set(self.deciders) <= set(self.authors)
+        return Right.PARTIAL if all_wrote else Right.NONE
+
+    @property
+    def approvers(self) -> list[str]:
+        return [name for name in self.deciders if self.right_of(name) != Right.NONE]
+
+    def changed_last(self, name: str) -> bool:
+        return name == max(self.authors, key=lambda n: max(hand.event for hand in self.authors[n]))
 
 
 def may_decide(actor: Actor, gate: Gate) -> bool:
-    return actor.can(Ability.REVIEW) and (not gate.reviewers or actor.name in gate.reviewers)
+    return actor.can(Ability.REVIEW) and _is_open_to(actor.name, gate.reviewers)
 
 
-def is_own_work(actor: Actor, plan: Plan) -> bool:
-    """Say whether the actor was the last to change what is under review, or to change its text.
+def active_reviewers() -> dict[str, int]:
+    """Return the ids of those who may review, by name."""
+    users = User.objects.filter(is_active=True, groups__name__in=ROLES_WITH[Ability.REVIEW])
+    return dict(users.order_by("username").values_list("username", "id"))
 
-    Without the second half, a colleague's tweak to a path would let a writer approve their text.
+
+def standings(plan: Plan) -> dict[str, Standing]:
+    """Return how each gate stands that has not passed, by its name.
+
+    Where a gate has one decider, a second person's approval at any other gate frees their words.
     """
-    for user_id, names in _changes_by_people(plan):
-        if actor.user and user_id == actor.user.pk:
-            return True
-        if names - NOT_THE_TEXT:
-            return False
-    return False
+    if not (pending := plan.pending_gates()):
+        return {}
+    authorship, reviewers, found = Authorship(plan), active_reviewers(), {}
+    for gate in pending:
+        deciders = [name for name in reviewers if _is_open_to(name, gate.reviewers)]
+        authors: dict[str, list[Hand]] = {}
+        for hand in sorted(authorship.unapproved(gate, at_any_gate=len(deciders) == 1)):
+            authors.setdefault(authorship.names[hand.user], []).append(hand)
+        own = _allows_own_work(plan.pipeline.definition, gate.name)
+        found[gate.name] = Standing(gate, authors, deciders, own)
+    return found
 
 
-def _changes_by_people(plan: Plan) -> Iterator[tuple[int | None, set[str]]]:
-    """Yield who changed which of the page's fields, or their templates, newest first."""
-    job = plan.job
-    read = {name for step in plan.pipeline.steps for name in step.reads}
-    on_page = Event.objects.filter(job__page=job.page_id, action__in=CHANGE_CONTENT)
-    on_pipeline = Event.objects.filter(automatic=False, subject=f"pipeline {job.pipeline}")
-    events = [*on_page.exclude(user=None), *on_pipeline.exclude(user=None)]
-    for event in sorted(events, key=lambda each: -each.pk):
-        names = {change["field"] for change in event.changes}
-        if event.job_id is None:
-            names = {n.removeprefix("templates.") for n in names if n.startswith("templates.")}
-        elif event.action == Action.CONTRACT_CHANGED:
-            names &= {"references"}
-        elif event.action == Action.CREATED and not names:
-            names = set(TEXT)
-        if event.action != Action.EDITED:
-            names -= set(plan.overrides)  # What lies beneath an override is not on the page.
-        if names := names & {*read, *TEXT, *NOT_THE_TEXT}:
-            yield event.user_id, names
+def note_authors(plan: Plan) -> None:
+    """Copy to a job, in memory, whose changes wait at its gate, so that lists need no replay."""
+    job, authorship = plan.job, Authorship(plan)
+    job.authors = job.unseconded = ""
+    for gate in plan.pipeline.gates:
+        if gate.step_name == job.step:
+            job.authors = _listed({hand.user for hand in authorship.unapproved(gate)})
+            nowhere = authorship.unapproved(gate, at_any_gate=True)
+            job.unseconded = _listed({hand.user for hand in nowhere})
 
 
-def made_sensitive_change(actor: Actor, job: Job) -> bool:
-    """Say whether the actor has edited a sensitive field since such edits were last approved."""
-    sensitive = set(current(job.pipeline).definition.sensitive)
-    edits = Event.objects.filter(job__page=job.page_id, action=Action.EDITED, user=actor.user)
-    if (
-        last := job.page.reviews.filter(gate=SENSITIVE, decision=Decision.APPROVE)
-        .order_by("id")
-        .last()
-    ):
-        edits = edits.filter(at__gt=last.at)
-    return any(change["field"] in sensitive for edit in edits for change in edit.changes)
+def may_approve_at(
+    name: str, gate: Gate, definition: PipelineDefinition, reviewers: dict[str, int]
+) -> Q:
+    """Return the condition on jobs at this gate under which `Standing.right_of` gives a right."""
+    deciders = [pk for each, pk in reviewers.items() if _is_open_to(each, gate.reviewers)]
+    if reviewers.get(name) not in deciders:
+        return Q(pk=None)
+    if _allows_own_work(definition, gate.name):
+        return Q()
+    if len(deciders) == 1:
+        return ~Q(unseconded__contains=_listed(deciders))
+    all_wrote = Q(*(Q(authors__contains=_listed([pk])) for pk in deciders))
+    return ~Q(authors__contains=_listed([reviewers[name]])) | all_wrote
+
+
+def _is_open_to(name: str, named: Sequence[str]) -> bool:
+    return not named or name in named
+
+
+def _allows_own_work(definition: PipelineDefinition, gate: str) -> bool:
+    return definition.self_approval and gate != SENSITIVE
+
+
+def _listed(users: Collection[int]) -> str:
+    return "".join(f"<{pk}>" for pk in sorted(users))
 
 
 def seconds_at_gate(job: Job) -> float:

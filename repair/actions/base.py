@@ -17,7 +17,7 @@ from repair.actions.declaration import job_actions
 REASON_LENGTH = 2000
 # These raise a job's version too, but are no declared action's own event.
 ALSO_RAISE_THE_VERSION = (
-    *(Action.APPROVED, Action.CHANGES_REQUESTED, Action.REJECTED),
+    *(Action.APPROVED, Action.APPROVED_IN_PART, Action.CHANGES_REQUESTED, Action.REJECTED),
     *(Action.SOURCE_CHANGED, Action.REPORTED, Action.ADOPTED),
 )
 

@@ -9,7 +9,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.engine import dispatch, records, retry
 from jobs.engine.locks import lock_job
-from jobs.engine.transitions import recorded
+from jobs.engine.transitions import recorded, store
 from jobs.errors import Conflict, NotAllowed, Refusal
 from jobs.models import Action, Decision, Job, Outcome, Review, State
 from jobs.models.blob import pack
@@ -18,11 +18,13 @@ from jobs.planning import fingerprints
 from jobs.planning.plan import Plan
 from jobs.policy.priority import prioritise
 from jobs.policy.reviewers import (
+    Right,
+    Standing,
     is_hasty,
-    is_own_work,
-    made_sensitive_change,
     may_decide,
+    note_authors,
     seconds_at_gate,
+    standings,
 )
 from jobs.policy.routing import route
 from jobs.publishing import reservations
@@ -31,7 +33,6 @@ from jobs.values import clean_text
 from repair.actions.base import checked_reason
 from repair.actions.hide import undo_restoring
 
-OWN_WORK = "Approved by the person who last changed it, as the pipeline allows."
 LONGEST_SUGGESTION = 20_000
 
 
@@ -78,13 +79,14 @@ def review(
         raise Refusal(
             "Suggested wording goes with a request for changes. Ask for them, or clear it."
         )
-    own_work = approving and _check_may_approve(plan, actor, chosen)
+    standing = _check_may_approve(plan, actor, chosen) if approving else {}
 
     hasty, waited = approving and is_hasty(actor, plan, opened_at), seconds_at_gate(job)
     job.version += 1
     for gate in chosen if approving else chosen[:1]:
         assert actor.user
         content = plan.reviewed_content(gate)
+        right = standing[gate.name].right_of(actor.name) if approving else Right.NONE
         checked = (ticked or {}).get(gate.name, ())
         plan.reviews[gate.name] = decided = Review.objects.create(
             page=job.page,
@@ -97,11 +99,16 @@ def review(
             fingerprint=fingerprints.fingerprint(content),
             checklist=[[item, item in checked] for item in gate.checklist],
             suggestion=_checked(suggestion),
-            own_work=own_work,
+            own_work=right == Right.OWN_WORK,
+            partial=right == Right.PARTIAL,
             seconds_waited=waited,
             hasty=hasty,
         )
-        _follow(plan, actor, gate, decided, last=gate == chosen[-1])
+        reason = _with_own_work(note, actor, standing[gate.name]) if decided.own_work else note
+        _follow(plan, actor, gate, decided, reason, last=gate == chosen[-1])
+    if job.state == State.AWAITING_REVIEW:
+        note_authors(plan)
+        store(job)
     return job
 
 
@@ -120,17 +127,30 @@ def _chosen(plan: Plan, actor: Actor, names: Collection[str] | None) -> list[Gat
     return chosen
 
 
-def _check_may_approve(plan: Plan, actor: Actor, chosen: Sequence[Gate]) -> bool:
-    """Refuse an approval that the actor may not give, and say whether the work is their own."""
+def _check_may_approve(plan: Plan, actor: Actor, chosen: Sequence[Gate]) -> dict[str, Standing]:
+    """Refuse an approval that the actor may not give, and return how the gates stand."""
     left = [gate for gate in plan.pending_gates() if gate not in chosen]
     if left and chosen[-1].name == APPROVAL:
         raise Refusal(f"The final approval comes after the {left[0].label.lower()}.")
-    if any(gate.name == SENSITIVE for gate in chosen) and made_sensitive_change(actor, plan.job):
-        raise Refusal("You made this change, so a second person must approve it.")
-    own_work = is_own_work(actor, plan)
-    if own_work and not plan.pipeline.definition.self_approval:
-        raise Refusal("You were the last to change this page, so someone else must approve it.")
-    return own_work
+    standing = standings(plan)
+    for gate in chosen:
+        if standing[gate.name].right_of(actor.name) != Right.NONE:
+            continue
+        if gate.name == SENSITIVE:
+            raise Refusal("You made this change, so a second person must approve it.")
+        others = " or ".join(standing[gate.name].approvers)
+        ask = f"Ask {others}." if others else "Nobody else may decide it yet."
+        raise Refusal(
+            f"The {gate.label.lower()} covers changes of yours, so someone else must approve "
+            f"them. {ask}"
+        )
+    return standing
+
+
+def _with_own_work(note: str, actor: Actor, standing: Standing) -> str:
+    last = standing.changed_last(actor.name)
+    who = "the person who last changed it" if last else "a person who wrote some of it"
+    return f"{note} Approved by {who}, as the pipeline allows.".strip()
 
 
 def _checked(suggestion: Suggestion | None) -> dict[str, str] | None:
@@ -143,12 +163,13 @@ def _checked(suggestion: Suggestion | None) -> dict[str, str] | None:
     return {name: clean_text(text) for name, text in asdict(suggestion).items()}
 
 
-def _follow(plan: Plan, actor: Actor, gate: Gate, decided: Review, *, last: bool) -> None:
+def _follow(
+    plan: Plan, actor: Actor, gate: Gate, decided: Review, reason: str, *, last: bool
+) -> None:
     """Move the job as the decision asks, and log it."""
     job = plan.job
-    reason = f"{decided.note} {OWN_WORK}".strip() if decided.own_work else decided.note
     action = {
-        Decision.APPROVE: Action.APPROVED,
+        Decision.APPROVE: Action.APPROVED_IN_PART if decided.partial else Action.APPROVED,
         Decision.CHANGES: Action.CHANGES_REQUESTED,
         Decision.REJECT: Action.REJECTED,
     }[Decision(decided.decision)]

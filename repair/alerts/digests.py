@@ -14,19 +14,18 @@ from django.utils import timezone
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import Mail, User
-from jobs.models import Action, Event, Job, Message, State
+from jobs.models import Action, Event, Job, Message
 from jobs.planning.contract import pipeline_of
-from jobs.policy.reviewers import may_decide
 from repair.alerts.announcing import reachable_users
 from repair.alerts.wording import DIGEST, whole_url
-from repair.queries import bookmarks
+from repair.queries import bookmarks, queue
 
 EVENTS_PER_PASS = 5000
 MOST_LINES = 20
 LEAST_GAP = timedelta(minutes=10)
 STALE_AFTER = timedelta(days=1)
 STOPS = (Action.FAILED, Action.CHANGES_REQUESTED)
-TO_A_GATE = (Action.REVIEW_REQUESTED, Action.APPROVED)
+TO_A_GATE = (Action.REVIEW_REQUESTED, Action.APPROVED, Action.APPROVED_IN_PART)
 ASSIGNS = (Action.HANDED_OVER, Action.CONTRACT_CHANGED, Action.PROPOSED, Action.OWNER_CHANGED)
 
 Line = tuple[str, str]
@@ -55,6 +54,8 @@ def _lines_for(user: User, events: Sequence[Event]) -> Iterator[Line]:
     """Give a person's news: only what still holds, and never what they did themselves."""
     wanted, teams = user.wanted_mail, [team.pk for team in user.teams.all()]
     told_of_stop = set()
+    at_a_gate = {event.job_id for event in events if event.action in TO_A_GATE}
+    theirs = _reviewable_among(at_a_gate, user)
     for event in events:
         job = event.job
         if job is None or not job.is_open or event.user_id == user.pk:
@@ -71,7 +72,7 @@ def _lines_for(user: User, events: Sequence[Event]) -> Iterator[Line]:
             if ours or (Mail.MINE in wanted and holder == user.pk):
                 told_of_stop.add(job.pk)
                 yield f"{title} has stopped. {job.failure.summary}", url
-        elif event.action in TO_A_GATE and job.state == State.AWAITING_REVIEW:
+        elif event.action in TO_A_GATE and job.pk in theirs:
             yield from (
                 (f"{title} needs its {gate}.", f"{url}review/") for gate in _to_decide(user, job)
             )
@@ -84,11 +85,17 @@ def _is_given(user: User, event: Event, job: Job) -> bool:
     )
 
 
+def _reviewable_among(job_ids: set[int | None], user: User) -> set[int]:
+    if not job_ids:
+        return set()
+    jobs = Job.objects.filter(queue.reviewable_by(Actor.of(user)), pk__in=job_ids)
+    return set(jobs.values_list("id", flat=True))
+
+
 def _to_decide(user: User, job: Job) -> Iterator[str]:
     for gate in pipeline_of(job).gates:
         choices = [Mail.REVIEWS, Mail.MY_GATES] if gate.reviewers else [Mail.REVIEWS]
-        is_theirs = gate.step_name == job.step and may_decide(Actor.of(user), gate)
-        if is_theirs and not set(choices).isdisjoint(user.wanted_mail):
+        if gate.step_name == job.step and not set(choices).isdisjoint(user.wanted_mail):
             yield gate.label.lower()
 
 

@@ -21,6 +21,7 @@ from jobs.models import (
 )
 from jobs.models.blob import unpack
 from jobs.planning.plan import Plan
+from jobs.policy.reviewers import standings
 from repair.batches.report import Tally, heading_of
 from repair.exports import json_keys as keys
 from repair.queries.causes import Cause
@@ -58,6 +59,10 @@ def job_detail(job: Job) -> keys.JobOut:
         "content_stamp": plan.content_stamp(),
         "reviews": [
             _review(each) for each in job.reviews.select_related("reviewer").order_by("id")
+        ],
+        "pending_gates": [
+            {"gate": name, "authors": sorted(each.authors), "approvers": each.approvers}
+            for name, each in (standings(plan) if job.is_open else {}).items()
         ],
         "findings": [_finding(each) for each in job.page.findings.order_by("id")],
         "measurements": list(map(_measurement, job.page.measurements.order_by("until", "id"))),
@@ -116,6 +121,7 @@ def _review(review: Review) -> keys.ReviewOut:
         "at": review.at.isoformat(),
         "note": review.note,
         "own_work": review.own_work,
+        "partial": review.partial,
     }
 
 

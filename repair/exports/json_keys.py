@@ -88,6 +88,13 @@ class ReviewOut(TypedDict):
     at: str
     note: str
     own_work: bool
+    partial: bool
+
+
+class PendingGateOut(TypedDict):
+    gate: str
+    authors: list[str]
+    approvers: list[str]
 
 
 class FindingOut(TypedDict):
@@ -126,6 +133,7 @@ class JobOut(JobSummary):
     priority_reason: str
     content_stamp: str
     reviews: list[ReviewOut]
+    pending_gates: list[PendingGateOut]
     findings: list[FindingOut]
     measurements: list[MeasurementOut]
     suggestions: list[SuggestionOut]

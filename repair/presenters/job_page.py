@@ -11,7 +11,7 @@ from jobs.errors import Refusal
 from jobs.models import Action, Dependency, Lease, Outcome, Scope, State, WriteIntent
 from jobs.pipelines.bound import step_label
 from jobs.planning.plan import Plan
-from jobs.policy.reviewers import may_decide
+from jobs.policy.reviewers import standings
 from jobs.policy.routing import binding_rule, check_may_repair
 from jobs.sdk import Problem
 from repair.actions.base import check_claim, check_open
@@ -43,7 +43,8 @@ def status_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         "unsettled": WriteIntent.objects.filter(page=job.page).exists(),
         "dependency": job.waiting_on and Dependency.objects.filter(name=job.waiting_on).first(),
         "stopped_by": None if job.state not in STOPPED else stops.order_by("id").last(),
-        "may_review": any(may_decide(actor, gate) for gate in plan.pending_gates()),
+        "may_review": job.state == State.AWAITING_REVIEW
+        and any(actor.name in each.approvers for each in standings(plan).values()),
         "warnings": [warning for attempt in passed for warning in attempt.warnings],
         "may_repair": actor.can(Ability.REPAIR),
     }

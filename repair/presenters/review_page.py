@@ -4,17 +4,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from jobs.accounts.actors import Actor
+from jobs.content.blame import Hand, Origin
 from jobs.content.diffs import Piece, difference
 from jobs.content.fields import MAX_CHARACTERS
 from jobs.content.review_hints import hints_for
-from jobs.models import Decision, Outcome, Review, State
+from jobs.models import Outcome, Review, State
 from jobs.models.blob import unpack
 from jobs.models.event import changes_between
 from jobs.pipelines.gates import APPROVAL, SENSITIVE, Gate
 from jobs.planning.plan import Plan
-from jobs.policy.reviewers import is_own_work, may_decide
+from jobs.policy.reviewers import Right, Standing, may_decide, standings
 from jobs.sdk import Content
 from repair.forms.contract_labels import in_words
+
+MOST_NAMED = 4
 
 
 @dataclass(frozen=True)
@@ -24,14 +27,22 @@ class GateView:
     last: Review | None
     mine: bool
     """The actor can decide it now."""
+    right: Right
+    """What their approval would do."""
+    own_work: bool
+    """It covers changes of theirs that no second person has approved."""
+    waiting: list[str]
+    """Sentences on whose changes need whose approval."""
     changes: list[tuple[str, list[Piece]]]
     """Since its last review."""
 
     @property
     def lapsed(self) -> bool:
-        return (
-            not self.approved and self.last is not None and self.last.decision == Decision.APPROVE
-        )
+        return not self.approved and self.last is not None and self.last.passes
+
+    @property
+    def may_approve(self) -> bool:
+        return self.mine and self.right != Right.NONE
 
 
 def content_under_review(plan: Plan) -> Content:
@@ -39,18 +50,20 @@ def content_under_review(plan: Plan) -> Content:
 
 
 def gate_views(plan: Plan, actor: Actor) -> list[GateView]:
-    pending = plan.pending_gates()
-    mine = [gate for gate in pending if may_decide(actor, gate)]
-    if mine != pending:
-        mine = [gate for gate in mine if gate.name != APPROVAL]
+    pending = standings(plan)
+    rights = {name: each.right_of(actor.name) for name, each in pending.items()}
+    mine = [name for name, each in pending.items() if may_decide(actor, each.gate)]
+    if any(right == Right.NONE for name, right in rights.items() if name != APPROVAL):
+        mine = [name for name in mine if name != APPROVAL]  # It comes after the others.
     views = []
     for gate in plan.pipeline.gates:
         last = plan.reviews.get(gate.name)
         now = plan.reviewed_content(gate)
-        then = unpack(last.content)[0] if last else now
+        # Whoever comes after a partial approval has yet to read the whole page.
+        then = unpack(last.content)[0] if last and not last.partial else now
         if gate.name == SENSITIVE:  # Against what was last approved, or else against the source.
             beneath = {name: plan.beneath().get(name) for name in gate.covers}
-            approved = last is not None and last.decision == Decision.APPROVE
+            approved = last is not None and last.passes
             then, now = {**beneath, **(then if approved else {})}, {**beneath, **now}
         changes = [
             (
@@ -59,20 +72,76 @@ def gate_views(plan: Plan, actor: Actor) -> list[GateView]:
             )
             for c in changes_between(then, now)
         ]
-        decidable = gate in mine and plan.job.state == State.AWAITING_REVIEW
-        views.append(GateView(gate, gate not in pending, last, decidable, changes))
+        standing = pending.get(gate.name)
+        views.append(
+            GateView(
+                gate,
+                approved=standing is None,
+                last=last,
+                mine=gate.name in mine and plan.job.state == State.AWAITING_REVIEW,
+                right=rights.get(gate.name, Right.NONE),
+                own_work=standing is not None and actor.name in standing.authors,
+                waiting=_waiting(plan, standing) if standing and plan.job.is_open else [],
+                changes=changes,
+            )
+        )
     return views
+
+
+def still_waiting(plan: Plan, actor: Actor) -> str:
+    """Tell someone whose approval was partial that the gate has not passed, and who can pass it."""
+    if plan.job.state != State.AWAITING_REVIEW:
+        return ""
+    for name, standing in standings(plan).items():
+        last = plan.reviews.get(name)
+        if last and last.partial and last.reviewer == actor.user:
+            return (
+                "You have signed off the other changes. "
+                f"The {standing.gate.label.lower()} has not passed yet. "
+                f"Your own need the approval of {_either(standing.approvers)}."
+            )
+    return ""
+
+
+def _waiting(plan: Plan, standing: Standing) -> list[str]:
+    sentences = []
+    for author, hands in standing.authors.items():
+        parts = ", ".join(dict.fromkeys(_part(plan, hand) for hand in hands))
+        needed = f"the approval of {_either(standing.approvers)}"
+        if not standing.self_approval:
+            others = [name for name in standing.approvers if name != author]
+            needed = f"the approval of {_either(others)}"
+        if not standing.approvers:
+            needed = "a second person's approval, but nobody else may decide this review"
+        sentences.append(f"{author}'s changes ({parts}) need {needed}.")
+    return sentences
+
+
+def _part(plan: Plan, hand: Hand) -> str:
+    """Name what a change was made to."""
+    if hand.origin == Origin.IMPORT:
+        return "import"
+    table, _, name = hand.field.rpartition(".")
+    label = plan.pipeline.definition.label_of(name).lower()
+    return {"templates": f"{label} template", "passages": "fixed passage"}.get(table, label)
+
+
+def _either(names: list[str]) -> str:
+    if len(names) > MOST_NAMED:
+        names = [*names[: MOST_NAMED - 1], f"one of {len(names) - MOST_NAMED + 1} others"]
+    return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or "another reviewer"
 
 
 def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
     job, definition, content = plan.job, plan.pipeline.definition, content_under_review(plan)
     views = gate_views(plan, actor)
     mine = [view for view in views if view.mine]
-    own_work = is_own_work(actor, plan)
-    may_approve = not own_work or definition.self_approval
+    approvable = [view for view in mine if view.may_approve]
     # Those that this very person approved, before an edit: they need to see only the difference.
     lapsed = [
-        view for view in mine if view.lapsed and view.last and view.last.reviewer == actor.user
+        view
+        for view in approvable
+        if view.lapsed and view.last and view.last.reviewer == actor.user
     ]
     if lapsed != mine:
         lapsed = [view for view in lapsed if view.gate.name != APPROVAL]
@@ -92,11 +161,14 @@ def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         "stamp": plan.content_stamp(),
         "gates": views,
         "mine": mine,
-        "to_confirm": lapsed if may_approve else [],
-        "only_confirming": may_approve and bool(mine) and lapsed == mine,
+        "to_confirm": lapsed,
+        "only_confirming": bool(mine) and lapsed == mine,
         "differences": list(differences.values()),
-        "own_work": own_work,
-        "may_approve": may_approve,
+        "first_choice": next(iter(approvable or mine), None),
+        "may_approve": bool(approvable),
+        "own_work": any(view.own_work for view in mine),
+        "self_approving": any(view.right == Right.OWN_WORK for view in mine),
+        "in_part": any(view.right == Right.PARTIAL for view in mine),
         "drafted_by": next(
             (a.usage.get("model") for a in passed if a.step == "draft" and a.usage), ""
         ),

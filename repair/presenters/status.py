@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jobs.models import Decision, Job, Outcome, State
+from jobs.models import Job, Outcome, State
 from jobs.pipelines.bound import BoundStep, step_label
 from jobs.pipelines.schema import RECHECK
 from jobs.planning.plan import Plan
@@ -61,7 +61,7 @@ def strip_of(plan: Plan) -> list[StripStep]:
             return "failed"
         if plan.is_needless(step):
             return "not needed"
-        approved = review and review.decision == Decision.APPROVE
+        approved = review and review.passes
         if not (approved or (attempt and attempt.outcome == Outcome.SUCCEEDED)):
             return "to come"
         return "stale" if step.name in to_run else "done"

@@ -1,8 +1,10 @@
 """The lists of jobs: which are on each, whose they are, and which comes first."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 from django.db.models import Count, Q, QuerySet
 
@@ -13,8 +15,8 @@ from jobs.models import Job, Page, Pipeline, Site, State, Visibility
 from jobs.models.page import LIVE
 from jobs.models.states import IN_REPAIR, MOVING
 from jobs.pipelines.bound import current
-from jobs.pipelines.gates import gate_named
-from jobs.policy.reviewers import may_decide
+from jobs.pipelines.gates import SENSITIVE, gate_named
+from jobs.policy.reviewers import active_reviewers, may_approve_at
 from repair.queries.counting import JobSet
 
 ORDER = ("-priority", "stuck_at", "id")
@@ -40,14 +42,21 @@ def awaiting_review() -> QuerySet[Job]:
 
 
 def reviewable_by(actor: Actor) -> Q:
-    """Return the condition for jobs at any gate but those that name other people."""
-    reviewable = Q(state=State.AWAITING_REVIEW) if actor.can(Ability.REVIEW) else Q(pk=None)
-    for pipeline in Pipeline.objects.only("current"):
+    """Return the condition for jobs that wait at a gate where the actor may give an approval."""
+    if not actor.can(Ability.REVIEW):
+        return Q(pk=None)
+    reviewers, pipelines = active_reviewers(), defaultdict[Q, list[int]](list)
+    for pipeline in Pipeline.objects.only("current").filter(is_task=False):
         definition = current(pipeline).definition
-        for gate in (gate_named(name, definition) for name in definition.gate):
-            if not may_decide(actor, gate):
-                reviewable &= ~Q(pipeline=pipeline, step=gate.step_name)
-    return reviewable
+        special = [gate_named(name, definition) for name in sorted({SENSITIVE, *definition.gate})]
+        places = [(Q(step=gate.step_name), gate) for gate in special]
+        # Every other gate has the same rules, even one that only a job's contract names.
+        elsewhere = ~Q(step__in=[gate.step_name for gate in special])
+        for place, gate in [*places, (elsewhere, gate_named("", definition))]:
+            allowed = may_approve_at(actor.name, gate, definition, reviewers)
+            pipelines[place & allowed].append(pipeline.pk)
+    either = (Q(condition, pipeline__in=ids) for condition, ids in pipelines.items())
+    return Q(reduce(or_, either, Q(pk=None)), state=State.AWAITING_REVIEW)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from jobs.errors import Refusal
 from jobs.models import Decision, Job
 from repair.actions.review import Suggestion, review
 from repair.presenters.reader import reader_html
-from repair.presenters.review_page import content_under_review, review_context
+from repair.presenters.review_page import content_under_review, review_context, still_waiting
 from repair.presenters.suggestions import suggestions_context
 from repair.queries import queue
 from repair.views.common import plan_of, status_after
@@ -42,7 +42,8 @@ def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
     if request.method == "POST":
         actor.require(Ability.REVIEW)
         try:
-            messages.success(request, SAID[_decide(actor, plan.job, request.POST)])
+            said = SAID[_decide(actor, plan.job, request.POST)]
+            messages.success(request, still_waiting(plan_of(job_id), actor) or said)
             return redirect("job_review", job_id)
         except Refusal as refused:
             plan, refusal = plan_of(job_id), refused

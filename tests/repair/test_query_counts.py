@@ -16,7 +16,7 @@ SCREENS = {
     "/": 18,
     "/?q=town&tab=unassigned": 18,
     "/causes/": 18,
-    "/reviews/": 17,
+    "/reviews/": 16,
     "/board/": 16,
     "/jobs/": 16,
     "/jobs/JOB/": 36,

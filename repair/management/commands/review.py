@@ -2,9 +2,11 @@ from argparse import ArgumentParser
 from typing import Any
 
 from jobs.models import Decision
+from jobs.planning.plan import Plan
 from repair.actions.review import review
 from repair.management.base import actor_named, add_actor, add_json
 from repair.management.job_command import JobCommand
+from repair.presenters.review_page import still_waiting
 from repair.queries.lookups import job_numbered
 
 
@@ -37,3 +39,5 @@ class Command(JobCommand):
             seen=options["content"],
         )
         self.report(job, as_json=options["json"])
+        if not options["json"] and (waiting := still_waiting(Plan.load(job), reviewer)):
+            self.say(waiting)

@@ -49,6 +49,9 @@ def _write(editor: Actor, lead: Actor, pipeline: Pipeline, article: Fields) -> J
     if written := {name: article[name] for name in ("brief", "body") if name in article}:
         rerun = Scope.ONWARD if article.get("sent", "body" in written) else None
         repair(editor, job, values=written, rerun=rerun, reason="A first version.")
+    if addition := article.get("lead_adds"):
+        repair(lead, job, values={"body": f"{article['body']} {addition}"}, reason="A warning.")
+        repair(editor, job, values={"title": f"{article['title']}?"}, reason="It is a question.")
     if notes := article.get("trial_notes"):
         attach(editor, job, title="Trial notes", file_name="trial-notes.txt", file=notes.encode())
     if reason := article.get("blocked"):
