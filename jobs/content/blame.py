@@ -88,7 +88,7 @@ def words_of(text: str) -> list[Word]:
 
 
 def marks_in(words: Iterable[Word]) -> Marks:
-    return frozenset(mark for word in words for mark in word.marks)
+    return frozenset[Mark]().union(*{word.marks for word in words})
 
 
 def written(text: str, hand: Hand | None) -> list[Word]:
@@ -148,9 +148,7 @@ def revised(old: Sequence[Word], text: str, hand: Hand | None, passages: Passage
             # The punctuation beside a changed word is part of that change.
             new[at] = _kept(old[was], new[at], at, None if at in beside else hand)
 
-    moved: dict[str, set[Mark]] = {}
-    for word in (old[at] for span in changes for at in span.old if old[at].key not in FILLERS):
-        moved.setdefault(word.key, set()).update(word.marks)
+    moved = _by_word(old[at] for span in changes for at in span.old)
     taken_back: set[Mark] = set()
     for span in changes:
         for at, marks in _gained(span, old, new, hand):
@@ -158,13 +156,13 @@ def revised(old: Sequence[Word], text: str, hand: Hand | None, passages: Passage
         for at, marks in passages.recall(new, span.new):
             new[at] = new[at].plus(marks)
         for at in span.new:
-            new[at] = new[at].plus(moved.get(new[at].key, ()))
+            new[at] = new[at].plus(moved.get(new[at].key, {}).values())
         come = new[span.new.start : span.new.stop]
         around, back = marks_in(new[at] for at in _sides(span, new)), _joined(come)
         taken_back |= {mark for mark in around if mark.kind == Kind.CUT and mark.was in back}
         if 0 < len(come) < PASSAGE:
             passages.remember(come)
-    return [Word(word.key, word.form, word.marks - taken_back) for word in new]
+    return [word._replace(marks=word.marks - taken_back) for word in new] if taken_back else new
 
 
 def _gained(
@@ -178,10 +176,20 @@ def _gained(
         cut |= {mark for mark in gone[0].marks if mark.kind == Kind.CUT and _on_all(mark, gone)}
         yield from ((at, cut) for at in _sides(span, new))
     elif "".join(_keys(gone)) == "".join(_keys(come)):  # Only split or joined.
-        yield from ((at, marks_in(gone) | _mark(hand, Kind.TOUCHED, at)) for at in span.new)
+        kept = {(mark.hand, mark.kind): mark for mark in sorted(marks_in(gone))}
+        yield from ((at, {*kept.values(), *_mark(hand, Kind.TOUCHED, at)}) for at in span.new)
     else:
         for at in span.new:
             yield at, _respelt(new[at], gone) | cut | _mark(hand, Kind.WROTE, at)
+
+
+def _by_word(words: Iterable[Word]) -> dict[str, dict[tuple[Hand, Kind], Mark]]:
+    """Return one mark of each change for each word, however often the word occurs."""
+    found: dict[str, dict[tuple[Hand, Kind], Mark]] = {}
+    for word in words:
+        for mark in () if word.key in FILLERS else sorted(word.marks):
+            found.setdefault(word.key, {})[mark.hand, mark.kind] = mark
+    return found
 
 
 def _sides(span: Span, new: Sequence[Word]) -> list[int]:

@@ -122,7 +122,8 @@ def _part(plan: Plan, hand: Hand) -> str:
     if hand.origin == Origin.IMPORT:
         return "import"
     table, _, name = hand.field.rpartition(".")
-    label = plan.pipeline.definition.label_of(name).lower()
+    label = plan.pipeline.definition.label_of(name)
+    label = label.lower() if label[1:].islower() else label
     return {"templates": f"{label} template", "passages": "fixed passage"}.get(table, label)
 
 

@@ -439,6 +439,15 @@ def test_a_team_of_two_finishes_a_sensitive_change(desk, scenario, lead, partner
     assert "Dover is a town in Essex." in desk.live
 
 
+def test_a_lapsed_approval_is_not_called_approved(desk, editor, reviewer):
+    desk.begin(gates=["source"])
+    desk.approve(reviewer)
+    desk.edit(editor, body=WITH_CLAIM, path="/leaves/")
+    gates = text_of(desk.screen(reviewer), ".gates")
+
+    assert ("approved" in gates, "has lapsed" in gates, "URL path" in gates) == (False, True, True)
+
+
 def test_self_approval_is_logged_for_any_of_the_writers(desk, lead, editor):
     desk.begin(self_approval=True)
     desk.edit(lead, body=WITH_CLAIM)
