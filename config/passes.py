@@ -10,10 +10,16 @@ from jobs.engine.claims import lapse_idle_claims
 from jobs.engine.replanning import note_unknown_authors, replan_reviews
 from jobs.engine.rescue import rescue_lost_jobs
 from jobs.monitoring.links import forget_links
-from jobs.monitoring.rechecks import drop_findings_of_the_withdrawn, recheck_due
+from jobs.monitoring.rechecks import (
+    drop_findings_of_the_withdrawn,
+    hasten_dropped_findings,
+    recheck_due,
+)
+from jobs.monitoring.withdrawn import recheck_withdrawn
 from jobs.publishing.canonicals import reopen_broken_canonicals, requeue_those_awaiting
 from jobs.publishing.hiding import hide_pages
 from jobs.publishing.inventory import read_inventories
+from jobs.publishing.mending import mend_links
 from jobs.publishing.reconcile import reconcile_writes
 from jobs.publishing.reservations import requeue_those_waiting
 from jobs.publishing.restored import compare_sites
@@ -47,6 +53,7 @@ UPKEEP = [
     Pass(reconcile_writes, 2),
     Pass(compare_sites, 1),
     Pass(hide_pages, 0.5),
+    Pass(mend_links, 1),
     Pass(requeue_those_awaiting, 2),
     Pass(reopen_broken_canonicals, 30),
     Pass(read_inventories, 1),
@@ -59,7 +66,9 @@ UPKEEP = [
     Pass(end_watches, 60),
     Pass(forget_previews, 10),
     Pass(answer_questions, 0.5),
+    Pass(hasten_dropped_findings, 10, awaited=False),
     Pass(recheck_due, 0.5, awaited=False),
+    Pass(recheck_withdrawn, 1, awaited=False),
     Pass(drop_findings_of_the_withdrawn, 30, awaited=False),
     Pass(forget_links, 3600, awaited=False),
     Pass(fold_counts, 1, awaited=False),

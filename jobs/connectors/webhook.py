@@ -43,6 +43,10 @@ class WebhookSite(Connector):
         return self.options.idempotent
 
     @property
+    def is_visited(self) -> bool:
+        return self.options.read_back
+
+    @property
     def settle_seconds(self) -> float:
         return 3 * self.options.timeout
 

@@ -52,9 +52,14 @@ def live_faults(shown: Shown, content: Content, url: str, text_html: str) -> Ite
     noindex = says_noindex(tree, shown)
     if noindex != ("noindex" in content.robots):
         yield f"It {'tells' if noindex else 'does not tell'} search engines not to index it."
-    wanted, there = _words(text_html), _words(shown.html)
-    if (wanted & there).total() < LEAST_SHARE_OF_WORDS * wanted.total():
+    if not shows_text(shown.html, text_html):
         yield "It does not show the page's text."
+
+
+def shows_text(html: str, text_html: str) -> bool:
+    """Say whether a whole page has nearly all the words of a text."""
+    wanted, there = _words(text_html), _words(html)
+    return (wanted & there).total() >= LEAST_SHARE_OF_WORDS * wanted.total()
 
 
 def canonical_faults(tree: LexborHTMLParser, url: str, canonical: str) -> Iterator[str]:

@@ -61,7 +61,7 @@ def clean_path(text: str) -> str:
         raise BadPath("has an empty part between two slashes")
 
     parts = [part for part in path.split("/") if part]
-    if parts and parts[-1].lower() == "index.html":
+    while parts and parts[-1].lower() == "index.html":
         parts.pop()
     _check_parts(parts)
     is_file = bool(parts) and parts[-1].lower().endswith(".html")

@@ -1,8 +1,9 @@
 """Turns a page's fields into what readers get. Reviewers and `preflight` see the same."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
-from html import escape
+from html import escape, unescape
 
 from jobs.content import details, images, indexing, markdown, paths
 from jobs.content.fields import IMAGES, MOVED_LINKS, PASSAGES
@@ -15,6 +16,7 @@ FIELDS = (*TEXT_FIELDS, *indexing.FIELDS, IMAGES, MOVED_LINKS, PASSAGES, "_file"
 LINKS_START = '<aside class="related-pages">'
 PASSAGE_START = '<aside class="fixed-passage">'
 ADDED = re.compile(f"(?:{LINKS_START}|{PASSAGE_START}).*?</aside>", re.DOTALL)
+LINK = re.compile('<li><a href="(.*?)">(.*?)</a></li>', re.DOTALL)
 
 
 def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
@@ -63,6 +65,20 @@ def hidden(content: Content, visibility: str) -> Content:
     return replace(content, robots=robots, withdrawn=visibility == "withdrawn")
 
 
+def relinked(content: Content, changes: Mapping[str, str]) -> Content:
+    """Return the page with some related links led to other URLs, or left out where that is ""."""
+    text, start, rest = content.html.rpartition(LINKS_START)
+    if not start:
+        return content
+    heading = rest.partition("<ul>")[0].removeprefix("\n")
+    links: dict[str, str] = {}
+    for href, title in LINK.findall(rest):
+        url = unescape(href)
+        if new := changes.get(url, url):
+            links.setdefault(new, unescape(title))
+    return replace(content, html=text + _links_aside(links, heading), links=list(links))
+
+
 def _passage(text: str) -> str:
     """Render a passage apart from the page's text, so nothing left open there can swallow it."""
     return text and f"{PASSAGE_START}\n{markdown.to_html(text)}</aside>\n"
@@ -84,6 +100,10 @@ def _links(fields: Fields, style: Style) -> dict[str, str]:
 
 
 def _links_html(links: dict[str, str], style: Style) -> str:
-    items = "".join(f'<li><a href="{escape(u)}">{escape(t)}</a></li>\n' for u, t in links.items())
     heading = f"<h2>{escape(style['links_heading'])}</h2>\n" if style["links_heading"] else ""
+    return _links_aside(links, heading)
+
+
+def _links_aside(links: dict[str, str], heading: str) -> str:
+    items = "".join(f'<li><a href="{escape(u)}">{escape(t)}</a></li>\n' for u, t in links.items())
     return f"{LINKS_START}\n{heading}<ul>\n{items}</ul>\n</aside>\n" if links else ""

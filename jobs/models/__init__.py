@@ -13,6 +13,7 @@ from jobs.models.lease import Lease
 from jobs.models.monitoring import Finding, HostTurn, LinkStatus, Measurement
 from jobs.models.override import Override
 from jobs.models.page import Page, Visibility
+from jobs.models.page_link import PageLink
 from jobs.models.pipeline import Pipeline, PipelineVersion, Site
 from jobs.models.presence import Presence
 from jobs.models.reservation import Reservation
@@ -60,6 +61,7 @@ __all__ = [
     "Outcome",
     "Override",
     "Page",
+    "PageLink",
     "Pipeline",
     "PipelineVersion",
     "Presence",

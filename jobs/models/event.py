@@ -59,6 +59,8 @@ class Action(models.TextChoices):
     WITHDRAWN = "withdrawn", "withdrew the page"
     HIDDEN = "hidden", "had the site confirm that the page is hidden"
     HIDING_FAILED = "hiding_failed", "could not hide the page on the site"
+    LINKS_MENDED = "links_mended", "mended the live page's related links"
+    STILL_SHOWN = "still_shown", "found that the site still shows the withdrawn page"
     RESTORED = "restored", "restored the page"
     ROLLED_BACK = "rolled_back", "rolled the page back"
     ADOPTED = "adopted", "adopted the site's post"

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -17,6 +19,7 @@ class Finding(models.Model):
     dismissed = models.JSONField(default=list, help_text="The subjects that are to stay quiet.")
     dismissed_by = models.CharField(max_length=150, blank=True)
     dismissed_because = models.TextField(blank=True)
+    heeded = models.BooleanField(default=True, help_text="Not all of its problems are dismissed.")
     job = models.ForeignKey(Job, models.PROTECT, related_name="+", db_index=False)
     first_at = models.DateTimeField(default=timezone.now)
 
@@ -24,9 +27,14 @@ class Finding(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["page", "code"], name="one_finding_per_page_and_code")
         ]
+        indexes = [models.Index(fields=["page"], condition=Q(heeded=True), name="findings_heeded")]
 
     def __str__(self) -> str:
         return f"{self.code} on page {self.page_id}"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.heeded = bool(self.live_problems)
+        super().save(*args, **kwargs)
 
     @property
     def entry(self) -> FailureCode:

@@ -140,9 +140,19 @@ class Page(Remembering):
         return self.visibility in LIVE
 
     @property
+    def is_still_shown(self) -> bool:
+        """It is withdrawn by our records, but readers were last found to get it."""
+        return self.visibility == Visibility.WITHDRAWN and self.shown_wrongly
+
+    @property
     def is_in_doubt(self) -> bool:
         """Whether the site might not show the live revision."""
         return self.needs_recheck or self.changed_there or self.shown_wrongly
+
+    @property
+    def differs_from_backup(self) -> bool:
+        """A restore found another version on a site that would not refuse to be written over."""
+        return self.changed_there and not self.remote_stamp and self.restored_at is not None
 
     @property
     def revision_floor(self) -> int:

@@ -23,6 +23,9 @@ class Reservation(models.Model):
     key = models.TextField(help_text="The case-folded path, or the digest of the text.")
     path = models.TextField(blank=True)
     url = models.TextField(blank=True, help_text="What the site called it, before the page moved.")
+    spellings = models.JSONField(
+        default=dict, help_text="Its earlier paths in another case, each with its `url`."
+    )
     status = models.CharField(max_length=12, choices=Status, default=Status.RESERVED)
     promised_to = models.ForeignKey(
         Page,
@@ -53,3 +56,8 @@ class Reservation(models.Model):
 
     def __str__(self) -> str:
         return self.path or self.key
+
+    @property
+    def addresses(self) -> dict[str, str]:
+        """Each spelling of the path, with what the site called it if that is known."""
+        return {**self.spellings, self.path: self.url} if self.path else {}

@@ -18,6 +18,9 @@ class Revision(models.Model):
         max_length=64, blank=True, help_text="The key under which its text is reserved."
     )
     created_at = models.DateTimeField(default=timezone.now)
+    mends_links = models.BooleanField(
+        default=False, help_text="It is the one before with its related links mended."
+    )
 
     class Meta:
         constraints = [

@@ -3,13 +3,16 @@
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 
+from django.db.models import Q, QuerySet
+
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.engine import records, retry
 from jobs.engine.locks import lock_job
 from jobs.engine.opening import give_task, new_job, open_by_itself, tasks_of
 from jobs.engine.transitions import recorded
-from jobs.models import Action, Event, Finding, Job, Page
+from jobs.models import Action, Event, Finding, Job, Page, State
 from jobs.models.event import Change
+from jobs.models.page import LIVE
 from jobs.monitoring.inspection import Fault
 from jobs.pipelines.bound import current
 from jobs.pipelines.presets import presets
@@ -21,6 +24,17 @@ from jobs.sdk import Problem, StepError
 def unquieted(page: Page, faults: Sequence[Fault]) -> list[Fault]:
     dismissed = dict(page.findings.values_list("code", "dismissed"))
     return [fault for fault in faults if fault.subject not in dismissed.get(fault.code, [])]
+
+
+def on_waiting_jobs() -> QuerySet[Finding]:
+    """Return the findings that the repair queue lacks, because their job is open but elsewhere.
+
+    A parked edit, a review or a schedule keeps its place, so these are listed beside the queue.
+    """
+    waiting = Finding.objects.filter(heeded=True, job__closed_at=None, job__stuck_at=None)
+    # A job that is under way ends by looking at the page itself.
+    under_way = Q(job__state__in=[State.QUEUED, State.RUNNING])
+    return waiting.filter(~under_way, page__visibility__in=LIVE).order_by("page", "id")
 
 
 def error_of(faults: Sequence[Fault], url: str) -> StepError:
@@ -126,6 +140,6 @@ def _note_need_to_send(page: Page) -> None:
     """
     not_ours = (not each["ours"] for f in page.findings.all() for each in f.live_problems)
     wrong = current(page.pipeline).site.idempotent and any(not_ours)
-    if wrong != page.shown_wrongly:
+    if page.is_live and wrong != page.shown_wrongly:
         page.shown_wrongly = wrong
         page.save(update_fields=["shown_wrongly"])

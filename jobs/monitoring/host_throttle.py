@@ -10,6 +10,8 @@ from django.utils import timezone
 
 from jobs.models import HostTurn
 
+SECONDS_PER_PAGE = 65  # One turn at the slowest rate. Links that are left over wait for the next.
+
 
 class OutOfTime(Exception):
     """The host's next turn is later than the caller can wait."""

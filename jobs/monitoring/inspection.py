@@ -77,7 +77,7 @@ class Inspection:
 
         Raise `StepError` if the site is down, and `OutOfTime` if links are still to open.
         """
-        if self.site.remote:
+        if self.site.is_visited:
             self.throttle.wait_for(host_of(self.site.base_url))
         shown = self.site.read_back(expected.url, expected.path)
         faults = [

@@ -1,5 +1,6 @@
 """Rechecks the live pages, and the posts of inventories, whose turn has come."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from enum import StrEnum
 from itertools import takewhile
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM
@@ -19,8 +20,9 @@ from jobs.errors import Refusal
 from jobs.models import Attempt, Finding, Outcome, Page, Site, SitePost, SiteStatus, State
 from jobs.models.page import LIVE
 from jobs.monitoring import findings
-from jobs.monitoring.host_throttle import HostThrottle, OutOfTime
+from jobs.monitoring.host_throttle import SECONDS_PER_PAGE, HostThrottle, OutOfTime
 from jobs.monitoring.inspection import Expected, Fault, Inspection
+from jobs.monitoring.withdrawn import recheck_withdrawn
 from jobs.pipelines.bound import connector_for, current
 from jobs.pipelines.monitor_schema import Monitor
 from jobs.publishing import adoption, inventory, schedule
@@ -28,7 +30,6 @@ from jobs.sdk import StepError
 from jobs.values import Value
 
 SECONDS_PER_SITE = 1
-SECONDS_PER_PAGE = 65  # One turn at the slowest rate. Links that are left over wait for the next.
 ROWS_PER_SITE = 100
 MOST_FAILURES = 5  # In a row, before a site is taken to be down.
 NEXT_TRY = timedelta(minutes=10)
@@ -69,6 +70,14 @@ def _drop_findings(seen: Page) -> bool:
     return not page.is_live
 
 
+def hasten_dropped_findings() -> int:
+    """Make the pages due whose job was closed over a finding, so that it gets a job of its own."""
+    left = Finding.objects.filter(heeded=True, job__closed_at__gt=F("page__checked_at"))
+    now, (pages, _) = timezone.now(), schedule.watched()
+    waiting = pages.filter(pk__in=left.values("page"), check_error="").exclude(check_at__lte=now)
+    return waiting.update(check_at=now)
+
+
 def due_on(site: Site, by: datetime) -> list[Row]:
     due = (
         rows.filter(site=site, check_at__lte=by).order_by("check_at", "id")
@@ -86,6 +95,8 @@ def recheck_now(site: Site) -> Iterator[Result]:
             failures = failures + 1 if result == Result.UNREACHABLE else 0
             if failures == MOST_FAILURES:
                 break
+    while failures < MOST_FAILURES and recheck_withdrawn(site, math.inf):
+        pass
 
 
 def recheck(row: Row) -> Result:
@@ -149,7 +160,9 @@ def _review_date(page: Page) -> Value:
 
 def _is_at_rest(seen: Page) -> bool:
     same = Page.objects.filter(pk=seen.pk, live_revision=seen.live_revision, url=seen.url)
-    return same.filter(visibility__in=LIVE, lease=None, intent=None, hide_at=None).exists()
+    at_rest = same.filter(visibility__in=LIVE, lease=None, intent=None, hide_at=None)
+    being_mended = seen.links.filter(due_at__isnull=False, error="", page__pipeline__held_at=None)
+    return at_rest.exists() and not being_mended.exists()
 
 
 def _recheck_post(row: SitePost) -> Result:

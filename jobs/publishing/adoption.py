@@ -105,6 +105,7 @@ def _as_held(page: Page, post: Post, ours: Content) -> Content:
     beside |= {"categories": [], "tags": [], "aliases": []}
     if live := revisions.live_revision(page):
         beside = {name: getattr(revisions.content_of(live), name) for name in beside}
+    beside["links"] = []  # Nobody asked for its text to be written, so none is to be mended.
     return replace(ours, canonical=ours.url, robots=DEFAULT_ROBOTS, redirect_to="", **beside)
 
 

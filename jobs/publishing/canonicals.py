@@ -68,6 +68,7 @@ def reopen_broken_canonicals() -> int:
         canonical__isnull=False,
         visibility__in=LIVE,
         hide_at=None,
+        changed_there=False,
     )
     ours = (
         broken.filter(canonical__istartswith=f"{site.base_url}/") for site in Site.objects.all()

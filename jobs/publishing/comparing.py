@@ -16,7 +16,7 @@ from jobs.engine.locks import lock_job, lock_page
 from jobs.engine.opening import new_job, open_by_itself
 from jobs.models import Page, State, Visibility
 from jobs.planning.plan import Plan
-from jobs.publishing import reservations, revisions
+from jobs.publishing import links, reservations, revisions
 from jobs.publishing.writes import Write, note_theirs
 from jobs.sdk import Connector, Content, Document, Holding, SiteConflict, StepError
 
@@ -98,6 +98,8 @@ def _difference(
             what += f", and has it at {elsewhere}"
     elif held < live and page.is_live and not page.changed_there:
         what = "has an earlier version of the page" if held else "no longer has the page"
+        if holding.altered:
+            what = "has a changed copy of the page"
     else:
         return None
     return StepError("changed_since_backup", f"{site.name} {what}.", endpoint=page.url)
@@ -110,7 +112,7 @@ def _visibility(page: Page, site: Connector, holding: Holding) -> str:
     """
     if holding.theirs or not page.is_live:
         return page.visibility
-    if not holding.revision:
+    if not (holding.revision or holding.altered):
         return Visibility.WITHDRAWN
     shown = site.read_back(page.url, page.path)
     if shown is None:
@@ -124,7 +126,10 @@ def _visibility(page: Page, site: Connector, holding: Holding) -> str:
 
 def _note_difference(page: Page, holding: Holding, visibility: str) -> None:
     page.visibility, page.changed_there, page.needs_recheck = visibility, True, False
-    page.save(update_fields=["visibility", "changed_there", "needs_recheck"])
+    if not page.is_live:
+        page.shown_wrongly = bool(holding.revision)
+    page.save(update_fields=["visibility", "changed_there", "needs_recheck", "shown_wrongly"])
+    links.doubt_those_to(page)
     if holding.theirs:
         note_theirs(page, holding.theirs)
 

@@ -16,7 +16,7 @@ from jobs.engine.periodic import for_each, postpone
 from jobs.models import Failure, Page, Site, SitePost, SiteStatus
 from jobs.models.blob import pack, unpack
 from jobs.pipelines.bound import connector_for
-from jobs.publishing import schedule
+from jobs.publishing import links, schedule
 from jobs.sdk import Post, PostStatus, StepError
 from jobs.values import clean_text
 
@@ -51,6 +51,7 @@ def read_some(status: SiteStatus) -> bool:
         _store(site, posts, status.inventory_round)
         if not cursor:
             site.posts.filter(seen_in_round__lt=status.inventory_round).delete()
+            links.doubt_those_to_posts(site.pk)
             row.update(
                 inventory_read_at=now,
                 inventory_due_at=now + READ_EVERY,

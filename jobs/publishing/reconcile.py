@@ -120,11 +120,12 @@ def _settle(
     live = revisions.live_revision(page)
     if not (live and page.needs_recheck):
         return None
+    if page.differs_from_backup:  # It is for a person to choose between the two.
+        page.needs_recheck = False
+        page.save(update_fields=["needs_recheck"])
+        return None
 
-    content = revisions.content_of(live)
-    again = revisions.revision_for(page, content, live.text_key)
-    revisions.keep(page, job, again, content, revisions.fields_of(live))
-    restore = Write.of(page, again, write.site, job)
+    restore = Write.again(page, live, revisions.content_of(live), write.site, job)
     renewed = restore.intend(page)
     # It keeps its age, so that a site which refuses it is asked less and less often.
     renewed.created_at, renewed.check_at = intent.created_at, max(intent.check_at, renewed.check_at)

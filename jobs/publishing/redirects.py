@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from django.db.models import F, Q
+
 from jobs.models import Reservation, Site
 from jobs.models.page import LIVE
 from jobs.pipelines.bound import connector_for
@@ -14,11 +16,12 @@ def old_to_new(site: Site) -> Iterator[tuple[str, str]]:
     Each leads straight to a live page, however often that has moved.
     """
     connector = connector_for(site.name, site.definition)
-    former = reservations.held().filter(
-        site=site, status=Reservation.Status.REDIRECTING, page__visibility__in=LIVE
-    )
-    for path, url, new in former.order_by("key").values_list("path", "url", "page__url"):
-        if (old := url or connector.url_for(path)) != new:
-            yield old, new
+    redirecting = Q(status=Reservation.Status.REDIRECTING) | ~Q(spellings={})
+    former = reservations.held().filter(redirecting, site=site, page__visibility__in=LIVE)
+    places = former.annotate(now_path=F("page__path"), now_url=F("page__url"))
+    for each in places.order_by("key").iterator():
+        for path, url in reservations.old_addresses([each], each.now_path).items():
+            if (old := url or connector.url_for(path)) != each.now_url:
+                yield old, each.now_url
     leading_on = site.pages.filter(visibility__in=LIVE).exclude(redirect_to="")
     yield from leading_on.order_by("id").values_list("url", "redirect_to")

@@ -138,14 +138,29 @@ def go_live(page: Page, request: ReservationRequest) -> None:
         former = held().filter(page=page, status=Status.LIVE).exclude(key__in=keys)
         let_go([r for r in former if r.kind == Kind.TEXT or _is_waited_for(r)])
         former.update(status=Status.REDIRECTING, url=page.url)
-    if request.aliases:
-        aliases = held().filter(page=page, key__in=request.keys, status=Status.RESERVED)
-        aliases.update(status=Status.REDIRECTING)
     for each in held_by(page.pk):
-        if each.key in keys:
-            # The path may have changed in its case alone, which leaves the key as it was.
-            each.status, each.path = Status.LIVE, path if each.kind == Kind.PATH else ""
-            statements.update(each, ["status", "path"])
+        if each.key in request.keys:
+            _respell(each, request.paths.get(each.key, ""), page)
+            each.status = Status.LIVE if each.key in keys else Status.REDIRECTING
+            statements.update(each, ["status", "path", "url", "spellings"])
+
+
+def _respell(reservation: Reservation, path: str, page: Page) -> None:
+    """Note that a path has changed in its case alone, which leaves its key as it was.
+
+    Most servers take the old spelling for another address, so that must redirect too.
+    """
+    if reservation.path != path:
+        known = reservation.addresses if reservation.status != Status.RESERVED else {}
+        if reservation.status == Status.LIVE:
+            known[reservation.path] = page.url
+        reservation.path, reservation.url, reservation.spellings = path, known.pop(path, ""), known
+
+
+def old_addresses(own: Iterable[Reservation], path: str) -> dict[str, str]:
+    """Return the paths that are to lead to a page at `path`, each with its URL if that is known."""
+    used = (each for each in own if each.status != Status.RESERVED)
+    return {old: url for each in used for old, url in each.addresses.items() if old != path}
 
 
 def keep_for_good(page: Page, path: str) -> None:
@@ -159,9 +174,13 @@ def keep_for_good(page: Page, path: str) -> None:
 
 def keep_found(page: Page, path: str) -> None:
     """Keep a path where the site has the page, so its next write redirects or removes that."""
-    if not _holders(page, [key := path_key(path)]):
-        found = _new(page, key, path)
-        found.status = Status.REDIRECTING
+    key = path_key(path)
+    found = _holders(page, [key]).get(key) or _new(page, key, path)
+    if found.page_id == page.pk:
+        if found.status == Status.RESERVED and (not found.pk or found.path != path):
+            found.status = Status.REDIRECTING
+        if path not in found.addresses:
+            found.spellings[path] = ""
         found.save()
 
 

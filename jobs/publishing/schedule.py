@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from jobs.models import Page, Pipeline, Site, SitePost, SiteStatus
+from jobs.models import Page, Pipeline, Site, SitePost, SiteStatus, Visibility
 from jobs.models.page import LIVE
 from jobs.pipelines.bound import current
 from jobs.pipelines.monitor_schema import Monitor
@@ -63,4 +63,5 @@ def make_due(site: Site, page: Page | None = None) -> int:
     SiteStatus.objects.filter(site=site).update(recheck_asked_at=now, rest_until=None)
     if page:  # Ahead of the rest of its site.
         return pages.filter(pk=page.pk).update(check_at=page.created_at)
+    site.pages.filter(visibility=Visibility.WITHDRAWN).update(check_at=now)
     return sum(rows.filter(site=site).update(check_at=now) for rows in (pages, posts))

@@ -15,6 +15,8 @@ from jobs.publishing import reservations
 class Target:
     url: str
     title: str
+    page_id: int | None = None
+    """None for a post of the inventory."""
 
 
 def indexable() -> QuerySet[Page]:
@@ -28,10 +30,12 @@ def public_posts() -> QuerySet[SitePost]:
 
 
 def at_urls(urls: Collection[str]) -> dict[str, Target]:
-    found = dict(indexable().filter(url__in=urls).values_list("url", "live_title"))
+    pages = indexable().filter(url__in=urls).values_list("url", "live_title", "id")
+    found = {row[0]: Target(*row) for row in pages}
     if missing := set(urls) - set(found):
-        found |= dict(public_posts().filter(url__in=missing).values_list("url", "title"))
-    return {url: Target(url, title) for url, title in found.items()}
+        posts = public_posts().filter(url__in=missing).values_list("url", "title")
+        found |= {row[0]: Target(*row) for row in posts}
+    return found
 
 
 def path_on(base_url: str, address: str) -> str:

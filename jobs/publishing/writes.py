@@ -9,19 +9,20 @@ from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM
 from jobs.content.fields import VISIBILITY
+from jobs.content.paths import path_key
 from jobs.models import (
     Action,
     Event,
     Job,
     Page,
-    Reservation,
     Revision,
     SitePost,
     Visibility,
     WriteIntent,
     statements,
 )
-from jobs.publishing import reservations, sitemaps
+from jobs.models.job import CHANGED_SINCE_BACKUP
+from jobs.publishing import links, page_files, reservations, revisions, sitemaps
 from jobs.publishing.revisions import content_of, document_of, intent_of, live_revision
 from jobs.publishing.schedule import first_recheck
 from jobs.sdk import (
@@ -34,6 +35,11 @@ from jobs.sdk import (
     Receipt,
     SiteConflict,
     StepError,
+)
+
+WOULD_REPLACE = (
+    "The site has another version of the page than the backup had, and this would replace it. "
+    "Settle its job first, or withdraw it."
 )
 
 
@@ -53,17 +59,39 @@ class Write:
             theirs = {"remote_id": page.consent["id"], "remote_stamp": page.consent["stamp"]}
             document = replace(document, confirmed=None, **theirs)
         own = reservations.held_by(page.pk)
-        former = tuple(
-            each.path
-            for each in own
-            if each.path
-            and each.status != Reservation.Status.RESERVED
-            and each.path != document.content.path
-        )
-        document = replace(
-            document, former_paths=(*dict.fromkeys([*former, *document.content.aliases]),)
-        )
-        return cls(site, revision, document, job.pk, frozenset(each.key for each in own))
+        held_keys, content = frozenset(each.key for each in own), document.content
+        aliases = (each for each in content.aliases if path_key(each) in held_keys)
+        former = (*dict.fromkeys([*reservations.old_addresses(own, content.path), *aliases]),)
+        document = replace(document, former_paths=former, is_held=page_files.is_held)
+        if site.folder and page.live_revision:
+            left = (p for p in page_files.rendered_paths(page) if p not in (content.path, *former))
+            document = replace(document, left_paths=tuple(left))
+        return cls(site, revision, document, job.pk, held_keys)
+
+    @classmethod
+    def again(
+        cls,
+        page: Page,
+        live: Revision,
+        content: Content,
+        site: Connector,
+        job: Job,
+        *,
+        mends_links: bool = False,
+    ) -> Self:
+        """Make a write of the live revision, or of an amended copy, that no job's steps have made.
+
+        It leaves out the aliases that have gone to other pages since. Lock the page first.
+        """
+        if page.differs_from_backup and not content.withdrawn:
+            raise StepError(CHANGED_SINCE_BACKUP, WOULD_REPLACE)
+        held_keys = {each.key for each in reservations.held_by(page.pk)}
+        content = replace(content, aliases=[a for a in content.aliases if path_key(a) in held_keys])
+        revision = revisions.revision_for(page, content, live.text_key if content.indexable else "")
+        if revision.pk is None:
+            revision.mends_links = mends_links
+        revisions.keep(page, job, revision, content, revisions.fields_of(live))
+        return cls.of(page, revision, site, job)
 
     @property
     def request(self) -> reservations.ReservationRequest:
@@ -74,7 +102,7 @@ class Write:
 
     @property
     def reserved(self) -> bool:
-        return self.held_keys.issuperset(self.request.keys)
+        return self.document.content.withdrawn or self.held_keys.issuperset(self.request.keys)
 
     # These two call the site, so they run outside transactions.
 
@@ -119,6 +147,10 @@ class Write:
         content = self.document.content
         statements.delete(WriteIntent, page.pk)
         reservations.go_live(page, self.request)
+        links.record(page, [] if content.withdrawn else content.links)
+        stays = content.indexable and page.url == (receipt.url or content.url)
+        if page.visibility == Visibility.PUBLISHED and not stays:
+            links.doubt_those_to(page)
         unchanged = page.live_revision is not None and (
             page.revisions.filter(number=page.live_revision, digest=self.revision.digest).exists()
         )
@@ -130,7 +162,8 @@ class Write:
         page.live_title, page.visibility = content.title, visibility_of(content)
         page.canonical = None if content.canonical == content.url else content.canonical
         page.redirect_to, page.shown_wrongly = content.redirect_to, False
-        page.check_at = first_recheck(page.pipeline) if page.is_live else None
+        # A withdrawn page is opened at once, since a site may confirm and go on showing it.
+        page.check_at = first_recheck(page.pipeline) if page.is_live else timezone.now()
         hidden = page.hide_at and is_hidden_as_asked(page)
         if hidden:
             page.hide_at, page.hide_error = None, ""
@@ -140,7 +173,8 @@ class Write:
         sitemaps.mark_changed(page)  # The job may be abandoned before its `sitemap` step.
         detail = {"revision": self.revision.number, "url": page.url}
         if not content.withdrawn:
-            Event.log(Action.PUBLISHED, SYSTEM, job_id=self.job_id, detail=detail)
+            action = Action.LINKS_MENDED if self.revision.mends_links else Action.PUBLISHED
+            Event.log(action, SYSTEM, job_id=self.job_id, detail=detail)
         if hidden:
             Event.log(Action.HIDDEN, SYSTEM, job_id=self.job_id, detail=detail)
 
@@ -218,6 +252,7 @@ def note_theirs(page: Page, post: Post) -> None:
     if post.remote_id != page.remote_id and post.page_id != str(page.uuid):
         return  # It is a post that the page was only allowed to take over.
     page.remote_id, page.changed_there = post.remote_id, True
+    links.doubt_those_to(page)
     if post.status == PostStatus.PUBLIC and page.live_revision:
         page.url, page.visibility = post.url or page.url, Visibility.PUBLISHED
     elif page.is_live:

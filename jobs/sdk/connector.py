@@ -54,6 +54,11 @@ class Connector(ABC):
         return 0
 
     @property
+    def is_visited(self) -> bool:
+        """Whether `read_back` makes a request, which must then wait for the host's turn."""
+        return self.remote
+
+    @property
     def layout_version(self) -> str:
         """A value that changes when the same content would come out differently.
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ def _no_image(path: str) -> Image:
     raise LookupError(path)
 
 
+def _held_by_nobody(page_id: str, file: Path) -> bool:
+    return False
+
+
 @dataclass(frozen=True)
 class Document:
     """One revision of one page, addressed to a site."""
@@ -67,6 +72,10 @@ class Document:
     confirmed: "Document | None" = None
     """What that receipt was for. Given only with a stamp, and not when overwriting."""
     read_image: Callable[[str], Image] = _no_image
+    left_paths: tuple[str, ...] = ()
+    """For a site with a `folder`: paths that are no longer the page's, where it may have a file."""
+    is_held: Callable[[str, Path], bool] = _held_by_nobody
+    """For such a site: whether the page with this id holds, right now, a path to this file."""
 
     @property
     def idempotency_key(self) -> str:
@@ -123,6 +132,8 @@ class Holding:
     """Someone has changed or removed it there since our last write."""
     rendered: str = ""
     """The text as the site shows it, if it alters what it is sent."""
+    altered: bool = False
+    """Readers get something in the page's place, but it is no revision as we wrote it."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from jobs.publishing.targets import Target
 from jobs.sdk import Outputs, Setup, StepContext, step
 from jobs.values import Fields, digest
 
+LINKED = "_linked_pages"
+
 
 def _settings(setup: Setup) -> Fields:
     links = setup.pipeline.links
@@ -24,13 +26,17 @@ def _still_live(page: Page, fields: Fields) -> bool:
     A newer page does not make the links stale, or a busy site would lapse every approval.
     """
     urls = [entry.partition(" ")[0] for entry in fields["links"]]
-    return not urls or len(targets.at_urls(urls)) == len(urls)
+    found = targets.at_urls(urls) if urls else {}
+    # A URL that another page has taken is live, but no longer leads to the page that was chosen.
+    return len(found) == len(urls) and {*fields.get(LINKED, [])} <= {
+        target.page_id for target in found.values()
+    }
 
 
 @step(
     "link",
     reads=lambda setup: [LINK_TARGETS, FILE_LINKS, _settings(setup)["by"]],
-    writes=["links", MOVED_LINKS],
+    writes=["links", MOVED_LINKS, LINKED],
     settings=_settings,
     quick=True,
     still_fresh=_still_live,
@@ -39,7 +45,7 @@ def link(context: StepContext) -> Outputs:
     page, chosen = context.host.page, {}
     for name in context.fields.get(LINK_TARGETS, []):
         if target := targets.named(page.site_id, context.site.base_url, name):
-            chosen[target.url] = target.title
+            chosen[target.url] = target
         else:
             context.warn(f"It does not link to {name}, which is not a live, indexable page.")
     shared = context.text(context.settings["by"]).casefold()
@@ -48,10 +54,12 @@ def link(context: StepContext) -> Outputs:
         context.host.on_record(lambda job: _join(job, group))
     if group and context.settings["related"]:
         for target in _related(page, group, context.settings["related"]):
-            chosen.setdefault(target.url, target.title)
-    links = [f"{url} {title}" for url, title in chosen.items() if url != page.url]
-    moved = list(_moved(context))
-    return {"links": links} | ({MOVED_LINKS: moved} if moved else {})
+            chosen.setdefault(target.url, target)
+    chosen.pop(page.url, None)
+    links = [f"{url} {target.title}" for url, target in chosen.items()]
+    linked = [target.page_id for target in chosen.values() if target.page_id]
+    besides: Fields = {MOVED_LINKS: list(_moved(context)), LINKED: linked}
+    return {"links": links} | {name: value for name, value in besides.items() if value}
 
 
 def _moved(context: StepContext) -> Iterator[str]:
@@ -83,11 +91,11 @@ def _related(page: Page, group: str, most: int) -> list[Target]:
     new one changes the links of only a few.
     """
     ring = targets.indexable().filter(link_group=group).order_by("-id")
-    pairs = ring.values_list("url", "live_title")
-    found = list(pairs.filter(pk__lt=page.pk)[:most])
+    rows = ring.values_list("url", "live_title", "id")
+    found = list(rows.filter(pk__lt=page.pk)[:most])
     if len(found) < most:
-        found += pairs.filter(pk__gt=page.pk)[: most - len(found)]
-    return [Target(*pair) for pair in found]
+        found += rows.filter(pk__gt=page.pk)[: most - len(found)]
+    return [Target(*row) for row in found]
 
 
 def _join(job: Job, group: str) -> None:

@@ -14,7 +14,7 @@ from jobs.models.history import sign
 from jobs.pipelines.bound import current
 from jobs.policy.routing import check_may_edit, check_may_repair
 from jobs.publishing import sitemaps
-from jobs.publishing.writes import asked_visibility
+from jobs.publishing.writes import WOULD_REPLACE, asked_visibility
 from repair.actions.base import check_claim, checked_reason
 from repair.actions.declaration import Button, Reason, job_action
 from repair.actions.repair import repair
@@ -28,7 +28,8 @@ def _can_be_unlisted(job: Job) -> bool:
 
 def _can_be_withdrawn(job: Job) -> bool:
     page = job.page
-    return page.is_live and not (page.hide_at and asked_visibility(page) == Visibility.WITHDRAWN)
+    shown = page.is_live or page.is_still_shown
+    return shown and not (page.hide_at and asked_visibility(page) == Visibility.WITHDRAWN)
 
 
 def _is_hidden(job: Job) -> bool:
@@ -149,11 +150,14 @@ def _hide(actor: Actor, job: Job, visibility: Visibility, reason: str) -> Job:
     """Unlist or withdraw the page. It goes ahead of an open job, whoever has claimed that."""
     job = latest_job(actor, job)
     page, reason, asked = job.page, checked_reason(reason), asked_visibility(job.page)
-    put_back_there = page.visibility == Visibility.PUBLISHED and not page.hide_at
+    again = page.is_still_shown and visibility == Visibility.WITHDRAWN
+    put_back_there = (page.visibility == Visibility.PUBLISHED or again) and not page.hide_at
     if asked in (visibility, Visibility.WITHDRAWN) and not put_back_there:
         raise Refusal(f"This page is {asked} already.")
-    if not page.is_live:
+    if not (page.is_live or again):
         raise Refusal("This page is not live.")
+    if visibility == Visibility.UNLISTED and page.differs_from_backup:
+        raise Refusal(WOULD_REPLACE)
     if visibility == Visibility.UNLISTED and not current(page.pipeline).site.can_unlist:
         raise Refusal(f"{page.site} cannot keep a page out of search engines. Withdraw it instead.")
     change = Change(field="visibility", old=page.visibility, new=visibility)

@@ -38,7 +38,8 @@ def roll_back(actor: Actor, job: Job, *, reason: Reason, revision: int | None = 
 
 def once_live(page: Page) -> QuerySet[Revision]:
     """Return the page's revisions that were once live, newest first."""
-    published = Event.objects.filter(job__page=page, action=Action.PUBLISHED)
+    sent = (Action.PUBLISHED, Action.LINKS_MENDED)
+    published = Event.objects.filter(job__page=page, action__in=sent)
     numbers = [detail["revision"] for detail in published.values_list("detail", flat=True)]
     return page.revisions.filter(number__in=numbers).order_by("-number")
 

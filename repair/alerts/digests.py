@@ -15,6 +15,7 @@ from django.utils import timezone
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import Mail, User
 from jobs.models import Action, Event, Job, Message
+from jobs.monitoring import findings
 from jobs.planning.contract import pipeline_of
 from repair.alerts.announcing import reachable_users
 from repair.alerts.wording import DIGEST, whole_url
@@ -39,7 +40,9 @@ def gather_news() -> int:
         recent = Event.objects.filter(at__gte=timezone.now() - STALE_AFTER)
         end = bookmarks.safe_end(bookmark, Event.objects.all(), EVENTS_PER_PASS)
         events = recent.filter(pk__range=(bookmark.position + 1, end), job__isnull=False)
-        telling = events.filter(action__in=[*STOPS, *TO_A_GATE, *ASSIGNS]).order_by("id")
+        telling = events.filter(action__in=[*STOPS, *TO_A_GATE, *ASSIGNS, Action.FOUND]).order_by(
+            "id"
+        )
         found = list(telling.select_related("job__page", "job__pipeline", "job__failure"))
         news = {user: list(dict.fromkeys(_lines_for(user, found))) for user in users}
         for user, lines in news.items():
@@ -72,10 +75,24 @@ def _lines_for(user: User, events: Sequence[Event]) -> Iterator[Line]:
             if ours or (Mail.MINE in wanted and holder == user.pk):
                 told_of_stop.add(job.pk)
                 yield f"{title} has stopped. {job.failure.summary}", url
+        elif event.action == Action.FOUND and Mail.MINE in wanted and _keeps_waiting(user, job):
+            yield f"{title} has a fault on the live page. {event.reason}", url
         elif event.action in TO_A_GATE and job.pk in theirs:
             yield from (
                 (f"{title} needs its {gate}.", f"{url}review/") for gate in _to_decide(user, job)
             )
+
+
+def _keeps_waiting(user: User, job: Job) -> bool:
+    """Say whether a faulty page's job waits outside the repair queue, and is this person's.
+
+    It belongs to whoever has claimed it, owns it, or else last did something to it.
+    """
+    if not findings.on_waiting_jobs().filter(page=job.page_id, job=job).exists():
+        return False
+    acted = job.events.exclude(user=None).exclude(action=Action.RECHECK_ASKED).order_by("id")
+    last = acted.values_list("user", flat=True)
+    return user.pk == (job.claimed_by_id or job.owner_id or last.last())
 
 
 def _is_given(user: User, event: Event, job: Job) -> bool:

@@ -6,20 +6,22 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from jobs.accounts.actors import Actor
-from jobs.engine.locks import lock_job
+from jobs.engine.locks import lock_job, lock_newest_job
 from jobs.errors import Refusal
-from jobs.models import Batch, BatchItem, Event, Job, Pipeline, PipelineVersion, Result
+from jobs.models import Action, Batch, BatchItem, Event, Job, Pipeline, PipelineVersion, Result
 from jobs.models.job import CHANGED_SINCE_BACKUP
 from jobs.models.states import MOVING
-from repair.batches.operations import Operation
+from jobs.publishing.revisions import live_revision, numbered
+from repair.batches.operations import ON_PAGES, Operation, Undo
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 CHANGED = "This job has changed since the preview."
+SUPERSEDED = "This page has a later job."
 
 
 @dataclass(frozen=True)
@@ -56,16 +58,13 @@ def apply_item(batch: Batch, operation: Operation, actor: Actor, item: BatchItem
 
     A `Refusal` says why the job is skipped.
     """
-    before = lock_job(item.job)
-    if _has_changed(before, item):
-        raise Refusal(CHANGED)
-    if not before.is_open and before.page.jobs.filter(pk__gt=before.pk).exists():
-        raise Refusal("This page has a later job.")
+    before = _job_to_act_on(batch, operation, item)
     job = operation.apply(actor, before, batch.reason)
     started = job.is_moving and (job.pk, job.run) != (before.pk, before.run)
-    if started and before.code == CHANGED_SINCE_BACKUP:
+    if started and (before.code == CHANGED_SINCE_BACKUP or before.page.differs_from_backup):
         chosen_by = batch.selection.get("filter", {})
-        if before.code not in [chosen_by.get("code"), *chosen_by.get("cause", "").split(":")]:
+        named = [chosen_by.get("code"), *chosen_by.get("cause", "").split(":")]
+        if not (before.in_repair and before.code in named):
             raise Refusal("It would replace what the site has. Choose such jobs by their cause.")
     elif started and before.awaits_decision:
         raise Refusal("A person must look whether its last write arrived before it runs again.")
@@ -86,6 +85,48 @@ def or_why_not(item: BatchItem, work: Callable[[], T]) -> T | str:
     except Exception:
         logger.exception("%s could not be handled.", item)
         return "Mendery met an unexpected error, which is in the scheduler's log."
+
+
+def _job_to_act_on(batch: Batch, operation: Operation, item: BatchItem) -> Job:
+    """Lock and return the item's job, or refuse if it is no longer what the preview showed.
+
+    An operation on pages follows its page to the newest job, if the change does not concern it.
+    """
+    job = lock_job(item.job)
+    superseded = not job.is_open and job.page.jobs.filter(pk__gt=job.pk).exists()
+    changed = _has_changed(job, item)
+    if not (changed or superseded):
+        return job
+    newest = lock_newest_job(job.page_id)
+    was_newest = not job.page.jobs.filter(pk__gt=job.pk, created_at__lt=batch.created_at).exists()
+    if was_newest and isinstance(operation, (*ON_PAGES, Undo)):
+        since = Event.objects.filter(job__page=job.page_id, at__gte=batch.created_at)
+        if _shows_the_same(newest, since) if operation.hides else _only_rechecked(newest, since):
+            return newest
+    raise Refusal(CHANGED if changed else SUPERSEDED)
+
+
+def _shows_the_same(newest: Job, since: QuerySet[Event]) -> bool:
+    """Say whether these events have left the page's live text as it was, and nobody restored it.
+
+    Nothing else stops hiding, which goes ahead of any open job.
+    """
+    if since.filter(action=Action.RESTORED).exists():
+        return False
+    if (first := since.filter(action=Action.PUBLISHED).order_by("id").first()) is None:
+        return True
+    earlier = Event.objects.filter(job__page=newest.page_id, action=first.action, pk__lt=first.pk)
+    then, now = earlier.order_by("id").last(), live_revision(newest.page)
+    return bool(
+        then and now and numbered(newest.page, then.detail["revision"]).fields == now.fields
+    )
+
+
+def _only_rechecked(newest: Job, since: QuerySet[Event]) -> bool:
+    """Say whether these events are monitoring's alone: no person has acted, and no job has run."""
+    by_people = since.filter(automatic=False).exclude(action=Action.RECHECK_ASKED)
+    ran = since.filter(action__in=[Action.STARTED, Action.PUBLISHED, Action.SOURCE_CHANGED])
+    return newest.rechecks and not (by_people.exists() or ran.exists())
 
 
 def _has_changed(job: Job, item: BatchItem) -> bool:

@@ -10,20 +10,38 @@ from celery import current_app
 from django.conf import settings
 from django.core import checks
 from django.db import Error, connection
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
 from jobs.engine import leases, presence
-from jobs.models import Dependency, Job, Lease, Pipeline, Presence, Site, SiteStatus, WriteIntent
+from jobs.models import (
+    Action,
+    BatchItem,
+    Dependency,
+    Event,
+    Job,
+    Lease,
+    Page,
+    Pipeline,
+    Presence,
+    Site,
+    SiteStatus,
+    WriteIntent,
+)
 from jobs.models.job import CHANGED_SINCE_BACKUP
+from jobs.models.page import LIVE
+from jobs.monitoring import findings
 from jobs.pipelines.bound import connector_for, current
 from jobs.pipelines.gates import APPROVAL, SENSITIVE
 from jobs.sdk import StepError
 from jobs.sdk.registry import STEPS
 from jobs.sdk.secrets import redact
 from repair.alerts import outbox
-from repair.operations.promises import PROMISES
+from repair.batches.apply_item import CHANGED, SUPERSEDED
+from repair.batches.operations import Withdraw
+from repair.operations.promises import PROMISES, named_rows
 
 LITTLE_ROOM = 200_000_000
 NO_TLS = (
@@ -46,6 +64,7 @@ def examine() -> Iterator[Finding]:
     yield from _processes()
     yield from _pipelines()
     yield from _sites()
+    yield from _unheeded()
     yield from _outbox()
     for subject, breaches in PROMISES.items():
         try:
@@ -131,11 +150,34 @@ def _sites() -> Iterator[Finding]:
             yield Finding(
                 "fault", subject, f"{unhidden.url} is not hidden yet. {unhidden.hide_error}"
             )
-        differing = Job.objects.in_repair().filter(pipeline__site=site, code=CHANGED_SINCE_BACKUP)
-        if count := differing.count():
+        stopped = Job.objects.in_repair().filter(pipeline__site=site, code=CHANGED_SINCE_BACKUP)
+        changed = site.pages.filter(changed_there=True).iterator()
+        differing = {page.pk for page in changed if page.differs_from_backup}
+        if count := len(differing | set(stopped.values_list("page", flat=True))):
             yield Finding("warning", subject, f"Pages that differ from the backup: {count:,}.")
         if unsettled := old.filter(page__site=site).count():
             yield Finding("warning", subject, f"Writes that it has never confirmed: {unsettled}.")
+
+
+def _unheeded() -> Iterator[Finding]:
+    """Warn of live pages that need a person, and that no list of jobs would bring to one."""
+    faulty = Page.objects.filter(pk__in=findings.on_waiting_jobs().values("page"))
+    for said in named_rows(faulty, "Faulty live pages whose job is not in the repair queue"):
+        yield Finding("warning", "Monitoring", said)
+    since = Event.objects.filter(
+        job__page=OuterRef("job__page"), at__gt=OuterRef("batch__ended_at")
+    )
+    skipped = BatchItem.objects.filter(
+        ~Exists(since.filter(automatic=False).exclude(action=Action.RECHECK_ASKED)),
+        batch__action=Withdraw.name,
+        batch__started_at__isnull=False,
+        why__in=[CHANGED, SUPERSEDED],
+    )
+    live = Page.objects.filter(
+        pk__in=skipped.values("job__page"), visibility__in=LIVE, hide_at=None
+    )
+    for said in named_rows(live, "Live pages that a batch was to withdraw, and skipped"):
+        yield Finding("warning", "Batches", said)
 
 
 def _outbox() -> Iterator[Finding]:

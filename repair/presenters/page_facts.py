@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jobs.models import Job, Visibility
+from jobs.models import Job, Page, Visibility
 from jobs.pipelines.bound import current
 from repair.presenters.status import Status, status_of
 
@@ -31,11 +31,26 @@ def facts_of(latest: Job) -> PageFacts:
     ours = current(latest.pipeline).site.folder is not None
     listed = ("Leaving" if page.hide_at else "Yes") if ours else "Up to the site"
     return PageFacts(
-        status=Status("Being hidden", "warn")
-        if page.hide_at
-        else STATUSES[Visibility(page.visibility)],
+        status=_status_of(page),
         in_sitemap=listed if published else "No",
         indexable="Yes" if published else "No",
         canonical=(page.canonical or "Itself") if page.is_live else "None",
         newer=status_of(latest).words if latest.is_open else "",
     )
+
+
+def _status_of(page: Page) -> Status:
+    if page.hide_at:
+        return Status("Being hidden", "warn")
+    if page.is_still_shown:
+        return Status("Withdrawn, but still shown", "bad")
+    return STATUSES[Visibility(page.visibility)]
+
+
+def out_of_sight(page: Page) -> str:
+    """Say whether readers can see a page that is not live by our records."""
+    if page.shown_wrongly:
+        return "The site may still show it." if page.changed_there else "The site still shows it."
+    if hasattr(page, "intent") or page.needs_recheck:
+        return "The site has not confirmed the last write, so readers may see it."
+    return "Readers cannot see it."

@@ -11,7 +11,7 @@ from jobs.content.diffs import Piece, difference
 from jobs.content.fields import VISIBILITY
 from jobs.engine.opening import tasks_of
 from jobs.errors import Refusal
-from jobs.models import Asset, Page, Reservation, Revision
+from jobs.models import Asset, Page, Revision
 from jobs.models.event import changes_between
 from jobs.pipelines.bound import current
 from jobs.publishing import reservations, revisions
@@ -27,7 +27,7 @@ LEAD_TO_A_JOB = ("restore", "roll_back")
 @require_http_methods(["GET", "HEAD", "POST"])
 @requires(Ability.VIEW)
 def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
-    page, refusal = get_object_or_404(Page, pk=page_id), None
+    page, refusal = get_object_or_404(Page.objects.select_related("intent"), pk=page_id), None
     if request.method == "POST":
         actor.require(Ability.REPAIR)
         try:
@@ -38,14 +38,14 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
         else:
             return redirect(job if button.startswith(LEAD_TO_A_JOB) else page)
     jobs = list(page.jobs.order_by("-id")[:MOST_REVISIONS])
-    former = reservations.held().filter(page=page, status=Reservation.Status.REDIRECTING)
+    former = reservations.old_addresses(reservations.held_by(page.pk), page.path)
     context = {
         "page": page,
         "job": jobs[0],
         "jobs": jobs,
         "hidden_by": page.overrides.filter(field=VISIBILITY).first(),
         "buttons": offered_on("page", actor, jobs[0]),
-        "former": former.order_by("key")[:MOST_REVISIONS],
+        "former": [url or path for path, url in sorted(former.items())][:MOST_REVISIONS],
         "revisions": _history(page),
         "findings": page.findings.order_by("id"),
         "measurements": page.measurements.order_by("-until", "-id")[:MOST_REVISIONS],

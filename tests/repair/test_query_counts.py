@@ -13,8 +13,8 @@ from tests.support.scenario import town
 pytestmark = pytest.mark.usefixtures("watching")
 
 SCREENS = {
-    "/": 18,
-    "/?q=town&tab=unassigned": 18,
+    "/": 19,
+    "/?q=town&tab=unassigned": 19,
     "/causes/": 18,
     "/reviews/": 16,
     "/board/": 16,
@@ -23,7 +23,7 @@ SCREENS = {
     "/pages/": 16,
     "/pages/PAGE/": 20,
     "/batches/": 13,
-    "/sites/atlas/": 22,
+    "/sites/atlas/": 23,
     "/audit/?show=all": 12,
     "/dashboard/": 37,
     "/alerts/": 14,

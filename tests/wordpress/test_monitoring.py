@@ -2,6 +2,7 @@ import pytest
 from django.core.management import CommandError
 
 from jobs.models import Job, Page, SitePost, State
+from repair.actions.hide import withdraw
 from repair.actions.repair import repair
 from repair.actions.resolve_conflict import resolve_conflict
 from tests.support.scenario import AS_GIVEN, article
@@ -59,3 +60,25 @@ def test_a_site_that_is_down_opens_no_job(scenario, wordpress):
     wordpress.maintenance(on=False)
 
     assert not Job.objects.exists()
+
+
+def test_links_to_a_withdrawn_post_are_mended_but_not_over_someones_edit(
+    scenario, wordpress, editor
+):
+    scenario.apply(monitor=QUICKLY, links={"related": 2, "by": "region"}, **AS_GIVEN)
+    scenario.run(*(article(key, region="Kent") for key in (1, 2, 3)))
+    gone, mended, edited = (scenario.page(key) for key in (1, 2, 3))
+    wordpress.call("POST", f"posts/{edited.remote_id}", content="Their words.")
+    withdraw(editor, scenario.job(1), reason="Wrong.")
+    scenario.run()
+
+    assert "related-pages" not in wordpress.visit(mended.url).text
+    assert "Their words." in wordpress.visit(edited.url).text
+    assert scenario.breaches() == [
+        f"Pages whose related links name a page that is not live: {edited.pk}."
+    ]
+
+    assert not scenario.page(1).is_still_shown
+    wordpress.call("POST", f"posts/{gone.remote_id}", status="publish")
+    scenario.recheck()
+    assert scenario.page(1).is_still_shown

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, Field
 
 from jobs import files
 from jobs.connectors.static import index, layout, written
-from jobs.content import markup
+from jobs.content import markup, rendering
 from jobs.sdk import (
     Connector,
     Content,
@@ -29,6 +29,7 @@ from jobs.sdk import (
 )
 from jobs.values import digest
 
+NO_REDIRECT = "Its old address {} does not redirect: the file there has no mark of Mendery's."
 Guard = Callable[[], None]
 Layout = Annotated[str, AfterValidator(layout.checked)]
 
@@ -89,35 +90,41 @@ class StaticSite(Connector):
         if page.withdrawn:
             self._remove(document, guard)
             return Receipt()
-        for path in page.aliases:
-            if written.is_foreign(self.file_for(path)):
+        for path in (each for each in page.aliases if each in document.former_paths):
+            file = self.file_for(path)
+            if self._is_taken(file, document) and document.is_held(document.page_id, file):
                 raise self._taken(path, "aliases")
         for path in page.images:
             with self._place(path, guard) as file:
                 if not file.exists():
                     files.replace(file, document.read_image(path).data)
-        self._write(
-            page.path, self._html(page, f"{document.page_id} {document.revision} page"), guard
-        )
+        html = self._html(page, f"{document.page_id} {document.revision} page")
+        with self._place(page.path, guard) as file:
+            if self._is_taken(file, document):
+                raise self._taken(page.path, "path")
+            files.replace(file, html)
         try:
-            for path in self._unredirected(document):
-                text = render_to_string("site/redirect.html", {"document": document, "page": page})
-                self._write(path, text, guard)
+            self._redirect(document, guard)
         except StepError as error:
             error.uncertain = True  # The page itself is live.
             raise
-        return Receipt()
+        foreign = (p for p in document.former_paths if written.is_foreign(self.file_for(p)))
+        return Receipt(warnings=tuple(NO_REDIRECT.format(path) for path in foreign))
 
     def look_up(self, document: Document) -> Holding:
-        ours = self._files_of(document)
-        for found in (each for each in ours.values() if each.kind == "page"):
+        page = document.content
+        ours = self._files_of(document, (page.path, *document.former_paths))
+        pages = [each for each in ours.values() if each.kind == "page"]
+        for found in pages:
             if found.revision != document.revision:
                 return Holding(found.revision)
-            if document.content.html in found.text:
-                has_images = all(self.file_for(path).exists() for path in document.content.images)
+            if page.html in found.text:
+                has_images = all(self.file_for(path).exists() for path in page.images)
                 complete = has_images and not self._unredirected(document)
                 return Holding(found.revision, complete=complete)
-        return Holding(document.revision if document.content.withdrawn else None)
+        if pages or self._unmarked_copy(document):
+            return Holding(None, altered=True)
+        return Holding(document.revision if page.withdrawn else None)
 
     def read_back(self, url: str, path: str) -> Shown:
         file = self.file_for(path)
@@ -159,32 +166,67 @@ class StaticSite(Connector):
         page = Content(path, url, title, "", url, robots, self.options.language, html)
         return self._html(page, written.INDEX_MARKER)
 
-    def _files_of(self, document: Document) -> dict[str, written.Written]:
-        paths = (document.content.path, *document.former_paths)
+    def _files_of(self, document: Document, paths: Sequence[str]) -> dict[str, written.Written]:
         found = {path: written.read(self.file_for(path)) for path in paths}
         return {
             path: file for path, file in found.items() if file and file.page_id == document.page_id
         }
 
+    def _is_taken(self, file: Path, document: Document) -> bool:
+        """Say whether a file is not Mendery's, or is one that another page still holds.
+
+        Reservations keep paths apart, but only the file system knows which names are one file.
+        """
+        if (found := written.read(file)) is None:
+            return file.exists()
+        others = found.kind != "index" and found.page_id != document.page_id
+        return others and document.is_held(found.page_id, file)
+
+    def _unmarked_copy(self, document: Document) -> str:
+        """Return a path at which readers may get the page from a file with no mark, or ""."""
+        page = document.content
+        for path in (page.path, *document.former_paths):
+            file = self.file_for(path)
+            if file.is_file() and written.is_foreign(file):
+                text = rendering.without_additions(page.html)
+                if path == page.path or markup.shows_text(self.read_back("", path).html, text):
+                    return path
+        return ""
+
     def _unredirected(self, document: Document) -> list[str]:
         """Return the former paths that do not lead to this revision yet, and are ours to write."""
-        done = {
-            p for p, file in self._files_of(document).items() if file.revision == document.revision
-        }
+        ours = self._files_of(document, document.former_paths)
+        done = {path for path, file in ours.items() if file.revision == document.revision}
         left = (path for path in document.former_paths if path not in done)
-        return [path for path in left if not written.is_foreign(self.file_for(path))]
+        return [path for path in left if not self._is_taken(self.file_for(path), document)]
+
+    def _redirect(self, document: Document, guard: Guard) -> None:
+        """Lead the page's former paths to it, and clear those that it has given up."""
+        for path in self._unredirected(document):
+            known = {"document": document, "page": document.content}
+            with self._place(path, guard) as file:
+                if not self._is_taken(file, document):
+                    files.replace(file, render_to_string("site/redirect.html", known))
+        self._remove_older(document, document.left_paths, guard)
 
     def _remove(self, document: Document, guard: Guard) -> None:
         """Remove the page's files, the redirects first, so that a page that is gone has none."""
-        for path in reversed(self._files_of(document)):
-            with self._place(path, guard) as file:
-                files.remove(file)
+        paths = (*document.left_paths, *document.former_paths, document.content.path)
+        self._remove_older(document, paths, guard)
+        if path := self._unmarked_copy(document):
+            message = f"The file at {path} has no mark of Mendery's. Delete it, or move it away."
+            raise StepError("cms_conflict", message, endpoint=str(self.file_for(path)))
 
-    def _write(self, path: str, text: str, guard: Guard) -> None:
-        with self._place(path, guard) as file:
-            if written.is_foreign(file):
-                raise self._taken(path, "path")
-            files.replace(file, text)
+    def _remove_older(self, document: Document, paths: Sequence[str], guard: Guard) -> None:
+        """Remove what the page's other revisions left at these paths.
+
+        A file of this revision is one that was just written, under another of its names.
+        """
+        for path in self._files_of(document, paths):
+            with self._place(path, guard) as file:
+                found = self._files_of(document, [path]).get(path)  # Again, now that it is locked.
+                if found and found.revision != document.revision:
+                    files.remove(file)
 
     @contextmanager
     def _place(self, path: str, guard: Guard) -> Iterator[Path]:
@@ -207,5 +249,8 @@ class StaticSite(Connector):
             raise StepError.from_os_error(error, endpoint=str(file), uncertain=True) from error
 
     def _taken(self, path: str, field: str) -> StepError:
-        message = f"The site's folder already has a file at {path} that Mendery did not write."
+        whose = (
+            "is another page's" if written.read(self.file_for(path)) else "Mendery did not write"
+        )
+        message = f"The site's folder already has a file at {path} that {whose}."
         return StepError("cms_conflict", message, field=field, endpoint=str(self.file_for(path)))

@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from selectolax.lexbor import LexborHTMLParser
+
 from jobs.sdk import StepError
 
-MARKER = re.compile(r'<meta name="mendery" content="([0-9a-f-]+) (\d+) (page|redirect|index)">')
+MARKER = re.compile(r"\s*([0-9a-f-]+)\s+(\d{1,10})\s+(page|redirect|index)\s*")
 INDEX_MARKER = "0 0 index"
 
 
@@ -26,7 +28,9 @@ def read(file: Path) -> Written | None:
         return None
     except OSError as error:
         raise StepError.from_os_error(error, endpoint=str(file)) from error
-    marker = MARKER.search(text)
+    # Parsed, because formatters and minifiers change quotes, spacing and the order of attributes.
+    tag = LexborHTMLParser(text).css_first("meta[name=mendery i]")
+    marker = MARKER.fullmatch(tag.attrs.get("content") or "") if tag else None
     return marker and Written(marker[1], int(marker[2]), marker[3], text)
 
 

@@ -40,6 +40,10 @@ class WordPressSite(Connector):
         return False
 
     @property
+    def is_visited(self) -> bool:
+        return self.options.read_back
+
+    @property
     def settle_seconds(self) -> float:
         return self.options.settle_seconds
 
