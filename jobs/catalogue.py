@@ -116,6 +116,13 @@ invalid(
     advice="Correct the file and import it again, or correct the fields here and re-run.",
 )
 invalid(
+    "work_set_aside",
+    label="Part of its row is set aside",
+    symptom="has|have part of a row set aside",
+    advice="The page was abandoned or rejected before it was ever published. If it is wanted after "
+    "all, pick that work up and re-run. If not, abandon this job too.",
+)
+invalid(
     "content_refused",
     label="The site refused the page",
     symptom="was|were refused by the site",

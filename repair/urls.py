@@ -6,6 +6,7 @@ from repair.actions.claim import claim
 from repair.actions.comment import comment
 from repair.actions.declaration import JobAction
 from repair.actions.hand_over import hand_over
+from repair.actions.pick_up import pick_up
 from repair.actions.release import release
 from repair.actions.revise import revise
 from repair.actions.take_over import take_over
@@ -29,7 +30,7 @@ from repair.views import (
     suggestions,
 )
 
-SMALL_FORMS: list[JobAction[...]] = [claim, release, hand_over, take_over, revise, comment]
+SMALL_FORMS: list[JobAction[...]] = [claim, release, hand_over, take_over, revise, comment, pick_up]
 
 urlpatterns = [
     path("", lists.queue, name="queue"),

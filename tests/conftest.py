@@ -36,6 +36,7 @@ def pytest_addoption(parser):
     parser.addoption("--soak", action="store_true", help="run the soak at its full length")
     parser.addoption("--posts", help="a folder of Markdown for the WordPress crash test")
     parser.addoption("--soak-seed", type=int, default=1)
+    parser.addoption("--examples", type=int, default=15, help="for the model of intent")
 
 
 @pytest.hookimpl(tryfirst=True)  # Before "-m" chooses among them.

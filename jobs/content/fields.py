@@ -38,6 +38,9 @@ MOVED_LINKS = "_moved_links"
 """From `link`: each of those as its new URL, a space and the link as it is written."""
 VISIBILITY = "_visibility"
 """An override: a person has unlisted or withdrawn the page."""
+PLACE = "_place"
+"""An override, until it is published: a move was undone, so the page goes back to this path. If it
+is empty, the path is worked out as for a new page."""
 DUPLICATE = "_duplicate"
 """From `assign_url`: another page has this text, so this one goes out unlisted."""
 

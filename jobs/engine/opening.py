@@ -7,12 +7,14 @@ from simple_history.utils import bulk_create_with_history
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.accounts.models import User
 from jobs.engine.transitions import recorded
-from jobs.models import Action, Event, Job, Page, Pipeline, Stage, State
+from jobs.models import Action, Event, Job, Page, Pipeline, Stage, State, Work
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import RECHECK
 from jobs.planning.contract import adopt_terms
+from jobs.planning.work import last_accepted_job, net
 from jobs.policy.priority import prioritise
 from jobs.policy.stage import stage_of
+from jobs.values import Fields
 
 # These belonged to one piece of work. The other terms, conditions above all, stay with the page.
 NOT_INHERITED = ("kind", "due", "priority")
@@ -22,12 +24,24 @@ def new_job(page: Page, pipeline: Pipeline, before: Job | None = None) -> Job:
     job = Job(page=page, pipeline=pipeline, step=current(pipeline).steps[0].name)
     if before:
         job.terms = {
-            term: value for term, value in before.terms.items() if term not in NOT_INHERITED
+            term: value for term, value in _terms_after(before).items() if term not in NOT_INHERITED
         }
         # What was turned down at a gate must still face it.
         if (last := _last_to_touch_the_page(before)).state == State.ABANDONED:
             job.gates = last.gates
     return job
+
+
+def _terms_after(job: Job) -> Fields:
+    """Return a closed job's terms, less the work among them that it set aside."""
+    aside = net(job.work.filter(layer=Work.Layer.CONTRACT).order_by("id"))
+    accepted = last_accepted_job(job.page) if aside else None
+    terms = dict(job.terms)
+    for change in aside:
+        terms.pop(change.field, None)
+        if accepted and change.field in accepted.terms:
+            terms[change.field] = change.old
+    return terms
 
 
 def _last_to_touch_the_page(job: Job) -> Job:

@@ -8,8 +8,8 @@ from django.db import connection
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
-from jobs.engine import repair_periods, tracking
-from jobs.models import Action, Event, Job, statements
+from jobs.engine import repair_periods, tracking, work
+from jobs.models import Action, Event, Job, State, statements
 from jobs.planning.contract import gates_of
 from jobs.policy.stage import stage_of
 
@@ -23,6 +23,9 @@ def recorded(job: Job, action: Action, actor: Actor = SYSTEM, **columns: Any) ->
         job.state_since = timezone.now()
         columns |= {"from_state": before, "to_state": job.state}
         repair_periods.follow(job, before, by_a_person=actor is not SYSTEM)
+        if not job.is_open:
+            reason, ran = columns.get("reason", ""), before == State.RUNNING
+            columns["changes"] = work.close(job, actor, reason, ran_to_its_end=ran)
     store(job, Event.build(action, actor, job=job, **columns))
 
 

@@ -18,6 +18,7 @@ from jobs.intake.rows import PAGE_COLUMN, PROBLEM_COLUMN, SENT_COLUMN, Row
 from jobs.models import Job, Page
 from jobs.models.blob import unpack
 from jobs.pipelines.schema import PipelineDefinition
+from jobs.planning.work import last_imported
 from jobs.sdk import Problem
 from jobs.values import Fields, Value, as_text, digest
 
@@ -70,7 +71,7 @@ def merge(row: Row, page: Page | None, key_field: str, pipeline: PipelineDefinit
     if page is None:
         row.skip = row.skip or f"its {PAGE_COLUMN} names no page"
         return
-    [source] = unpack(page.source)
+    source = last_imported(page)
     row.fields.pop(PROBLEM_COLUMN, None)
     changed, sent = Row(row.origin), set(row.fields.pop(SENT_COLUMN, "").split())
     for name, text in row.fields.items():

@@ -8,24 +8,25 @@ from itertools import islice
 from django.db import transaction
 
 from jobs.accounts.actors import Actor
-from jobs.content.fields import is_internal
 from jobs.db.sqlite_yield import yield_to_other_writers
+from jobs.engine import work
 from jobs.engine.locks import lock_job, lock_page
 from jobs.engine.opening import new_job, save_new
 from jobs.engine.transitions import recorded
 from jobs.intake import corrections, images
-from jobs.intake.contract_columns import terms_in
 from jobs.intake.keys import SeenKeys
 from jobs.intake.readers import Rows
 from jobs.intake.rows import Row
 from jobs.models import Action, Event, Job, Page, Pipeline, Site, State
-from jobs.models.blob import pack, unpack
+from jobs.models.blob import pack
 from jobs.models.event import Change, changes_between
 from jobs.models.page import TITLE_LENGTH
 from jobs.pipelines import templates
 from jobs.pipelines.bound import current
+from jobs.pipelines.contract_columns import terms_in
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.planning.contract import adopt_terms
+from jobs.planning.work import as_changes, last_imported, source_set_aside
 from jobs.policy.priority import prioritise
 from jobs.sdk import StepError
 from jobs.values import clean_text, digest
@@ -45,6 +46,8 @@ class Report:
     skipped: int = 0
     gone: int = 0
     """Pages that were imported before and are not among the rows. Nothing is done to them."""
+    set_aside: int = 0
+    """Rows with a value that was set aside, and that stays so until someone picks it up."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -125,9 +128,9 @@ class Importer:
         if row.skip:
             verdict, said = "skipped", [f"skipped, because {row.skip}."]
         else:
-            same = page and page.source_digest == digest(row.source)
+            same = page and (page.imported_digest or page.source_digest) == digest(row.source)
             verdict = "unchanged" if same else "updated" if page else "created"
-            said = [*(fault.message for fault in row.faults), *faults]
+            said = [*(fault.message for fault in row.faults), *faults, *self._left_out(row, page)]
         for each in said:
             self._note(f"{row.origin}: {each}")
         group = "faulty" if row.faults and verdict in ("created", "updated") else verdict
@@ -135,12 +138,18 @@ class Importer:
             shown.append(self._example(verdict, row, page, " ".join(said)))
         return verdict
 
+    def _left_out(self, row: Row, page: Page | None) -> Iterator[str]:
+        """Say which of the row's values stay set aside, and count the row if any do."""
+        aside = source_set_aside(page) if page else []
+        if same := [each for each in aside if row.source.get(each.field) == each.new]:
+            self.report.set_aside += 1
+            labels = ", ".join(self.definition.label_of(each.field) for each in same)
+            yield f"Set aside with job {same[0].job_id}, and so left out: {labels}."
+
     def _example(self, verdict: str, row: Row, page: Page | None, said: str) -> Example:
         title, path = (self._rendered(name, row) for name in ("title", "path"))
         if page and verdict == "updated" and not said:
-            names = (
-                change["field"] for change in changes_between(unpack(page.source)[0], row.fields)
-            )
+            names = (change["field"] for change in changes_between(last_imported(page), row.fields))
             said = f"Changed: {', '.join(map(self.definition.label_of, names))}"
         title = title or Page(key=row.key).title_from(row.fields)
         return Example(verdict, row.origin, title[:TITLE_LENGTH], (said or path)[:TITLE_LENGTH])
@@ -184,21 +193,21 @@ class Importer:
         self._open([new_job(page, self.pipeline) for page in Page.objects.bulk_create(pages)])
 
     def _update(self, page: Page, row: Row) -> None:
-        changes = changes_between(unpack(page.source)[0], row.source)
-        changes = [change for change in changes if not is_internal(change["field"])]
-        [page.source] = pack(row.source)
-        page.source_digest, page.origin = digest(row.source), row.origin
-        page.terms = row.terms
+        page.pipeline, page.origin = self.pipeline, row.origin
+        taken = work.take_row(page, row.source)
+        changes = as_changes(taken)
         # An earlier row of the chunk may have taken it since it was found free.
         if row.new_key and not Page.objects.filter(site=page.site_id, key=row.new_key).exists():
             page.key = row.new_key
-        page.save(update_fields=["source", "source_digest", "origin", "terms", "key"])
+        page.save(update_fields=["origin", "key"])
 
         last = page.jobs.newest()
         if not last.is_open:
-            self._open([new_job(page, self.pipeline, before=last)], changes)
+            [job] = self._open([new_job(page, self.pipeline, before=last)], changes)
+            work.note_source(job, taken, self.actor)
             return
         job = lock_job(last)
+        work.note_source(job, taken, self.actor)
         reason = f"Imported from {row.origin}."
         with recorded(job, Action.SOURCE_CHANGED, self.actor, reason=reason, changes=changes):
             job.version += 1
@@ -209,12 +218,12 @@ class Importer:
             adopt_terms(job)
             prioritise(job)
 
-    def _open(self, jobs: Sequence[Job], changes: Sequence[Change] = ()) -> None:
+    def _open(self, jobs: Sequence[Job], changes: Sequence[Change] = ()) -> list[Job]:
         for job in jobs:
             job.source = clean_text(self.source, 200)
             if self.hold:
                 job.pause(for_launch=True)
-        jobs = save_new(jobs, self.actor, "Imported.")
+        saved = save_new(jobs, self.actor, "Imported.")
         Event.objects.bulk_create(
             Event.build(
                 Action.CREATED,
@@ -225,5 +234,6 @@ class Importer:
                 changes=changes,
                 automatic=True,
             )
-            for job in jobs
+            for job in saved
         )
+        return saved

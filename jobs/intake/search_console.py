@@ -14,8 +14,8 @@ from jobs.content import dates, numbers
 from jobs.content.fields import field_name
 from jobs.errors import Refusal
 from jobs.intake import limits
-from jobs.intake.contract_columns import whole_number
 from jobs.intake.sheet_readers import Grid, grids_of
+from jobs.pipelines.contract_columns import whole_number
 from jobs.values import clean_text
 
 MOST_BYTES = 20_000_000

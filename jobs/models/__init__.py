@@ -27,6 +27,7 @@ from jobs.models.stay import Stay
 from jobs.models.suggestion import Ask, ModelSuggestion, TokenUse
 from jobs.models.tally import AttemptTally, Bookmark, Grain
 from jobs.models.upload import Upload, UploadPart
+from jobs.models.work import Work
 
 __all__ = [
     "Action",
@@ -83,5 +84,6 @@ __all__ = [
     "Upload",
     "UploadPart",
     "Visibility",
+    "Work",
     "WriteIntent",
 ]

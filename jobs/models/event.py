@@ -78,6 +78,7 @@ class Action(models.TextChoices):
     PAUSED = "paused", "paused the job"
     RESUMED = "resumed", "resumed the job"
     ABANDONED = "abandoned", "abandoned the job"
+    PICKED_UP = "picked_up", "picked up work that was set aside"
     BATCH_STARTED = "batch_started", "started the batch"
     BATCH_PAUSED = "batch_paused", "paused the batch"
     BATCH_STOPPED = "batch_stopped", "stopped the batch"

@@ -27,7 +27,7 @@ ENGINE_FIELDS = [
     *("correlation_id", "created_at", "task", "rechecks", "source", "state_since", "retries"),
     *("code", "field", "words", "authors", "unseconded"),
     *("parked_at", "planned_under", "blocked", "held", "watched_until", "cluster", "due_on"),
-    *("priority_reason", "priority_at", "escalations"),
+    *("priority_reason", "priority_at", "escalations", "accepted_until"),
 ]
 
 
@@ -72,6 +72,9 @@ class Job(Remembering):
     created_at = models.DateTimeField(default=timezone.now)
     source = models.CharField(max_length=200, blank=True, help_text="The import that opened it.")
     closed_at = models.DateTimeField(null=True, blank=True)
+    accepted_until = models.DateTimeField(
+        null=True, blank=True, help_text="It was abandoned, but had published its work up to then."
+    )
 
     state = FSMField(choices=State, default=State.QUEUED, protected=True)
     state_since = models.DateTimeField(default=timezone.now)

@@ -6,7 +6,7 @@ from jobs.values import Value
 
 
 class Override(models.Model):
-    """A person's value for one field of a page. It outlives the job it was made in."""
+    """A person's value for one field of a page. Once accepted, it outlives its job."""
 
     page = models.ForeignKey(Page, models.PROTECT, related_name="overrides", db_index=False)
     field = models.CharField(max_length=100)

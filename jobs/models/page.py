@@ -39,8 +39,18 @@ class Page(Remembering):
     title = models.CharField(max_length=TITLE_LENGTH, help_text="A copy for lists.")
     created_at = models.DateTimeField(default=timezone.now)
 
-    source = models.JSONField(help_text="The fields as last imported, packed.")
+    source = models.JSONField(help_text="The imported fields that are not set aside, packed.")
     source_digest = models.CharField(max_length=64)
+    imported_digest = models.CharField(
+        max_length=64,
+        blank=True,
+        db_default="",
+        default="",
+        help_text="Of the row as last imported, if some of that is set aside.",
+    )
+    has_work = models.BooleanField(
+        default=False, db_default=False, help_text="It may have work that a write would accept."
+    )
     origin = models.TextField(blank=True, help_text="The file and line they came from.")
     imported = models.BooleanField(default=True, help_text="Not proposed, adopted or reported.")
     terms = models.JSONField(default=dict, help_text="The contract terms among those fields.")

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from django.db.models import Q, QuerySet
 
 from jobs.accounts.actors import SYSTEM, Actor
-from jobs.engine import records, retry
+from jobs.engine import records, retry, work
 from jobs.engine.locks import lock_job
 from jobs.engine.opening import give_task, new_job, open_by_itself, tasks_of
 from jobs.engine.transitions import recorded
@@ -100,11 +100,11 @@ def close_if_settled(job: Job, actor: Actor, reason: str) -> None:
     failure = job.failure
     if not (job.in_repair and failure and failure.step == RECHECK):
         return
-    edits = (Action.EDITED, Action.CONTRACT_CHANGED, Action.RESTORED)
     if (
         job.claimed_by in (None, actor.user)
         and not any(finding.live_problems for finding in job.page.findings.all())
-        and not job.events.filter(action__in=edits, at__gte=failure.last_at).exists()
+        and not work.pending_in(job)
+        and not job.events.filter(action=Action.CONTRACT_CHANGED, at__gte=failure.last_at).exists()
     ):
         with recorded(job, Action.COMPLETED, actor, reason=reason):
             job.version += 1

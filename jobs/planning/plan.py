@@ -12,6 +12,7 @@ from jobs.content.fields import (
     FAULT,
     LINK_TARGETS,
     PASSAGES,
+    PLACE,
     PURPOSE,
     REFERENCES,
     WAIVERS,
@@ -25,7 +26,7 @@ from jobs.pipelines.bound import BoundPipeline, BoundStep
 from jobs.pipelines.contract_schema import Contract
 from jobs.pipelines.gates import EVERYTHING, SENSITIVE, Gate
 from jobs.pipelines.style import style_of
-from jobs.planning import fingerprints
+from jobs.planning import fingerprints, work
 from jobs.planning.contract import contract_of, pipeline_of, purpose_of
 from jobs.sdk import Content
 from jobs.sdk.context import Host, StepContext
@@ -61,13 +62,14 @@ class Plan:
     outputs: dict[str, Fields]
     contract: Contract
     reviews: dict[str, Review]
-    """The page's latest at each gate, in whichever of its jobs."""
+    """The page's latest at each gate, in this job or in accepted work."""
 
     @classmethod
     def load(cls, job: Job) -> Self:
         """Load a job's plan.
 
-        Each step's latest attempt is this job's, or else one of a completed job before it.
+        Each step's latest attempt is this job's, or else an accepted one of a job before it.
+        An abandoned job reads as it was left, with the work that it set aside.
         """
         latest = {each.step: each for each in _latest_attempts(job.page_id, job.pk)}
         pipeline, packed = pipeline_of(job), {name: a.output for name, a in latest.items()}
@@ -81,10 +83,14 @@ class Plan:
                 )
         source, *outputs = unpack(job.page.source, *packed.values())
         overrides = {o.field: o for o in _overrides_of(job.page_id)}
+        if job.state == State.ABANDONED:
+            source, overrides = work.as_left_by(job, source, overrides)
+        elif faults := _lacking_its_row(job, pipeline):
+            source[FAULT] = [*source.get(FAULT, []), *faults]
         by_step: dict[str, Fields] = dict(zip(latest, outputs, strict=True))
         contract = contract_of(job)
-        decided = Review.objects.filter(page=job.page_id, gate__in=contract.gates).order_by("id")
-        reviews = {review.gate: review for review in decided} if contract.gates else {}
+        decided = work.reviews_for(job).filter(gate__in=contract.gates) if contract.gates else []
+        reviews = {review.gate: review for review in decided}
         return cls(job, pipeline, source, overrides, latest, by_step, contract, reviews)
 
     def note(self, attempt: Attempt, outputs: Fields) -> None:
@@ -112,8 +118,10 @@ class Plan:
             if step is before:
                 break
             fields |= self._written_by(step)
-        if before is None and self.job.page.path:
-            fields["path"] = self.job.page.path  # With no override, a live page stays where it is.
+        # With no override, a live page stays where it is.
+        place = self.overrides[PLACE].value if PLACE in self.overrides else self.job.page.path
+        if before is None and place:
+            fields["path"] = place
         return fields
 
     def fields(self) -> dict[str, Value]:
@@ -215,7 +223,7 @@ class Plan:
     def is_approved(self, gate: Gate) -> bool:
         review = self.reviews.get(gate.name)
         if gate.name == SENSITIVE and not self.reviewed_content(gate):
-            approved = self.job.page.reviews.filter(gate=SENSITIVE, decision=Decision.APPROVE)
+            approved = work.reviews_for(self.job).filter(gate=SENSITIVE, decision=Decision.APPROVE)
             if not approved.filter(partial=False).exists():
                 return True  # The change was taken back before it ever counted.
         if review is None or not review.passes:
@@ -262,8 +270,18 @@ class Plan:
         return {name: override.value for name, override in self.overrides.items()}
 
 
+def _lacking_its_row(job: Job, pipeline: BoundPipeline) -> list[Fields]:
+    """Give a fault for a page that has no accepted values, or it might go live as a fragment."""
+    aside = work.source_set_aside(job.page) if job.is_open else []
+    if not aside or work.was_ever_accepted(job.page):
+        return []
+    labels = ", ".join(pipeline.definition.label_of(each.field) for each in aside)
+    message = f"These imported values were set aside with job {aside[0].job_id}: {labels}."
+    return [{"code": "work_set_aside", "message": message, "field": ""}]
+
+
 def _counted(page_id: int, job_id: int) -> QuerySet[Attempt]:
-    counted = Q(job=job_id) | Q(job__state=State.COMPLETED, job__lt=job_id)
+    counted = Q(job=job_id) | Q(work.accepted("started_at"), job__lt=job_id)
     return Attempt.objects.filter(counted, job__page=page_id).exclude(finished_at=None)
 
 

@@ -10,16 +10,15 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Q
-
 from jobs.content import blame
 from jobs.content.blame import Hand, Kind, Mark, Marks, Origin, Word
 from jobs.content.fields import IMAGES, LINK_TARGETS, PASSAGES, is_internal
-from jobs.models import Action, Decision, Event, Review, State
+from jobs.models import Action, Decision, Event, Review
 from jobs.models.blob import unpack
 from jobs.pipelines import templates
 from jobs.pipelines.gates import EVERYTHING, SENSITIVE, Gate
 from jobs.planning.plan import Plan
+from jobs.planning.work import reviews_for
 from jobs.sdk.steps import EVERY_FIELD, fields_read
 from jobs.values import Fields, Value, as_text, is_blank
 
@@ -328,9 +327,8 @@ def _events_of(plan: Plan) -> list[Event]:
 
 
 def _approvals_of(plan: Plan) -> dict[int, tuple[Review, Fields]]:
-    """Return the page's approvals with their content, but for those of other, abandoned jobs."""
-    counted = Q(job=plan.job.pk) | ~Q(job__state=State.ABANDONED)
-    reviews = list(Review.objects.filter(counted, page=plan.job.page_id, decision=Decision.APPROVE))
+    """Return the page's approvals with their content, but for those of set-aside work."""
+    reviews = list(reviews_for(plan.job).filter(decision=Decision.APPROVE))
     contents = unpack(*(review.content for review in reviews))
     return {each.pk: (each, content) for each, content in zip(reviews, contents, strict=True)}
 

@@ -8,6 +8,7 @@ from jobs.content.fields import PASSAGES
 from jobs.content.indexing import DEFAULT_ROBOTS
 from jobs.content.paths import BadPath, clean_path
 from jobs.content.rendering import without_additions
+from jobs.engine import work
 from jobs.engine.opening import new_job, save_new
 from jobs.engine.preview import preview
 from jobs.engine.transitions import recorded
@@ -92,6 +93,7 @@ def take_as_live(plan: Plan, post: Post) -> None:
     )
     revision = revisions.revision_for(page, content, text_key="")
     revisions.keep(page, job, revision, content, result.fields)
+    work.mark_sent(job, revision.number)
     receipt = Receipt(post.url, post.remote_id, post.stamp)
     Write.of(page, revision, plan.pipeline.site, job).confirm(page, receipt)
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from jobs.accounts.actors import SYSTEM
 from jobs.content.fields import VISIBILITY
 from jobs.content.paths import path_key
+from jobs.engine import work
 from jobs.models import (
     Action,
     Event,
@@ -175,6 +176,7 @@ class Write:
         if not content.withdrawn:
             action = Action.LINKS_MENDED if self.revision.mends_links else Action.PUBLISHED
             Event.log(action, SYSTEM, job_id=self.job_id, detail=detail)
+            work.accept_sent(page, self.revision.number)
         if hidden:
             Event.log(Action.HIDDEN, SYSTEM, job_id=self.job_id, detail=detail)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from jobs.content import details, indexing, paths
-from jobs.content.fields import DUPLICATE, default_label
+from jobs.content.fields import DUPLICATE, PLACE, default_label
 from jobs.content.style import Style
 from jobs.models import Page, Reservation
 from jobs.pipelines import templates
@@ -36,7 +36,7 @@ def _reads(setup: Setup) -> list[str]:
     place = templates.variables(template) if template else PLACE_FIELDS
     text = [name for name in indexing.FIELDS if name != DUPLICATE]
     compared, aliases = setup.pipeline.eligibility.compare, details.NAMES["aliases"]
-    return ["path", "title", *text, *compared, *aliases, *SITE_FIELDS, *place]
+    return ["path", PLACE, "title", *text, *compared, *aliases, *SITE_FIELDS, *place]
 
 
 def _settings(setup: Setup) -> Fields:
@@ -82,7 +82,8 @@ def _still_reserved(page: Page, fields: Fields) -> bool:
     still_fresh=_still_reserved,
 )
 def assign_url(context: StepContext) -> Outputs:
-    overridden, live_path = "path" in context.beneath, context.host.page.path
+    overridden = "path" in context.beneath
+    live_path = context.fields.get(PLACE, context.host.page.path)
     derived = live_path if live_path and not overridden else _derived(context, lenient=overridden)
     wanted = context.text("path") if overridden else derived
     try:

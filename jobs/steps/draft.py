@@ -31,7 +31,13 @@ DECLARED: dict[str, Any] = {
     "reads": _reads,
     "writes": _templates,
     "settings": _settings,
-    "codes": ["template_error", "duplicate_key", "unreadable_source", "missing_field"],
+    "codes": [
+        "template_error",
+        "duplicate_key",
+        "unreadable_source",
+        "work_set_aside",
+        "missing_field",
+    ],
     "quick": True,
 }
 

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 from jobs.connectors.external import ExternalOptions
 from jobs.content.fields import TASK
+from jobs.engine import work
 from jobs.models import Job
 from jobs.planning.plan import Plan
 from jobs.sdk import Connector, Effect, Outputs, StepContext, StepError, step
@@ -19,6 +20,7 @@ def _options(site: Connector) -> ExternalOptions:
 
 
 def _ticket(context: StepContext, job: Job) -> tuple[str, str]:
+    work.mark_sent(job, job.run)
     return job.ticket, job.scope
 
 

@@ -79,7 +79,9 @@ def _moved(context: StepContext) -> Iterator[str]:
 
 
 def _coming_url(page: Page) -> str:
-    result = preview(Plan.load(page.jobs.newest()), as_far_as="assign_url")
+    if not (job := page.jobs.newest()).is_open:
+        return ""
+    result = preview(Plan.load(job), as_far_as="assign_url")
     has_none = any(problem.field == "path" for problem in result.problems)
     return result.content.url if result.content.path and not has_none else ""
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.utils import timezone
 
+from jobs.engine import work
 from jobs.models import Job, Page, WriteIntent
 from jobs.publishing import canonicals, reservations, revisions, targets
 from jobs.publishing.writes import Write, is_live
@@ -28,6 +29,8 @@ def _prepare(context: StepContext, job: Job) -> Prepared | None:
     if not write.reserved:
         message = "A step after “Assign URL” changed the page's path, title or text."
         raise StepError("misconfigured", message)
+    if not write.document.content.withdrawn:
+        work.mark_sent(job, number)
     earlier = revisions.intent_of(page)
     in_doubt = page.needs_recheck
     if earlier is None:

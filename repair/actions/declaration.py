@@ -11,6 +11,7 @@ from typing import Annotated, Any, Concatenate, Generic, Literal, ParamSpec, get
 
 from django.db import transaction
 from pydantic import BaseModel, Field, ValidationError, create_model
+from pydantic.fields import FieldInfo
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
@@ -140,3 +141,7 @@ def offered_on(screen: str, actor: Actor, job: Job) -> list[tuple[str, Button]]:
         if (button := action.button) and button.screen == screen
         if actor.can(action.ability) and button.when(job)
     ]
+
+
+def is_list(argument: FieldInfo) -> bool:
+    return list[str] in (argument.annotation, *get_args(argument.annotation))

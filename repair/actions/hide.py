@@ -1,24 +1,27 @@
 """Unlists, withdraws and restores a page."""
 
+from datetime import datetime
+
 from django.utils import timezone
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.content.fields import VISIBILITY
+from jobs.engine import work
 from jobs.engine.locks import lock_newest_job
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
-from jobs.models import Action, Job, Override, Page, State, Visibility
+from jobs.models import Action, Job, Page, Visibility
 from jobs.models.event import Change
-from jobs.models.history import sign
 from jobs.pipelines.bound import current
 from jobs.policy.routing import check_may_edit, check_may_repair
 from jobs.publishing import sitemaps
 from jobs.publishing.writes import WOULD_REPLACE, asked_visibility
-from repair.actions.base import check_claim, checked_reason
+from repair.actions.base import checked_reason
 from repair.actions.declaration import Button, Reason, job_action
+from repair.actions.open_work import SetAside, job_without_work
+from repair.actions.overrides import made_by
 from repair.actions.repair import repair
-from repair.actions.revise import revise
 
 
 def _can_be_unlisted(job: Job) -> bool:
@@ -74,33 +77,28 @@ def withdraw(actor: Actor, job: Job, *, reason: Reason) -> Job:
     raises_version=True,
     button=Button(
         "Restore",
-        "Its latest content goes through its checks and gates, and is published.",
+        "Its accepted content goes through its checks and gates, and is published.",
         when=_is_hidden,
         screen="page",
     ),
 )
-def restore(actor: Actor, job: Job, *, reason: Reason) -> Job:
+def restore(actor: Actor, job: Job, *, reason: Reason, set_aside: SetAside = False) -> Job:
     """Restore a page that was unlisted or withdrawn. It goes back through its checks and gates."""
-    job = latest_job(actor, job)
-    page, reason = job.page, checked_reason(reason)
-    override = page.overrides.filter(field=VISIBILITY).first()
+    job, reason = latest_job(actor, job), checked_reason(reason)
     if not _is_hidden(job):
         raise Refusal("Nobody has unlisted or withdrawn this page.")
-    stays_paused = job.state == State.PAUSED
-    job = job if job.is_open else revise(actor, job, reason=reason)
-    check_claim(job, actor)
-    change = Change(
-        field="visibility", old=override.value if override else page.visibility, new=None
-    )
-    with recorded(job, Action.RESTORED, actor, reason=reason, changes=[change]):
-        job.version += 1
-        clear_visibility(actor, page, reason)
-    if stays_paused:
-        return job
-    if job.awaits_decision:
+    if job.is_open and job.awaits_decision:
         raise Refusal(
             "It is not known whether the page's last write arrived. Settle its job first."
         )
+    job = job_without_work(actor, job, reason=reason, set_aside=set_aside)
+    change = Change(
+        field="visibility", old=asked_visibility(job.page) or job.page.visibility, new=None
+    )
+    with recorded(job, Action.RESTORED, actor, reason=reason, changes=[change]):
+        job.version += 1
+        work.set_override(job, VISIBILITY, None, actor, reason)
+        _hide_at(job.page, None)
     return repair(actor, job, reason=reason)
 
 
@@ -117,33 +115,20 @@ def latest_job(actor: Actor, job: Job) -> Job:
 
 def record_visibility(actor: Actor, page: Page, visibility: Visibility, reason: str) -> None:
     """Store a page's visibility as an override, so that no import or later job undoes it."""
-    override = page.overrides.filter(field=VISIBILITY).first() or Override(
-        page=page, field=VISIBILITY
-    )
-    override.value, override.source_digest = str(visibility), page.source_digest
-    override.author, override.reason = actor.name, reason
-    sign(override, actor, reason)
-    override.save()
+    columns = made_by(actor, page, str(visibility), reason)
+    work.set_accepted_override(page, VISIBILITY, columns, actor, reason)
 
 
 def clear_visibility(actor: Actor, page: Page, reason: str) -> None:
-    for override in page.overrides.filter(field=VISIBILITY):
-        sign(override, actor, reason)
-        override.delete()
-    page.hide_at, page.hide_error = None, ""
+    """Accept that a page is public again, since the site has it so."""
+    work.set_accepted_override(page, VISIBILITY, None, actor, reason)
+    _hide_at(page, None)
+
+
+def _hide_at(page: Page, moment: datetime | None) -> None:
+    page.hide_at, page.hide_error = moment, ""
     page.save(update_fields=["hide_at", "hide_error"])
     sitemaps.mark_changed(page)
-
-
-def undo_restoring(actor: Actor, job: Job, reason: str) -> None:
-    """Keep a restored page hidden when its job closes unpublished.
-
-    Otherwise the next import would bring the page back.
-    """
-    told = (Action.RESTORED, Action.PUBLISHED, Action.UNLISTED, Action.WITHDRAWN)
-    last = job.events.filter(action__in=told).order_by("id").last()
-    if last and last.action == Action.RESTORED and job.page.visibility == last.changes[0]["old"]:
-        record_visibility(actor, job.page, Visibility(job.page.visibility), reason)
 
 
 def _hide(actor: Actor, job: Job, visibility: Visibility, reason: str) -> Job:
@@ -164,7 +149,5 @@ def _hide(actor: Actor, job: Job, visibility: Visibility, reason: str) -> Job:
     with recorded(job, Action(visibility), actor, reason=reason, changes=[change]):
         job.version += 1
         record_visibility(actor, page, visibility, reason)
-        page.hide_at, page.hide_error = timezone.now(), ""
-        page.save(update_fields=["hide_at", "hide_error"])
-        sitemaps.mark_changed(page)
+        _hide_at(page, timezone.now())
     return job

@@ -10,10 +10,10 @@ from dataclasses import replace
 from jobs.accounts.actors import Actor
 from jobs.content.fields import MAX_CHARACTERS, STANDARD_LABELS, is_internal, unix_lines
 from jobs.content.paths import BadPath, clean_path
+from jobs.engine import work
 from jobs.errors import Refusal, did_you_mean
-from jobs.models import Override
+from jobs.models import Override, Page
 from jobs.models.event import Change
-from jobs.models.history import sign
 from jobs.planning.contract import pipeline_of
 from jobs.planning.plan import Plan
 from jobs.sdk.steps import EVERY_FIELD
@@ -73,6 +73,16 @@ def with_edits(plan: Plan, values: Fields, resets: Collection[str]) -> Plan:
     return replace(plan, job=job, pipeline=pipeline_of(job), overrides=overrides)
 
 
+def made_by(actor: Actor, page: Page, value: Value, reason: str) -> dict[str, Value]:
+    """Return the columns of an override that the actor makes now."""
+    return {
+        "value": value,
+        "source_digest": page.source_digest,
+        "author": actor.name,
+        "reason": reason,
+    }
+
+
 def save_overrides(
     plan: Plan, actor: Actor, values: Fields, resets: Collection[str], reason: str
 ) -> list[Change]:
@@ -82,9 +92,8 @@ def save_overrides(
     changes = []
     for name in resets:
         _check_editable(plan, name)
-        if override := plan.overrides.pop(name, None):
-            sign(override, actor, reason)
-            override.delete()
+        if plan.overrides.pop(name, None):
+            work.set_override(plan.job, name, None, actor, reason)
             changes.append(Change(field=name, old=before[name], new=beneath.get(name)))
     for name, given in values.items():
         value, old = cleaned(plan, name, given), before.get(name)
@@ -94,12 +103,10 @@ def save_overrides(
         pins = name in derived and name not in plan.overrides and not is_blank(value)
         if not pins and (value == old or (is_blank(value) and is_blank(old))):
             continue
-        override = plan.overrides.setdefault(name, Override(page=page, field=name))
-        override.value, override.replaced = value, beneath.get(name)
-        override.source_digest = page.source_digest
-        override.author, override.reason = actor.name, reason
-        sign(override, actor, reason)
-        override.save()
+        columns = made_by(actor, page, value, reason) | {"replaced": beneath.get(name)}
+        override = work.set_override(plan.job, name, columns, actor, reason)
+        assert override
+        plan.overrides[name] = override
         changes.append(Change(field=name, old=old, new=value))
     page.title = page.title_from(plan.fields())
     if any(change["field"] in plan.pipeline.definition.sensitive for change in changes):

@@ -31,7 +31,6 @@ from jobs.publishing import reservations
 from jobs.sdk import StepError
 from jobs.values import clean_text
 from repair.actions.base import checked_reason
-from repair.actions.hide import undo_restoring
 
 LONGEST_SUGGESTION = 20_000
 
@@ -178,7 +177,6 @@ def _follow(
         if action == Action.REJECTED:
             job.abandon()
             reservations.release(job.page)
-            undo_restoring(actor, job, reason)
         elif action == Action.CHANGES_REQUESTED:
             _send_back(plan, actor, gate, decided)
         elif last:

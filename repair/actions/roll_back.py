@@ -4,21 +4,31 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.content.rendering import TEXT_FIELDS
 from jobs.engine.locks import lock_newest_job
+from jobs.engine.preview import preview
 from jobs.errors import Refusal
-from jobs.models import Action, Event, Job, Page, Revision
+from jobs.models import Action, Event, Job, Outcome, Page, Revision
+from jobs.models.blob import DROPPED, unpack
 from jobs.pipelines.gates import TEXT
 from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_repair
 from jobs.publishing import revisions
-from jobs.values import as_text
+from jobs.values import Fields, as_text
 from repair.actions.base import checked_reason
 from repair.actions.declaration import Reason, job_action
+from repair.actions.open_work import SetAside, job_without_work
+from repair.actions.overrides import with_edits
 from repair.actions.repair import repair
-from repair.actions.revise import revise
 
 
 @job_action(Ability.REPAIR, Action.ROLLED_BACK, raises_version=True)
-def roll_back(actor: Actor, job: Job, *, reason: Reason, revision: int | None = None) -> Job:
+def roll_back(
+    actor: Actor,
+    job: Job,
+    *,
+    reason: Reason,
+    revision: int | None = None,
+    set_aside: SetAside = False,
+) -> Job:
     """Roll a job's page back to an earlier revision.
 
     Its fields become the page's overrides, and an ordinary job runs on them. Without a number, it
@@ -27,13 +37,32 @@ def roll_back(actor: Actor, job: Job, *, reason: Reason, revision: int | None = 
     job = lock_newest_job(job.page_id)
     check_may_repair(actor, job)
     reason, wanted = checked_reason(reason), _chosen(job.page, revision)
-    job = job if job.is_open else revise(actor, job, reason=reason)
-    old, now = revisions.fields_of(wanted), Plan.load(job).fields()
+    job = job_without_work(actor, job, reason=reason, set_aside=set_aside)
+    return run_on_revision(actor, job, wanted, reason)
+
+
+def run_on_revision(actor: Actor, job: Job, revision: Revision, reason: str) -> Job:
+    """Make a revision's fields the overrides of an open job, and run it."""
+    plan, old = Plan.load(job), revisions.fields_of(revision)
+    now = plan.fields()
     differing = (name for name in TEXT_FIELDS if as_text(old.get(name)) != as_text(now.get(name)))
     # The text is pinned even where it is the same, since a changed source may be about to alter it.
     values = {name: old.get(name) for name in (*TEXT, *differing)}
-    Event.log(Action.ROLLED_BACK, actor, job=job, reason=reason, detail={"revision": wanted.number})
+    # So is a field that the source has spoilt since, which would otherwise fail its check.
+    checked = _checked_for(revision)
+    for problem in preview(with_edits(plan, values, ())).problems:
+        if problem.field in checked and problem.field != "path":
+            values.setdefault(problem.field, checked[problem.field])
+    detail = {"revision": revision.number}
+    Event.log(Action.ROLLED_BACK, actor, job=job, reason=reason, detail=detail)
     return repair(actor, job, values=values, reason=reason)
+
+
+def _checked_for(revision: Revision) -> Fields:
+    """Return the fields that passed the checks for a revision, as far as they are kept."""
+    made = revision.job.attempts.filter(step="preflight", outcome=Outcome.SUCCEEDED)
+    given: Fields = next((a.input for a in made if a.output["_revision"] == revision.number), {})
+    return {name: value for name, value in unpack(given)[0].items() if value != DROPPED}
 
 
 def once_live(page: Page) -> QuerySet[Revision]:

@@ -10,6 +10,7 @@ from jobs.publishing import reservations
 from jobs.publishing.free_paths import free_path
 from repair.actions.base import REASON_LENGTH, changing, checked_reason
 from repair.actions.declaration import Reason, Version, job_action
+from repair.actions.open_work import whose_work
 from repair.actions.repair import repair
 from repair.actions.revise import revise
 
@@ -32,9 +33,9 @@ def check_may_move(actor: Actor, job: Job, holder: Job) -> None:
     check_may_edit(actor, holder, ["path"])
     if holder.state == State.PAUSED or holder.awaits_decision:
         raise Refusal(f"Someone has stopped the other page's job, {holder.pk}. Settle that first.")
-    if holder.state == State.ABANDONED:
+    if holder.in_repair and holder.page.is_live and (whose := whose_work(holder)):
         raise Refusal(
-            "The other page's last job was abandoned, and moving it would publish that work."
+            f"The other page has work by {whose} open in job {holder.pk}. Settle that first."
         )
 
 

@@ -4,12 +4,15 @@ from pydantic import Field
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
+from jobs.content.fields import PLACE
+from jobs.engine import work
 from jobs.engine.locks import lock_job
 from jobs.errors import Refusal
 from jobs.models import Action, Event, Job
 from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_repair
 from repair.actions.declaration import Reason, Version, job_action
+from repair.actions.overrides import made_by
 from repair.actions.repair import repair
 
 
@@ -34,13 +37,19 @@ def undo(
         if plan.fields().get(name) != change["new"]:
             label = plan.pipeline.definition.label_of(name)
             raise Refusal(f"“{label}” has changed again since. Undo the later edit first.")
-        # Dropping an override uncovers the old value, but not the path that a live page had.
-        if name in edit.detail["were_overridden"] or (
-            name == "path" and job.page.is_live and change["old"]
-        ):
+        if name in edit.detail["were_overridden"]:
             values[name] = change["old"]
-        else:
-            resets.append(name)
+            continue
+        resets.append(name)
+        if name == "path" and job.page.path == change["new"] and job.is_open:
+            _move_back(actor, job, edit, change["old"], reason)
     return repair(
         actor, job, values=values, resets=resets, rerun=None, reason=reason, version=version
     )
+
+
+def _move_back(actor: Actor, job: Job, edit: Event, path: str | None, reason: str) -> None:
+    """Send a page back from the path that the edit gave it, where it would otherwise stay."""
+    before = Event.objects.filter(job__page=job.page, action=Action.PUBLISHED, pk__lt=edit.pk)
+    columns = made_by(actor, job.page, path if path and before.exists() else "", reason)
+    work.set_override(job, PLACE, columns, actor, reason)

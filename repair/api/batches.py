@@ -48,6 +48,10 @@ class Preference(Body):
     highest: bool = True
 
 
+class Undoing(Reasoned):
+    take_back: bool = False
+
+
 class Cancellation(Body):
     reason: str = ""
 
@@ -106,4 +110,4 @@ _route("prefer", prefer, Preference)
 _route("pause", pause_batch, Reasoned)
 _route("resume", resume_batch, Reasoned)
 _route("cancel", cancel_batch, Cancellation)
-_route("undo", preview_undo, Reasoned)
+_route("undo", preview_undo, Undoing)

@@ -25,6 +25,7 @@ from jobs.values import digest
 from repair.batches import collisions
 from repair.batches.apply_item import Applied, actor_of, apply_item, lock_batch, or_why_not
 from repair.batches.operations import Operation, operation_of
+from repair.batches.outcomes import with_caveat
 
 CHUNK = 50
 MOST_CHANGES = 4
@@ -68,6 +69,8 @@ def check_some(batch: Batch, seconds: float) -> int:
         if why_not:
             item.forecast, item.result, item.why = Forecast.SKIPPED, Result.SKIPPED, why_not
             item.changes, item.note = None, ""
+        else:
+            with_caveat(item, operation.caveat(item.job, ahead=True))
         checked.append(item)
         if time.monotonic() > deadline:
             break

@@ -9,7 +9,7 @@ from jobs.accounts.actors import Actor
 from jobs.content.fields import default_label, is_internal, unix_lines
 from jobs.engine.preview import preview
 from jobs.errors import Refusal, did_you_mean
-from jobs.models import Action, Batch, Event, Job, Scope, State
+from jobs.models import Batch, Job, Scope, State
 from jobs.pipelines import templates
 from jobs.pipelines.base_schema import FieldName, Line, PriorityName, Table
 from jobs.pipelines.explain import parse
@@ -27,12 +27,11 @@ from repair.actions.resume import resume
 from repair.actions.revise import revise
 from repair.actions.roll_back import roll_back
 from repair.actions.set_contract import set_contract
-from repair.actions.undo import undo
 from repair.actions.waive import waive
+from repair.batches import undoing
 
 ScopeName = Annotated[Scope, Field(strict=False)]
 LONGEST_QUOTED = 200
-ABANDONED = "This job was abandoned, and a new one would publish its work."
 
 
 class Operation(Table):
@@ -48,6 +47,10 @@ class Operation(Table):
     @abstractmethod
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
         """Act on a locked job. Return the job that was changed, which may be a new one."""
+
+    def caveat(self, job: Job, *, ahead: bool) -> str:
+        """Say what the job's result does not: `ahead` of it in the preview, or once it is known."""
+        return ""
 
     def __str__(self) -> str:
         return self.label
@@ -89,13 +92,13 @@ class Edit(Operation):
         return self
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        rerun = None if job.state == State.PAUSED else self.rerun
+        job = _opened(actor, job, reason)
         plan = Plan.load(job)
         if self.reset and self.field not in plan.overrides:
             raise Refusal("Nobody has edited this field.")
         values = {} if self.reset else {self.field: self._value(plan)}
         resets = [self.field] if self.reset else []
-        rerun = None if job.state == State.PAUSED else self.rerun
-        job = _opened(actor, job, reason)
         return repair(actor, job, values=values, resets=resets, rerun=rerun, reason=reason)
 
     def _value(self, plan: Plan) -> Value:
@@ -168,8 +171,6 @@ class RollBack(Operation):
     name, label = "roll_back", "Roll back to the content before"
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
-        if job.state == State.PAUSED:
-            raise Refusal("The page's job is paused. Roll it back by itself.")
         return roll_back(actor, _opened(actor, job, reason), reason=reason)
 
 
@@ -191,8 +192,6 @@ class Restore(Operation):
     name, label = "restore", "Restore"
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
-        if job.state == State.ABANDONED:
-            raise Refusal(ABANDONED)
         return restore(actor, job, reason=reason)
 
 
@@ -204,21 +203,20 @@ class MakeCanonical(Operation):
 
 
 class Undo(Operation):
-    name, label = "undo", "Undo a batch's edits"
+    name, label = "undo", "Undo a batch"
+
     batch: int
+    take_back: bool = False
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
-        edits = Event.objects.filter(batch=self.batch, action=Action.EDITED, job__page=job.page_id)
-        edit = edits.first()
-        if edit is None:
-            raise Refusal("That batch did not edit this page.")
-        paused = job.state == State.PAUSED
-        job = undo(actor, _opened(actor, job, reason), event=edit.pk, reason=reason)
-        if paused or (job.is_moving and not job.failure_id):
-            return job
-        return repair(actor, job, reason=reason)
+        return undoing.undo_on(actor, job, self.batch, take_back=self.take_back, reason=reason)
+
+    def caveat(self, job: Job, *, ahead: bool) -> str:
+        return undoing.what_is_left(job.page, self.batch, withdrawing=ahead and self.take_back)
 
     def __str__(self) -> str:
+        if self.take_back:
+            return f"Undo batch {self.batch}, and take back what it published"
         return f"Undo the edits of batch {self.batch}"
 
 
@@ -254,8 +252,13 @@ class Pause(Operation):
 class Abandon(Operation):
     name, label, runs = "abandon", "Abandon", False
 
+    keep_source: bool = False
+
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
-        return abandon(actor, job, reason=reason)
+        return abandon(actor, job, reason=reason, keep_source=self.keep_source)
+
+    def __str__(self) -> str:
+        return "Abandon, and keep what was imported" if self.keep_source else self.label
 
 
 ON_JOBS: list[type[Operation]] = [
@@ -283,10 +286,8 @@ def _opened(actor: Actor, job: Job, reason: str, redo: tuple[str, ...] = ()) -> 
     """Return the job if it is open. A live page whose job is done gets a new one."""
     if job.is_open:
         return job
-    if job.state == State.ABANDONED:
-        raise Refusal(ABANDONED)
     if not job.page.is_live:
-        raise Refusal("This job is done, and its page is not live.")
+        raise Refusal("This job is closed, and its page is not live.")
     return revise(actor, job, reason=reason, redo=redo)
 
 

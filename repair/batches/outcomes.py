@@ -6,6 +6,7 @@ from jobs.models import Action, Batch, BatchItem, Event, Failure, Result, State
 from jobs.models.states import IN_REPAIR
 from repair.batches.operations import operation_of
 
+HIDE = (Action.UNLISTED, Action.WITHDRAWN)
 AT_REST = [*IN_REPAIR, State.AWAITING_REVIEW, State.PAUSED, State.COMPLETED, State.ABANDONED]
 OF_A_RUN = Q(to_state__in=AT_REST) | Q(action__in=[Action.SCHEDULED, Action.RERUN])
 OF_HIDING = Q(action__in=[Action.HIDDEN, Action.HIDING_FAILED, Action.RESTORED])
@@ -17,16 +18,28 @@ SHORT_OF_LIVE: dict[str, str] = {
 
 
 def at_rest(batch: Batch) -> QuerySet[BatchItem]:
-    after = _outcomes(batch, OuterRef("last_event__job"), OuterRef("job__page"))
-    return batch.items.filter(
-        Exists(after.filter(pk__gt=OuterRef("last_event"))), result=Result.RUNNING
-    )
+    """Return the running items whose run has ended, or whose page the site has hidden."""
+    after = Event.objects.filter(pk__gt=OuterRef("last_event"))
+    ran = Exists(after.filter(OF_A_RUN, job=OuterRef("last_event__job")))
+    answered = Exists(after.filter(OF_HIDING, job__page=OuterRef("job__page")))
+    hid = Q(last_event__action__in=HIDE)
+    return batch.items.filter(Q(hid, answered) | Q(~hid, ran), result=Result.RUNNING)
+
+
+def with_caveat(item: BatchItem, caveat: str) -> None:
+    """Add a sentence to what an item says, and to the reason that it is counted under."""
+    if caveat:
+        item.note = f"{item.note or item.why} {caveat}".strip()
+        item.why = f"{item.why.removesuffix('.')}. {caveat}" if item.why else caveat
 
 
 def record(batch: Batch, item: BatchItem) -> None:
     assert item.last_event
-    after = _outcomes(batch, item.last_event.job_id, item.job.page_id)
-    end = after.filter(pk__gt=item.last_event.pk).earliest("id")
+    hid = item.last_event.action in HIDE
+    ends = (
+        Q(OF_HIDING, job__page=item.job.page_id) if hid else Q(OF_A_RUN, job=item.last_event.job_id)
+    )
+    end = Event.objects.filter(ends, pk__gt=item.last_event.pk).earliest("id")
     if end.to_state in IN_REPAIR:
         failure = Failure.objects.get(pk=end.detail["failure"])
         item.result, item.why, item.note = Result.FAILED, failure.entry.label, failure.summary
@@ -38,9 +51,5 @@ def record(batch: Batch, item: BatchItem) -> None:
         item.result, item.why, item.note = Result.INTERRUPTED, f"{end} in mid-run.", end.reason
     else:
         item.result, item.why, item.note = Result.SUCCEEDED, SHORT_OF_LIVE.get(end.action, ""), ""
+    with_caveat(item, operation_of(batch).caveat(item.job, ahead=False))
     item.save(update_fields=["result", "why", "note"])
-
-
-def _outcomes(batch: Batch, job: object, page: object) -> QuerySet[Event]:
-    hides = operation_of(batch).hides
-    return Event.objects.filter(Q(OF_HIDING, job__page=page) if hides else Q(OF_A_RUN, job=job))

@@ -1,13 +1,13 @@
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
-from jobs.models import Action, Batch, BatchState, Event, Job
+from jobs.models import Batch, BatchState, Job
 from jobs.values import Fields
 from repair.actions.base import checked_reason
-from repair.batches import forecast
+from repair.batches import forecast, undoing
 from repair.batches.apply_item import newest_version
 from repair.batches.operations import Assign, Operation, Undo, operation_named
 from repair.batches.selection import Selection, freeze
@@ -42,25 +42,30 @@ def preview_batch(
     return batch
 
 
-def preview_undo(actor: Actor, batch: Batch, *, reason: str) -> Batch:
-    """Preview a new batch that puts back what this one edited, where nobody has edited it since."""
-    return preview_batch(
-        actor, Undo.name, arguments={"batch": batch.pk}, selection={}, reason=reason
-    )
+def preview_undo(actor: Actor, batch: Batch, *, reason: str, take_back: bool = False) -> Batch:
+    """Preview a new batch that puts back what this one edited, where nobody has edited it since.
+
+    With `take_back` it also withdraws the pages that this one brought out, and rolls back those
+    that it changed.
+    """
+    arguments = {"batch": batch.pk} | ({"take_back": True} if take_back else {})
+    return preview_batch(actor, Undo.name, arguments=arguments, selection={}, reason=reason)
 
 
 def _jobs(actor: Actor, operation: Operation, chosen: Selection) -> QuerySet[Job]:
     if isinstance(operation, Assign) and operation.to:
         user_named(operation.to)
     if isinstance(operation, Undo):
-        return _edited_by(batch_numbered(operation.batch))
+        return _to_undo(batch_numbered(operation.batch), take_back=operation.take_back)
     return chosen.matching(actor)
 
 
-def _edited_by(batch: Batch) -> QuerySet[Job]:
+def _to_undo(batch: Batch, *, take_back: bool) -> QuerySet[Job]:
     if batch.state == BatchState.RUNNING:
         raise Refusal(f"{batch} is still running. Pause or cancel it first.")
-    edits = Event.objects.filter(batch=batch, action=Action.EDITED)
-    if not edits.exists():
-        raise Refusal(f"{batch} made no edits.")
-    return Job.objects.filter(page__in=edits.values("job__page")).newest_of_their_pages()
+    pages = Q(page__in=undoing.edits_of(batch.pk).values("job__page"))
+    if take_back:
+        pages |= Q(page__in=undoing.publications_of(batch.pk).values("job__page"))
+    if not (jobs := Job.objects.filter(pages).newest_of_their_pages()).exists():
+        raise Refusal(f"{batch} made no edits{', and published nothing' if take_back else ''}.")
+    return jobs

@@ -103,7 +103,8 @@ def _apply_next(batch_id: int, operation: Operation, actor: Actor) -> bool:
     if isinstance(applied, str):
         item.result, item.why = Result.SKIPPED, applied
     else:
-        item.result = Result.RUNNING if applied.started or operation.hides else Result.SUCCEEDED
+        awaited = applied.started or applied.events[-1].action in outcomes.HIDE
+        item.result = Result.RUNNING if awaited else Result.SUCCEEDED
         item.applied_at, item.last_event = timezone.now(), applied.events[-1]
     item.save(update_fields=["result", "why", "applied_at", "last_event"])
     return True

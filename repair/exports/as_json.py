@@ -1,11 +1,12 @@
 """Jobs and batches as scripts see them. The keys are part of the public interface."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 
 from django.db.models import Model
 
 from jobs.content.fields import is_internal
+from jobs.engine import work
 from jobs.models import (
     Attempt,
     Batch,
@@ -18,9 +19,11 @@ from jobs.models import (
     ModelSuggestion,
     Priority,
     Review,
+    Work,
 )
 from jobs.models.blob import unpack
 from jobs.planning.plan import Plan
+from jobs.planning.work import noticeable
 from jobs.policy.reviewers import standings
 from repair.batches.report import Tally, heading_of
 from repair.exports import json_keys as keys
@@ -53,6 +56,8 @@ def job_detail(job: Job) -> keys.JobOut:
         **job_summary(job),
         "fields": {name: value for name, value in plan.fields().items() if not is_internal(name)},
         "overrides": {name: override.value for name, override in plan.overrides.items()},
+        "pending": _work(work.pending_in(job) if job.is_open else []),
+        "set_aside": _work(job.work.set_aside()),
         "team": _name(job.team),
         "contract": plan.contract.model_dump(),
         "priority_reason": job.priority_reason,
@@ -111,6 +116,13 @@ def _attempts(job: Job) -> Iterator[keys.AttemptOut]:
             "started_at": attempt.started_at.isoformat(),
             "finished_at": _time(attempt.finished_at),
         }
+
+
+def _work(changes: Iterable[Work]) -> list[keys.WorkOut]:
+    return [
+        {"field": c.field, "old": c.old, "new": c.new, "layer": c.layer, "author": c.author}
+        for c in noticeable(changes)
+    ]
 
 
 def _review(review: Review) -> keys.ReviewOut:

@@ -125,9 +125,16 @@ class SuggestionOut(TypedDict):
     answered: bool
 
 
+class WorkOut(Change):
+    layer: str
+    author: str
+
+
 class JobOut(JobSummary):
     fields: dict[str, Any]
     overrides: dict[str, Any]
+    pending: list[WorkOut]
+    set_aside: list[WorkOut]
     team: str | None
     contract: dict[str, Any]
     priority_reason: str

@@ -53,6 +53,12 @@ class BatchForm(forms.Form):
     scope = forms.ChoiceField(label="Re-run", choices=SCOPES)
     to = forms.ChoiceField(label="To", required=False)
     priority = forms.ChoiceField(choices=[(each.name.lower(), each.label) for each in Priority])
+    keep_source = forms.BooleanField(
+        label="Keep what was imported",
+        required=False,
+        help_text="Each job's imported changes then carry on in a new job. "
+        "Otherwise they are set aside with its edits.",
+    )
     reason = forms.CharField(required=False, help_text="It goes on each job's record.")
 
     def __init__(self, jobs: QuerySet[Job], listed_in: str, data: QueryDict | None = None) -> None:
@@ -102,6 +108,7 @@ class BatchForm(forms.Form):
         of_action: dict[str, Fields] = {
             "edit": {"field": data["field"], **ways.get(way, {way: text})},
             "rerun": {"scope": data["scope"]},
+            "abandon": {"keep_source": True} if data["keep_source"] else {},
             "assign": {"to": data["to"]},
             "prioritise": {"priority": data["priority"]},
         }

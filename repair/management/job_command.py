@@ -9,7 +9,8 @@ from typing import Any, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from jobs.models import Job
-from repair.actions.declaration import JobAction
+from jobs.planning.work import noticeable
+from repair.actions.declaration import JobAction, is_list
 from repair.exports.as_json import job_summary
 from repair.management.base import MenderyCommand, Subject, actor_named, add_actor, add_json
 from repair.queries.lookups import job_numbered
@@ -23,6 +24,8 @@ class JobCommand(MenderyCommand):
             self.say_json(job_summary(job))
         else:
             self.say(f"{job} is {job.state}.")
+            for each in noticeable(job.work.set_aside()):
+                self.say(f"Set aside: {each.field} ({each.layer}, by {each.author})")
 
 
 def command_for(action: JobAction[...], about: Subject = Subject.JOBS) -> type[JobCommand]:
@@ -56,6 +59,8 @@ def _option_for(argument: FieldInfo) -> dict[str, Any]:
         return option | {"action": "store_true"}
     if isinstance(kind, type) and issubclass(kind, Enum):
         return option | {"choices": [each.value for each in kind]}
+    if is_list(argument):
+        return option | {"nargs": "+"}
     if get_origin(kind) is Mapping:
         return option | {"type": json.loads, "metavar": "JSON"}
     return option | ({"type": int, "metavar": "N"} if int in (kind, *get_args(kind)) else {})

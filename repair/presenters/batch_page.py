@@ -7,9 +7,9 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet
 
 from jobs.accounts.actors import Actor
-from jobs.models import Action, Batch, BatchItem, BatchState, Forecast, Job, Result, State
+from jobs.models import Batch, BatchItem, BatchState, Forecast, Job, Result, State
 from jobs.values import as_text
-from repair.batches import collisions, pace
+from repair.batches import collisions, pace, undoing
 from repair.batches.operations import operation_of
 from repair.batches.report import Tally, items_under
 from repair.batches.steer import columns_of, may_steer
@@ -86,7 +86,7 @@ def page_context(batch: Batch, actor: Actor, query: dict[str, str]) -> dict[str,
         "colliding": colliding,
         "is_author": may_steer(actor, batch, leads_too=False),
         "may_steer": may_steer(actor, batch, leads_too=True),
-        "made_edits": batch.events.filter(action=Action.EDITED).exists(),
+        **_undo_context(batch),
         "sample": sample_of(batch) if is_preview else [],
     }
     if shown == COLLISIONS:
@@ -128,3 +128,13 @@ def _collisions(batch: Batch, after: str) -> dict[str, Any]:
             (winner.path, list(zip(rivals, values, strict=True)), losers.count() - MOST_RIVALS)
         )
     return {"slice": page, "groups": groups, "columns": columns_of(batch), "preferred": field}
+
+
+def _undo_context(batch: Batch) -> dict[str, Any]:
+    if batch.started_at is None or batch.state == BatchState.RUNNING:
+        return {}
+    return {
+        "undos": undoing.undos_of(batch.pk),
+        "can_be_undone": undoing.can_be_undone(batch),
+        "published": undoing.publications_of(batch.pk).values("job__page").distinct().count(),
+    }

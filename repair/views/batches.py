@@ -125,7 +125,7 @@ def _button(request: HttpRequest) -> Callable[[Actor, Batch], Batch]:
         "pause": partial(pause_batch, reason=reason),
         "resume": partial(resume_batch, reason=reason),
         "cancel": partial(cancel_batch, reason=reason),
-        "undo": partial(preview_undo, reason=reason),
+        "undo": partial(preview_undo, reason=reason, take_back="take_back" in sent),
     }
     if sent.get("do") not in buttons:
         raise Refusal("Choose one of the buttons.")

@@ -20,6 +20,7 @@ from repair.presenters.job_page import ownership_context, plan_context, status_c
 from repair.presenters.remote_conflict import conflict_context
 from repair.presenters.suggestions import suggestions_context
 from repair.presenters.timeline import timeline_of
+from repair.presenters.work import work_context
 from repair.views.common import plan_of, press, status_after
 from repair.views.guards import requires
 
@@ -115,6 +116,7 @@ def render_page(
         "timeline": timeline_of(job),
         "other_jobs": job.page.jobs.exclude(pk=job.pk).order_by("-id")[:10],
         **ownership_context(form.plan, actor),
+        **work_context(job),
         **conflict_context(form.plan),
         **suggestions_context(form.plan, actor),
         "findings": job.page.findings.order_by("id") if job.is_open else [],

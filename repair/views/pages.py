@@ -11,12 +11,14 @@ from jobs.content.diffs import Piece, difference
 from jobs.content.fields import VISIBILITY
 from jobs.engine.opening import tasks_of
 from jobs.errors import Refusal
-from jobs.models import Asset, Page, Revision
+from jobs.models import Asset, Job, Page, Revision
 from jobs.models.event import changes_between
 from jobs.pipelines.bound import current
 from jobs.publishing import reservations, revisions
 from repair.actions.declaration import offered_on
+from repair.actions.open_work import may_set_aside, whose_work
 from repair.actions.roll_back import once_live
+from repair.presenters.work import set_aside_on
 from repair.views.common import press, status_after
 from repair.views.guards import requires
 
@@ -32,7 +34,13 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
         actor.require(Ability.REPAIR)
         try:
             button, reason = request.POST.get("do", ""), request.POST.get("reason", "")
-            job = press(button, actor, page.jobs.newest(), reason=reason)
+            job = press(
+                button,
+                actor,
+                page.jobs.newest(),
+                reason=reason,
+                set_aside="set_aside" in request.POST,
+            )
         except Refusal as refused:
             refusal = refused
         else:
@@ -45,6 +53,8 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
         "jobs": jobs,
         "hidden_by": page.overrides.filter(field=VISIBILITY).first(),
         "buttons": offered_on("page", actor, jobs[0]),
+        "set_aside": set_aside_on(page),
+        **_open_work(actor, jobs[0]),
         "former": [url or path for path, url in sorted(former.items())][:MOST_REVISIONS],
         "revisions": _history(page),
         "findings": page.findings.order_by("id"),
@@ -61,6 +71,14 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
 def image(request: HttpRequest, actor: Actor, digest: str) -> HttpResponse:
     asset = get_object_or_404(Asset, pk=digest)
     return HttpResponse(bytes(asset.data), asset.media_type)
+
+
+def _open_work(actor: Actor, job: Job) -> dict[str, str]:
+    """Name whose work stands in the way of a restore or a rollback, and offer to set it aside."""
+    if not (job.page.live_revision and (whose := whose_work(job))):
+        return {}
+    offer = f"Abandon job {job.pk}, and set the work by {whose} aside"
+    return {"open_work": whose, "set_aside_label": offer if may_set_aside(actor, job) else ""}
 
 
 def _history(page: Page) -> list[tuple[Revision, list[tuple[str, list[Piece]]]]]:

@@ -11,7 +11,7 @@ from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.models import Job
 from repair.actions.claim_next import claim_next
-from repair.actions.declaration import JobAction
+from repair.actions.declaration import JobAction, is_list
 from repair.forms.repair import RepairForm
 from repair.views.common import plan_of
 from repair.views.guards import requires
@@ -25,11 +25,17 @@ def path_for(action: JobAction[...]) -> URLPattern:
     @requires(action.ability)
     def view(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
         job = get_object_or_404(Job, pk=job_id)
-        sent = {name: request.POST.get(name, "") for name in action.arguments.model_fields}
+        sent = {
+            name: request.POST.getlist(name) if is_list(argument) else request.POST.get(name, "")
+            for name, argument in action.arguments.model_fields.items()
+        }
         try:
-            return redirect(action.perform(actor, job, sent))
+            job = action.perform(actor, job, sent)
         except Refusal as refusal:
             return render_page(request, actor, RepairForm(plan_of(job_id)), refusal)
+        if action.said:
+            messages.success(request, action.said)
+        return redirect(job)
 
     address = f"jobs/<int:job_id>/{action.name.replace('_', '-')}/"
     return path(address, view, name=f"job_{action.name}")

@@ -3,7 +3,7 @@ import { forgetDraft, isTyping, restoreDraft } from "./drafts.js";
 import "./keys.js";
 
 // The other buttons of the repair form leave what was typed into its fields unsaved.
-const ENDS_THE_DRAFT = /^(save|onward|step|job|abandon|take:.*)$/;
+const ENDS_THE_DRAFT = /^(save|onward|step|job|abandon.*|take:.*)$/;
 const trouble = document.getElementById("trouble");
 
 function count(counter) {

@@ -50,6 +50,14 @@ def small_form(name, roles, event, body, command, job="stuck", admin=None):
 
 WAIVER = {"code": "too_long", "field": "title"} | WHY
 CASES = {
+    "pick_up": small_form(
+        "pick-up",
+        EDITORS,
+        "picked_up",
+        WHY | {"fields": ["title"]},
+        "pickup {} --reason=x",
+        "set aside",
+    ),
     "repair": Case(
         EDITORS,
         "rerun",

@@ -26,6 +26,7 @@ TRIED = {
     "dismiss": ("found faulty", {"code": "unexpected_noindex"}),
     "hand_over": ("stuck", {"to": "colleague"}),
     "make_canonical": ("duplicate", {}),
+    "pick_up": ("set aside", {}),
     "release": ("claimed", {}),
     "resolve": ("in the inventory", {"choice": "overwrite"}),
     "resume": ("paused", {}),

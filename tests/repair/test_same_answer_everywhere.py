@@ -16,6 +16,7 @@ from jobs.models import Alert, Batch, Event
 from jobs.pipelines import toml
 from jobs.planning.plan import Plan
 from repair import actions
+from repair.actions.abandon import abandon
 from repair.actions.block import block
 from repair.actions.claim import claim
 from repair.actions.pause import pause
@@ -35,7 +36,7 @@ THROUGH_APPLY = {
     "save_site",
     "save_team",
 }
-HELPERS = {"base", "contract_changes", "declaration", "overrides"}
+HELPERS = {"base", "contract_changes", "declaration", "open_work", "overrides"}
 IN_OTHER_PACKAGES = {"preview_batch", "steer_batch", "upload"}
 
 
@@ -55,6 +56,7 @@ def prepare(scenario, kind, colleague):
         "paused": lambda: pause(colleague, stuck, **WHY),
         "claimed": lambda: claim(colleague, stuck),
         "edited": lambda: repair(colleague, stuck, values={"title": "x"}, rerun=None, **WHY),
+        "set aside": lambda: abandon(colleague, prepared["edited"](), **WHY),
         "duplicate": lambda: scenario.run(town(3, "Ashford")),
         "updated": lambda: scenario.run(town(1, "Ashford", "Fife")),
         "in the inventory": scenario.conflict_with_a_post,

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from collections.abc import Callable
 from typing import Any
 
 from django.db.models import Count
@@ -23,12 +24,22 @@ from repair.management.base import (
 from repair.queries.lookups import batch_numbered
 
 FILTERS = ("pipeline", "site", "cause", "code", "state", "q", "held")
-ARGUMENTS = ("field", "value", "template", "find", "replace", "reset", "scope", "to", "priority")
-WITH_A_REASON = {
+ARGUMENTS = (
+    "field",
+    "value",
+    "template",
+    "find",
+    "replace",
+    "reset",
+    "scope",
+    "to",
+    "priority",
+    "keep_source",
+)
+WITH_A_REASON: dict[str, Callable[..., Batch]] = {
     "pause": pause_batch,
     "resume": resume_batch,
     "cancel": cancel_batch,
-    "undo": preview_undo,
 }
 BEYOND_REPAIR = {"resume", *(operation.name for operation in ON_PAGES if operation not in ON_JOBS)}
 MOST_REASONS = 10
@@ -40,7 +51,7 @@ class Command(MenderyCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         commands = parser.add_subparsers(dest="command", required=True)
-        for name in ("preview", "show", "prefer", "start", *WITH_A_REASON):
+        for name in ("preview", "show", "prefer", "start", "undo", *WITH_A_REASON):
             each = commands.add_parser(name)
             add_json(each)
             if name == "preview":
@@ -49,12 +60,15 @@ class Command(MenderyCommand):
                 each.add_argument("id", type=int, metavar="ID")
             if name != "show":
                 add_actor(each, required=True)
-            if name in ("preview", *WITH_A_REASON):
+            if name in ("preview", "undo", *WITH_A_REASON):
                 add_reason(each)
         start, preferring = commands.choices["start"], commands.choices["prefer"]
         start.add_argument("--per-day", type=count, metavar="N")
         start.add_argument(
             "--leave-failing", action="store_true", help="skip those that would fail"
+        )
+        commands.choices["undo"].add_argument(
+            "--take-back", action="store_true", help="also withdraw or roll back what it published"
         )
         preferring.add_argument("--field", required=True, help="who gets a URL that several want")
         preferring.add_argument("--lowest", action="store_true", help="default: the highest")
@@ -103,6 +117,7 @@ def _add_preview_options(parser: ArgumentParser) -> None:
     for name in ("field", "value", "template", "find", "replace", "to", "priority"):
         what.add_argument(f"--{name}")
     what.add_argument("--reset", action="store_true", default=None, help="drop the overrides")
+    what.add_argument("--keep-source", action="store_true", default=None, help="when abandoning")
     what.add_argument("--scope", choices=Scope.values)
 
 
@@ -115,6 +130,8 @@ def _act(command: str, actor: Actor, options: dict[str, Any]) -> Batch:
         return start_batch(actor, batch, per_day=per_day, leave_failing=leave_failing)
     if command == "prefer":
         return prefer(actor, batch, field=options["field"], highest=not options["lowest"])
+    if command == "undo":
+        return preview_undo(actor, batch, reason=options["reason"], take_back=options["take_back"])
     return WITH_A_REASON[command](actor, batch, reason=options["reason"])
 
 

@@ -1,0 +1,131 @@
+"""Undoes a batch on one page: its edit and, if asked, what it published."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from jobs.accounts.actors import Actor
+from jobs.engine.locks import lock_job
+from jobs.engine.preview import preview
+from jobs.errors import Refusal
+from jobs.models import Action, Batch, BatchState, Event, Job, Page, Revision, State
+from jobs.planning.plan import Plan
+from jobs.publishing import revisions
+from repair.actions.hide import withdraw
+from repair.actions.open_work import job_without_work, whose_work
+from repair.actions.repair import repair
+from repair.actions.revise import revise
+from repair.actions.roll_back import run_on_revision
+from repair.actions.undo import undo
+
+CHANGE_A_RUN = (Action.EDITED, Action.RERUN)
+
+
+def edits_of(batch_id: int) -> QuerySet[Event]:
+    return Event.objects.filter(batch=batch_id, action=Action.EDITED)
+
+
+def publications_of(batch_id: int) -> QuerySet[Event]:
+    """Return the events by which the jobs that a batch had acted on then published their pages."""
+    acted = Event.objects.filter(
+        Q(to_state=State.QUEUED) | Q(action__in=CHANGE_A_RUN), batch=batch_id
+    )
+    before = acted.filter(job=OuterRef("job"), pk__lt=OuterRef("pk"))
+    return Event.objects.filter(
+        Exists(before), job__in=acted.values("job"), action=Action.PUBLISHED
+    )
+
+
+def undos_of(batch_id: int) -> QuerySet[Batch]:
+    """Return the batches that have undone this one, or are at it."""
+    undos = Batch.objects.filter(action="undo", arguments__batch=batch_id).exclude(started_at=None)
+    return undos.exclude(state=BatchState.CANCELLED).order_by("id")
+
+
+def can_be_undone(batch: Batch) -> bool:
+    """Say whether an undo has anything left to do: edits to put back, or pages to take back."""
+    undos = list(undos_of(batch.pk))
+    if any(each.arguments.get("take_back") for each in undos):
+        return False
+    return publications_of(batch.pk).exists() or (not undos and edits_of(batch.pk).exists())
+
+
+@dataclass(frozen=True)
+class Published:
+    """What a batch published on a page, where readers still get that."""
+
+    earlier: Revision | None
+    """What they got before. None if the batch brought the page out."""
+
+    @classmethod
+    def on(cls, page: Page, batch_id: int) -> Self | None:
+        first = publications_of(batch_id).filter(job__page=page).order_by("id").first()
+        live = revisions.live_revision(page)
+        if first is None or live is None or not page.is_live:
+            return None
+        if not _read_alike(revisions.numbered(page, first.detail["revision"]), live):
+            return None
+        told = Event.objects.filter(job__page=page, action=Action.PUBLISHED, pk__lt=first.pk)
+        before = told.order_by("id").last()
+        earlier = revisions.numbered(page, before.detail["revision"]) if before else None
+        return None if earlier and _read_alike(earlier, live) else cls(earlier)
+
+
+def undo_on(actor: Actor, job: Job, batch_id: int, *, take_back: bool, reason: str) -> Job:
+    """Undo the batch on the page of its locked, newest job."""
+    published = Published.on(job.page, batch_id) if take_back else None
+    edit = edits_of(batch_id).filter(job__page=job.page_id).first()
+    undone = Event.objects.filter(batch__in=undos_of(batch_id), action=Action.EDITED)
+    if edit and undone.filter(job__page=job.page_id).exists():
+        edit = None
+    if not (edit or published):
+        raise Refusal("Nothing of that batch is left to undo on this page.")
+
+    is_shared = _has_others_work(job, batch_id)
+    if published and published.earlier:
+        if is_shared or not job.is_open:
+            job = job_without_work(actor, job, reason=reason, set_aside=False)
+        if edit:
+            job = undo(actor, job, event=edit.pk, reason=reason)
+            if preview(Plan.load(job)).passes:
+                return repair(actor, job, reason=reason)
+        return run_on_revision(actor, lock_job(job), published.earlier, reason)
+
+    if published:
+        job = withdraw(actor, job, reason=reason)
+    if edit is None:
+        return job
+    stays = is_shared or job.state == State.PAUSED
+    job = job if job.is_open else revise(actor, job, reason=reason)
+    job = undo(actor, job, event=edit.pk, reason=reason)
+    return (
+        job
+        if stays or (job.is_moving and not job.failure_id)
+        else repair(actor, job, reason=reason)
+    )
+
+
+def what_is_left(page: Page, batch_id: int, *, withdrawing: bool) -> str:
+    """Say what readers get of the batch's work, once the undo's job has stopped or would."""
+    published = Published.on(page, batch_id)
+    if not page.is_live and page.live_revision:
+        return "The page is withdrawn. Restore it once it is right."
+    if published is None:
+        return ""
+    if page.hide_at or (withdrawing and published.earlier is None):
+        return "The page is being withdrawn. Restore it once it is right."
+    return f"What batch {batch_id} published stays live until this job has replaced it."
+
+
+def _has_others_work(job: Job, batch_id: int) -> bool:
+    """Say whether running the job would send work that neither the batch nor its undos sent."""
+    ours = (
+        job.events.filter(Q(batch=batch_id) | Q(batch__in=undos_of(batch_id))).order_by("id").last()
+    )
+    edited_since = job.events.filter(action=Action.EDITED, pk__gt=ours.pk) if ours else None
+    return bool(whose_work(job)) and (edited_since is None or edited_since.exists())
+
+
+def _read_alike(one: Revision, other: Revision) -> bool:
+    return (one.fields, one.content["path"]) == (other.fields, other.content["path"])

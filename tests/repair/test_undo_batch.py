@@ -1,0 +1,176 @@
+"""Undoing a batch takes back what it published, or says that it has not."""
+
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+from selectolax.lexbor import LexborHTMLParser
+
+from jobs.models import Batch, Override, State
+from repair.actions.hide import restore
+from repair.actions.repair import repair
+from repair.actions.revise import revise
+from repair.batches.preview import preview_undo
+from repair.batches.steer import start_batch
+from tests.support.batches import BY_REGION, checked, counts, fresh, reasons, started
+from tests.support.scenario import town
+
+WHY = {"reason": "Because."}
+
+
+def undone(scenario, actor, batch, **options):
+    undo = start_batch(actor, checked(preview_undo(actor, fresh(batch), **WHY, **options)))
+    scenario.run()
+    return fresh(undo)
+
+
+@pytest.fixture
+def wrong(scenario, editor):
+    """A batch has put a wrong region on a new page, and on a live one that had lost its own."""
+    scenario.run(town(1, "Deal"))
+    scenario.run(town(1, "Deal", ""), town(2, "Rye", ""))
+    batch = started(editor, "edit", field="region", value="Narnia")
+    scenario.run()
+    assert "Narnia" in scenario.html("/deal/")
+    assert "Narnia" in scenario.html("/rye/")
+    return batch
+
+
+def narnia(scenario):
+    return sorted(
+        f.parent.name for f in scenario.folder.rglob("*.html") if "Narnia" in f.read_text()
+    )
+
+
+def test_taking_back_withdraws_new_pages_and_rolls_back_changed_ones(scenario, wrong, editor):
+    undo = undone(scenario, editor, wrong, take_back=True)
+
+    assert narnia(scenario) == []
+    assert "Deal is a town in Kent." in scenario.html("/deal/")
+    assert (scenario.job(2).code, scenario.page(2).visibility) == ("missing_field", "withdrawn")
+    assert reasons(undo) == {
+        "2": "A required field is empty. The page is withdrawn. Restore it once it is right."
+    }
+
+    scenario.run(town(2, "Rye", "Sussex"))
+    restore(editor, scenario.job(2), **WHY)
+    scenario.run()
+    assert "Sussex" in scenario.html("/rye/")
+
+
+def test_without_that_it_says_what_stays_live_and_can_still_take_it_back(
+    scenario, wrong, editor, as_
+):
+    preview = checked(preview_undo(editor, fresh(wrong), **WHY))
+    undo = undone(scenario, editor, wrong)
+
+    assert narnia(scenario) == ["deal", "rye"]
+    for batch in (preview, undo):
+        assert [
+            f"What batch {wrong.pk} published stays live" in why for why in reasons(batch).values()
+        ] == [True, True]
+    assert b"Take back what it published" in as_(editor).get(wrong.get_absolute_url()).content
+
+    undone(scenario, editor, wrong, take_back=True)
+    assert narnia(scenario) == []
+
+
+def test_the_console_ticks_it_and_offers_no_second_undo(scenario, wrong, editor, as_):
+    def offer():
+        return LexborHTMLParser(as_(editor).get(wrong.get_absolute_url()).text).css_first(
+            "[name=take_back]"
+        )
+
+    assert "checked" in offer().attributes
+    as_(editor).post(wrong.get_absolute_url(), WHY | {"do": "undo", "take_back": "on"})
+    undo = start_batch(editor, checked(Batch.objects.latest("id")))
+    scenario.run()
+
+    screen = as_(editor).get(wrong.get_absolute_url()).text
+    assert (narnia(scenario), 'value="undo"' in screen) == ([], False)
+    assert f'undone by <a href="/batches/{undo.pk}/">' in screen
+
+
+def test_the_command_and_the_api_take_back_only_when_asked(scenario, wrong, editor, api):
+    for flags in ([], ["--take-back"]):
+        call_command(
+            "batch", "undo", str(wrong.pk), "--reason=x", "--as=editor", *flags, stdout=StringIO()
+        )
+    for body in ({}, {"take_back": True}):
+        api(editor, f"batches/{wrong.pk}/undo", **WHY, **body)
+
+    asked = [batch.arguments.get("take_back", False) for batch in Batch.objects.order_by("id")[1:]]
+    assert asked == [False, True, False, True]
+
+
+def test_a_live_page_whose_own_values_pass_goes_back_with_no_override(scenario, editor):
+    scenario.run(town(1, "Deal"))
+    batch = started(editor, "edit", {"list": "pages"}, field="region", value="Narnia")
+    scenario.run()
+
+    undo = undone(scenario, editor, batch, take_back=True)
+
+    assert (narnia(scenario), Override.objects.count(), reasons(undo)) == ([], 0, {})
+
+
+def test_a_launch_can_be_taken_back_although_it_made_no_edit(scenario, editor):
+    scenario.add(town(1, "Deal", "Narnia"), hold=True)
+    launch = started(editor, "resume", {"list": "jobs"})
+    scenario.run()
+
+    undo = undone(scenario, editor, launch, take_back=True)
+
+    assert (narnia(scenario), counts(undo)) == ([], {"succeeded": 1})
+
+
+def test_taking_back_sends_no_colleagues_draft(scenario, wrong, editor, colleague):
+    for key in (1, 2):
+        job = revise(colleague, scenario.job(key), **WHY)
+        repair(colleague, job, values={"title": "Half done"}, rerun=None, **WHY)
+
+    undo = undone(scenario, editor, wrong, take_back=True)
+
+    assert "Work by colleague is open" in reasons(undo)["1"]
+    assert (narnia(scenario), scenario.page(1).live_title) == (["deal"], "Deal")
+    assert scenario.job(2).state == State.PAUSED
+
+
+@pytest.mark.parametrize("take_back", [False, True])
+def test_after_a_path_batch_is_undone_a_template_fix_cures_the_conflict(
+    scenario, editor, take_back
+):
+    scenario.conflict()
+    batch = started(editor, "edit", field="path", template="/wrong/{{ id }}/")
+    scenario.run()
+
+    undone(scenario, editor, batch, take_back=take_back)
+    assert (scenario.job(2).code, Override.objects.filter(field="path").count()) == (
+        "url_conflict",
+        0,
+    )
+
+    templates = {"title": "{{ name }}", "body": "In {{ region }}.", "path": BY_REGION["template"]}
+    scenario.apply(templates=templates)
+    repair(editor, scenario.job(2), **WHY)
+    scenario.run()
+    if take_back:
+        restore(editor, scenario.job(2), **WHY)
+        scenario.run()
+
+    assert "In Surrey." in scenario.html("/surrey/ashford/")
+    assert (scenario.page(2).path, Override.objects.count()) == ("/surrey/ashford/", 0)
+
+
+def test_a_live_page_moves_back_to_where_it_was_with_no_override(scenario, editor):
+    scenario.run(town(1, "Deal"))
+    batch = started(editor, "edit", {"list": "pages"}, **BY_REGION)
+    scenario.run()
+    scenario.apply(templates={"title": "{{ name }}", "body": "A town.", "path": "/t/{{ id }}/"})
+
+    undone(scenario, editor, batch, take_back=True)
+
+    assert (scenario.page(1).path, Override.objects.count(), scenario.sitemap()) == (
+        "/deal/",
+        0,
+        ["/deal/"],
+    )
