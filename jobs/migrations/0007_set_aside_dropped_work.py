@@ -185,7 +185,7 @@ class History:
             return False
         if attempt.step == "hand_back":
             return bool(job.state == "completed")
-        revision = attempt.output.get("_revision") if attempt.step == "preflight" else None
+        revision = attempt.output.get("_revision", 0) if attempt.step == "preflight" else 0
         # A change that no template shows renders the live revision again, even if it is rejected.
         return revision in self.confirmed and (
             job.state == "completed" or self.sent_by(job).get(revision, NEVER) >= attempt.started_at

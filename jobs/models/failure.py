@@ -53,6 +53,10 @@ class Failure(models.Model):
                 condition=Q(awaited_path__isnull=False),
                 name="failures_by_awaited_path",
             ),
+            models.Index(
+                fields=["last_at", "job", "step", "code", "failure_class", "dependency"],
+                name="failures_by_time",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from django.utils import timezone
 
 from jobs.models import Alert, AlertKind, Grain, Pipeline
+from jobs.values import Fields
 from repair.alerts.conditions import Condition
 from repair.insights import tallies
 from repair.insights.clusters import Cause, stops
@@ -100,11 +101,9 @@ class _Watch:
     def spike(self) -> Condition | None:
         if (start := self.history.sharpest_rise(self.minute)) is None:
             return None
-        rate, usual = self.history.since(start), self.history.before(start)
-        minutes = (self.minute - start) // timedelta(minutes=1)
-        words = f"{rate} of {self.pipeline.label} pages in the last {minutes} minutes"
-        ending = f"({rate.hits:,} of {rate.tried:,}), up from {usual}."
-        return self._condition(AlertKind.SPIKE, f"{words} {ending}", start, {"usual": usual.share})
+        usual = self.history.before(start)
+        detail: Fields = {"usual": usual.share, "since": start.isoformat()}
+        return self._condition(AlertKind.SPIKE, self._rate_since(start, usual), start, detail)
 
     def while_high(self, alert: Alert) -> Iterator[Condition]:
         """Yield the alert's condition while the rate is still high.
@@ -115,21 +114,35 @@ class _Watch:
         rate = self.history.since(self.minute - LASTS_WHILE_HIGH_OVER)
         is_high = rate.hits and rate.share >= LEAST_RISE * alert.detail["usual"]
         if is_high or self.spike():  # Or the longest window would raise it again.
-            yield Condition.of(alert)
+            began = alert.detail.get("since", (alert.raised_at - WINDOWS[0]).isoformat())
+            start = tallies.floor(datetime.fromisoformat(began), Grain.MINUTE)
+            usual = Rate.of_share(alert.detail["usual"])
+            yield self._reworded(alert, self._rate_since(max(start, self.hour_ago), usual))
 
     def while_new(self, alert: Alert | None) -> Iterator[Condition]:
-        start = self.minute - WINDOWS[-1]
-        rate = self.history.since(start)
+        rate, before = self.history.since(self.hour_ago), self.history.before(self.hour_ago)
+        so_far = (rate + before).hits
+        words = f"{self.pipeline.label} pages: {so_far:,} so far, the first in four weeks."
         if alert:
             if rate.hits and self.minute - alert.raised_at < NEW_FOR:
-                yield Condition.of(alert)
-        elif rate.hits >= NEW_AFTER_JOBS and not self.history.before(start).hits:
-            words = f"{self.pipeline.label} pages: {rate.hits:,} so far, the first in four weeks."
-            yield self._condition(AlertKind.NEW_CAUSE, words, start, {})
+                yield self._reworded(alert, words)
+        elif rate.hits >= NEW_AFTER_JOBS and not before.hits:
+            yield self._condition(AlertKind.NEW_CAUSE, words, self.hour_ago, {})
 
-    def _condition(
-        self, kind: AlertKind, words: str, since: datetime, detail: dict[str, float]
-    ) -> Condition:
+    @property
+    def hour_ago(self) -> datetime:
+        return self.minute - WINDOWS[-1]
+
+    def _rate_since(self, start: datetime, usual: Rate) -> str:
+        rate, minutes = self.history.since(start), (self.minute - start) // timedelta(minutes=1)
+        words = f"{rate} of {self.pipeline.label} pages in the last {minutes} minutes"
+        return f"{words} ({rate.hits:,} of {rate.tried:,}), up from {usual}."
+
+    def _reworded(self, alert: Alert, words: str) -> Condition:
+        """Return an open alert's condition, with a sentence that gives the figures of now."""
+        return replace(Condition.of(alert), message=f"{stops(self.cause, self.pipeline)} {words}")
+
+    def _condition(self, kind: AlertKind, words: str, since: datetime, detail: Fields) -> Condition:
         cause = self.cause
         link = Figure(of="failures", since=since, **cause._asdict()).link()
         message = f"{stops(cause, self.pipeline)} {words}"

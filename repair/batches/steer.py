@@ -10,7 +10,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.content.fields import field_name, is_internal
 from jobs.errors import Conflict, NotAllowed, Refusal, did_you_mean
-from jobs.models import Action, Batch, Result
+from jobs.models import Action, Batch, Forecast, Result
 from repair.actions.base import checked_reason
 from repair.batches import collisions, forecast
 from repair.batches.apply_item import changed_pipeline, lock_batch, newest_version
@@ -26,7 +26,10 @@ def start_batch(
     with _steering(actor, batch, Batch.start) as batch:
         if per_day is not None and not 1 <= per_day <= MOST_PER_DAY:
             raise Refusal(f"Give from 1 to {MOST_PER_DAY:,} jobs a day.", field="per_day")
-        if not batch.items.filter(result=Result.WAITING).exists():
+        to_start = batch.items.filter(result=Result.WAITING)
+        if leave_failing:
+            to_start = to_start.exclude(forecast=Forecast.FAILS)
+        if not to_start.exists():
             raise Refusal("Every job would be skipped, so there is nothing to start.")
         if operation_of(batch).runs and (pipeline := changed_pipeline(batch)):
             raise Conflict(f"{pipeline.label} has changed since this preview. Preview it again.")

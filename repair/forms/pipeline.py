@@ -1,6 +1,7 @@
 """The form in which a lead corrects a pipeline's templates and checks."""
 
 import re
+from dataclasses import asdict
 from typing import Any
 
 from django import forms
@@ -9,7 +10,7 @@ from django.http import QueryDict
 from jobs.content.fields import field_name, unix_lines
 from jobs.models import PipelineVersion
 from jobs.pipelines.bound import bind
-from jobs.values import as_text
+from jobs.values import as_text, digest
 from repair.actions.edit_pipeline import Edit
 
 USUAL_TEMPLATES = ("title", "path", "description", "body")
@@ -76,6 +77,11 @@ class PipelineForm(forms.Form):
             required=[name for name in map(str.strip, data["required"].split(",")) if name],
             limits={name: limit for name, limit in limits.items() if limit},
         )
+
+    @property
+    def stamp(self) -> str:
+        """A digest of the edit, which tells whether it is the one that was tried."""
+        return digest(asdict(self.edit))
 
     def _add(self, name: str, initial: object, kind: type[forms.Field], **options: Any) -> None:
         self.fields[name], self.initial[name] = kind(required=False, **options), initial

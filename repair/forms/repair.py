@@ -47,8 +47,10 @@ class Row:
     resetting: bool
     suggestions: list[Suggestion]
     waivable: list[str]
-    theirs: str | None
-    """The value that someone else saved while this person was typing theirs."""
+    is_unsaved: bool
+    saved: str
+    clashes: bool
+    """The saved value changed while this person was typing theirs."""
 
     @property
     def is_written_here(self) -> bool:
@@ -58,7 +60,8 @@ class Row:
     @property
     def is_short(self) -> bool:
         """Whether it is short enough for two such to fit side by side."""
-        plain = not (self.problems or self.override or self.name in ("title", "path"))
+        has_more = self.problems or self.override or self.is_unsaved
+        plain = not (has_more or self.name in ("title", "path"))
         return plain and self.input.widget_type == "text" and len(self.input.value()) < 40
 
 
@@ -112,13 +115,15 @@ class RepairForm(forms.Form):
     def resets(self) -> list[str]:
         return [name for name in self.posted.getlist("reset") if name in self.plan.overrides]
 
+    @cached_property
+    def unsaved(self) -> list[str]:
+        """The fields whose typed text is not what the page has."""
+        return [name for name, value in self.values.items() if self._differs(name, value)]
+
     @property
-    def has_unsaved_text(self) -> bool:
-        try:
-            typed = {name: cleaned(self.plan, name, value) for name, value in self.values.items()}
-        except Refusal:
-            return True
-        return any(as_text(value) != as_text(self.current.get(n)) for n, value in typed.items())
+    def changed(self) -> list[str]:
+        """The fields that a save would set or reset."""
+        return list(dict.fromkeys([*self.unsaved, *self.resets]))
 
     def refuse(self, refusal: Refusal) -> bool:
         """Show the refusal beside its input, and say whether it has one."""
@@ -159,6 +164,8 @@ class RepairForm(forms.Form):
             names = [
                 n for n in names if n in self.current or n in [p["field"] for p in self.problems]
             ]
+        # Text comes back to its author even if the job has since lost its reason to show the field.
+        names += [key.removeprefix("f-") for key in self.posted if key.startswith("f-")]
         editable = editable_fields(self.plan)
         return sorted(
             (n for n in dict.fromkeys(names) if n in editable and self._is_plain(n)),
@@ -176,6 +183,12 @@ class RepairForm(forms.Form):
         seen = self.posted.get(f"seen-{name}") or _seen(self.current.get(name))
         return None if text is None or _seen(text) == seen else text
 
+    def _differs(self, name: str, value: Value) -> bool:
+        try:
+            return as_text(cleaned(self.plan, name, value)) != as_text(self.current.get(name))
+        except Refusal:
+            return True
+
     def _value(self, name: str, text: str) -> Value:
         if isinstance(self.current.get(name), list):
             return [line.strip() for line in text.splitlines() if line.strip()]
@@ -186,6 +199,8 @@ class RepairForm(forms.Form):
         text = self.initial[f"f-{name}"]
         is_list = isinstance(value, list)
         attrs: dict[str, Any] = {"data-field": name, "autocomplete": "off"}
+        if name in self.unsaved:
+            attrs["data-sent-back"] = True
         if name in self.derived:
             attrs["placeholder"] = "Worked out when the job runs"
         widget: forms.Widget = forms.TextInput(attrs)
@@ -238,7 +253,9 @@ class RepairForm(forms.Form):
                         if p["field"] == name and self.plan.may_waive(p)
                     }
                 ),
-                theirs=as_text(value) if clashes else None,
+                is_unsaved=name in self.unsaved,
+                saved=_as_input(value),
+                clashes=clashes,
             )
 
 

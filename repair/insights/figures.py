@@ -7,18 +7,21 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import pairwise
 
-from django.db.models import Count, Model, Q, QuerySet
+from django.db.models import Case, Count, Model, Q, QuerySet, Value, When
 from django.db.models.functions import Least
 from django.utils import timezone
 
-from jobs.models import Decision, Job, Review, State, Stay
+from jobs.models import Decision, Failure, Job, Review, State, Stay
 from jobs.models.states import CLOSED, OPEN
 from repair.insights import tallies
 from repair.insights.rates import Rate
 from repair.insights.scope import Scope
 from repair.queries.counting import JobSet
 from repair.queries.drilldown import MOST_RETRIES
+from repair.queries.statuses import WAITS
 
+MOST_CODES = 8
+ANY = ("", "")
 AGES = {
     "under an hour": timedelta(0),
     "under a day": timedelta(hours=1),
@@ -41,6 +44,8 @@ class GateHealth:
     wait: Spread
     changes: Rate
     hasty: Rate
+    jobs: int
+    """One job may be decided several times."""
 
 
 @dataclass
@@ -70,6 +75,28 @@ class Figures:
         return self._failures(3)
 
     @cached_property
+    def failed_jobs(self) -> Counter[tuple[str, str]]:
+        """How many jobs had a failure in the period, by a column and its value, and under `ANY`.
+
+        Tallies cannot say, since one job may fail in many of them.
+        """
+        groups = [
+            *(("step", name) for name, rate in self.by_step.items() if rate.hits),
+            *(("dependency", name) for name, rate in self.by_dependency.items() if rate.hits),
+            *(("code", name) for name, _ in self.by_code.most_common(MOST_CODES)),
+            *(("failure_class", name) for name in self.by_class),
+        ]
+        counts = {
+            f"jobs_{n}": Count("job", distinct=True, filter=Q(group))
+            for n, group in enumerate(groups)
+        }
+        failures = Failure.objects.filter(
+            self.scope.where("job__pipeline"), self.scope.during("last_at")
+        )
+        found = failures.aggregate(**counts, any=Count("job", distinct=True))
+        return Counter(dict(zip([*groups, ANY], found.values(), strict=True)))
+
+    @cached_property
     def retries(self) -> Counter[int]:
         opened = Job.objects.filter(self.scope.where(), self.scope.during("created_at"))
         retried = opened.filter(retries__gt=0).values_list(Least("retries", MOST_RETRIES))
@@ -84,26 +111,33 @@ class Figures:
 
     @cached_property
     def ages(self) -> dict[str, list[int]]:
-        """For each state, how many jobs of each age are open now, whatever the period."""
-        young = {
-            f"since_{n}": Count("state", filter=Q(state_since__gte=since))
-            for n, (since, _) in enumerate(self.age_bands[:-1])
-        }
-        jobs = Job.objects.filter(
-            self.scope.where(), closed_at=None, state_since__gte=self.age_bands[-2][0]
-        )
+        """For each status, how many jobs of each age are open now, whatever the period."""
+        edges = [Q(state_since__gte=since) for since, _ in self.age_bands[:-1]]
+        young = {f"since_{n}": Count("state", filter=edge) for n, edge in enumerate(edges)}
+        jobs = Job.objects.filter(self.scope.where(), edges[-1], closed_at=None)
         rows = {state: counts for state, *counts in jobs.values_list("state").annotate(**young)}
         totals = (
             JobSet.everything().filter(self.scope.where() & Q(state__in=OPEN)).count_by("state")
         )
+        # Each count includes the younger jobs.
+        up_to: dict[str, list[int]] = {}
+        for state in (state for state in State if state in totals):
+            if state == State.RETRY_WAIT:
+                up_to |= self._waits(young)
+            else:
+                up_to[state] = [*rows.get(state, [0] * len(young)), totals[state]]
         return {
-            state: [
-                max(b - a, 0)
-                for a, b in pairwise([0, *rows.get(state, [0] * len(young)), totals[state]])
-            ]
-            for state in State
-            if state in totals
+            status: [max(b - a, 0) for a, b in pairwise([0, *counts])]
+            for status, counts in up_to.items()
         }
+
+    def _waits(self, young: dict[str, Count]) -> dict[str, list[int]]:
+        """Count the jobs in `retry_wait` by what they wait for, which only their own rows say."""
+        status = Case(*(When(condition, Value(name)) for name, condition in WAITS.items()))
+        jobs = Job.objects.filter(self.scope.where(), state=State.RETRY_WAIT)
+        rows = jobs.annotate(status=status).values_list("status").annotate(**young, n=Count("*"))
+        found = {name: counts for name, *counts in rows}
+        return {name: found[name] for name in WAITS if name in found}
 
     @cached_property
     def backlog(self) -> list[tuple[datetime, int]]:
@@ -139,14 +173,16 @@ class Figures:
             changes=Count("id", filter=Q(decision=Decision.CHANGES)),
             approved=Count("id", filter=Q(decision=Decision.APPROVE)),
             quick=Count("id", filter=Q(hasty=True)),
+            jobs=Count("job", distinct=True),
         )
         return {
             gate: GateHealth(
                 _spread(reviews.filter(gate=gate), "seconds_waited"),
                 Rate(changes, decided),
                 Rate(quick, approved),
+                jobs,
             )
-            for gate, decided, changes, approved, quick in rows.order_by("gate")
+            for gate, decided, changes, approved, quick, jobs in rows.order_by("gate")
         }
 
     @property

@@ -23,6 +23,11 @@ class Rate:
     hits: int = 0
     tried: int = 0
 
+    @classmethod
+    def of_share(cls, share: float) -> "Rate":
+        """Return a rate that reads as this share does, where its counts are no longer known."""
+        return cls(round(share * 10**9), 10**9)
+
     def __add__(self, other: "Rate") -> "Rate":
         return Rate(self.hits + other.hits, self.tried + other.tried)
 

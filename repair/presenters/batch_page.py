@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet
 
 from jobs.accounts.actors import Actor
+from jobs.engine.replanning import SCHEDULED
 from jobs.models import Batch, BatchItem, BatchState, Forecast, Job, Result, State
 from jobs.values import as_text
 from repair.batches import collisions, pace, undoing
@@ -61,6 +62,7 @@ def progress_context(batch: Batch) -> dict[str, Any]:
         "tally": tally,
         "figures": [Figure(name, n, tally.words[name]) for name, n in counts.items() if n],
         "checked": batch.total - counts["unchecked"],
+        "not_failing": tally.waiting - counts["would_fail"],
         "next_at": next_at,
         "trial": running and operation_of(batch).runs and len(batch.results) < pace.TRIAL,
         "moving": checking or counts["running"] or (running and not next_at),
@@ -71,7 +73,7 @@ def _held_up(batch: Batch) -> Job | None:
     """Return a job that waits on a retry or a hold, which may keep the batch from widening."""
     begun = batch.items.filter(result=Result.RUNNING).values("last_event__job")
     waiting = Q(state=State.RETRY_WAIT) | Q(pipeline__held_at__isnull=False, due_at__isnull=False)
-    return Job.objects.filter(waiting, pk__in=begun).order_by("id").first()
+    return Job.objects.filter(waiting, pk__in=begun).exclude(SCHEDULED).order_by("id").first()
 
 
 def page_context(batch: Batch, actor: Actor, query: dict[str, str]) -> dict[str, Any]:

@@ -3,19 +3,20 @@
 from datetime import datetime
 from typing import Any
 
+from django.template.defaultfilters import pluralize
+
 from jobs.models import Decision, State
 from jobs.pipelines.bound import step_label
 from jobs.pipelines.gates import step_name_of
 from jobs.sdk.codes import look_up
 from repair.insights.clusters import clusters_in
-from repair.insights.figures import AGES, Figures
+from repair.insights.figures import AGES, ANY, MOST_CODES, Figures
 from repair.insights.rates import Rate, has_rate
 from repair.insights.scope import Scope
 from repair.presenters.charts import Bar, BarChart, LineChart, Point, laid_out
 from repair.presenters.status import STATUSES
 from repair.queries.drilldown import MOST_RETRIES
 
-MOST_CODES = 8
 CLASSES = {
     "permanent": ("Permanent: needs a change", "bad"),
     "transient": ("Transient: may pass by itself", "warn"),
@@ -29,6 +30,7 @@ def dashboard_context(scope: Scope) -> dict[str, Any]:
         "scope": scope,
         "clusters": clusters_in(scope),
         "attempts": sum(figures.by_step.values(), Rate()),
+        "failed_jobs": figures.failed_jobs[ANY],
         "failures_link": scope.link("failures"),
         "backlog": _backlog(figures),
         "first_repairs": figures.first_repairs,
@@ -63,19 +65,22 @@ def dashboard_context(scope: Scope) -> dict[str, Any]:
     }
 
 
+def _failures(
+    figures: Figures, group: tuple[str, str], label: str, size: float, attempts: str, tone: str
+) -> Bar:
+    """Make a bar of failed attempts, which also says how many jobs its link lists."""
+    jobs, link = figures.failed_jobs[group], figures.scope.link("failures", **dict([group]))
+    value = f"{attempts} in {jobs:,} job{pluralize(jobs)}" if jobs else attempts
+    return Bar(label, size, value, link, tone)
+
+
 def _of(rate: Rate) -> str:
     return f"{rate} · {rate.hits:,} of {rate.tried:,}"
 
 
 def _steps(figures: Figures) -> BarChart:
     bars = (
-        Bar(
-            step_label(step),
-            rate.share,
-            _of(rate),
-            figures.scope.link("failures", step=step),
-            "bad",
-        )
+        _failures(figures, ("step", step), step_label(step), rate.share, _of(rate), "bad")
         for step, rate in figures.by_step.items()
         if rate.hits and has_rate(step)
     )
@@ -86,7 +91,7 @@ def _steps(figures: Figures) -> BarChart:
 
 def _codes(figures: Figures) -> BarChart:
     bars = (
-        Bar(look_up(code).label, count, f"{count:,}", figures.scope.link("failures", code=code))
+        _failures(figures, ("code", code), look_up(code).label, count, f"{count:,}", "busy")
         for code, count in figures.by_code.most_common(MOST_CODES)
     )
     more = len(figures.by_code) - MOST_CODES
@@ -95,9 +100,9 @@ def _codes(figures: Figures) -> BarChart:
 
 
 def _classes(figures: Figures) -> BarChart:
-    counts, link = figures.by_class, figures.scope.link
+    counts = figures.by_class
     bars = (
-        Bar(label, counts[name], f"{counts[name]:,}", link("failures", failure_class=name), tone)
+        _failures(figures, ("failure_class", name), label, counts[name], f"{counts[name]:,}", tone)
         for name, (label, tone) in CLASSES.items()
         if counts
     )
@@ -106,7 +111,7 @@ def _classes(figures: Figures) -> BarChart:
 
 def _dependencies(figures: Figures) -> BarChart:
     bars = (
-        Bar(name, rate.hits, _of(rate), figures.scope.link("failures", dependency=name), "warn")
+        _failures(figures, ("dependency", name), name, rate.hits, _of(rate), "warn")
         for name, rate in figures.by_dependency.items()
     )
     note = "Attempts that called a site or a service, and failed."
@@ -147,7 +152,7 @@ def _ages(figures: Figures) -> list[tuple[str, list[tuple[int, str, str]]]]:
     most = max((count for counts in figures.ages.values() for count in counts), default=0) or 1
     return [
         (
-            STATUSES[State(state)].words,
+            STATUSES[state].words,
             [
                 (
                     count,

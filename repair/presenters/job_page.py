@@ -1,6 +1,7 @@
 """Gathers what the job page and its fragments show."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from jobs.accounts.actors import Actor
@@ -8,7 +9,17 @@ from jobs.accounts.models import User
 from jobs.accounts.roles import ROLES_WITH, Ability
 from jobs.engine.preview import preview
 from jobs.errors import Refusal
-from jobs.models import Action, Dependency, Lease, Outcome, Scope, State, WriteIntent
+from jobs.models import (
+    Action,
+    Dependency,
+    Job,
+    Lease,
+    Outcome,
+    Reservation,
+    Scope,
+    State,
+    WriteIntent,
+)
 from jobs.pipelines.bound import step_label
 from jobs.planning.plan import Plan
 from jobs.policy.reviewers import standings
@@ -22,18 +33,44 @@ from repair.forms.repair import RepairForm
 from repair.forms.suggestions import template_fix
 from repair.presenters.buttons import buttons_for
 from repair.presenters.reader import reader_html
-from repair.presenters.status import is_it_safe, strip_of
+from repair.presenters.status import Status, is_it_safe, status_of, strip_of
 
 STOPPED = (State.PAUSED, State.ABANDONED)
 STOPS = (Action.REVISED, Action.PAUSED, Action.BLOCKED, Action.ABANDONED, Action.REJECTED)
+
+
+@dataclass(frozen=True)
+class UrlWait:
+    """A job in repair is going to run again by itself, once another page is out of its way."""
+
+    holder: Job | None
+    """The job that moves the other page. None once that page has let go."""
+
+
+def _url_wait(job: Job) -> UrlWait | None:
+    if not (job.in_repair and job.failure and job.failure.reservation_id):
+        return None
+    wanted = Reservation.objects.filter(pk=job.failure.reservation_id).first()
+    if wanted and wanted.released_at:
+        return UrlWait(None)
+    if wanted is None or wanted.promised_to_id != job.page_id:
+        return None
+    holder = Job.objects.filter(page=wanted.page_id).newest()
+    if holder.is_open:
+        return UrlWait(holder)
+    wanted.refresh_from_db()  # That job may have let go and closed since the first look.
+    return UrlWait(None) if wanted.released_at else None
 
 
 def status_context(plan: Plan, actor: Actor) -> dict[str, Any]:
     job = plan.job
     passed = (attempt for attempt in plan.latest.values() if attempt.outcome == Outcome.SUCCEEDED)
     stops = job.events.filter(action__in=STOPS)
+    url_wait = _url_wait(job)
     return {
         "job": job,
+        "status": Status("Waiting for the other page", "busy") if url_wait else status_of(job),
+        "url_wait": url_wait,
         "page": job.page,
         "elsewhere": plan.pipeline.site.runs_elsewhere,
         "strip": strip_of(plan),

@@ -14,10 +14,13 @@ class Status:
     tone: str
 
 
-STATUSES = {
+# By state, but for `retry_wait`, which is under the names of `queries.statuses.WAITS`.
+STATUSES: dict[str, Status] = {
     State.QUEUED: Status("Queued", "busy"),
     State.RUNNING: Status("Running", "busy"),
-    State.RETRY_WAIT: Status("Will retry", "busy"),
+    "retrying": Status("Will retry", "busy"),
+    "turned_away": Status("Waiting for a service", "busy"),
+    "scheduled": Status("Scheduled", "busy"),
     State.NEEDS_MANUAL_REPAIR: Status("Needs a fix", "bad"),
     State.FAILED_TRANSIENT: Status("Needs a re-run", "warn"),
     State.FAILED_PERMANENT: Status("Needs an engineer", "bad"),
@@ -36,10 +39,10 @@ def status_of(job: Job) -> Status:
     if job.parked_at:
         return Status("Being written" if job.is_being_written else "Proposed", "quiet")
     if job.is_scheduled:
-        return Status("Scheduled", "busy")
+        return STATUSES["scheduled"]
     if job.waiting_on:
         return Status(f"Waiting for {job.waiting_on}", "busy")
-    return STATUSES[State(job.state)]
+    return STATUSES["retrying" if job.state == State.RETRY_WAIT else job.state]
 
 
 @dataclass(frozen=True)

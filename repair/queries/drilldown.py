@@ -11,6 +11,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 from jobs.models import Failure, Review, Stay
 from jobs.pipelines.bound import step_label
 from jobs.sdk.codes import look_up
+from repair.queries.statuses import with_status
 
 MOST_RETRIES = 5
 """The last bar of the chart stands for this many, or more."""
@@ -27,8 +28,8 @@ ON_FAILURES = {
     "source": "job__source",
     "pipeline_id": "job__pipeline",
     "from_version": "attempt__pipeline_version__number__gte",
-    "since": "attempt__finished_at__gte",
-    "until": "attempt__finished_at__lt",
+    "since": "last_at__gte",
+    "until": "last_at__lt",
 }
 
 
@@ -74,7 +75,8 @@ class Figure(BaseModel):
                 more = "__gte" if (self.retries or 0) >= MOST_RETRIES else ""
                 return self._on(retries=f"retries{more}", **_times("created_at"))
             case "age":
-                return Q(closed_at=None) & self._on(state="state", **_times("state_since"))
+                status = with_status(self.state) if self.state else Q()
+                return Q(closed_at=None) & status & self._on(**_times("state_since"))
             case "reviews":
                 found = self._on(gate="gate", decision="decision", hasty="hasty", **_times("at"))
                 return Q(pk__in=Review.objects.filter(found).values("job"))

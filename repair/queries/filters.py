@@ -14,6 +14,7 @@ from jobs.errors import Refusal
 from jobs.models import Event, Job, Pipeline
 from repair.queries.counting import JobSet
 from repair.queries.drilldown import Figure
+from repair.queries.statuses import WAITS, with_status
 
 Row = TypeVar("Row", bound=Model)
 
@@ -70,7 +71,7 @@ class JobFilter(Filter[Job]):
         "site": "pipeline__site__name",
         "team": "team__name",
         "escalated": "escalations__gte",
-        **{name: name for name in ("state", "stage", "step", "code", "priority", "held")},
+        **{name: name for name in ("stage", "step", "code", "priority", "held")},
     }
     uncountable = ("q", "figure", "escalated")
     all_have_failed = False
@@ -96,6 +97,8 @@ class JobFilter(Filter[Job]):
     def condition(self, name: str, value: Any) -> Q:
         if isinstance(value, Figure):
             return value.jobs
+        if name == "state":
+            return with_status(value)
         if name == "pipeline":  # A task's jobs run in their pages' own pipelines.
             found = Pipeline.objects.filter(name=value).values_list("id", "is_task").first()
             return Q(**{"task" if found[1] else "pipeline": found[0]}) if found else Q(pk=None)
@@ -121,7 +124,8 @@ class JobFilter(Filter[Job]):
     def narrow_set(self, jobs: JobSet, *, but: str = "") -> JobSet:
         self.all_have_failed = jobs.all_have_failed
         for name, condition in self.conditions(but):
-            jobs = jobs.filter(condition, countable=name not in self.uncountable)
+            is_a_wait = name == "state" and self.given[name] in WAITS
+            jobs = jobs.filter(condition, countable=name not in self.uncountable and not is_a_wait)
         return jobs
 
 

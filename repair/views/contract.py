@@ -6,6 +6,7 @@ from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django_htmx.http import reselect, reswap, retarget
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
@@ -54,8 +55,17 @@ def attach(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
         )
         messages.success(request, f"“{attachment}” was added to the evidence.")
     except Refusal as refusal:
+        if "HX-Request" in request.headers:
+            return _beside_the_form(request, refusal)
         messages.error(request, str(refusal))
     return redirect("job_review", job.pk) if "from_review" in request.POST else redirect(job)
+
+
+def _beside_the_form(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    """Show a refusal without replacing the evidence form, which could not get its file back."""
+    template, place = "console/parts/evidence_refusal.html", "#evidence-refusal"
+    response = render(request, template, {"evidence_refusal": refusal}, status=Refusal.status)
+    return reswap(reselect(retarget(response, place), place), "outerHTML")
 
 
 @require_safe

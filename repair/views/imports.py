@@ -62,7 +62,9 @@ def show(request: HttpRequest, actor: Actor, upload_id: int) -> HttpResponse:
     form = kind(upload, request.POST or None)
     if request.method == "POST":
         try:
-            return redirect(_submit(request, actor, upload, form))
+            address = _submit(request, actor, upload, form).get_absolute_url()
+            # The tick must outlast a new preview, or the next press would publish at once.
+            return redirect(f"{address}?hold=on" if "hold" in request.POST else address)
         except Refusal as refused:
             refusal = refused
     context = {"upload": upload, "form": form, "refusal": refusal}

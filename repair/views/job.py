@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django_htmx.http import push_url
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
@@ -12,10 +13,13 @@ from jobs.models import Action, Scope, State
 from repair.actions.base import Stale
 from repair.actions.declaration import job_actions
 from repair.actions.repair import repair
+from repair.actions.resolve_conflict import RemoteConflict
 from repair.actions.resume import resume
+from repair.actions.revise import revise
 from repair.actions.take_suggestion import take_suggestion
 from repair.forms.contract_labels import in_words
 from repair.forms.repair import RepairForm
+from repair.presenters.buttons import buttons_for
 from repair.presenters.job_page import ownership_context, plan_context, status_context
 from repair.presenters.remote_conflict import conflict_context
 from repair.presenters.suggestions import suggestions_context
@@ -25,6 +29,9 @@ from repair.views.common import plan_of, press, status_after
 from repair.views.guards import requires
 
 SAID = {"save": "Saved.", "take_terms": "The contract has been changed."}
+MAIN, COMPARE, CARRY_ON = "main", "compare", "carry_on"
+# These save no field and start no run, so what was typed can stay in the form.
+LEAVE_THE_TEXT = ("pause", "block", "accept", "take_terms")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -34,15 +41,24 @@ def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
     if request.method != "POST":
         return render_page(request, actor, form)
     actor.require(Ability.REPAIR)
+    button = _main_button(actor, form) if form.button == MAIN else form.button
     try:
-        _submit(actor, form)
+        if button == COMPARE:
+            return _compare(request, actor, form)
+        if button == CARRY_ON:
+            return _carry_on(request, actor, form)
+        _submit(actor, form, button)
     except Refusal as refusal:
         form = RepairForm(plan_of(job_id), request.POST)
-        if not _is_double_click(refusal, actor, form):
+        if not _is_double_click(refusal, actor, form, button):
             return render_page(request, actor, form, refusal)
-    name, actions = form.button.partition(":")[0], job_actions()
+    name, actions = button.partition(":")[0], job_actions()
     if said := actions[name].said if name in actions else SAID.get(name):
         messages.success(request, said)
+    if name in LEAVE_THE_TEXT and form.changed:
+        text = request.POST.copy()
+        text["reason"] = ""
+        return render_page(request, actor, RepairForm(plan_of(job_id), text))
     return redirect(form.plan.job)
 
 
@@ -59,28 +75,56 @@ def plan(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
     return render(request, "console/job/plan_update.html", plan_context(form, actor))
 
 
-def _is_double_click(refusal: Refusal, actor: Actor, form: RepairForm) -> bool:
+def _main_button(actor: Actor, form: RepairForm) -> str:
+    """Return the button that Enter stands for, or "" where the person must choose one.
+
+    The screen's main button follows the typing only after a moment, so it cannot be trusted to.
+    """
+    if RemoteConflict.of(form.plan.job) and not form.changed:
+        return ""
+    return buttons_for(form.plan, actor, edited=bool(form.values or form.resets))[0][0]
+
+
+def _compare(request: HttpRequest, actor: Actor, form: RepairForm) -> HttpResponse:
+    """Show unsaved text beside what is saved now, and say who else has changed the job."""
+    job = form.plan.job
+    if not form.changed:
+        return redirect(job)
+    stale = Stale(job) if form.version != job.version else None
+    by_another = stale and stale.event and stale.event.user != actor.user
+    return render_page(request, actor, form, stale if by_another else None)
+
+
+def _carry_on(request: HttpRequest, actor: Actor, form: RepairForm) -> HttpResponse:
+    """Put unsaved text in the form of the page's open job, and open one if it has none."""
+    job = form.plan.job.page.jobs.newest()
+    if not job.is_open:
+        job = revise(actor, job, reason=form.initial["reason"])
+    response = render_page(request, actor, RepairForm(plan_of(job.pk), request.POST))
+    return push_url(response, job.get_absolute_url())
+
+
+def _is_double_click(refusal: Refusal, actor: Actor, form: RepairForm, button: str) -> bool:
     """Say whether the change that got in first was this very request's."""
     event = refusal.event if isinstance(refusal, Stale) else None
     if event is None or (event.user, event.reason) != (actor.user, form.initial["reason"].strip()):
         return False
-    if action := job_actions().get(form.button):
+    if action := job_actions().get(button):
         same = action.event == event.action
     else:
         in_the_form: dict[str, str] = {Action.EDITED: "save", Action.RESUMED: Scope.ONWARD}
-        same = form.button == (in_the_form.get(event.action) or event.detail.get("scope"))
-    return same and not form.has_unsaved_text
+        same = button == (in_the_form.get(event.action) or event.detail.get("scope"))
+    return same and (button in LEAVE_THE_TEXT or not form.unsaved)
 
 
-def _submit(actor: Actor, form: RepairForm) -> None:
+def _submit(actor: Actor, form: RepairForm, button: str) -> None:
     job, reason, version = form.plan.job, form.initial["reason"], form.version
     values, resets = form.values, form.resets
-    match form.button.split(":"):
+    match button.split(":"):
         case [Scope.ONWARD] if job.state == State.PAUSED and not (values or resets):
             resume(actor, job, reason=reason, version=version)
-        case [button] if button in ("save", *Scope):
-            if any(row.theirs is not None for row in form.rows()):
-                raise Stale(job)  # Text that was kept from an older page, whatever its version.
+        case [_] if button in ("save", *Scope):
+            _check_nothing_is_overwritten(form)
             rerun = None if button == "save" else Scope(button)
             repair(
                 actor,
@@ -91,17 +135,39 @@ def _submit(actor: Actor, form: RepairForm) -> None:
                 reason=reason,
                 version=version,
             )
-        case ["take" | "take_terms", number] if number.isdecimal():
+        case ["take" | "take_terms" as kind, number] if number.isdecimal():
             taken = int(number[:19])
+            if kind == "take":
+                suggested = job.suggestions.filter(pk=taken).values_list("values", flat=True)
+                replaced = [name for name in form.unsaved if name in (suggested.first() or {})]
+                _check_nothing_is_lost(form, [*replaced, *resets])
+                _check_nothing_is_overwritten(form)
             take_suggestion(
                 actor, job, suggestion=taken, values=values, reason=reason, version=version
             )
-        case ["dismiss", _] if form.has_unsaved_text:
-            raise Refusal(
-                "Dismissing may close the job. Save what you typed first, or take it out."
-            )
-        case _:
-            press(form.button, actor, job, reason=reason, version=version)
+        case [name, *_]:
+            if name not in LEAVE_THE_TEXT:
+                _check_nothing_is_lost(form, form.changed)
+            press(button, actor, job, reason=reason, version=version)
+
+
+def _check_nothing_is_overwritten(form: RepairForm) -> None:
+    """Refuse text that was typed over a value that has changed since, whatever the version."""
+    if any(row.clashes for row in form.rows()):
+        raise Stale(form.plan.job)
+
+
+def _check_nothing_is_lost(form: RepairForm, dropped: list[str]) -> None:
+    """Refuse a button that would go on without these changes to the form."""
+    if not dropped:
+        return
+    if form.version != form.plan.job.version:
+        raise Stale(form.plan.job)  # The form comes back with the new version, so say why.
+    labels = ", ".join(f"“{form.plan.pipeline.definition.label_of(name)}”" for name in dropped)
+    raise Refusal(
+        f"That button would lose what you typed in {labels}, so nothing was done. "
+        "Save or discard your changes first."
+    )
 
 
 def render_page(
@@ -120,8 +186,9 @@ def render_page(
         **conflict_context(form.plan),
         **suggestions_context(form.plan, actor),
         "findings": job.page.findings.order_by("id") if job.is_open else [],
-        "refused": refusal is not None,
-        "refusal": None if refusal is None or form.refuse(refusal) else refusal,
+        "sent_back": bool(refusal or form.posted),
+        "may_carry_on": not job.is_open and form.changed and actor.can(Ability.REPAIR),
+        "refusal": None if refusal is None or (form.posted and form.refuse(refusal)) else refusal,
     }
     form.lock(but=context["editable"] if context["may_edit"] else [])
     return render(request, "console/job/page.html", context, status=status_after(refusal))

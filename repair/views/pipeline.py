@@ -32,7 +32,9 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     try:
         if form.is_bound and not form.is_valid():
             raise Refusal("Correct the fields that are marked.")
-        if request.POST.get("do") == "save":
+        sent = request.POST.get("do")
+        # Enter saves only what has just been tried, and tries anything else.
+        if sent == "save" or (sent == "main" and request.POST.get("tried") == form.stamp):
             reason, version = form.cleaned_data["reason"], form.cleaned_data["version"] or 0
             edit_pipeline(actor, pipeline, form.edit, reason=reason, version=version)
             messages.success(request, SAVED)
@@ -45,4 +47,5 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
             typed, form = form.typed, PipelineForm(pipeline.versions.latest("number"))
             form.initial.update(typed)
     context = {"pipeline": pipeline, "form": form, "effect": effect, "refusal": refusal}
+    context["tried"] = form.stamp if effect else ""
     return render(request, "console/pipeline.html", context, status=status_after(refusal))

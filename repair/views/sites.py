@@ -25,7 +25,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.intake.search_console import MOST_BYTES
-from jobs.models import Job, Measurement, Site
+from jobs.models import Job, Measurement, Site, SiteStatus
 from jobs.models.page import LIVE
 from jobs.pipelines.bound import connector_for
 from jobs.publishing import schedule
@@ -80,6 +80,7 @@ def show(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "adoptable": posts.filter(public=True, adopt_into=None).count(),
         "pipelines": site.pipelines.filter(removed=False, is_task=False).order_by("label"),
         **_monitoring(site),
+        **(_inventory_work(site) if connector.has_inventory else {}),
         "refusal": refusal,
     }
     return render(request, "console/site.html", context, status=status_after(refusal))
@@ -117,6 +118,15 @@ def _measure(request: HttpRequest, actor: Actor, site: Site) -> str:
     data = file.read(MOST_BYTES + 1)
     result = import_sent_measurements(actor, site, name=file.name or "", data=data, until=until)
     return " ".join([str(result), *result.notes[:3]])
+
+
+def _inventory_work(site: Site) -> dict[str, bool]:
+    """Say what the scheduler has still to do with the inventory, which the screen waits for."""
+    unread = Q(inventory_due_at__lte=timezone.now()) | ~Q(inventory_cursor="")
+    return {
+        "being_read": SiteStatus.objects.filter(unread, site=site, inventory_error="").exists(),
+        "being_adopted": site.posts.exclude(adopt_into=None).exists(),
+    }
 
 
 def _monitoring(site: Site) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 // Every page works without this. It adds counters, local times, kept drafts and shortcuts.
-import { forgetDraft, isTyping, restoreDraft } from "./drafts.js";
+import { catchUp } from "./catch_up.js";
+import { discardDraft, restoreDraft, settleDraft } from "./drafts.js";
 import "./keys.js";
 
-// The other buttons of the repair form leave what was typed into its fields unsaved.
-const ENDS_THE_DRAFT = /^(save|onward|step|job|abandon.*|take:.*)$/;
 const trouble = document.getElementById("trouble");
 
 function count(counter) {
@@ -51,9 +50,10 @@ function enhance(root) {
   for (const time of root.querySelectorAll("time")) {
     time.title = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "long" });
   }
-  root.querySelectorAll("form[data-draft]").forEach(restoreDraft);
+  const outdated = [...root.querySelectorAll("form[data-draft]")].filter(restoreDraft);
   root.querySelectorAll("[data-counts]").forEach(count);
-  root.querySelector('.errorlist')?.parentElement.querySelector("input, textarea, select").focus();
+  root.querySelector("form .errorlist")?.parentElement.querySelector("input, textarea, select").focus();
+  if (outdated.length) catchUp();
 }
 
 const isRefusal = (xhr) => xhr.responseText.includes('id="main"');
@@ -75,13 +75,14 @@ document.addEventListener("change", countSelected);
 addEventListener("pageshow", countSelected);
 
 document.addEventListener("click", (event) => {
-  const button = event.target.closest("button");
-  const { opens, selects, line, rewords, offers, confirm: question } = button?.dataset ?? {};
+  const button = event.target.closest("button, a");
+  const { opens, selects, line, rewords, offers, discards, confirm: question } = button?.dataset ?? {};
   if (opens) document.getElementById(opens).showModal();
   if (selects) selectLine(document.getElementById(selects), Number(line));
   if (offers && !button.form.elements.reason.value) button.form.elements.reason.value = offers;
   if (rewords) reword(document.getElementById(rewords), button);
-  if (question && !(button.form.reportValidity() && confirm(question))) event.preventDefault();
+  if (question && (button.form?.reportValidity() === false || !confirm(question))) event.preventDefault();
+  else if (discards !== undefined) discardDraft(button.closest("form"));
 });
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
@@ -94,12 +95,10 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
 });
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  const { elt: sender, parameters } = detail.requestConfig;
+  const { elt: sender } = detail.requestConfig;
   // Our own refusals come back as the same screen. Any other would swap the form for nothing.
   if ([403, 404].includes(detail.xhr.status) && !isRefusal(detail.xhr)) detail.shouldSwap = false;
-  if (sender.dataset.draft && detail.xhr.status === 200 && parameters.do !== "try") {
-    forgetDraft(sender, { onlyReason: sender.id === "repair" && !ENDS_THE_DRAFT.test(parameters.do ?? "onward") });
-  }
+  if (sender.dataset.draft && detail.xhr.status === 200) settleDraft(sender, detail);
 });
 
 // A button that is replaced between the press and the release of the mouse gets no click.
@@ -117,24 +116,7 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   else trouble.hidden = true;
 });
 
-// When a job comes to rest, the form and the timeline catch up, unless someone is typing.
-function catchUp() {
-  if (isTyping() || document.querySelector(".menu[open]")) return;
-  htmx.ajax("GET", location.pathname + location.search, { target: "#main", select: "#main", swap: "outerHTML" });
-}
-
-document.addEventListener("htmx:load", ({ detail: { elt } }) => {
-  if (elt === document.body) return;
-  enhance(elt);
-  if (elt.id === "status" && !("moving" in elt.dataset)) catchUp();
-});
-
-// A refresh would swallow a click that is under way, or leave its answer nowhere to go.
-document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  if (detail.requestConfig.verb !== "get" || !detail.target.querySelector(":active, form.htmx-request")) return;
-  detail.shouldSwap = false;
-  if (detail.target.id === "main") setTimeout(() => detail.target.isConnected && catchUp(), 500);
-});
+document.addEventListener("htmx:load", ({ detail: { elt } }) => elt === document.body || enhance(elt));
 
 // The dashboard's days are the reader's own.
 document.cookie = `mendery_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;

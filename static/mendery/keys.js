@@ -17,17 +17,34 @@ const ONE_KEY = {
   "?": () => document.getElementById("shortcuts").showModal(),
 };
 
+// Presses the button that Enter would in one of the form's inputs. Where Enter does nothing, as in
+// a review, it only moves to the main button.
+function doTheMainThing(focused) {
+  const { form } = focused;
+  const buttons = [...form.elements].filter((each) => each.type === "submit");
+  const hasInputs = [...form.elements].some((each) => each.matches("input:not([type=hidden]), textarea, select"));
+  if (!hasInputs) focused.click();
+  else if (buttons[0]?.matches("[data-idle]")) (buttons.find((each) => each.matches(".primary")) ?? buttons[1])?.focus();
+  else buttons[0]?.click();
+}
+
+document.addEventListener("click", (event) => event.target.matches("[data-idle]") && event.preventDefault());
+
+document.addEventListener("keydown", (event) => {
+  const { target, key, repeat, isComposing } = event;
+  if (key !== "Enter" || isComposing || !target.form) return;
+  const chord = event.ctrlKey || event.metaKey;
+  // A key that is held down would go on to press the main button of the next screen.
+  if (chord || (repeat && !target.matches("textarea"))) event.preventDefault();
+  if (chord && !repeat) doTheMainThing(target);
+});
+
 if (off) {
   off.checked = localStorage.getItem("shortcuts") === "off";
   off.addEventListener("change", () => localStorage.setItem("shortcuts", off.checked ? "off" : "on"));
 
   document.addEventListener("keydown", (event) => {
     const chord = event.ctrlKey || event.metaKey;
-    if (chord && event.key === "Enter") {
-      event.preventDefault();
-      document.getElementById("main-button")?.click();
-      return;
-    }
     const typing = event.target.matches("input:not([type=checkbox]), textarea, select");
     if (chord || event.altKey || typing || off.checked || !Object.hasOwn(ONE_KEY, event.key)) return;
     event.preventDefault();

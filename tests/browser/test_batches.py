@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.support.batches import BY_REGION, previewed
+from repair.batches import preview
+from tests.support.batches import BY_REGION, checked, previewed
 from tests.support.scenario import town
 
 REGIONS = ["Kent", "Surrey", "Devon", "Devon", "Fife", "Essex", "Avon", "Powys"]
@@ -29,6 +30,25 @@ def test_one_batch_clears_a_cause_in_six_clicks_and_leaves_the_copy(
     expect(page.locator(".row-link")).to_have_text(["1 page has the same text as another"])
     mendery.settle()
     assert len(scenario.sitemap()) == 7
+
+
+def test_the_start_button_counts_only_the_jobs_that_will_start(
+    scenario, visit, editor, monkeypatch
+):
+    monkeypatch.setattr(preview, "FIRST_LOOK_SECONDS", 0)
+    scenario.run(town(1, region=""), town(2, region=""), town(3, "Town 2", region=""))
+    batch = preview.preview_batch(
+        editor, "edit", arguments={"field": "region", "value": "Kent"}, selection={}, reason="All."
+    )
+    page = visit(editor, batch.get_absolute_url())
+    leave_out = page.get_by_label("Leave out those that would still fail")
+    leave_out.check()
+    checked(batch)
+
+    expect(page.get_by_role("link", name="Would still fail 1")).to_be_visible()
+    expect(page.get_by_role("button", name="Start on 2 jobs", exact=True)).to_be_visible()
+    leave_out.uncheck()
+    expect(page.get_by_role("button", name="Start on 3 jobs", exact=True)).to_be_visible()
 
 
 def test_a_refresh_that_arrives_in_mid_click_does_not_swallow_it(scenario, visit, editor):

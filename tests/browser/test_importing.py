@@ -1,5 +1,8 @@
+from io import BytesIO
+
 from playwright.sync_api import expect
 
+from repair.imports.actions import upload_file
 from tests.support.scenario import town
 
 
@@ -20,3 +23,18 @@ def test_a_lead_goes_from_a_spreadsheet_to_a_live_page(scenario, mendery, visit,
     page.get_by_role("link", name="Open the live page").click()
 
     expect(page.get_by_text("Deal is in Kent.")).to_be_visible()
+
+
+def test_the_tick_to_hold_the_pages_outlasts_a_new_preview(scenario, visit, lead):
+    rows = {"name": "a.csv", "size": 1, "file": BytesIO(b"id,name,region\n1,Deal,Kent")}
+    upload = upload_file(lead, scenario.apply(), **rows)
+    scenario.run()
+    page = visit(lead, upload.get_absolute_url())
+    hold = page.get_by_label("Hold them for a careful launch")
+    hold.check()
+    pressed = hold.element_handle()
+    page.get_by_role("button", name="Preview again").click()
+    pressed.wait_for_element_state("hidden")
+    scenario.run()
+
+    expect(hold).to_be_checked()

@@ -121,7 +121,7 @@ def test_a_suggestion_a_comment_and_an_undo(scenario, visit, editor):
     expect(page.locator(".timeline")).to_contain_text("Is this the bigger one?")
     page.get_by_text("Other ways").click()
     page.get_by_role("button", name="Save only").click()
-    expect(page.get_by_text("Saved.")).to_be_visible()
+    expect(page.get_by_text("Saved.", exact=True)).to_be_visible()
     assert scenario.fields(2)["path"] == "/ashford-surrey/"
 
     page.get_by_label("Reason").fill("Too soon.")

@@ -19,7 +19,7 @@ from repair.actions.review import review
 from repair.forms.dashboard import ScopeForm
 from repair.insights import tallies
 from repair.insights.clusters import clusters_in
-from repair.insights.figures import Figures
+from repair.insights.figures import ANY, Figures
 from repair.insights.rates import Rate
 from repair.insights.scope import Scope
 from tests.support.batches import previewed
@@ -145,6 +145,13 @@ def test_every_figure_equals_one_worked_out_from_the_known_history(story):
             assert rates == {name: Rate(failed[name], count) for name, count in names.items()}
         assert figures.by_code == Counter(each[3] for each in failures)
         assert figures.by_class == Counter(each[4] for each in failures)
+        jobs = {(ANY, each[1]) for each in failures} | {
+            (group, each[1])
+            for each in failures
+            for group in zip(["step", "code", "failure_class", "dependency"], each[2:], strict=True)
+            if group[1]
+        }
+        assert figures.failed_jobs == Counter(group for group, _ in jobs)
         assert figures.retries == Counter(n for key, (h, n) in OPENED.items() if counts(key, h))
         for moment, count in figures.backlog:
             assert count == sum(k in keys and at(a) < moment <= at(b) for k, a, b in STAYS)
@@ -175,8 +182,8 @@ def test_each_figure_links_to_its_jobs_and_a_batch_takes_just_those(story, as_, 
 
     expected = {
         'a[aria-label^="Validate: "]': "6",
-        'a[aria-label="An unexpected error: 1"]': "5",
-        'a[aria-label="Permanent: needs a change: 2"]': "67",
+        'a[aria-label="An unexpected error: 1 in 1 job"]': "5",
+        'a[aria-label="Permanent: needs a change: 2 in 2 jobs"]': "67",
         'a[aria-label^="api: "]': "5",
         'a[aria-label="1: 1"]': "5",
         'a[aria-label="None: 3"]': "678",

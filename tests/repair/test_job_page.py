@@ -3,7 +3,9 @@ import pytest
 from jobs.content.diffs import difference
 from jobs.models import Override, State
 from repair.actions.claim import claim
+from repair.actions.declaration import job_actions
 from repair.actions.repair import repair
+from repair.actions.revise import revise
 from tests.support.batches import previewed
 from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import town
@@ -65,9 +67,41 @@ def test_the_plan_follows_the_typing_and_stores_nothing(job, as_, editor):
 def test_each_button_does_what_it_says(scenario, job, as_, editor, button, state):
     client = as_(editor)
 
-    assert opened(client, job)(do=button, path="/new/").status_code == 302
+    typed = {} if button in ("pause", "abandon") else {"path": "/new/"}
+    assert opened(client, job)(do=button, **typed).status_code == 302
     assert scenario.job(2).state == state
     assert client.get(job.get_absolute_url()).status_code == 200
+
+
+@pytest.mark.parametrize("button", sorted(name for name, a in job_actions().items() if a.route))
+def test_no_declared_button_loses_typed_text(scenario, job, as_, lead, button):
+    response = opened(as_(lead), job)(do=button, title="Typed")
+
+    assert form_data(response)["f-title"] == "Typed"
+    assert "Yours is above, and is not saved. The page has: Ashford" in text_of(response, ".saved")
+    assert (scenario.job(2).is_open, scenario.job(2).run) == (True, 1)
+
+
+def test_enter_only_saves_a_draft_that_was_ready_to_send_before_the_typing(scenario, as_, editor):
+    job = revise(editor, scenario.run(town(1)), reason="Update.")
+    opened(as_(editor), job)(do="main", title="Half a tit")
+
+    assert (scenario.fields(1)["title"], scenario.job(1).state) == ("Half a tit", State.PAUSED)
+
+
+def test_text_from_a_closed_job_is_carried_to_the_open_one_unsaved(scenario, job, as_, editor):
+    send = opened(as_(editor), job)
+    repair(editor, job, values={"path": "/first/"}, reason="Fix.")
+    scenario.run()
+    later = revise(editor, job, reason="More.")
+    repair(editor, later, values={"title": "Theirs"}, rerun=None, reason="More.")
+    response = send(do="carry_on", title="Mine")
+
+    assert parse(response).css_first("#repair").attrs["action"] == later.get_absolute_url()
+    assert (form_data(response)["f-title"], text_of(response, ".saved.warn pre")) == (
+        "Mine",
+        "Theirs",
+    )
 
 
 @pytest.mark.parametrize(

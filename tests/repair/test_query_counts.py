@@ -19,13 +19,13 @@ SCREENS = {
     "/reviews/": 16,
     "/board/": 16,
     "/jobs/": 16,
-    "/jobs/JOB/": 36,
+    "/jobs/JOB/": 37,
     "/pages/": 16,
     "/pages/PAGE/": 20,
     "/batches/": 13,
     "/sites/atlas/": 23,
     "/audit/?show=all": 12,
-    "/dashboard/": 37,
+    "/dashboard/": 38,
     "/alerts/": 14,
 }
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from config.passes import UPKEEP
 from jobs.engine.worker_loop import WorkerLoop
-from jobs.models import Attempt, Event, Job, Page, State, Stay
+from jobs.models import Attempt, Event, Failure, Job, Page, State, Stay
 from repair.insights.tallies import add_up_attempts
 from repair.queries.counting import fold_counts
 from tests.support.scenario import town
@@ -22,6 +22,7 @@ SCREENS = [
     *("/?q=ashford", "/?q=ashford&pipeline=towns", "/?code=url_conflict", "/reviews/", "/board/"),
     *("/jobs/", "/jobs/?state=paused", "/jobs/2/", "/pages/1/", "/audit/", "/audit/?show=all"),
     *("/dashboard/", "/dashboard/?pipeline=towns", "/batches/", "/alerts/"),
+    *("/jobs/?state=scheduled", "/jobs/?state=retrying"),
 ]
 
 
@@ -40,9 +41,16 @@ def add_history(count):
         for page in pages
     )
     ran = {"run": 1, "step": "publish", "pipeline_version": pipeline.current}
-    Attempt.objects.bulk_create(
-        Attempt(job=job, outcome="succeeded", started_at=then, finished_at=then, **ran)
+    attempts = Attempt.objects.bulk_create(
+        Attempt(job=job, outcome=outcome, started_at=then, finished_at=then, **ran)
+        for outcome in ("failed", "succeeded")
         for job in jobs
+    )
+    failed = {"run": 1, "step": "publish", "code": "timeout", "problems": [], "attempts": 1}
+    flags = {"retryable": True, "uncertain": False, "spent_retry": True}
+    Failure.objects.bulk_create(
+        Failure(attempt=each, job=each.job, first_at=then, last_at=then, **failed, **flags)
+        for each in attempts[:count]
     )
     Event.objects.bulk_create(
         Event(job=job, at=then, action="completed", automatic=automatic)
