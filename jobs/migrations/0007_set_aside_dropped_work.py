@@ -356,6 +356,9 @@ class Sorter:
                     terms[term] = accepted["value"]
         if terms != job.terms:
             self._job(job).update(terms=terms)
+            tracked = {each.attname for each in self.store.model("HistoricalJob")._meta.fields}
+            row = {name: v for name, v in self._job(job).values().get().items() if name in tracked}
+            self._add_history("HistoricalJob", row, "~")
 
     def _put_back(self) -> None:
         """Give the page its accepted values, with its open job's work on top."""
@@ -406,13 +409,12 @@ class Sorter:
             stored.delete()
         else:
             return
-        self.store.add(
-            "HistoricalOverride",
-            **row,
-            history_type="-" if columns is None else "~" if old else "+",
-            history_date=timezone.now(),
-            history_change_reason=REASON,
-        )
+        kind = "-" if columns is None else "~" if old else "+"
+        self._add_history("HistoricalOverride", row, kind)
+
+    def _add_history(self, model: str, row: dict[str, Any], kind: str) -> None:
+        signed = {"history_date": timezone.now(), "history_change_reason": REASON}
+        self.store.add(model, **row, **signed, history_type=kind)
 
     def _job(self, job: Row) -> Any:
         return self.store.rows("Job").filter(pk=job.id)

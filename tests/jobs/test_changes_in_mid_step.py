@@ -54,7 +54,7 @@ def test_an_abandoned_job_publishes_nothing_and_frees_its_url(scenario, during, 
 def test_a_pages_next_job_waits_for_the_last_step_of_the_one_before(scenario, during, editor):
     def abandon_and_reimport(job):
         abandon(editor, job, reason="No.")
-        scenario.add(town(1, "Deal", "Essex"))
+        scenario.add(town(1, "Walmer", "Essex"))
         assert leases.take("second") is None
 
     assert during(abandon_and_reimport).state == State.COMPLETED

@@ -278,6 +278,7 @@ def test_no_code_but_store_writes_a_jobs_tracked_fields():
         (str(path.relative_to(ROOT)), call)
         for package in ("config", "jobs", "repair")
         for path in (ROOT / package).rglob("*.py")
+        if path.parent.name != "migrations"  # They cannot call it, and write their own history.
         for call in writes_past_the_history(path.read_text())
     }
 

@@ -14,6 +14,7 @@ from repair.actions.edit_pipeline import Edit, edit_pipeline
 from repair.actions.hide import restore, withdraw
 from repair.actions.hold import hold, release_hold
 from repair.actions.pause import pause
+from repair.actions.pick_up import pick_up
 from repair.actions.repair import repair
 from repair.actions.resume import resume
 from repair.actions.review import review
@@ -41,6 +42,13 @@ def waiting(scenario):
 def approved(scenario, waiting, reviewer):
     """Every gate has just been approved, and no worker has picked it up yet."""
     return review(reviewer, waiting, Decision.APPROVE, gates=FOUR_GATES)
+
+
+def bring_back(scenario, editor):
+    """Import the row of a page whose first job was dropped, and pick up the rest of it."""
+    dropped = scenario.job(1)
+    assert scenario.run(DEAL | {"unused": "changed"}).failure.code == "work_set_aside"
+    repair(editor, pick_up(editor, dropped, reason="It is wanted."), reason="It is wanted.")
 
 
 def assert_held(scenario, at="source_review"):
@@ -124,13 +132,13 @@ def test_by_a_reimport_of_a_live_page(scenario, approved):
     assert "Unapproved" not in scenario.html("/deal/")
 
 
-def test_by_a_reimport_after_a_rejection(scenario, waiting, reviewer):
+def test_by_a_reimport_after_a_rejection(scenario, waiting, reviewer, editor):
     review(reviewer, waiting, Decision.APPROVE, gates=FOUR_GATES[:3])
     scenario.run()
     review(reviewer, waiting, Decision.REJECT, note="No.")
-    scenario.add(DEAL | {"unused": "changed"})
+    bring_back(scenario, editor)
 
-    assert_held(scenario, at="approval")
+    assert_held(scenario)
 
 
 def test_by_a_changed_template(scenario, approved):
@@ -223,7 +231,7 @@ def test_by_abandoning_a_job_to_be_rid_of_its_standing_condition(scenario, edito
     with pytest.raises(NotAllowed, match="takes a lead"):
         set_contract(editor, job, {"gates": []}, reason="Hurry.")
     abandon(editor, job, reason="Start again.")
-    scenario.add(DEAL | {"unused": "changed"})
+    bring_back(scenario, editor)
 
     assert_held(scenario)
 
@@ -236,10 +244,10 @@ def test_by_naming_no_gates_for_risky_or_model_written_content(scenario, pipelin
     assert_held(scenario, at="approval")
 
 
-def test_by_a_reimport_once_the_gate_that_rejected_it_has_gone(scenario, waiting, reviewer):
+def test_by_a_reimport_once_the_gate_that_rejected_it_has_gone(scenario, waiting, reviewer, editor):
     review(reviewer, waiting, Decision.REJECT, note="No.")
     scenario.apply(gates=[])
-    scenario.add(DEAL | {"unused": "changed"})
+    bring_back(scenario, editor)
 
     assert_held(scenario)
 
@@ -311,11 +319,15 @@ def test_by_restoring_or_rolling_back(scenario, approved, lead, reviewer):
     scenario.run()
     withdraw(lead, approved, reason="Out.")
     scenario.run(DEAL | {"region": "Unapproved"})
-    restore(lead, approved, reason="Back.")
+    with pytest.raises(Refusal, match="Work by command line is open"):
+        restore(lead, approved, reason="Back.")
     scenario.run()
     assert (scenario.job(1).state, scenario.page(1).is_live) == (State.AWAITING_REVIEW, False)
 
     scenario.approve_everything(1, reviewer)
+    restore(lead, approved, reason="Back.")
+    scenario.run()
+    assert "Unapproved" in scenario.html("/deal/")
     roll_back(lead, approved, reason="The old text is not approved any more.")
     scenario.run()
     assert (scenario.job(1).state, "Kent" in scenario.html("/deal/")) == (

@@ -340,7 +340,7 @@ class Newsroom(RuleBasedStateMachine):
             (self.follow_undo if item.batch.action == "undo" else self.follow_edit)(item)
 
     def follow_edit(self, item):
-        key, (name, word) = item.job.page.key, self.batches[item.batch_id]
+        key, (name, word) = item.job.page.key, self.batches.get(item.batch_id, ("", ""))
         if name in FIELDS:
             edits = self.meant[key].working.edits
             self.replaced[item.batch_id, key], edits[name] = edits.get(name), word + key

@@ -236,14 +236,15 @@ def test_a_write_of_unknown_outcome_is_not_repeated_in_bulk(scenario, cms, edito
 
 def test_find_and_replace_reaches_live_pages_through_new_jobs(scenario, editor):
     scenario.run(town(1), town(2, region="Fife"), town(3))
-    abandon(editor, revise(editor, scenario.job(3), **WHY), **WHY)
+    draft = revise(editor, scenario.job(3), **WHY)
+    abandon(editor, repair(editor, draft, values={"body": "Not Kent."}, rerun=None, **WHY), **WHY)
 
     batch = started(editor, "edit", EVERY_JOB, field="body", find="Kent", replace="Wessex")
     scenario.run()
 
-    assert counts(batch) == {"succeeded": 1, "skipped": 2}
+    assert counts(batch) == {"succeeded": 2, "skipped": 1}
     assert "Wessex" in scenario.html("/town-1/")
-    assert reasons(batch)["3"] == "This job was abandoned, and a new one would publish its work."
+    assert "Town 3 is a town in Wessex." in scenario.html("/town-3/")
 
 
 def test_a_roll_out_touches_only_the_live_pages_that_would_change(scenario, editor):

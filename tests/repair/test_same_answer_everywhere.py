@@ -128,7 +128,11 @@ def test_each_role_gets_the_same_answer_at_every_entry_point(
         address, typed = map(filled, case.console)
         # Whatever the screen hides from this role, send the form that a lead would get.
         shown = as_(actors["lead"]).get(address)
-        form = form_data(shown, "main form[data-draft]") if shown.status_code == 200 else {}
+        form = (
+            form_data(shown, "main form[data-draft]:not([data-draft^=why])")
+            if shown.status_code == 200
+            else {}
+        )
         assert as_(actor).post(address, form | typed).status_code in (302, 403, 422)
 
     def through_the_admin(actor):

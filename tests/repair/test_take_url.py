@@ -37,8 +37,11 @@ def test_taking_a_url_never_publishes_abandoned_work(scenario, editor):
     job = scenario.conflict()
     abandon(editor, scenario.run(town(1, "Ashford", "")), reason="A bad import.")
 
-    with pytest.raises(Refusal, match="was abandoned"):
-        take_url(editor, job, reason="Mine.")
+    take_url(editor, job, reason="Mine.")
+    scenario.run()
+
+    assert "Surrey" in scenario.html("/ashford/")
+    assert "Ashford is a town in Kent." in scenario.html(scenario.page(1).path)
 
 
 def test_taking_a_url_never_sends_a_colleagues_unfinished_edit(scenario, editor, lead):

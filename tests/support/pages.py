@@ -31,9 +31,8 @@ def form_data(response, selector="#repair"):
         if node.tag == "textarea":
             data[name] = node.text().replace("\n", "\r\n")
         elif node.tag == "select":
-            data[name] = (node.css_first("[selected]") or node.css_first("option")).attrs[
-                "value"
-            ] or ""
+            option = node.css_first("[selected]") or node.css_first("option")
+            data[name] = option.attrs.get("value", option.text()) or ""
         elif kind == "checkbox" and "checked" in node.attrs:
             data.setdefault(name, []).append(node.attrs.get("value") or "on")
         elif kind == "radio" and "checked" in node.attrs:
