@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from jobs.models.job import Job
 from jobs.models.page import Page
-from jobs.values import Value
+from jobs.values import Fields, Value
 
 
 class WorkQuerySet(models.QuerySet["Work"]):
@@ -63,8 +63,13 @@ class Work(models.Model):
 
     @property
     def old(self) -> Value:
-        return self.before["value"] if self.before else None
+        return _value(self.before, self.after)
 
     @property
     def new(self) -> Value:
-        return self.after["value"] if self.after else None
+        return _value(self.after, self.before)
+
+
+def _value(side: Fields | None, other: Fields | None) -> Value:
+    """Return one side of a change. With no override, that is the value beneath the other."""
+    return side["value"] if side else (other or {}).get("replaced")

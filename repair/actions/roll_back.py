@@ -46,16 +46,21 @@ def run_on_revision(actor: Actor, job: Job, revision: Revision, reason: str) -> 
     plan, old = Plan.load(job), revisions.fields_of(revision)
     now = plan.fields()
     differing = (name for name in TEXT_FIELDS if as_text(old.get(name)) != as_text(now.get(name)))
-    # The text is pinned even where it is the same, since a changed source may be about to alter it.
+    # The text is pinned even where it is the same, so that no import undoes the rollback.
     values = {name: old.get(name) for name in (*TEXT, *differing)}
-    # So is a field that the source has spoilt since, which would otherwise fail its check.
+    # Not so a description that comes out right by itself: it must go on following the text.
+    description, resets = values.pop("description"), {"description"} & {*plan.overrides}
+    result = preview(with_edits(plan, values, resets))
+    if as_text(result.fields.get("description")) != as_text(description):
+        values["description"], resets = description, set()
+    # A field that the source has spoilt since is pinned too, or it would fail its check.
     checked = _checked_for(revision)
-    for problem in preview(with_edits(plan, values, ())).problems:
-        if problem.field in checked and problem.field != "path":
+    for problem in result.problems:
+        if problem.field in checked and problem.field not in ("path", "description"):
             values.setdefault(problem.field, checked[problem.field])
     detail = {"revision": revision.number}
     Event.log(Action.ROLLED_BACK, actor, job=job, reason=reason, detail=detail)
-    return repair(actor, job, values=values, reason=reason)
+    return repair(actor, job, values=values, resets=[*resets], reason=reason)
 
 
 def _checked_for(revision: Revision) -> Fields:

@@ -10,7 +10,6 @@ from jobs.engine import work
 from jobs.models import Action, Event, Job, Page, Work
 from jobs.pipelines.bound import current
 from jobs.planning.work import noticeable, was_ever_accepted
-from jobs.values import Fields, Value
 from repair.forms.contract_labels import LABELS
 
 MOST_JOBS = 10
@@ -59,16 +58,7 @@ def _lines(page: Page, changes: Iterable[Work]) -> list[Line]:
             LABELS[each.field]
             if each.layer == Work.Layer.CONTRACT
             else current(page.pipeline).definition.label_of(each.field),
-            difference(
-                _shown(each.before, each.after),
-                _shown(each.after, each.before),
-                longest=LONGEST_PASSAGE,
-            ),
+            difference(each.old, each.new, longest=LONGEST_PASSAGE),
         )
         for each in noticeable(changes)
     ]
-
-
-def _shown(side: Fields | None, other: Fields | None) -> Value:
-    """Return one side of a change. With no override, that is the value beneath the other."""
-    return side["value"] if side else (other or {}).get("replaced")

@@ -5,6 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 
 from jobs.accounts import links
 from jobs.models import Alert, Decision
+from repair.actions.abandon import abandon
 from repair.actions.claim import claim
 from repair.actions.propose import propose
 from repair.actions.repair import repair
@@ -41,6 +42,8 @@ def screens(scenario, editor, reviewer, lead):
         editor, articles, title="Tides", terms={"references": ["https://a.example/"]}
     )
     scenario.run(town(1, "Ashford", "Essex"))
+    scenario.run(town(4))
+    dropped = abandon(lead, scenario.run(town(4, region="")), reason="A bad row.")
     conflict = scenario.conflict_with_a_post()
     scenario.add(town(5, "Deal"), town(6, "Deal", "Fife"), hold=True)
     launch = previewed(lead, "resume", {"list": "jobs", "tab": "paused"})
@@ -56,7 +59,7 @@ def screens(scenario, editor, reviewer, lead):
         ask="fix", asked_by=lead.user, values={"title": "x"}, answered_at=stuck.created_at
     )
     Alert.objects.create(key="x", kind="spike", message="It broke.", link="/")
-    jobs = [*files, conflict, stuck, scenario.job(1), scenario.job(3), proposal]
+    jobs = [*files, conflict, stuck, scenario.job(1), scenario.job(3), proposal, dropped]
     return [
         *("/", "/?q=nothing", "/reviews/", "/board/", "/board/propose/", "/jobs/", "/audit/"),
         *("/sites/", "/sites/atlas/", "/pipelines/towns/", "/accounts/login/", "/none/"),

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from repair.batches import preview
-from tests.support.batches import BY_REGION, checked, previewed
+from tests.support.batches import BY_REGION, EVERY_JOB, checked, previewed, started
 from tests.support.scenario import town
 
 REGIONS = ["Kent", "Surrey", "Devon", "Devon", "Fife", "Essex", "Avon", "Powys"]
@@ -77,3 +77,26 @@ def test_rows_are_selected_with_the_keyboard(scenario, visit, editor):
     page.get_by_label("Assign", exact=True).check()
     expect(page.get_by_label("To", exact=True)).to_be_visible()
     expect(page.get_by_label("New value")).to_be_hidden()
+
+
+def test_an_undo_takes_back_what_the_batch_published_and_is_offered_once(
+    scenario, mendery, visit, editor
+):
+    scenario.run(town(1), town(2))
+    batch = started(editor, "edit", EVERY_JOB, field="region", value="Wrongshire")
+    scenario.run()
+    assert "Wrongshire" in scenario.html("/town-1/")
+    mendery.up()
+    page = visit(editor, batch.get_absolute_url())
+
+    page.get_by_text("Undo", exact=True).click()
+    expect(page.get_by_label("Take back what it published (2)")).to_be_checked()
+    page.get_by_label("Why").fill("Wrong county.")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Start on 2 jobs", exact=True).click()
+    expect(page.get_by_role("heading", name="2 succeeded.")).to_be_visible()
+
+    assert all("town in Kent" in scenario.html(f"/town-{key}/") for key in (1, 2))
+    page.goto(batch.get_absolute_url())
+    expect(page.get_by_text("It was undone by")).to_be_visible()
+    expect(page.locator("main .menu")).to_have_count(0)

@@ -59,7 +59,7 @@ from tests.support.intent import FIELDS, Intent
 from tests.support.scenario import AS_GIVEN, with_step
 
 WHY = {"reason": "Because."}
-WORD = re.compile(r"zq\d+p\d")
+WORD = re.compile(r"(?<!-)zq\d+p\d")  # A page that gives up its URL may get a word into the next.
 PATHS = {"1": "/a/", "2": "/b/", "3": "/a/"}  # The third wants the URL of the first.
 KEYS = st.sampled_from(["1", "1", "2", "3"])
 FIELD = st.sampled_from(FIELDS)
@@ -472,6 +472,7 @@ def test_the_site_has_what_was_meant_and_nothing_else(
             database=None,
             phases=[Phase.generate],  # Shrinking a failure would take many minutes.
             deadline=None,
+            report_multiple_bugs=False,
             suppress_health_check=list(HealthCheck),
         ),
     )

@@ -101,11 +101,11 @@ def test_a_site_that_fails_to_hide_a_page_shows_it_and_is_asked_again(
 
 def test_a_restore_that_is_abandoned_leaves_the_page_withdrawn(scenario, editor):
     withdraw(editor, scenario.run(town(1)), **WHY)
-    restore(editor, scenario.run(town(1, region="")), **WHY)
     scenario.run()
-    abandon(editor, scenario.job(1), reason="Leave it down.")
+    abandon(editor, restore(editor, scenario.job(1), **WHY), reason="Leave it down.")
 
-    assert scenario.run(town(1)).page.visibility == "withdrawn"
+    assert scenario.run(town(1, region="Fife")).page.visibility == "withdrawn"
+    assert not (scenario.folder / "town-1").exists()
 
 
 def test_a_rollback_is_an_ordinary_job_that_no_import_undoes(scenario, editor):

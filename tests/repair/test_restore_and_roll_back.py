@@ -12,7 +12,7 @@ from repair.actions.revise import revise
 from repair.actions.roll_back import roll_back
 from repair.exports.as_json import job_detail
 from tests.support.batches import previewed, reasons
-from tests.support.scenario import town
+from tests.support.scenario import AS_GIVEN, article, town
 
 WHY = {"reason": "Because."}
 
@@ -104,3 +104,16 @@ def test_a_rollback_gets_past_a_field_that_the_source_has_spoilt_since(scenario,
     scenario.run()
 
     assert "Deal is a town in Kent." in scenario.html("/deal/")
+
+
+def test_after_a_rollback_the_description_still_follows_the_text(scenario, editor):
+    scenario.apply(**AS_GIVEN)
+    scenario.run(article(1, body="The first text."))
+    roll_back(editor, scenario.run(article(1, body="The second text.")), **WHY)
+    scenario.run()
+    assert 'content="The first text."' in scenario.html(scenario.page(1).path)
+
+    repair(editor, revise(editor, scenario.job(1), **WHY), values={"body": "The third."}, **WHY)
+    scenario.run()
+
+    assert "first" not in scenario.html(scenario.page(1).path)

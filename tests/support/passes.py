@@ -22,6 +22,7 @@ WORKS_ON = {
     "forget_uploads": [models.Upload.objects.all()],
     "hide_pages": [models.Page.objects.exclude(hide_at=None)],
     "lapse_idle_claims": [models.Job.objects.exclude(claimed_until=None)],
+    "mend_links": [models.PageLink.objects.exclude(due_at=None)],
     "read_inventories": [models.SiteStatus.objects.exclude(inventory_due_at=None)],
     "reconcile_writes": [
         models.WriteIntent.objects.all(),
