@@ -49,7 +49,7 @@ def status_of(job: Job) -> Status:
 class StripStep:
     label: str
     mark: str
-    """One of: done, failed, running, waiting, stale, to come, not needed."""
+    """One of: done, failed, running, waiting, stale, to come, not needed, not run."""
 
 
 def strip_of(plan: Plan) -> list[StripStep]:
@@ -64,6 +64,10 @@ def strip_of(plan: Plan) -> list[StripStep]:
             return "failed"
         if plan.is_needless(step):
             return "not needed"
+        # What an abandoned job inherited says nothing of its own work.
+        last = review or attempt
+        if job.state == State.ABANDONED and not (last and last.job_id == job.pk):
+            return "not run"
         approved = review and review.passes
         if not (approved or (attempt and attempt.outcome == Outcome.SUCCEEDED)):
             return "to come"

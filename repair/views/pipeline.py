@@ -24,9 +24,11 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     """Fix the cause instead of the job: try a change on the failed jobs, then save it."""
     pipeline, effect, refusal = get_object_or_404(Pipeline, name=name), None, None
     came_from = request.GET.get("job", "")
-    job = Job.objects.filter(pk=int(came_from)).first() if came_from.isdecimal() else None
+    job = Job.objects.filter(pk=int(came_from[:18])).first() if came_from.isdecimal() else None
     number = request.POST.get("version", "")
-    loaded = pipeline.versions.filter(number=int(number)).first() if number.isdecimal() else None
+    loaded = (
+        pipeline.versions.filter(number=int(number[:9])).first() if number.isdecimal() else None
+    )
     form = PipelineForm(loaded or pipeline.versions.latest("number"), request.POST or None)
     form.suggest(*(request.GET.get(key, "") for key in ("template", "wrong", "meant")))
     try:

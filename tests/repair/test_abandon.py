@@ -19,8 +19,8 @@ from repair.actions.set_contract import set_contract
 from repair.actions.take_url import take_url
 from repair.exports.as_json import job_detail
 from tests.support.batches import counts, previewed, started
-from tests.support.pages import form_data
-from tests.support.scenario import AS_GIVEN, article, png, with_step
+from tests.support.pages import form_data, text_of
+from tests.support.scenario import AS_GIVEN, article, png, town, with_step
 
 WHY = {"reason": "Because."}
 PAGES = {"list": "pages"}
@@ -357,3 +357,13 @@ def test_picking_up_pauses_a_job_that_was_about_to_publish(scenario, live, edito
     scenario.run()
 
     assert (scenario.job(1).state, "Dropped" in scenario.html("/a/")) == (State.PAUSED, False)
+
+
+def test_an_abandoned_job_shows_no_step_as_done_that_it_never_ran(scenario, editor, as_):
+    scenario.run(town(1))
+    job = abandon(editor, scenario.run(town(1, region="")), **WHY)
+
+    strip = text_of(as_(editor).get(job.get_absolute_url()), ".strip")
+
+    assert "Publish not run" in strip
+    assert "Verify not run" in strip
