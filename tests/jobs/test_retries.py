@@ -13,6 +13,7 @@ from jobs.sdk import StepError
 from jobs.sdk.codes import CATALOGUE
 from jobs.sdk.registry import STEPS
 from repair.actions.abandon import abandon
+from repair.actions.pick_up import pick_up
 from repair.actions.remove_pipeline import remove_pipeline
 from repair.actions.repair import repair
 from tests.support.scenario import town, with_step
@@ -197,6 +198,7 @@ def test_an_unknown_outcome_is_not_forgotten(scenario, script, engineer, detour)
         scenario.run_out_the_retries()
         abandon(engineer, job, reason="It did arrive.")
         scenario.add(town(1, "Changed"))
+        repair(engineer, pick_up(engineer, job, reason="It is wanted."), reason="Go on.")
     else:
         remove_pipeline(engineer, pipeline, reason="Retired.")
         scenario.run_out_the_retries()

@@ -105,7 +105,7 @@ def test_a_restore_that_is_abandoned_leaves_the_page_withdrawn(scenario, editor)
     abandon(editor, restore(editor, scenario.job(1), **WHY), reason="Leave it down.")
 
     assert scenario.run(town(1, region="Fife")).page.visibility == "withdrawn"
-    assert not (scenario.folder / "town-1").exists()
+    assert list(scenario.folder.rglob("*.html")) == []
 
 
 def test_a_rollback_is_an_ordinary_job_that_no_import_undoes(scenario, editor):

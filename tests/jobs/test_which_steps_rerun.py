@@ -8,6 +8,7 @@ from jobs.planning import fingerprints
 from jobs.planning.plan import Plan
 from jobs.sdk import StepError
 from repair.actions.abandon import abandon
+from repair.actions.pick_up import pick_up
 from repair.actions.repair import repair
 from repair.actions.resume import resume
 from tests.support.scenario import TOWNS, town, with_step
@@ -87,8 +88,10 @@ def test_a_new_template_is_used_by_the_next_run(scenario, editor):
 
 
 def test_the_outputs_of_an_abandoned_job_are_not_inherited(scenario, editor):
-    abandon(editor, scenario.run(town(1, region="", note="a")), reason="No.")
-    scenario.run(town(1, region="", note="b"))
+    dropped = abandon(editor, scenario.run(town(1, region="", note="a")), reason="No.")
+    scenario.add(town(1, region="", note="b"))
+    repair(editor, pick_up(editor, dropped, reason="After all."), reason="Go on.")
+    scenario.run()
 
     assert scenario.steps_run(1) == ["draft", "validate"]
 

@@ -283,7 +283,7 @@ def test_the_console_lists_the_source_changes_and_can_keep_them(scenario, live, 
     scenario.run()
     address = scenario.job(1).get_absolute_url()
     screen = as_(editor).get(address)
-    assert b"<del>Good</del><ins>Fresh</ins>" in screen.content.partition(b"Abandoning also")[2]
+    assert b"<del>Good</del><ins>Fresh</ins>" in screen.content.partition(b"Abandoning would")[2]
 
     as_(editor).post(address, form_data(screen, "#repair") | WHY | {"do": "abandon:true"})
     scenario.run()

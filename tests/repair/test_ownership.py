@@ -8,6 +8,7 @@ from repair.actions.claim import claim
 from repair.actions.claim_next import claim_next
 from repair.actions.hand_over import hand_over
 from repair.actions.pause import pause
+from repair.actions.pick_up import pick_up
 from repair.actions.repair import repair
 from repair.actions.review import review
 from repair.actions.revise import revise
@@ -149,12 +150,15 @@ def test_a_sensitive_change_needs_a_second_person_even_in_a_team_of_one(
     assert scenario.run(town(1, "Deal-on-Sea", "")).state == State.COMPLETED
 
 
-def test_a_sensitive_change_outlives_an_abandoned_job_and_so_does_its_gate(
+def test_a_sensitive_change_that_is_abandoned_and_picked_up_faces_its_gate_again(
     scenario, sensitive_change, lead
 ):
     abandon(lead, sensitive_change, reason="Start again.")
+    scenario.add(town(1, "Deal", "", unused="x"))
+    repair(lead, pick_up(lead, sensitive_change, reason="After all."), reason="Go on.")
+    scenario.run()
 
-    assert scenario.run(town(1, "Deal", "", unused="x")).stage == "needs_sensitive_change_review"
+    assert scenario.job(1).stage == "needs_sensitive_change_review"
 
 
 def test_a_sensitive_change_that_is_taken_back_needs_nobody(scenario, sensitive_change, lead):
