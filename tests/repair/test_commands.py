@@ -36,6 +36,7 @@ def test_from_a_pipeline_file_to_a_repaired_page(scenario, mendery):
         "unchanged": 0,
         "skipped": 0,
         "gone": 0,
+        "set_aside": 0,
         "notes": [],
     }
     assert ok(run("drain")) == "1 completed, 1 needs_manual_repair\n"
