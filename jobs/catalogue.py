@@ -17,7 +17,7 @@ refused = _codes(FailureType.DEPENDENCY, Handling.PERMANENT)
 broken = _codes(FailureType.VALIDATION, Handling.PERMANENT)
 unknown = _codes(FailureType.UNKNOWN, Handling.GUARDED)
 
-TRY_AGAIN = "Nothing on the page needs to change. Re-run it; if it fails again, tell an engineer."
+TRY_AGAIN = "No field needs to change. Re-run it; if it fails again, tell an engineer."
 
 invalid(
     "missing_field",
@@ -78,16 +78,26 @@ invalid(
 )
 invalid(
     "task_failed",
-    label="A task failed in another system",
-    symptom="failed|failed in another system",
-    advice="Correct the fields and re-run. They are sent back to that system, which tries again.",
+    label="A task turned down its input",
+    advice="Correct the fields and re-run. The task then runs again with them.",
+)
+conflict(
+    "correction_refused",
+    label="A correction was refused",
+    advice="Nothing was saved there, and no task ran. Check the fields and re-run.",
+)
+broken(
+    "task_error",
+    label="A task's code failed",
+    advice="An engineer must look at it; then re-run. If a field holds something unusual, "
+    "correcting that may help.",
 )
 register_code(
     "no_report",
     FailureType.TIMEOUT,
     Handling.REPAIR,
     "The other system has not said how it went",
-    "Look there first, since the task may have run. Re-running sends the fields again.",
+    "Look there first, since the task may have run. Re-running asks for it again.",
 )
 invalid(
     "thin_content",
@@ -384,8 +394,8 @@ register_code(
     FailureType.CRASH,
     Handling.GUARDED,
     "The worker stopped in mid-step",
-    "Re-run it. If the worker stops again, something on this page may be the cause: send this "
-    "job's link to an engineer.",
+    "Re-run it. If the worker stops again, one of the fields may be the cause: send this job's "
+    "link to an engineer.",
 )
 register_code(
     "undeclared_output",

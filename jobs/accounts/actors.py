@@ -15,10 +15,16 @@ class Actor:
     user: User | None = None
     batch: int | None = None
     """The id of the batch through which they act."""
+    pipeline: str = ""
+    """The pipeline whose client it is."""
 
     @classmethod
     def of(cls, user: User, *, batch: int | None = None) -> Self:
         return cls(user.username, user.abilities, user, batch)
+
+    @classmethod
+    def of_pipeline(cls, name: str) -> Self:
+        return cls(f"{name} client", frozenset(), pipeline=name)
 
     @property
     def is_waiting(self) -> bool:
@@ -29,6 +35,8 @@ class Actor:
         return ability in self.abilities
 
     def require(self, ability: Ability) -> None:
+        if self.pipeline:
+            raise NotAllowed(f"This token only reports and collects for {self.pipeline}.")
         if not self.can(ability):
             *others, last = ROLES_WITH[ability]
             roles = f"{', '.join(others)} or {last}" if others else last

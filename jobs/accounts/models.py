@@ -79,7 +79,10 @@ class Team(models.Model):
 
 
 class Token(models.Model):
-    user = models.ForeignKey(User, models.PROTECT, related_name="tokens")
+    """A user's token acts as they do. A pipeline's only reports on its tasks and collects them."""
+
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="tokens")
+    pipeline = models.SlugField(max_length=60, blank=True, db_default="", db_index=False)
     digest = models.CharField(max_length=64, unique=True)
     start = models.CharField(max_length=10, help_text="Its first characters, to tell it by.")
     created_at = models.DateTimeField(default=timezone.now)
@@ -87,4 +90,4 @@ class Token(models.Model):
     revoked_at = models.DateTimeField(null=True, blank=True)
 
     def __str__(self) -> str:
-        return f"{self.start}… of {self.user}"
+        return f"{self.start}… of {self.user or f'the pipeline {self.pipeline}'}"

@@ -6,23 +6,28 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from jobs.accounts.actors import Actor
 from jobs.accounts.models import Token, User
 
 PREFIX = "mnd_"
 NOTE_USE_EVERY = timedelta(minutes=5)
 
 
-def issue(user: User) -> tuple[Token, str]:
+def issue(user: User | None, pipeline: str = "") -> tuple[Token, str]:
     text = PREFIX + secrets.token_urlsafe(32)
-    return Token.objects.create(user=user, digest=_digest(text), start=text[:10]), text
+    token = Token(user=user, pipeline=pipeline, digest=_digest(text), start=text[:10])
+    token.save()
+    return token, text
 
 
-def user_of(text: str) -> User | None:
-    usable = Token.objects.filter(revoked_at=None, user__is_active=True).select_related("user")
-    token = usable.filter(digest=_digest(text)).first()
-    if token and (token.used_at is None or token.used_at < timezone.now() - NOTE_USE_EVERY):
+def actor_of(text: str) -> Actor | None:
+    usable = Token.objects.filter(revoked_at=None).exclude(user__is_active=False)
+    token = usable.select_related("user").filter(digest=_digest(text)).first()
+    if token is None:
+        return None
+    if token.used_at is None or token.used_at < timezone.now() - NOTE_USE_EVERY:
         Token.objects.filter(pk=token.pk).update(used_at=timezone.now())
-    return token.user if token else None
+    return Actor.of(token.user) if token.user else Actor.of_pipeline(token.pipeline)
 
 
 def _digest(text: str) -> str:

@@ -7,6 +7,7 @@ from datetime import datetime
 from django.utils import timezone
 
 from jobs.content.paths import path_key
+from jobs.content.reported import with_place
 from jobs.engine.calls import Call
 from jobs.models import Attempt, Failure, Job, Outcome, WriteIntent, statements
 from jobs.models.blob import pack
@@ -68,6 +69,7 @@ def record_failure(
     *,
     traceback: str = "",
     spent_retry: bool = True,
+    place: str = "",
 ) -> Failure:
     problems = [_stored(problem) for problem in error.problems[:MOST_PROBLEMS]]
     first = problems[0]
@@ -79,7 +81,7 @@ def record_failure(
         run=attempt.run,
         step=attempt.step,
         code=first["code"],
-        field=first["field"],
+        field=with_place(first["field"], place),
         message=first["message"],
         problems=problems,
         type=entry.type,

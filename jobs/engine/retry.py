@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import count, takewhile
 
 from django.utils import timezone
@@ -86,11 +86,26 @@ def route(job: Job, failure: Failure, seconds: float | None, waiting_on: str = "
         send_to_repair(job, failure, lambda: job.fail(TABLE[failure.entry.handling][1]))
         escalate_if_repeated(job)
         return
+    _schedule(job, failure, seconds, lambda until: job.wait(until, waiting_on))
+
+
+def route_reported(job: Job, failure: Failure, seconds: float | None) -> None:
+    """Do as `route` does, for a failure that another system reports whatever the job's state."""
+    if seconds is None:
+        send_to_repair(job, failure, lambda: job.fail_elsewhere(TABLE[failure.entry.handling][1]))
+        escalate_if_repeated(job)
+        return
+    _schedule(job, failure, seconds, job.retry_elsewhere)
+
+
+def _schedule(
+    job: Job, failure: Failure, seconds: float, transition: Callable[[datetime], object]
+) -> None:
     detail = {"failure": failure.pk, "seconds": round(seconds, 1)}
     with recorded(job, Action.RETRY_SCHEDULED, detail=detail):
         job.failure, job.step = failure, failure.step
         job.retries += failure.spent_retry
-        job.wait(timezone.now() + timedelta(seconds=seconds), waiting_on)
+        transition(timezone.now() + timedelta(seconds=seconds))
 
 
 def send_to_repair(job: Job, failure: Failure, transition: Callable[[], object]) -> None:

@@ -227,6 +227,12 @@ def accept_sent(page: Page, revision: int) -> None:
         _end_move(page)
 
 
+def accept_sent_in(job: Job, run: int) -> None:
+    """Accept the work that another system has taken for this run."""
+    sent = [change.pk for change in job.work.pending() if run in change.sent_in]
+    job.work.filter(pk__in=sent).delete()
+
+
 def _accept_late(page: Page, changes: Sequence[Work]) -> None:
     """Put changes that had been set aside among the accepted values, beneath any pending work."""
     for change in net(changes):

@@ -16,6 +16,7 @@ from jobs.models.page import Page, Visibility
 from jobs.models.page_link import PageLink
 from jobs.models.pipeline import Pipeline, PipelineVersion, Site
 from jobs.models.presence import Presence
+from jobs.models.rerun import Rerun
 from jobs.models.reservation import Reservation
 from jobs.models.review import Decision, Review
 from jobs.models.revision import Revision, WriteIntent
@@ -67,6 +68,7 @@ __all__ = [
     "PipelineVersion",
     "Presence",
     "Priority",
+    "Rerun",
     "Reservation",
     "Result",
     "Review",

@@ -15,6 +15,9 @@ class Outcome(models.TextChoices):
 class Attempt(models.Model):
     """One execution of one step. Once it has finished, the database refuses to change it."""
 
+    COUNTED = "counted"
+    """The fingerprint of another system's task that is among the successes which it counts."""
+
     job = models.ForeignKey(Job, models.PROTECT, related_name="attempts")
     run = models.PositiveIntegerField()
     step = models.CharField(max_length=60)

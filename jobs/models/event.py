@@ -68,6 +68,7 @@ class Action(models.TextChoices):
     SITEMAP_FAILED = "sitemap_failed", "could not write a sitemap"
     INVENTORY_ASKED = "inventory_asked", "asked to read what the site holds"
     REPORTED = "reported", "reported how the task ended"
+    STOPPED_WAITING = "stopped_waiting", "stopped waiting for the other system"
     FOUND = "found", "found a fault on the live page"
     FINDING_GONE = "finding_gone", "found that a fault on the live page has gone"
     DISMISSED = "dismissed", "dismissed a finding"

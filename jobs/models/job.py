@@ -11,6 +11,7 @@ from django.utils import timezone
 from django_fsm import RETURN_VALUE, FSMField, transition
 
 from jobs.accounts.models import Team
+from jobs.content.reported import STEPS_ELSEWHERE, is_task_step
 from jobs.models.history import tracked
 from jobs.models.page import Page
 from jobs.models.pipeline import Pipeline
@@ -336,7 +337,9 @@ class Job(Remembering):
         self.drop_claim()
         self.stop_after = ""
 
-    @transition(state, source=[State.AWAITING_REVIEW, State.RETRY_WAIT], target=State.QUEUED)
+    @transition(
+        state, source=[State.AWAITING_REVIEW, State.RETRY_WAIT, State.PAUSED], target=State.QUEUED
+    )
     def go_on(self, *, expedited: bool = False) -> None:
         """Queue the job again, in the same run.
 
@@ -354,7 +357,8 @@ class Job(Remembering):
         self._leave_lane()
         self.run += not self.parked_at  # A proposal's first run is still to come.
         self.parked_at, self.held = "", False
-        self.scope, self.stop_after = scope, self.step if scope == Scope.STEP else ""
+        ours = not (is_task_step(self.step) or self.step in STEPS_ELSEWHERE)
+        self.scope, self.stop_after = scope, self.step if scope == Scope.STEP and ours else ""
         self.due_at, self.expedited, self.failure = timezone.now(), expedited, None
 
     @transition(state, source=[s for s in OPEN if s != State.PAUSED], target=State.PAUSED)
@@ -381,6 +385,13 @@ class Job(Remembering):
         self._leave_lane()
         self.stuck_at, self.held, self.parked_at = timezone.now(), False, ""
         return lane
+
+    @transition(state, source=OPEN, target=State.RETRY_WAIT, conditions=[methodcaller("may_run")])
+    def retry_elsewhere(self, until: datetime) -> None:
+        """Wait to ask for the failed task again. The tasks before it are not repeated."""
+        self._leave_lane()
+        self.due_at, self.expedited = until, False
+        self.scope = Scope.ONWARD if self.scope == Scope.JOB else self.scope
 
     @transition(state, source=OPEN, target=State.COMPLETED)
     def succeed_elsewhere(self) -> None:

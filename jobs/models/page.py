@@ -8,6 +8,7 @@ from django.db.models import Max, Q
 from django.urls import reverse
 from django.utils import timezone
 
+from jobs.content.fields import TASK
 from jobs.models.pipeline import Pipeline, Site
 from jobs.models.statements import Remembering
 from jobs.values import Fields, as_text, clean_text
@@ -189,5 +190,7 @@ class Page(Remembering):
         return self.consent.get("job") == job_id and self.consent["path"] in ("", path.casefold())
 
     def title_from(self, fields: Fields) -> str:
-        names = (" ".join(as_text(fields.get(name)).split()) for name in ("title", "name"))
+        chosen = (fields.get(TASK, {}).get("chain") or {}).get("title")
+        given = (chosen, fields.get("title"), fields.get("name"))
+        names = (" ".join(as_text(each).split()) for each in given)
         return clean_text(next(filter(None, names), self.key), TITLE_LENGTH)

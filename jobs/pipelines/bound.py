@@ -70,6 +70,11 @@ class BoundPipeline:
     steps: tuple[BoundStep, ...]
 
     @property
+    def subject(self) -> str:
+        """What each of its jobs is about, as a noun."""
+        return "task" if self.site.runs_elsewhere else "page"
+
+    @property
     def step_names(self) -> list[str]:
         return [step.name for step in self.steps]
 
@@ -83,7 +88,8 @@ class BoundPipeline:
 
 def step_label(name: str) -> str:
     """Return a step's label, even for one that is no longer installed."""
-    return (STEPS[name].label if name in STEPS else "") or name.replace("_", " ").capitalize()
+    plain = name.rpartition(".")[2] or name  # Of another system's task, without its module.
+    return (STEPS[name].label if name in STEPS else "") or plain.replace("_", " ").capitalize()
 
 
 def current(pipeline: Pipeline) -> BoundPipeline:
@@ -115,6 +121,8 @@ def with_gates(version_id: int, names: tuple[str, ...], *, rechecks: bool = Fals
     named = [gate_named(name, pipeline.definition) for name in names]
     if pipeline.site.runs_elsewhere:  # All its fields go out, not only those of a page.
         named = [g if g.name == SENSITIVE else replace(g, covers=(EVERY_FIELD,)) for g in named]
+        own = pipeline.definition.gate  # The standard checklists are about pages.
+        named = [g if g.name in own else replace(g, checklist=()) for g in named]
     gates = list(map(_gate_step, named))
     steps = list(pipeline.steps)
     ends = (i for i, step in enumerate(steps) if step.name == "preflight")

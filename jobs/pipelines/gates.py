@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from jobs.content import details
 from jobs.content.fields import IMAGES, MOVED_LINKS, PASSAGES
+from jobs.content.reported import is_task_step
 from jobs.pipelines.schema import GateDefinition, PipelineDefinition
 
 APPROVAL = "approval"
@@ -53,7 +54,7 @@ def step_name_of(gate: str) -> str:
 
 
 def is_gate_step(step_name: str) -> bool:
-    return step_name == APPROVAL or step_name.endswith("_review")
+    return step_name == APPROVAL or (step_name.endswith("_review") and not is_task_step(step_name))
 
 
 def gate_named(name: str, pipeline: PipelineDefinition) -> Gate:

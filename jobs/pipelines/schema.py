@@ -30,7 +30,6 @@ STANDARD_STEPS = (
 STEP_ORDER = ("fetch", "fill", "brief", *STANDARD_STEPS)
 RECHECK = "recheck"
 """No pipeline lists it: it ends a job that has been given a fault of the live page."""
-STEPS_ELSEWHERE = ("hand_back", "outcome")
 
 
 Waivable = Literal["missing_field", "too_long", "too_short", "leftover_template", "thin_content"]

@@ -48,6 +48,8 @@ def make_connector(name: str, definition: Fields) -> Connector:
         raise Refusal(f"“{where}.kind” must be one of: {known}{given}.")
     rest = {key: value for key, value in definition.items() if key not in common}
     options = parse(CONNECTORS[kind].options_class, rest, where, beside=common)
+    if CONNECTORS[kind].runs_elsewhere and not definition.get("base_url"):
+        return CONNECTORS[kind](name, "", options)  # It has no pages to give addresses to.
     site = parse(SiteDefinition, {k: v for k, v in definition.items() if k in common}, where)
     return CONNECTORS[kind](name, site.base_url, options)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from django.db.models import Max, Q, QuerySet
@@ -19,12 +20,14 @@ from jobs.content.fields import (
     is_internal,
 )
 from jobs.content.rendering import render
+from jobs.content.reported import Chain, Task
 from jobs.models import Attempt, Decision, Job, Outcome, Override, Review, Scope, State
 from jobs.models.blob import unpack
 from jobs.models.statements import compiled_once
 from jobs.pipelines.bound import BoundPipeline, BoundStep
 from jobs.pipelines.contract_schema import Contract
 from jobs.pipelines.gates import EVERYTHING, SENSITIVE, Gate
+from jobs.pipelines.schema import PipelineDefinition
 from jobs.pipelines.style import style_of
 from jobs.planning import fingerprints, work
 from jobs.planning.contract import contract_of, pipeline_of, purpose_of
@@ -92,6 +95,18 @@ class Plan:
         decided = work.reviews_for(job).filter(gate__in=contract.gates) if contract.gates else []
         reviews = {review.gate: review for review in decided}
         return cls(job, pipeline, source, overrides, latest, by_step, contract, reviews)
+
+    @cached_property
+    def task(self) -> Task | None:
+        """The task that the job stands at, if its pipeline runs elsewhere."""
+        return Task.of(self.source)
+
+    @property
+    def chain(self) -> Chain | None:
+        return self.task.chain if self.task else None
+
+    def label_of(self, name: str) -> str:
+        return label_of(name, self.pipeline.definition, self.task)
 
     def note(self, attempt: Attempt, outputs: Fields) -> None:
         self.latest[attempt.step] = attempt
@@ -252,7 +267,7 @@ class Plan:
         """Return the steps that a new run would execute."""
         steps = list(self.stale_steps(run=self.job.run + 1, scope=scope))
         names = self.pipeline.step_names
-        if scope != Scope.STEP:
+        if scope != Scope.STEP or self.task:  # Another system stops after the step by itself.
             return steps
         reach = names[: names.index(self.job.step) + 1] if self.job.step in names else []
         return [step for step in steps if step.name in reach]
@@ -268,6 +283,13 @@ class Plan:
 
     def _overridden(self) -> dict[str, Value]:
         return {name: override.value for name, override in self.overrides.items()}
+
+
+def label_of(name: str, definition: PipelineDefinition, task: Task | None) -> str:
+    """Return a field's label: the pipeline's, or else that of the task which it is sent to."""
+    if task is None or (name in definition.fields and definition.fields[name].label):
+        return definition.label_of(name)
+    return (task.chain and task.chain.labels.get(name)) or name.replace("_", " ").capitalize()
 
 
 def _lacking_its_row(job: Job, pipeline: BoundPipeline) -> list[Fields]:

@@ -6,10 +6,13 @@ from contextlib import contextmanager
 from django.db import transaction
 
 from jobs.accounts.actors import Actor
+from jobs.engine import dispatch
 from jobs.engine.claims import renew
 from jobs.engine.locks import lock_job
 from jobs.errors import Conflict, Refusal
-from jobs.models import Action, Event, Job
+from jobs.models import Action, Event, Job, Scope
+from jobs.pipelines.bound import current
+from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_repair
 from jobs.values import clean_text
 from repair.actions.declaration import job_actions
@@ -47,10 +50,40 @@ def check_open(job: Job) -> None:
         raise Refusal(f"This job is {job.state}, and a closed job cannot be changed.")
 
 
-def check_may_run(job: Job) -> None:
+def check_not_held_up(job: Job) -> None:
     if not job.may_run():
         why = "blocked. Unblock it" if job.blocked else "only proposed. A lead must accept it"
         raise Refusal(f"This job is {why} first.")
+
+
+def check_may_run(job: Job, scope: Scope = Scope.ONWARD) -> None:
+    check_not_held_up(job)
+    if not current(job.pipeline).site.runs_elsewhere:
+        return
+    if is_running_elsewhere(job):
+        raise Refusal(
+            f"Its tasks are running in {job.page.site}, and would run twice. Wait for the result, "
+            "or choose “Stop waiting” if you know that they were lost."
+        )
+    chain = Plan.load(job).chain
+    if chain and (why := chain.cannot_rerun or (scope == Scope.JOB and chain.cannot_restart)):
+        raise Refusal(why)
+
+
+def is_running_elsewhere(job: Job) -> bool:
+    """Say whether another system has started this run, and has yet to say how it ended."""
+    awaited = current(job.pipeline).site.runs_elsewhere and job.is_open and not job.failure_id
+    return awaited and job.reruns.filter(run=job.run, ended=False).exclude(started_by="").exists()
+
+
+def leave_pause(job: Job, actor: Actor) -> None:
+    """Queue a paused job. A pause stops no other system's tasks, so those are not sent again."""
+    if is_running_elsewhere(job):
+        job.go_on(expedited=actor.is_waiting)
+    else:
+        check_may_run(job)
+        job.rerun(expedited=actor.is_waiting)
+    dispatch.run_job_soon(job)
 
 
 def check_claim(job: Job, actor: Actor) -> None:

@@ -21,11 +21,10 @@ from jobs.values import Fields, Unstorable, Value, as_text, is_blank, storable
 
 
 def editable_fields(plan: Plan) -> list[str]:
+    if plan.task:
+        return plan.task.editable
     definition = plan.pipeline.definition
     names = [*STANDARD_LABELS, *definition.required, *definition.fields, *plan.fields()]
-    names += (
-        plan.job.failure.fields if plan.job.failure and plan.pipeline.site.runs_elsewhere else []
-    )
     names += [name for step in plan.pipeline.steps for name in step.reads if name != EVERY_FIELD]
     # Links are checked against what is live, so they are not for typing. The contract names them.
     fixed = ["links"] if "link" in definition.steps else []
@@ -38,23 +37,19 @@ def cleaned(plan: Plan, name: str, value: Value) -> Value:
     An override wins over every step's output, so it must be in its final form already.
     """
     _check_editable(plan, name)
-    label = plan.pipeline.definition.label_of(name)
+    label = plan.label_of(name)
     if isinstance(value, str):
         value = unicodedata.normalize("NFC", unix_lines(value))
         value = value.lstrip("\n").rstrip() if name == "body" else value.strip()
         value = _of_its_kind(value, given := plan.source.get(name))
-        if (
-            plan.pipeline.site.runs_elsewhere
-            and isinstance(value, str)
-            and isinstance(given, int | float)
-        ):
+        if plan.task and isinstance(value, str) and isinstance(given, int | float):
             kind = "true or false" if isinstance(given, bool) else "a number such as 2.5"
             raise Refusal(f"“{label}” must be {kind}.", field=name)
     if len(as_text(value)) > MAX_CHARACTERS:
         raise Refusal(f"“{label}” is longer than {MAX_CHARACTERS:,} characters.", field=name)
     try:
         value = storable("" if value is None else value)
-        is_url = name == "path" and not plan.pipeline.site.runs_elsewhere
+        is_url = name == "path" and not plan.task
         return _path(plan, as_text(value)) if is_url else value
     except (Unstorable, BadPath) as error:
         raise Refusal(f"“{label}” {error}.", field=name) from error
@@ -132,8 +127,12 @@ def _of_its_kind(text: str, given: Value) -> Value:
 
 def _check_editable(plan: Plan, name: str) -> None:
     known = editable_fields(plan)
-    if name not in known:
-        raise Refusal(f"This page has no field “{name}”.{did_you_mean(name, known)}", field=name)
+    if name in known:
+        return
+    if plan.task and name in plan.task.names:
+        raise Refusal(f"“{plan.label_of(name)}” is read-only.", field=name)
+    owner = "task" if plan.task else "page"
+    raise Refusal(f"This {owner} has no field “{name}”.{did_you_mean(name, known)}", field=name)
 
 
 def _path(plan: Plan, text: str) -> str:

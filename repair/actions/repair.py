@@ -2,6 +2,7 @@ from collections.abc import Collection, Sequence
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
+from jobs.content.reported import is_task_step
 from jobs.engine import dispatch
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
@@ -31,8 +32,10 @@ def repair(
     with changing(job, actor, version) as job:
         reason = checked_reason(reason)
         if rerun is not None:
-            check_may_run(job)
-        if rerun == Scope.STEP and job.step not in pipeline_of(job).step_names:
+            check_may_run(job, rerun)
+        if rerun == Scope.STEP and not (
+            job.step in pipeline_of(job).step_names or is_task_step(job.step)
+        ):
             raise Refusal(f"The step “{job.step}” is no longer in the pipeline. Re-run onward.")
         edited = bool(values or resets) and _edit(actor, job, values or {}, resets, reason)
         if edited and job.waits_to_publish:

@@ -1,10 +1,9 @@
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.engine import dispatch
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job, State
-from repair.actions.base import changing, check_may_run, checked_reason
+from repair.actions.base import changing, check_not_held_up, checked_reason, leave_pause
 from repair.actions.declaration import Reason, Version, job_action
 
 
@@ -14,8 +13,7 @@ def resume(actor: Actor, job: Job, *, reason: Reason, version: Version = None) -
     with changing(job, actor, version) as job:
         if job.state != State.PAUSED:
             raise Refusal("This job is not paused.")
-        check_may_run(job)
+        check_not_held_up(job)
         with recorded(job, Action.RESUMED, actor, reason=checked_reason(reason)):
-            job.rerun(expedited=actor.is_waiting)
-        dispatch.run_job_soon(job)
+            leave_pause(job, actor)
     return job

@@ -9,6 +9,8 @@ from jobs.engine.locks import lock_job
 from jobs.engine.opening import give_task, new_job, open_for_editing, tasks_of
 from jobs.errors import Refusal, did_you_mean
 from jobs.models import Action, Job
+from jobs.pipelines.bound import current
+from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_repair
 from repair.actions.base import checked_reason
 from repair.actions.declaration import INTERNAL, Reason, job_action
@@ -33,6 +35,8 @@ def revise(
     reason = checked_reason(reason)
     if last.is_open:
         raise Refusal(f"This page has an open job already: {last.pk}.")
+    if current(page.pipeline).site.runs_elsewhere and Plan.load(last).chain:
+        raise Refusal("This job is closed. Its tasks get a new one only by failing again.")
     job = new_job(page, page.pipeline, before=last)
     job.redo = list(redo)
     if task:

@@ -3,12 +3,12 @@ from django.utils import timezone
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
+from jobs.content.reported import STEPS_ELSEWHERE
 from jobs.errors import Refusal, did_you_mean
 from jobs.models import Action, Event, Pipeline, Site
 from jobs.models.event import changes_between
 from jobs.models.history import sign
 from jobs.pipelines.bound import connector_for
-from jobs.pipelines.schema import STEPS_ELSEWHERE
 from jobs.pipelines.validation import check_pipeline
 from jobs.pipelines.versions import add_version
 from jobs.publishing import schedule

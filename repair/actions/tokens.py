@@ -11,9 +11,9 @@ from repair.actions.base import checked_reason
 
 
 @transaction.atomic
-def issue_token(actor: Actor, user: User) -> str:
+def issue_token(actor: Actor, user: User | None, pipeline: str = "") -> str:
     actor.require(Ability.OPERATE)
-    token, text = tokens.issue(user)
+    token, text = tokens.issue(user, pipeline)
     Event.log(Action.TOKEN_ISSUED, actor, subject=f"token {token}")
     return text
 
@@ -21,7 +21,7 @@ def issue_token(actor: Actor, user: User) -> str:
 @transaction.atomic
 def revoke_token(actor: Actor, token: Token, *, reason: str) -> None:
     """Revoke an API token. Anyone may revoke their own."""
-    if token.user != actor.user:
+    if token.user is None or token.user != actor.user:
         actor.require(Ability.OPERATE)
     reason = checked_reason(reason)
     if not Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):

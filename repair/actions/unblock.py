@@ -1,10 +1,11 @@
+from contextlib import suppress
+
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.engine import dispatch
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job
-from repair.actions.base import changing, checked_reason
+from repair.actions.base import changing, checked_reason, leave_pause
 from repair.actions.declaration import Button, Reason, Version, job_action
 
 
@@ -22,6 +23,6 @@ def unblock(actor: Actor, job: Job, *, reason: Reason, version: Version = None) 
         with recorded(job, Action.UNBLOCKED, actor, reason=checked_reason(reason)):
             job.blocked = False
             if not (job.parked_at or job.awaits_decision):
-                job.rerun(expedited=actor.is_waiting)
-                dispatch.run_job_soon(job)
+                with suppress(Refusal):  # Its task cannot be run again, so it stays paused.
+                    leave_pause(job, actor)
     return job

@@ -11,6 +11,7 @@ from jobs.errors import Refusal
 from jobs.models import Action, Event, Job
 from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_repair
+from jobs.values import Value
 from repair.actions.declaration import Reason, Version, job_action
 from repair.actions.overrides import made_by
 from repair.actions.repair import repair
@@ -34,8 +35,10 @@ def undo(
     plan, values, resets = Plan.load(job), {}, []
     for change in edit.changes:
         name = change["field"]
+        label = plan.label_of(name)
+        if plan.chain and _was_sent(plan, name, change["new"]):
+            raise Refusal(f"“{label}” has been sent to {job.page.site}, and cannot be called back.")
         if plan.fields().get(name) != change["new"]:
-            label = plan.pipeline.definition.label_of(name)
             raise Refusal(f"“{label}” has changed again since. Undo the later edit first.")
         if name in edit.detail["were_overridden"]:
             values[name] = change["old"]
@@ -46,6 +49,13 @@ def undo(
     return repair(
         actor, job, values=values, resets=resets, rerun=None, reason=reason, version=version
     )
+
+
+def _was_sent(plan: Plan, name: str, value: Value) -> bool:
+    """Say whether another system has taken a correction, or is about to report that it has."""
+    started = plan.job.reruns.exclude(started_at=None)
+    taken = started if name not in plan.overrides else started.filter(ended=False)
+    return any((name, value) in edits.items() for edits in taken.values_list("edits", flat=True))
 
 
 def _move_back(actor: Actor, job: Job, edit: Event, path: str | None, reason: str) -> None:

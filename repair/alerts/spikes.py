@@ -11,7 +11,7 @@ from jobs.models import Alert, AlertKind, Grain, Pipeline
 from jobs.values import Fields
 from repair.alerts.conditions import Condition
 from repair.insights import tallies
-from repair.insights.clusters import Cause, stops
+from repair.insights.clusters import Cause, stops, subjects_of
 from repair.insights.rates import LEAST_FAILURES, LEAST_RISE, Rate, has_rate
 from repair.queries.drilldown import Figure
 
@@ -122,7 +122,7 @@ class _Watch:
     def while_new(self, alert: Alert | None) -> Iterator[Condition]:
         rate, before = self.history.since(self.hour_ago), self.history.before(self.hour_ago)
         so_far = (rate + before).hits
-        words = f"{self.pipeline.label} pages: {so_far:,} so far, the first in four weeks."
+        words = f"{subjects_of(self.pipeline)}: {so_far:,} so far, the first in four weeks."
         if alert:
             if rate.hits and self.minute - alert.raised_at < NEW_FOR:
                 yield self._reworded(alert, words)
@@ -135,7 +135,7 @@ class _Watch:
 
     def _rate_since(self, start: datetime, usual: Rate) -> str:
         rate, minutes = self.history.since(start), (self.minute - start) // timedelta(minutes=1)
-        words = f"{rate} of {self.pipeline.label} pages in the last {minutes} minutes"
+        words = f"{rate} of {subjects_of(self.pipeline)} in the last {minutes} minutes"
         return f"{words} ({rate.hits:,} of {rate.tried:,}), up from {usual}."
 
     def _reworded(self, alert: Alert, words: str) -> Condition:

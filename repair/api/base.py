@@ -51,12 +51,16 @@ def replies(success: Any, *statuses: int) -> dict[int, Any]:
 
 class TokenAuth(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
-        user = tokens.user_of(token)
-        if user is None:
-            return None
-        actor = Actor.of(user)
-        actor.require(Ability.VIEW)
+        if actor := tokens.actor_of(token):
+            actor.require(Ability.VIEW)
         return actor
+
+
+class ReporterAuth(HttpBearer):
+    """Lets a pipeline's own token in too. The action checks what the caller may do."""
+
+    def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
+        return tokens.actor_of(token)
 
 
 def actor_of(request: HttpRequest) -> Actor:

@@ -106,6 +106,9 @@ def _forecast(batch: Batch, operation: Operation, actor: Actor, item: BatchItem)
         return
     if operation.needs_a_change and _is_live_already(plan.job, result):
         raise Refusal("The page would not change.")
+    if plan.task:  # Only its own system can tell whether it passes.
+        item.note = plan.chain.left_out if plan.chain else ""
+        return
     item.path, item.title = result.content.path, plan.job.page.title_from(result.fields)
     if result.problems and (untried := result.missing_output):
         item.why = f"Its step “{untried.label}” cannot be tried ahead."

@@ -12,6 +12,7 @@ from jobs.errors import Refusal, did_you_mean
 from jobs.models import Batch, Job, Scope, State
 from jobs.pipelines import templates
 from jobs.pipelines.base_schema import FieldName, Line, PriorityName, Table
+from jobs.pipelines.bound import current
 from jobs.pipelines.explain import parse
 from jobs.pipelines.schema import Template
 from jobs.planning.plan import Plan
@@ -265,6 +266,7 @@ ON_JOBS: list[type[Operation]] = [
     *(Rerun, Edit, Waive, MakeCanonical, Resume),
     *(Assign, Prioritise, Pause, Abandon),
 ]
+ON_TASKS = [operation for operation in ON_JOBS if operation not in (Waive, MakeCanonical)]
 ON_PAGES: list[type[Operation]] = [Edit, RollOut, RefreshLinks, RollBack, Unlist, Withdraw, Restore]
 OFFERED = list(dict.fromkeys([*ON_JOBS, *ON_PAGES]))
 OPERATIONS: dict[str, type[Operation]] = {operation.name: operation for operation in OFFERED} | {
@@ -287,7 +289,8 @@ def _opened(actor: Actor, job: Job, reason: str, redo: tuple[str, ...] = ()) -> 
     if job.is_open:
         return job
     if not job.page.is_live:
-        raise Refusal("This job is closed, and its page is not live.")
+        elsewhere = current(job.pipeline).site.runs_elsewhere
+        raise Refusal(f"This job is closed{'' if elsewhere else ', and its page is not live'}.")
     return revise(actor, job, reason=reason, redo=redo)
 
 

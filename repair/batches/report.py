@@ -6,7 +6,7 @@ from typing import Self
 
 from django.db.models import Count, QuerySet
 
-from jobs.models import Batch, BatchItem, Forecast, Result
+from jobs.models import Batch, BatchItem, Forecast, Result, Site
 from repair.batches.operations import operation_of
 
 # Each item is under exactly one heading. One that waits is under its forecast.
@@ -64,6 +64,9 @@ class Tally:
             words["unchecked"] = f"{rest}, and not checked"
         else:
             words = words | {"skipped": "would be skipped"}
+            pages = batch.items.filter(job__page__site__in=Site.objects.taking_pages())
+            if operation_of(batch).runs and not pages.exists():
+                words["would_pass"] = "would run"  # Another system's tasks cannot be tried ahead.
         return cls({heading: counts[heading] for heading in HEADINGS}, words)
 
     @property

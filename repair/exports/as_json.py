@@ -6,6 +6,7 @@ from datetime import date
 from django.db.models import Model
 
 from jobs.content.fields import is_internal
+from jobs.content.reported import field_and_place
 from jobs.engine import work
 from jobs.models import (
     Attempt,
@@ -188,12 +189,14 @@ def event_json(event: Event) -> keys.EventOut:
 
 
 def cause_json(cause: Cause) -> keys.CauseOut:
+    field, place = field_and_place(cause.field)
     return {
         "pipeline": cause.pipeline.name,
         "cause": cause.key,
         "step": cause.step,
         "code": cause.code,
-        "field": cause.field or None,
+        "field": field or None,
+        "place": place or None,
         "count": cause.count,
         "sentence": cause.sentence,
         "first_at": cause.first_at.isoformat(),

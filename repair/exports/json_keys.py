@@ -154,6 +154,7 @@ class CauseOut(TypedDict):
     step: str
     code: str
     field: str | None
+    place: str | None
     count: int
     sentence: str
     first_at: str

@@ -13,7 +13,7 @@ from jobs.models import Batch, Job, Priority, Scope
 from jobs.planning.plan import Plan
 from jobs.values import Fields, Value, is_blank
 from repair.actions.overrides import editable_fields
-from repair.batches.operations import OFFERED, ON_JOBS, ON_PAGES
+from repair.batches.operations import OFFERED, ON_JOBS, ON_PAGES, ON_TASKS
 from repair.forms.choices import offer
 from repair.queries.filters import JobFilter
 
@@ -67,13 +67,13 @@ class BatchForm(forms.Form):
         samples = Job.objects.filter(pk__in=firsts).select_related("page", "pipeline", "failure")
         self.plans = [Plan.load(job) for job in samples.order_by("id")]
         labels = {
-            name: plan.pipeline.definition.label_of(name)
-            for plan in self.plans
-            for name in editable_fields(plan)
+            name: plan.label_of(name) for plan in self.plans for name in editable_fields(plan)
         }
         editors = User.objects.filter(is_active=True, groups__name__in=ROLES_WITH[Ability.REPAIR])
         names = editors.order_by("username").values_list("username", flat=True).distinct()
         operations = {"queue": ON_JOBS, "pages": ON_PAGES}.get(listed_in, OFFERED)
+        self.of_tasks = bool(self.plans) and all(plan.task for plan in self.plans)
+        operations = ON_TASKS if self.of_tasks else operations
         offer(self, "action", [(operation.name, operation.label) for operation in operations])
         offer(self, "field", list(labels.items()))
         offer(self, "to", [*((name, name) for name in names), ("", "Nobody")])
@@ -129,8 +129,8 @@ class BatchForm(forms.Form):
 
     def _likely_fix(self, otherwise: str) -> dict[str, str]:
         failure = self.plans[0].job.failure if self.plans else None
-        if failure and failure.field and failure.code != "template_error":
-            return {"action": "edit", "field": failure.field}
+        if failure and failure.fields and failure.code != "template_error":
+            return {"action": "edit", "field": failure.fields[0]}
         return {"action": otherwise}
 
 

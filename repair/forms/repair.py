@@ -147,6 +147,10 @@ class RepairForm(forms.Form):
         return [row for row in self.rows() if not row.problems]
 
     def _names(self) -> list[str]:
+        if task := self.plan.task:  # It is no page, so it has only what it came with.
+            at_fault = [problem["field"] for problem in self.problems]
+            names = [name for name in (*at_fault, *task.editable) if name in task.editable]
+            return list(filter(self._is_plain, dict.fromkeys(names)))
         definition = self.plan.pipeline.definition
         used = (
             name for text in definition.templates.values() for name in templates.variables(text)
@@ -158,12 +162,6 @@ class RepairForm(forms.Form):
             *(*definition.required, *definition.fields, *used, *sorted(self.current)),
             *LAST,
         ]
-        if (
-            self.plan.pipeline.site.runs_elsewhere
-        ):  # It is no page, so it has only what it came with.
-            names = [
-                n for n in names if n in self.current or n in [p["field"] for p in self.problems]
-            ]
         # Text comes back to its author even if the job has since lost its reason to show the field.
         names += [key.removeprefix("f-") for key in self.posted if key.startswith("f-")]
         editable = editable_fields(self.plan)
@@ -218,9 +216,10 @@ class RepairForm(forms.Form):
         own_help = definition.fields[name].help if name in definition.fields else ""
         if name in definition.sensitive:
             own_help = f"{own_help} A change here needs a second person's approval.".strip()
+        usual = HELP if self.plan.task is None else self.plan.chain.help if self.plan.chain else {}
         return forms.CharField(
-            label=definition.label_of(name),
-            help_text=own_help or ("One on each line." if is_list else HELP.get(name, "")),
+            label=self.plan.label_of(name),
+            help_text=own_help or ("One on each line." if is_list else usual.get(name, "")),
             widget=widget,
             required=False,
         )
@@ -239,7 +238,7 @@ class RepairForm(forms.Form):
                 input=self[f"f-{name}"],
                 seen=_seen(value),
                 problems=[problem for problem in self.problems if problem["field"] == name],
-                limit=limit or ADVISED_MAX.get(name),
+                limit=limit or (None if self.plan.task else ADVISED_MAX.get(name)),
                 limit_is_advice=limit is None,
                 override=override,
                 beneath=as_text(beneath.get(name)),

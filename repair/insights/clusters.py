@@ -72,6 +72,11 @@ def clusters_in(scope: Scope) -> list[Cluster]:
     return sorted(found, key=lambda each: -each.failures)[:MOST_SAID]
 
 
+def subjects_of(pipeline: Pipeline) -> str:
+    """Return what a rate is a share of, as in "Towns pages"."""
+    return f"{pipeline.label} {current(pipeline).subject}s"
+
+
 def stops(cause: Cause, pipeline: Pipeline) -> str:
     """Return the start of a sentence about a cause, as in "The title check rejects"."""
     if cause.code in CHECKS and cause.field:
@@ -92,7 +97,7 @@ def _of_cause(
     if whole.hits < LEAST_FAILURES:
         return
     past = [r for r in earlier if r[:2] == cause[:2]]
-    pages, said = f"{pipeline.label} pages", list[tuple[float, str, Rate, str, dict[str, object]]]()
+    pages, said = subjects_of(pipeline), list[tuple[float, str, Rate, str, dict[str, object]]]()
     for number in sorted({r.version for r in own}):
         rate = _rate([r for r in own if r.version >= number], cause)
         usual = _rate([r for r in own + past if r.version < number], cause)

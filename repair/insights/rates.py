@@ -3,8 +3,9 @@
 import math
 from dataclasses import dataclass
 
+from jobs.content.reported import OUTCOME
 from jobs.pipelines.gates import is_gate_step
-from jobs.pipelines.schema import RECHECK, STEPS_ELSEWHERE
+from jobs.pipelines.schema import RECHECK
 
 LEAST_FAILURES = 5
 LEAST_RISE = 2
@@ -13,9 +14,10 @@ LEAST_RISE = 2
 def has_rate(step: str) -> bool:
     """Say whether a step's attempts give a true failure rate.
 
-    An approval, a sound live page and a task that never failed elsewhere leave no attempt.
+    An approval and a sound live page leave no attempt, and nor does a system that reports
+    only its failures.
     """
-    return not is_gate_step(step) and step not in (RECHECK, STEPS_ELSEWHERE[-1])
+    return not is_gate_step(step) and step not in (RECHECK, OUTCOME)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 so that the counts are exact at any moment and cost little however many attempts there are."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -12,7 +12,7 @@ from django.db.models.functions import Coalesce, TruncMinute
 from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
-from jobs.models import Attempt, AttemptTally, Bookmark, Grain, Outcome
+from jobs.models import Attempt, AttemptTally, Bookmark, Grain, Outcome, Pipeline
 from repair.queries import bookmarks
 
 NAME = "attempts"
@@ -49,6 +49,20 @@ def add_up_attempts() -> int:
     bookmark.position, bookmark.open_ids = end, still_open
     bookmark.save()
     return counts.total()
+
+
+@transaction.atomic
+def add_successes(pipeline: Pipeline, by_step: Mapping[str, int]) -> None:
+    """Count attempts that passed just now in another system, and have no row here."""
+    bookmarks.locked(NAME)
+    assert pipeline.current
+    kind = dict.fromkeys(COLUMNS, "") | {
+        **{"pipeline_id": pipeline.pk, "version": pipeline.current.number},
+        **{"rerun": False, "repeat": False, "at": floor(timezone.now(), Grain.MINUTE)},
+    }
+    counts = Counter({tuple((kind | {"step": step}).values()): n for step, n in by_step.items()})
+    for grain in Grain:
+        _add(grain, counts)
 
 
 def forget_minutes() -> int:
@@ -110,6 +124,7 @@ def _untallied(bookmark: Bookmark) -> QuerySet[Attempt]:
 
 def _grouped(attempts: QuerySet[Attempt], by: Sequence[str]) -> Counts:
     ended = attempts.filter(outcome__in=[Outcome.SUCCEEDED, Outcome.FAILED])
+    ended = ended.exclude(fingerprint=Attempt.COUNTED)
     columns = {f"by_{name}": COLUMNS[name] for name in by}
     rows = ended.annotate(**columns).values_list(*columns).annotate(n=Count("id"))
     return Counter({tuple(key): number for *key, number in rows})

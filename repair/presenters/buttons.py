@@ -4,7 +4,9 @@ from jobs.accounts.actors import Actor
 from jobs.models import Scope, Stage, State
 from jobs.pipelines.bound import step_label
 from jobs.planning.plan import Plan
+from repair.actions.base import is_running_elsewhere
 from repair.actions.declaration import Button, offered_on
+from repair.presenters import tasks
 
 Buttons = list[tuple[str, Button]]
 """Each with the value that it sends."""
@@ -12,13 +14,24 @@ Buttons = list[tuple[str, Button]]
 SAVE = "save", Button("Save")
 SAVE_ONLY = "save", Button("Save only", "Keep your edits and start no new run.")
 WHOLE_JOB = Scope.JOB, Button("Re-run the whole job", "Every step afresh. People's edits are kept.")
+FOR_TASKS = {
+    "block": Button("Block", "Mark it as held up by something else."),
+    "abandon": Button(
+        "Abandon",
+        "Close it for good. Its tasks are not run again.",
+        confirm="Abandon this job? It cannot be reopened, and its tasks are not run again.",
+    ),
+}
 
 
 def buttons_for(plan: Plan, actor: Actor, *, edited: bool) -> Buttons:
     """Return the form's own buttons and the declared actions', with what cannot be undone last."""
     declared = sorted(offered_on("job", actor, plan.job), key=lambda pair: bool(pair[1].confirm))
+    if plan.task:
+        declared = [(name, FOR_TASKS.get(name, button)) for name, button in declared]
     if plan.job.may_run():
-        return [*_ways_to_run(plan, edited=edited), *declared]
+        ways = _ways_to_run_tasks if plan.task else _ways_to_run
+        return [*ways(plan, edited=edited), *declared]
     if edited:
         return [SAVE, *declared]
     buttons = declared if plan.job.blocked else [*declared, SAVE]
@@ -39,3 +52,29 @@ def _ways_to_run(plan: Plan, *, edited: bool) -> Buttons:
         one_step = f"Re-run as far as {step_label(job.step)}"
         buttons.append((Scope.STEP, Button(one_step, "Then stop, so that you can look.")))
     return [*buttons, WHOLE_JOB, SAVE_ONLY]
+
+
+def _ways_to_run_tasks(plan: Plan, *, edited: bool) -> Buttons:
+    assert plan.task
+    job, chain, is_paused = plan.job, plan.chain, plan.job.state == State.PAUSED
+    if is_running_elsewhere(job):
+        return [(Scope.ONWARD, Button("Resume"))] if is_paused and not edited else [SAVE]
+    if chain and chain.cannot_rerun:
+        return [SAVE]
+    first, *_ = labels = tasks.labels_of(plan.task)
+    label, *later = labels[tasks.position_of(plan.task) :]
+    verb = "resume" if is_paused else "re-run"
+    main = f"Save and {verb}" if edited else verb.capitalize()
+    buttons: Buttons = [(Scope.ONWARD, Button(f"{main} {'from ' * bool(later)}{label}"))]
+    if later:
+        buttons.append(
+            (Scope.STEP, Button(f"Run {label} alone", "Then stop, so that you can look."))
+        )
+    if chain is None:  # Its system knows what the whole job is.
+        buttons.append(WHOLE_JOB)
+    elif chain.position and not chain.cannot_restart:
+        kept = f"Corrections are applied again when {label} is reached."
+        if chain.record:
+            kept = f"Corrections are saved to {chain.record} first, so {first} may replace them."
+        buttons.append((Scope.JOB, Button("Re-run the whole job", f"From {first}. {kept}")))
+    return [*buttons, SAVE_ONLY]

@@ -7,6 +7,7 @@ from typing import Any
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
 from jobs.accounts.roles import ROLES_WITH, Ability
+from jobs.content.reported import STEPS_ELSEWHERE
 from jobs.engine.preview import preview
 from jobs.errors import Refusal
 from jobs.models import (
@@ -34,6 +35,7 @@ from repair.forms.suggestions import template_fix
 from repair.presenters.buttons import buttons_for
 from repair.presenters.reader import reader_html
 from repair.presenters.status import Status, is_it_safe, status_of, strip_of
+from repair.presenters.tasks import task_context
 
 STOPPED = (State.PAUSED, State.ABANDONED)
 STOPS = (Action.REVISED, Action.PAUSED, Action.BLOCKED, Action.ABANDONED, Action.REJECTED)
@@ -75,7 +77,7 @@ def status_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         "elsewhere": plan.pipeline.site.runs_elsewhere,
         "strip": strip_of(plan),
         "step_label": step_label(job.step),
-        "safe": is_it_safe(job),
+        "safe": is_it_safe(plan),
         "lease": Lease.objects.filter(job=job).first(),
         "unsettled": WriteIntent.objects.filter(page=job.page).exists(),
         "dependency": job.waiting_on and Dependency.objects.filter(name=job.waiting_on).first(),
@@ -84,6 +86,7 @@ def status_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         and any(actor.name in each.approvers for each in standings(plan).values()),
         "warnings": [warning for attempt in passed for warning in attempt.warnings],
         "may_repair": actor.can(Ability.REPAIR),
+        **task_context(plan),
     }
 
 
@@ -101,11 +104,13 @@ def plan_context(form: RepairForm, actor: Actor) -> dict[str, Any]:
         "job": plan.job,
         "edited": edited,
         "buttons": buttons_for(plan, actor, edited=edited),
-        "onward": plan.rerun(Scope.ONWARD),
+        "onward": [step for step in plan.rerun(Scope.ONWARD) if step.name not in STEPS_ELSEWHERE],
         "approved": approved,
         "lapsing": [gate for gate in approved if not plan.is_approved(gate)],
     }
-    if plan.job.is_open and not plan.pipeline.site.runs_elsewhere:
+    if plan.task:
+        context |= task_context(plan) | {"still_failing": problems}
+    elif plan.job.is_open:
         result, refused = preview(plan), {problem.field for problem in problems}
         problems += [problem for problem in result.problems if problem.field not in refused]
         html = reader_html(result.content)

@@ -15,6 +15,7 @@ from jobs.pipelines.gates import APPROVAL, SENSITIVE, Gate
 from jobs.planning.plan import Plan
 from jobs.policy.reviewers import Right, Standing, may_decide, standings
 from jobs.sdk import Content
+from jobs.values import as_text
 from repair.forms.contract_labels import in_words
 
 MOST_NAMED = 4
@@ -61,13 +62,15 @@ def gate_views(plan: Plan, actor: Actor) -> list[GateView]:
         now = plan.reviewed_content(gate)
         # Whoever comes after a partial approval has yet to read the whole page.
         then = unpack(last.content)[0] if last and not last.partial else now
+        if plan.task and then is now:  # Nobody has read it yet, so show what people corrected.
+            then = {name: as_text(plan.source.get(name)) for name in now}
         if gate.name == SENSITIVE:  # Against what was last approved, or else against the source.
             beneath = {name: plan.beneath().get(name) for name in gate.covers}
             approved = last is not None and last.passes
             then, now = {**beneath, **(then if approved else {})}, {**beneath, **now}
         changes = [
             (
-                plan.pipeline.definition.label_of(c["field"]),
+                plan.label_of(c["field"]),
                 difference(c["old"], c["new"], longest=MAX_CHARACTERS),
             )
             for c in changes_between(then, now)
@@ -122,7 +125,7 @@ def _part(plan: Plan, hand: Hand) -> str:
     if hand.origin == Origin.IMPORT:
         return "import"
     table, _, name = hand.field.rpartition(".")
-    label = plan.pipeline.definition.label_of(name)
+    label = plan.label_of(name)
     label = label.lower() if label[1:].islower() else label
     return {"templates": f"{label} template", "passages": "fixed passage"}.get(table, label)
 
@@ -135,7 +138,8 @@ def _either(names: list[str]) -> str:
 
 def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
     job, definition, content = plan.job, plan.pipeline.definition, content_under_review(plan)
-    views = gate_views(plan, actor)
+    views, fields = gate_views(plan, actor), plan.reviewed_fields()
+    arguments = plan.task.in_order if plan.task else []
     mine = [view for view in views if view.mine]
     approvable = [view for view in mine if view.may_approve]
     # Those that this very person approved, before an edit: they need to see only the difference.
@@ -159,6 +163,7 @@ def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         "job": job,
         "page": job.page,
         "content": content,
+        "arguments": [(plan.label_of(name), fields.get(name)) for name in arguments],
         "stamp": plan.content_stamp(),
         "gates": views,
         "mine": mine,

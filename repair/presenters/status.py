@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from jobs.models import Job, Outcome, State
+from jobs.content.reported import HAND_BACK, STEPS_ELSEWHERE
+from jobs.models import Failure, Job, Outcome, State
 from jobs.pipelines.bound import BoundStep, step_label
 from jobs.pipelines.schema import RECHECK
 from jobs.planning.plan import Plan
+from repair.presenters import tasks
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def status_of(job: Job) -> Status:
 class StripStep:
     label: str
     mark: str
-    """One of: done, failed, running, waiting, stale, to come, not needed, not run."""
+    """One of: done, failed, running, waiting, stale, to come, not needed, not run, not reported."""
 
 
 def strip_of(plan: Plan) -> list[StripStep]:
@@ -74,16 +76,26 @@ def strip_of(plan: Plan) -> list[StripStep]:
         return "stale" if step.name in to_run else "done"
 
     steps = [StripStep(step.label, mark(step)) for step in plan.pipeline.steps]
+    if plan.task:
+        theirs = list(map(StripStep, tasks.labels_of(plan.task), tasks.marks_of(plan)))
+        at = tasks.position_of(plan.task)
+        return [*theirs[:at], *steps[: -len(STEPS_ELSEWHERE)], *theirs[at:]]
     if job.failure and job.failure.step not in plan.pipeline.step_names:
         steps.append(StripStep(f"{step_label(job.failure.step)} (removed)", "failed"))
     return steps
 
 
-def is_it_safe(job: Job) -> str:
+def is_it_safe(plan: Plan) -> str:
     """Answer the question "Is it safe to try again?" for a job."""
-    failure = job.failure
-    if failure is None:
+    if (failure := plan.job.failure) is None:
         return ""
+    if plan.task and failure.step != HAND_BACK:
+        return tasks.is_it_safe(plan.task)
+    return _is_it_safe(plan, failure)
+
+
+def _is_it_safe(plan: Plan, failure: Failure) -> str:
+    job = plan.job
     if failure.code == "changed_since_backup":
         return "Not before you have looked: it would replace what the site has."
     if job.awaits_decision:
@@ -99,5 +111,5 @@ def is_it_safe(job: Job) -> str:
     if job.state == State.FAILED_PERMANENT:
         return "Yes, but it will stop again until its cause is mended."
     if failure.retryable:
-        return "Yes. Nothing is published twice."
+        return "Yes." if plan.task else "Yes. Nothing is published twice."
     return "Yes, but it will stop again unless something changes."

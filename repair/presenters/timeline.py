@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from jobs.content.fields import is_internal
-from jobs.models import Action, Attempt, Event, Failure, Job, Outcome
+from jobs.content.fields import TASK, is_internal
+from jobs.content.reported import HAND_BACK
+from jobs.models import Action, Attempt, Event, Failure, Outcome
 from jobs.models.blob import unpack
 from jobs.models.event import changes_between
-from jobs.pipelines.bound import current, step_label
+from jobs.pipelines.bound import step_label
 from jobs.pipelines.gates import is_gate_step
+from jobs.planning.plan import Plan
 from jobs.values import Fields, Value
 
 # The attempts beside them already tell these. At a gate it is the other way round.
@@ -42,14 +44,14 @@ class Entry:
         return self.attempts[0].attempt.outcome
 
 
-def timeline_of(job: Job) -> list[Entry]:
-    events = (
-        Entry(event.at, event) for event in job.events.exclude(action__in=UNTOLD).order_by("id")
-    )
+def timeline_of(plan: Plan) -> list[Entry]:
+    untold = (*UNTOLD, Action.WAITING) if plan.task else UNTOLD
+    told_events = plan.job.events.exclude(action__in=untold).order_by("id")
+    events = (Entry(event.at, event) for event in told_events)
     attempts = (
         Entry(told.attempt.started_at, attempts=[told])
-        for told in _attempts(job)
-        if not is_gate_step(told.attempt.step)
+        for told in _attempts(plan)
+        if not is_gate_step(told.attempt.step) and (told.failure or told.attempt.step != HAND_BACK)
     )
     entries: list[Entry] = []
     for entry in sorted([*events, *attempts], key=lambda entry: entry.at):
@@ -73,24 +75,24 @@ def _passed_together(first: Entry, second: Entry) -> bool:
     return same_run and first.outcome == second.outcome == Outcome.SUCCEEDED
 
 
-def _attempts(job: Job) -> list[Told]:
-    attempts = list(job.attempts.select_related("failure", "pipeline_version").order_by("id"))
+def _attempts(plan: Plan) -> list[Told]:
+    attempts = list(plan.job.attempts.select_related("failure", "pipeline_version").order_by("id"))
     failures: list[Failure | None] = [getattr(attempt, "failure", None) for attempt in attempts]
     packed = (
         (attempt.input, attempt.output, failure.attachments if failure else {})
         for attempt, failure in zip(attempts, failures, strict=True)
     )
     values = iter(unpack(*(mapping for three in packed for mapping in three)))
-    label_of = current(job.pipeline).definition.label_of
     told, last_input = [], dict[str, Fields]()
     for attempt, failure in zip(attempts, failures, strict=True):
         given, output, attachments = next(values), next(values), next(values)
         changed = None
         if attempt.step in last_input:
             names = (change["field"] for change in changes_between(last_input[attempt.step], given))
-            changed = [label_of(name) for name in names if not is_internal(name)]
+            changed = [plan.label_of(name) for name in names if not is_internal(name)]
         last_input[attempt.step] = given
         label, traceback = step_label(attempt.step), attachments.get("traceback", "")
+        given = {name: value for name, value in given.items() if name != TASK}
         pairs = sorted(given.items()), sorted(output.items())
         told.append(Told(attempt, label, *pairs, failure, traceback, changed))
     return told

@@ -9,6 +9,7 @@ from django.db.models import Count, Max, Min, OuterRef, Q, Subquery
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
+from jobs.content.reported import field_and_place
 from jobs.models import Failure, Pipeline
 from jobs.pipelines.bound import current, step_label
 from jobs.sdk.codes import FailureCode, look_up
@@ -46,10 +47,14 @@ class Cause:
     @property
     def sentence(self) -> str:
         many = self.count != 1
-        pages = f"{self.count:,} page{pluralize(self.count)}"
-        label = current(self.pipeline).definition.label_of(self.field)
-        if not self.entry.symptom or ("{field}" in self.entry.symptom and not self.field):
-            return f"{pages} stopped at {step_label(self.step)}: {self.entry.label}"
+        pipeline, (field, place) = current(self.pipeline), field_and_place(self.field)
+        pages = f"{self.count:,} {pipeline.subject}{pluralize(self.count)}"
+        label = pipeline.definition.label_of(field)
+        if not self.entry.symptom or place or ("{field}" in self.entry.symptom and not field):
+            named = [f"“{label}”"] * bool(field and pipeline.site.runs_elsewhere)
+            where = ", ".join(filter(None, [*named, place.partition(" #")[0]]))
+            sentence = f"{pages} stopped at {step_label(self.step)}: {self.entry.label}"
+            return f"{sentence} ({where})" if where else sentence
         verbs, _, rest = self.entry.symptom.partition(" ")
         return f"{pages} {verbs.split('|')[-many]} {rest.replace('{field}', f'“{label}”')}"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django import template
@@ -12,6 +13,7 @@ from django.utils.html import format_html
 from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
 from jobs.content.diffs import difference
+from jobs.content.reported import Task
 from jobs.engine import presence
 from jobs.models import (
     BatchItem,
@@ -24,9 +26,11 @@ from jobs.models import (
     Site,
     SiteStatus,
 )
+from jobs.models.blob import unpack
 from jobs.models.event import ABOUT_THE_JOB, Change
 from jobs.monitoring import findings
 from jobs.pipelines.bound import current, step_label
+from jobs.planning import plan
 from jobs.values import as_text, is_web_address
 from repair.alerts.incidents import unacknowledged
 from repair.forms.contract_labels import LABELS, gates_in_words
@@ -45,6 +49,11 @@ register.filter("page_facts", facts_of)
 
 MOST_FAULTS = 5
 UNITS = [(86_400, "d"), (3_600, "h"), (60, "min"), (1, "s")]
+
+
+@register.filter
+def runs_elsewhere(job: Job) -> bool:
+    return current(job.pipeline).site.runs_elsewhere
 
 
 @register.filter
@@ -120,10 +129,12 @@ def latest_job_link(page_id: int) -> str:
 
 @register.inclusion_tag("console/parts/changes.html")
 def changes(event: Event) -> dict[str, Any]:
+    labels = _labels_in(event.job) if event.job and event.changes else str
+
     def label_of(name: str) -> str:
         if event.action in ABOUT_THE_JOB and name in LABELS:
             return LABELS[name]
-        return current(event.job.pipeline).definition.label_of(name) if event.job else name
+        return labels(name)
 
     shown = [change for change in event.changes if change["field"] != "claimed_by"]
     if event.action in ABOUT_THE_JOB:
@@ -140,7 +151,12 @@ def _with_gates_in_words(change: Change) -> Change:
 
 @register.inclusion_tag("console/parts/changes.html")
 def item_changes(item: BatchItem) -> dict[str, Any]:
-    return _differences(item.changes or [], current(item.job.pipeline).definition.label_of)
+    return _differences(item.changes or [], _labels_in(item.job))
+
+
+def _labels_in(job: Job) -> Callable[[str], str]:
+    task = Task.of(unpack(job.page.source)[0]) if runs_elsewhere(job) else None
+    return partial(plan.label_of, definition=current(job.pipeline).definition, task=task)
 
 
 def _differences(shown: Iterable[Change], label_of: Callable[[str], str]) -> dict[str, Any]:

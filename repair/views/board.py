@@ -1,3 +1,4 @@
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
@@ -5,7 +6,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
-from jobs.models import Pipeline
+from jobs.models import Pipeline, Site
 from repair.actions.propose import propose as propose_job
 from repair.forms.contract import ProposalForm
 from repair.presenters.board import lanes_of
@@ -19,10 +20,12 @@ from repair.views.guards import requires
 @requires(Ability.VIEW)
 def show(request: HttpRequest, actor: Actor) -> HttpResponse:
     job_filter = JobFilter(request.GET)
+    pipelines = Pipeline.objects.filter(site__in=Site.objects.taking_pages())
+    of_pages = JobSet.everything().filter(Q(pipeline__in=pipelines))
     context = {
         "filter": job_filter,
-        "pipelines": Pipeline.objects.order_by("label").values_list("name", "label"),
-        "lanes": lanes_of(job_filter.narrow_set(JobSet.everything(), but="stage")),
+        "pipelines": pipelines.order_by("label").values_list("name", "label"),
+        "lanes": lanes_of(job_filter.narrow_set(of_pages, but="stage")),
     }
     return render(request, "console/board.html", context)
 

@@ -163,7 +163,7 @@ def _check_nothing_is_lost(form: RepairForm, dropped: list[str]) -> None:
         return
     if form.version != form.plan.job.version:
         raise Stale(form.plan.job)  # The form comes back with the new version, so say why.
-    labels = ", ".join(f"“{form.plan.pipeline.definition.label_of(name)}”" for name in dropped)
+    labels = ", ".join(f"“{form.plan.label_of(name)}”" for name in dropped)
     raise Refusal(
         f"That button would lose what you typed in {labels}, so nothing was done. "
         "Save or discard your changes first."
@@ -174,12 +174,13 @@ def render_page(
     request: HttpRequest, actor: Actor, form: RepairForm, refusal: Refusal | None = None
 ) -> HttpResponse:
     job = form.plan.job
+    has_somewhere_to_go = not job.is_open and (not form.plan.chain or job.page.jobs.open().exists())
     context = status_context(form.plan, actor) | plan_context(form, actor)
     context |= {
         "form": form,
         "terms": in_words(form.plan.contract),
         "attachments": job.page.attachments.defer("file").order_by("id"),
-        "timeline": timeline_of(job),
+        "timeline": timeline_of(form.plan),
         "other_jobs": job.page.jobs.exclude(pk=job.pk).order_by("-id")[:10],
         **ownership_context(form.plan, actor),
         **work_context(job),
@@ -187,7 +188,7 @@ def render_page(
         **suggestions_context(form.plan, actor),
         "findings": job.page.findings.order_by("id") if job.is_open else [],
         "sent_back": bool(refusal or form.posted),
-        "may_carry_on": not job.is_open and form.changed and actor.can(Ability.REPAIR),
+        "may_carry_on": has_somewhere_to_go and form.changed and actor.can(Ability.REPAIR),
         "refusal": None if refusal is None or (form.posted and form.refuse(refusal)) else refusal,
     }
     form.lock(but=context["editable"] if context["may_edit"] else [])

@@ -13,7 +13,6 @@ from django.test import Client  # noqa: E402
 
 from config.drain import drain  # noqa: E402
 from jobs.accounts import tokens  # noqa: E402
-from jobs.accounts.actors import Actor  # noqa: E402
 from jobs.models import Attachment, Batch, Decision, Job, Page, Upload  # noqa: E402
 from jobs.planning.plan import Plan  # noqa: E402
 from repair.actions.repair import repair  # noqa: E402
@@ -36,7 +35,7 @@ def job(key):
 
 
 expected = json.loads(Path(sys.argv[1], "expected.json").read_text())
-lead = Actor.of(tokens.user_of(expected["token"]))
+lead = tokens.actor_of(expected["token"])
 
 for label, count in expected["rows"].items():
     assert len(apps.get_model(label).objects.all()) >= count or label in (

@@ -271,7 +271,10 @@ CASES = {
         LEADS, "", "imports", {"pipeline": "towns", "file_name": "a.csv", "file": ""}, made=Upload
     ),
     "start_pipeline": Case(LEADS, "pipeline_saved", "pipelines", {"label": "New", "site": "atlas"}),
-    "report": Case(
+    "stop_waiting": button(
+        "stop_waiting", EDITORS, "stopped_waiting", "running elsewhere", command="stopwaiting"
+    ),
+    "reporting": Case(
         LEADS,
         "reported",
         "pipelines/feeds/reports",

@@ -147,7 +147,7 @@ def test_deactivating_frees_a_persons_jobs_and_ends_every_way_in(scenario, edito
     assert "no longer works" in text_of(choose(links.path_for(User.objects.get())))
 
     fresh = link_in(user_command("reactivate", "editor", "--reason=Back."))
-    assert (session.get("/").status_code, tokens.user_of(token)) == (302, None)
+    assert (session.get("/").status_code, tokens.actor_of(token)) == (302, None)
     assert sign_in("editor", PASSWORD).status_code == 200
     assert "no longer works" in text_of(choose(link))
     assert "Town 1" in text_of(choose(fresh))

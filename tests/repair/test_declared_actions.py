@@ -32,6 +32,7 @@ TRIED = {
     "resume": ("paused", {}),
     "roll_back": ("updated", {}),
     "set_contract": ("stuck", {"terms": {"goal": "Inform."}}),
+    "stop_waiting": ("running elsewhere", {}),
     "unblock": ("blocked", {}),
     "waive": ("too long", {"code": "too_long", "field": "title"}),
     "take": ("with a suggestion", {}),

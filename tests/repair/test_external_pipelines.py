@@ -1,25 +1,16 @@
 """A pipeline that runs elsewhere reports failures, and gets corrected fields back."""
 
-import os
-import sys
-import tomllib
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
-from jobs.accounts import tokens
 from jobs.models import Decision, Job, State
 from jobs.sdk.http import Reply
 from jobs.sdk.signed import Receiver
 from repair.actions.repair import repair
 from repair.actions.review import review
-from tests.support.cms import SECRET
-from tests.support.installation import ROOT, Process
 from tests.support.pages import form_data, text_of
-from tests.support.servers import Redis, free_port
-from tests.support.waiting import until
-from tests.test_docs import blocks
 
 WHY = {"reason": "Because."}
 FAILURE = {
@@ -50,7 +41,7 @@ def test_a_failure_is_repaired_handed_back_and_closed_by_its_report(
     assert report(FAILURE).json()["state"] == State.NEEDS_MANUAL_REPAIR
     client, address = as_(editor), scenario.job("A1").get_absolute_url()
     form = form_data(client.get(address))
-    assert [name for name in form if name.startswith("f-")] == ["f-price", "f-path", "f-productid"]
+    assert [name for name in form if name.startswith("f-")] == ["f-price", "f-productid", "f-path"]
     assert "must be a number" in text_of(client.post(address, form | {"f-price": "2,5"} | WHY))
     client.post(address, form | {"f-price": "5", "do": "job"} | WHY)
     scenario.run()
@@ -122,51 +113,3 @@ def test_a_gate_stands_before_the_hand_back_and_covers_every_field(
     scenario.run()
 
     assert (scenario.job("A1").state, sent_back(cms)) == (State.AWAITING_REVIEW, [])
-
-
-def test_the_documented_celery_app_has_its_task_repaired(scenario, mendery, lead, editor):
-    port, [app] = free_port(), blocks("docs/elsewhere.md", "python")
-    (scenario.home / "shop.py").write_text(app)
-    document = tomllib.loads(blocks("docs/elsewhere.md", "toml")[0])
-    document["site"]["shop"]["url"] = f"http://127.0.0.1:{port}/"
-    scenario.configure(**document)
-    mendery.env["MENDERY_SECRET_SHOP"] = SECRET
-    mendery.up()
-
-    with Redis() as broker:
-        env = {
-            name: value for name, value in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"
-        }
-        env |= {
-            "PYTHONPATH": str(ROOT / "examples"),
-            "BROKER_URL": broker.url,
-            "MENDERY_URL": mendery.web(),
-        }
-        env |= {"MENDERY_TOKEN": tokens.issue(lead.user)[1], "MENDERY_WEBHOOK_SECRET": SECRET}
-        commands = {
-            "worker": ["-m", "celery", "-A", "shop", "worker", "--pool=solo"],
-            "receiver": [
-                "-m",
-                "gunicorn",
-                "shop:receiver",
-                f"--bind=127.0.0.1:{port}",
-                "--no-control-socket",
-            ],
-            "caller": [
-                "-c",
-                "import shop; shop.set_price.delay('A1', -5)",
-            ],
-        }
-        for name, arguments in commands.items():
-            log = scenario.home / f"{name}.log"
-            mendery.processes.append(Process([sys.executable, *arguments], env, log, scenario.home))
-        job = until(Job.objects.first, "the failure to be reported")
-        mendery.processes[-2].says("Booting worker")
-        assert (job.failure.message, job.failure.fields) == (
-            "A price must be above zero.",
-            ["price"],
-        )
-
-        repair(editor, job, values={"price": "12"}, **WHY)
-        until(Job.objects.filter(state=State.COMPLETED).exists, "the task to succeed")
-        assert mendery.processes[-3].says("A1 now costs 12")

@@ -24,6 +24,7 @@ from repair.actions.propose import propose
 from repair.actions.repair import repair
 from tests.repair.entry_points import CASES, ENGINEERS, SEARCH, SHOP, WHY
 from tests.support.batches import started
+from tests.support.elsewhere import Elsewhere
 from tests.support.pages import form_data
 from tests.support.scenario import town
 
@@ -37,6 +38,7 @@ THROUGH_APPLY = {
     "save_team",
 }
 HELPERS = {"base", "contract_changes", "declaration", "open_work", "overrides"}
+AT_THE_TERMINAL = {"connect"}  # It acts for whoever runs the command.
 IN_OTHER_PACKAGES = {"preview_batch", "steer_batch", "upload"}
 
 
@@ -63,6 +65,7 @@ def prepare(scenario, kind, colleague):
         "elsewhere": lambda: (
             scenario.configure(site={"shop": SHOP}, pipeline={"feeds": {"site": "shop"}}) or stuck
         ),
+        "running elsewhere": lambda: Elsewhere(scenario).started(colleague)[0],
         "in a batch": lambda: started(colleague, "pause").items.get().job,
         "found faulty": lambda: (
             scenario.tamper("/ashford/", "index, follow", "noindex")
@@ -89,7 +92,7 @@ def fill_in(known, value):
 def test_the_table_has_every_action():
     modules = {module.name for module in pkgutil.iter_modules(actions.__path__)}
 
-    assert modules | IN_OTHER_PACKAGES == set(CASES) | THROUGH_APPLY | HELPERS
+    assert modules | IN_OTHER_PACKAGES == set(CASES) | THROUGH_APPLY | AT_THE_TERMINAL | HELPERS
 
 
 @pytest.mark.parametrize("name", CASES)

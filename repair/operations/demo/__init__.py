@@ -24,7 +24,7 @@ from repair.actions.revise import revise
 from repair.batches.preview import preview_batch
 from repair.batches.steer import start_batch
 from repair.operations.accounts import add_account
-from repair.operations.demo import editorial, history, second_thoughts, watching
+from repair.operations.demo import editorial, history, newsroom, second_thoughts, watching
 
 HERE = Path(__file__).parent
 SOURCES = {"demo-journal": "journal", "demo-guides": "guides.csv", "demo-kits": "kits.csv"}
@@ -66,6 +66,7 @@ def load(run_jobs: Callable[[], None]) -> None:
     )
     watching.set_a_review_date(_actor(Role.EDITOR))
     second_thoughts.change_minds(_actor(Role.EDITOR), _actor(Role.LEAD), run_jobs)
+    newsroom.report_failures(_actor(Role.EDITOR), _actor(Role.LEAD), run_jobs)
     watching.watch_the_site(_actor(Role.EDITOR), _actor(Role.LEAD))
 
 

@@ -16,14 +16,14 @@ from pydantic import BaseModel
 
 import jobs.sdk
 
-CLIENT = "examples.mendery_client"
+CLIENT = "mendery_client"
 # The SDK's own text says that these are not part of the public interface.
 FOR_THE_ENGINE = {"Host", "needless_with", "heeds_dry_run", "still_fresh", "prepare", "not_before"}
 
 
 def python_facts() -> Iterator[str]:
     modules = ["jobs.sdk", *(m.name for m in pkgutil.walk_packages(jobs.sdk.__path__, "jobs.sdk."))]
-    for label, name in [*zip(modules, modules, strict=True), ("mendery_client", CLIENT)]:
+    for label, name in [*zip(modules, modules, strict=True), (CLIENT, CLIENT)]:
         module = import_module(name)
         for each in _names_in(module):
             yield from _describe(f"python {label}.{each}", getattr(module, each))

@@ -1,0 +1,1 @@
+from newsroom.celery import app as app
