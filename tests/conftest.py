@@ -15,7 +15,7 @@ from jobs.accounts.actors import COMMAND_LINE, Actor
 from jobs.accounts.models import User
 from jobs.db import evidence, sqlite_yield
 from jobs.engine.heartbeat import Heartbeat
-from jobs.models import Attempt, Event
+from jobs.models import Attempt, Batch, Event
 from jobs.web import guard
 from repair.actions.save_user import save_user
 from repair.imports import uploads
@@ -110,8 +110,8 @@ def scenario(db, settings, tmp_path, monkeypatch):
         monkeypatch.setattr(Heartbeat, "_renew", lambda *arguments: True)
         monkeypatch.setattr(sqlite_yield, "QUIET_SECONDS", 0)
     with connection.cursor() as cursor:
-        # PostgreSQL rolls no sequence back, and a bookmark would wait at the gap.
-        for sql in connection.ops.sequence_reset_sql(no_style(), [Attempt, Event]):
+        # PostgreSQL rolls no sequence back. A bookmark would wait at the gap; docs name batch 1.
+        for sql in connection.ops.sequence_reset_sql(no_style(), [Attempt, Batch, Event]):
             cursor.execute(sql)
     return Scenario(tmp_path)
 

@@ -45,6 +45,7 @@ class Field:
     """What makes a value of the typed text, if not the present value's type."""
     help: str = ""
     read_only: bool = False
+    is_long: bool = False
 
     @property
     def shown(self) -> Any:

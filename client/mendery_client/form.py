@@ -52,7 +52,8 @@ class Form:
             for name, value in self.record.values_of(row).items():
                 label, help_text = self.record.label_of(name), self.record.help_for(name)
                 field = Field((name,), value, label, of_record=True, help=help_text)
-                self._add(replace(field, read_only=not self.record.can_take(name)))
+                read_only, is_long = not self.record.can_take(name), self.record.is_long(name)
+                self._add(replace(field, read_only=read_only, is_long=is_long))
         defaults = {n: v for n, v in arguments.defaults.items() if can_be_sent_back(v)}
         for name, value in (arguments.given | defaults).items():
             field = Field((name,), value, label_of(name), kind=arguments.type_of(name))

@@ -57,6 +57,9 @@ class Record:
         named = f"One of: {', '.join(choices)}." if 0 < len(choices) <= MOST_CHOICES_NAMED else ""
         return f"{field.help_text} {named}".strip()
 
+    def is_long(self, name: str) -> bool:
+        return isinstance(self._field(name), models.TextField)
+
     def can_take(self, name: str) -> bool:
         field = self._field(name)
         is_plain = not isinstance(field, models.FileField | models.ManyToManyField)

@@ -90,6 +90,7 @@ class Reports:
             "labels": {name: each.label for name, each in fields.items()},
             "help": {name: storable(each.help) for name, each in fields.items() if each.help},
             "read_only": [name for name in fields if name not in editable],
+            "long": [name for name, each in fields.items() if each.is_long],
             "hidden": hidden + [f"{form.left_off:,} more values"] * bool(form.left_off),
             "record": storable(str(form.record)) if form.row is not None else "",
             "safe_to_repeat": form.description.safe_to_repeat and not cannot_rerun,

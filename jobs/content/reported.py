@@ -37,6 +37,8 @@ class Chain(BaseModel):
     labels: dict[str, Sentence] = {}
     help: dict[str, Sentence] = {}
     read_only: list[str] = []
+    long: list[str] = []
+    """The fields that take several lines, however short their values are."""
     hidden: list[Sentence] = []
     """The labels of the arguments that the system keeps to itself."""
     record: Sentence = ""

@@ -32,7 +32,7 @@ def noticeable(changes: Iterable[Work]) -> list[Work]:
     """Return the net changes that a person would see: to a field of theirs, and not taken back."""
     return [
         each
-        for each in net(changes)
+        for each in sorted(net(changes), key=lambda each: each.field)  # The same on any database.
         if not is_internal(each.field) and as_text(each.old) != as_text(each.new)
     ]
 

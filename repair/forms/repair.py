@@ -207,6 +207,7 @@ class RepairForm(forms.Form):
         elif (
             is_list
             or name in ("description", "brief")
+            or (self.plan.chain and name in self.plan.chain.long)
             or "\n" in text
             or len(text) > LONGEST_ONE_LINER
         ):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from jobs.content.fields import TASK, is_internal
-from jobs.content.reported import HAND_BACK
+from jobs.content.reported import HAND_BACK, is_task_step
 from jobs.models import Action, Attempt, Event, Failure, Outcome
 from jobs.models.blob import unpack
 from jobs.models.event import changes_between
@@ -87,10 +87,12 @@ def _attempts(plan: Plan) -> list[Told]:
     for attempt, failure in zip(attempts, failures, strict=True):
         given, output, attachments = next(values), next(values), next(values)
         changed = None
-        if attempt.step in last_input:
+        is_known = given or not is_task_step(attempt.step)  # A task's input comes with its failure.
+        if is_known and attempt.step in last_input:
             names = (change["field"] for change in changes_between(last_input[attempt.step], given))
             changed = [plan.label_of(name) for name in names if not is_internal(name)]
-        last_input[attempt.step] = given
+        if is_known:
+            last_input[attempt.step] = given
         label, traceback = step_label(attempt.step), attachments.get("traceback", "")
         given = {name: value for name, value in given.items() if name != TASK}
         pairs = sorted(given.items()), sorted(output.items())

@@ -27,7 +27,7 @@ def rerun(page, button):
 
 
 def test_each_scope_does_what_the_screen_said_and_the_row_is_edited(team, visit, editor):
-    team.write("Lisbon", "--section=tavel", "--byline=")
+    team.write("Lisbon", "--section=tavel", "--byline=", "--notes=Go.")
     page = visit(editor, until(Job.objects.first).get_absolute_url())
     headline, section = page.locator("#headline"), page.get_by_role("textbox", name="Section")
     expect(page.locator(".strip li")).to_have_text(
@@ -63,11 +63,16 @@ def test_each_scope_does_what_the_screen_said_and_the_row_is_edited(team, visit,
     assert (team.runs(), team.page(1)) == ((1, 2, 1), None)
 
     page.get_by_role("textbox", name="Byline").fill("the <food> desk")
-    page.get_by_label("Notes").fill("Eat late.")
+    page.get_by_label("Notes").fill("Eat late.\nSleep in.")
     rerun(page, "Re-run the whole job")
     expect(headline).to_have_text("Every task has passed.")
     assert team.runs() == (2, 3, 2)
-    for text in ["Lisbon by tram", "By the &lt;food&gt; desk", "Eat late.", "Recipes are tested"]:
+    for text in [
+        "Lisbon by tram",
+        "By the &lt;food&gt; desk",
+        "<p>Sleep in.</p>",
+        "Recipes are tested",
+    ]:
         assert text in team.page(1)
 
 

@@ -139,7 +139,7 @@ def test_an_imported_value_stays_set_aside_until_the_source_changes_that_field(
 
     same = scenario.add(WRONG)
     assert (same.unchanged, same.set_aside) == (1, 1)
-    assert same.notes[0].endswith(f"{said} Title, Text.")
+    assert same.notes[0].endswith(f"{said} Text, Title.")
 
     changed = scenario.add(WRONG | {"body": "Right text."})
     scenario.run()
@@ -343,7 +343,7 @@ def test_work_that_is_picked_up_and_abandoned_again_is_set_aside_again(scenario,
     assert (
         scenario.add(WRONG | {"author": "Bo"})
         .notes[0]
-        .endswith(f"job {second.pk}, and so left out: Title, Text.")
+        .endswith(f"job {second.pk}, and so left out: Text, Title.")
     )
     scenario.run()
     assert "Dropped" not in scenario.html("/a/")

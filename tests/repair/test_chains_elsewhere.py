@@ -48,6 +48,7 @@ def test_it_is_done_only_when_the_last_task_is_in_whatever_order_reports_come(bl
         assert blog.passes(message["ticket"], 1).is_open
     page = as_(editor).get(job.get_absolute_url())
     assert text_of(page, ".strip") == "Draft done Enrich done Publish running"
+    assert "Changed since" not in text_of(page)
     assert blog.passes(message["ticket"], 2, part=1, parts=2).is_open
     assert blog.passes(message["ticket"], 2, part=2, parts=0).is_open
     assert blog.passes(message["ticket"], 2, part=0, parts=2).state == State.COMPLETED

@@ -2,7 +2,6 @@
 
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from jobs.engine.preview import preview
 from jobs.planning.plan import Plan
@@ -25,11 +24,11 @@ from tests.support.scenario import with_step
     ],
 )
 def test_the_check_says_what_the_run_then_finds_and_stores_nothing(scenario, editor, values, codes):
-    job = scenario.conflict()
-    with CaptureQueriesContext(connection) as queries:
+    job, queries = scenario.conflict(), []
+    with connection.execute_wrapper(lambda run, sql, *more: queries.append(sql) or run(sql, *more)):
         result = preview(with_edits(Plan.load(job), values, []))
     assert [problem.code for problem in result.problems] == codes
-    assert all(query["sql"].startswith("SELECT") for query in queries)
+    assert {sql.split()[0] for sql in queries} == {"SELECT"}
 
     repair(editor, job, values=values, reason="Fix.")
     scenario.run()

@@ -60,6 +60,7 @@ def _report(pipeline: Pipeline, number: int, title: str, fault: Fault) -> Job:
         title=title,
         help={"section": "The name of a section, such as travel."},
         read_only=["article_id"],
+        long=["notes"],
         hidden=["Api key"],
         record=f"Article {number}",
     )
