@@ -262,7 +262,8 @@ conflict(
     "url_conflict",
     label="The URL is taken",
     symptom="wants|want a URL that is taken",
-    advice="Give this page another path and re-run. The other page is not touched.",
+    advice="Give this page another path, or drop the alias that is taken, and re-run. The other "
+    "page is not touched.",
 )
 conflict(
     "duplicate_content",

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import nullcontext
 from copy import deepcopy
-from dataclasses import replace
 from typing import Any
 
 from mendery_client.arguments import Arguments
@@ -12,7 +11,6 @@ from mendery_client.descriptions import Description
 from mendery_client.fields import Field, put
 from mendery_client.form import Form, record_of
 from mendery_client.reports import Resume
-from mendery_client.runs import Path
 
 
 class Refusal(Exception):
@@ -34,7 +32,7 @@ class RecordChanged(Refusal):
 
 def correct(
     description: Description, arguments: Arguments, resume: Resume, edits: Mapping[str, Any]
-) -> list[tuple[Path, Any]]:
+) -> list[tuple[Field, Any]]:
     """Save the edits of the record, and return those of the arguments. Or refuse all of them."""
     record = record_of(description, arguments)[1] if resume.marks and edits else None
     with record.locked() if record else nullcontext() as row:
@@ -43,39 +41,39 @@ def correct(
         form = Form(description, arguments, row)
         for path in resume.missing:
             form.add_missing(path)
-        edited = _read(form, edits, resume)
-        if of_record := [each for each in edited if each.of_record]:
-            _save(form, of_record, resume)
-    return [(each.path, each.value) for each in edited if not each.of_record]
+        values, problems = _read(form, edits)
+        if of_record := {n: v for n, v in values.items() if form.fields[n].of_record}:
+            problems |= _save(form, of_record, resume, only_check=bool(problems))
+        if problems:
+            raise Refusal.of(form, problems)
+    return [(form.fields[n], value) for n, value in values.items() if n not in of_record]
 
 
-def _read(form: Form, edits: Mapping[str, Any], resume: Resume) -> list[Field]:
-    edited, problems = [], {}
+def _read(form: Form, edits: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    values, problems = {}, {}
     for name, typed in edits.items():
         if (field := form.fields.get(name)) is None or field.read_only:
-            _check_unchanged(form, {}, resume)
             raise RecordChanged(f"The field “{name}” can no longer be changed here.")
         try:
-            edited.append(replace(field, value=field.read(typed)))
+            values[name] = field.read(typed)
         except ValueError as error:
             problems[name] = str(error)
-    if problems:
-        raise Refusal.of(form, problems)
-    return edited
+    return values, problems
 
 
-def _save(form: Form, edited: list[Field], resume: Resume) -> None:
-    assert form.record
-    values = deepcopy(form.record.values_of(form.row))
-    for each in edited:
-        put(values, each.path, each.value)
-    wanted = {str(each.path[0]): values[str(each.path[0])] for each in edited}
+def _save(
+    form: Form, edited: Mapping[str, Any], resume: Resume, *, only_check: bool
+) -> dict[str, str]:
+    """Return the problems. One that has no field of its own goes beside the first edit."""
+    record, first = form.record, next(iter(edited))
+    assert record
+    values = deepcopy(record.values_of(form.row))
+    for name, value in edited.items():
+        put(values, form.fields[name].path, value)
+    wanted = {(column := str(form.fields[name].path[0])): values[column] for name in edited}
     _check_unchanged(form, wanted, resume)
-    if problems := form.record.save(form.row, wanted):
-        first = next(name for name, each in form.fields.items() if each.path == edited[0].path)
-        raise Refusal.of(
-            form, {form.name_of(name) or first: text for name, text in problems.items()}
-        )
+    problems = record.check(form.row, wanted) or ({} if only_check else record.save(form.row))
+    return {form.name_of(column) or first: text for column, text in problems.items()}
 
 
 def _check_unchanged(form: Form, wanted: Mapping[str, Any], resume: Resume) -> None:

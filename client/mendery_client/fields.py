@@ -46,6 +46,7 @@ class Field:
     help: str = ""
     read_only: bool = False
     is_long: bool = False
+    choices: Sequence[tuple[str, str]] = ()
 
     @property
     def shown(self) -> Any:

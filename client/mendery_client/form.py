@@ -50,10 +50,11 @@ class Form:
 
         if self.record and row is not None:
             for name, value in self.record.values_of(row).items():
-                label, help_text = self.record.label_of(name), self.record.help_for(name)
+                label, help_text = self.record.label_of(name), self.record.help_for(name, row)
                 field = Field((name,), value, label, of_record=True, help=help_text)
                 read_only, is_long = not self.record.can_take(name), self.record.is_long(name)
-                self._add(replace(field, read_only=read_only, is_long=is_long))
+                choices = self.record.choices_of(name)
+                self._add(replace(field, read_only=read_only, is_long=is_long, choices=choices))
         defaults = {n: v for n, v in arguments.defaults.items() if can_be_sent_back(v)}
         for name, value in (arguments.given | defaults).items():
             field = Field((name,), value, label_of(name), kind=arguments.type_of(name))
@@ -62,6 +63,11 @@ class Form:
         for name, each in list(self.fields.items()):
             if holds_any(str(each.value), secrets) and not is_among(each.path, description.shown):
                 self.hidden.append(self.fields.pop(name))
+
+    def show(self, field: Field) -> None:
+        """Add a value that is not this task's own."""
+        shown = replace(field, value=storable(str(field.value), 200), read_only=True, help="")
+        self.fields[unique_name(field.path, self.fields)] = shown
 
     def name_of(self, column: str) -> str | None:
         """Return the first field that shows a column of the record."""
@@ -121,6 +127,8 @@ class Form:
         elif self._has_room_for(field):
             self._room -= len(str(field.shown))
             read_only = read_only or not can_be_sent_back(field.value)
+            if field.value is None and not (field.kind or field.of_record):
+                field = replace(field, help="The task gets this as text.")
             self.fields[unique_name(path, self.fields)] = replace(field, read_only=read_only)
         else:
             self.left_off += 1

@@ -22,14 +22,23 @@ LONGEST_KEY, MOST_NAMED = 400, 3
 def key_of(form: Form, run: Run) -> tuple[str, str]:
     """Return the key, and the variant that tells this work from other work with that key."""
     chosen = _named(form.description.key, form)
-    whole = canvas.tasks_of(run.trail.start or run.steps)
-    inputs = [(each["args"], sorted(each["kwargs"].items())) for each in whole]
-    # Only the team can say that two calls with different arguments are the same work.
-    variant = digest([run.names, inputs if run.trail.left_out or not chosen else None])
+    first, later = run.trail.work or work_of(run)
+    # A key that the team chose stands for the first task's arguments, which may then differ.
+    variant = digest([run.names, later, first if run.trail.left_out or not chosen else None])
     key = chosen or (str(form.record) if form.record else _default_key(form, run.task))
     if len(key) > LONGEST_KEY:
         key = f"{key[: LONGEST_KEY - 9]} {digest(key)[:8]}"
     return storable(" ".join(key.split())), variant
+
+
+def work_of(run: Run) -> list[str]:
+    """Hash the arguments of a chain's first task, and those that only later tasks were given."""
+    first, *later = (
+        [*each["args"], *(value for _, value in sorted(each["kwargs"].items()))]
+        for each in canvas.tasks_of(run.trail.start or run.steps)
+    )
+    own = [[value for value in values if value not in first] for values in later]
+    return [digest(first)[:16], digest(list(filter(None, own)))[:16]]
 
 
 def title_of(form: Form, run: Run) -> str:

@@ -10,7 +10,9 @@ from celery import Celery
 from mendery_client import canvas, naming
 from mendery_client.arguments import Arguments
 from mendery_client.classification import Verdict
+from mendery_client.copies import RESULT, OtherTask, others
 from mendery_client.descriptions import Description, Descriptions
+from mendery_client.fields import Field
 from mendery_client.form import Form, record_of
 from mendery_client.runs import Path, Run, dumps, loads
 from mendery_client.secrets import Seal, scrubbed, secrets_in
@@ -19,6 +21,7 @@ from mendery_client.words import listed, storable, task_label
 logger = logging.getLogger("mendery_client")
 
 LARGEST_RESUME, LONGEST_TRACEBACK, MOST_NAMES_OF_A_STEP = 3_500_000, 50_000, 20
+MOST_SHOWN_OF_A_TASK = 5
 
 
 @dataclass(frozen=True)
@@ -79,18 +82,21 @@ class Reports:
             cannot_rerun = f"It cannot be re-run from here: the app has no task {listed(unknown)}."
         if len(resume) > LARGEST_RESUME:
             cannot_rerun = "Its arguments are too large to keep, so it cannot be re-run from here."
+        variant, title = naming.key_of(form, run)[1], naming.title_of(form, run)
+        self._add_later_tasks(app, run, form)
         fields, hidden = form.fields, [each.label for each in form.hidden]
         editable = [name for name, each in fields.items() if not (each.read_only or cannot_rerun)]
         chain = {
             "steps": [names[:MOST_NAMES_OF_A_STEP] for names in run.names],
             "position": run.position,
-            "variant": naming.key_of(form, run)[1],
-            "title": storable(scrubbed(naming.title_of(form, run), secrets), 300),
+            "variant": variant,
+            "title": storable(scrubbed(title, secrets), 300),
             "link": storable(naming.link_of(form), 2000),
             "labels": {name: each.label for name, each in fields.items()},
             "help": {name: storable(each.help) for name, each in fields.items() if each.help},
             "read_only": [name for name in fields if name not in editable],
             "long": [name for name, each in fields.items() if each.is_long],
+            "choices": {name: each.choices for name, each in fields.items() if each.choices},
             "hidden": hidden + [f"{form.left_off:,} more values"] * bool(form.left_off),
             "record": storable(str(form.record)) if form.row is not None else "",
             "safe_to_repeat": form.description.safe_to_repeat and not cannot_rerun,
@@ -101,6 +107,30 @@ class Reports:
         values = {name: each.shown for name, each in fields.items()}
         resume = "" if cannot_rerun else resume
         return {"task": run.task, "fields": values, "chain": chain, "resume": resume}
+
+    def others(self, app: Celery, run: Run, *, from_the_start: bool = True) -> list[OtherTask]:
+        """Return the tasks after the one that the run stands at, and those of its start."""
+        is_group = "group" in run.steps[0]
+        later = others(app, self.descriptions, run.steps, with_first=is_group)
+        start = run.trail.start if from_the_start else []
+        return [*later, *others(app, self.descriptions, start, with_first=True)]
+
+    def _add_later_tasks(self, app: Celery, run: Run, form: Form) -> None:
+        """Say where else a correction goes, and show what else the rest of the chain was given."""
+        own = {n: f for n, f in form.fields.items() if not f.of_record}
+        for other in self.others(app, run, from_the_start=False)[:MOST_NAMES_OF_A_STEP]:
+            label, copies = task_label(other.step["task"]), list[Field]()
+            for name, field in own.items():
+                if (found := other.copies_of(field)) and not field.read_only:
+                    said = f"{form.fields[name].help} A correction also goes to {label}.".strip()
+                    form.fields[name] = replace(field, help=said)
+                copies += found
+            for field in [each for each in other.fields if each not in copies][
+                :MOST_SHOWN_OF_A_TASK
+            ]:
+                form.show(
+                    replace(field, path=(label, *field.path), label=f"{label} › {field.label}")
+                )
 
     def read_resume(self, text: str) -> Resume | None:
         """Return None if it was sealed with a token that we no longer have."""
@@ -121,13 +151,8 @@ class Reports:
         yield from (each.value for each in form.hidden)
         for step in canvas.tasks_of([*run.steps, *run.trail.start], callbacks=True):
             yield from secrets_in(step["headers"])
-        # A later task does not have the result of the one before it yet.
-        later = canvas.tasks_of([*run.steps[1:], *run.trail.start[1:]], callbacks=True)
-        first = canvas.tasks_of([*run.steps[:1], *run.trail.start[:1]], callbacks=True)
-        for step in [*first, *(canvas.given(each, [None]) for each in later)]:
-            described = replace(self.descriptions.of(step["task"]), record=None)
-            other = Form(described, Arguments(app.tasks.get(step["task"]), step))
-            yield from (each.value for each in other.hidden if each.value is not None)
+        for other in self.others(app, run):
+            yield from (each.value for each in other.form.hidden if each.value != RESULT)
 
 
 def fault(verdict: Verdict, at_fault: dict[str, str], secrets: list[Any]) -> dict[str, Any]:

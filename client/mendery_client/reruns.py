@@ -13,6 +13,7 @@ from celery import Celery, shared_task
 from mendery_client import canvas
 from mendery_client.canvas import GO_ON, OWN_TASKS, ROUTING, STAMP, TRAIL, Step
 from mendery_client.corrections import RecordChanged, Refusal, correct
+from mendery_client.naming import work_of
 from mendery_client.reports import Resume
 from mendery_client.runs import Run, Trail, loads
 from mendery_client.server import Refused, Unavailable
@@ -111,12 +112,16 @@ def _resume(app: Celery, watcher: Watcher, attempt: Attempt, message: dict[str, 
     resume = _checked(app, watcher.reports.read_resume(message["resume"]), message["scope"])
     run, trail = resume.run, resume.run.trail
     try:
-        edits = correct(*watcher.reports.arguments(app, run), resume, message["edits"])
+        corrected = correct(*watcher.reports.arguments(app, run), resume, message["edits"])
     except RecordChanged as refusal:
         failure = watcher.reports.failure(app, run, refusal.verdict, resume.missing)[1]
         watcher.tell(attempt, {"failure": failure | {"refused": True}})
         return
+    edits = [(field.path, value) for field, value in corrected]
     if edits:
+        trail = replace(trail, work=trail.work or work_of(run))
+        for other in watcher.reports.others(app, run):
+            other.correct(corrected)
         earlier = trail.edits.get(str(run.position), [])
         trail = replace(trail, edits=trail.edits | {str(run.position): [*earlier, *edits]})
     if message["scope"] == "job" and run.position:

@@ -44,6 +44,8 @@ class Trail:
     edits: dict[str, list[tuple[Path, Any]]] = field(default_factory=dict)
     """People's corrections of arguments, by position, to make again in a run from the start."""
     left_out: str = ""
+    work: list[str] = field(default_factory=list)
+    """What told the chain from others, before any correction."""
 
     def after(self, steps: list[Step]) -> Self:
         return replace(self, done=[*self.done, *map(canvas.names_of, steps)])

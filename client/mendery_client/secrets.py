@@ -13,11 +13,13 @@ from mendery_client.words import words_of
 
 SECRET_NAME = re.compile(
     r"\b(pass(word|wd|phrase)s?|pwd|secrets?|credentials?|auth(orization)?|cookies?|dsn|bearer|jwt"
-    r"|\w*token|(api|access|private|secret|signing|licen[cs]e) ?keys?|session ?(id|key))\b"
+    r"|\w*token|(api|access|private|secret|signing|licen[cs]e) ?keys?"
+    r"|session ?(id|key)|web ?hooks?)\b"
 )
 SECRET_TEXT = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY|\bBearer [\w.~+/=-]{16,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+"
     r"|\b(?:sk|ghp|gho|glpat|xox[abp])[_-](?=[\w-]*\d)[\w-]{20,}|\bAKIA[0-9A-Z]{16}\b"
+    r"|(?<=hooks\.slack\.com/)[\w/-]+|(?<=/api/webhooks/)[\w/-]+"
     r"|(?<=://)[^\s/:@]*:[^\s/@]+(?=@)"
     r"|(?i:(?<=[?&])(?:\w*token|\w*secret|password|api_?key|signature)=[^\s&'\"]+)"
 )

@@ -39,6 +39,8 @@ class Chain(BaseModel):
     read_only: list[str] = []
     long: list[str] = []
     """The fields that take several lines, however short their values are."""
+    choices: dict[str, list[tuple[Sentence, Sentence]]] = {}
+    """All the values that a field may have, each with its label."""
     hidden: list[Sentence] = []
     """The labels of the arguments that the system keeps to itself."""
     record: Sentence = ""

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 from jobs.engine import limits, records
-from jobs.models import Job, Page, Scope
+from jobs.models import Job, Outcome, Page, Scope
 from jobs.pipelines.bound import BoundStep
 from jobs.planning.plan import Plan
 from jobs.sdk import Content, Problem
@@ -87,3 +87,19 @@ def preview(plan: Plan, *, as_queued: bool = False, as_far_as: str = "") -> Prev
     return Preview(
         fields, plan.content_of(fields), distinct, warnings, unchecked, tried, missing_output
     )
+
+
+def fields_to_be(plan: Plan) -> dict[str, Value]:
+    """Return the values in force, with derived ones as a run would now work them out.
+
+    Otherwise a person who has saved a fix would go on to edit the text from before it.
+    """
+    fields, job = plan.fields(), plan.job
+    deriving = [s for s in plan.pipeline.steps if s.previewable and plan.outputs.get(s.name)]
+    is_outdated = job.is_open and any(
+        not plan.is_fresh(step, run=job.run + 1, scope=Scope.ONWARD)
+        for step in deriving
+        if plan.latest[step.name].outcome == Outcome.SUCCEEDED and step.declared.carries_over
+    )
+    fresh = preview(plan, as_far_as=deriving[-1].name).fields if is_outdated else {}
+    return {name: fresh.get(name, value) for name, value in fields.items()}

@@ -7,6 +7,7 @@ from jobs.engine.locks import lock_job
 from jobs.engine.periodic import ROWS_PER_PASS, for_each
 from jobs.engine.transitions import recorded, store
 from jobs.models import Action, Job, State
+from jobs.planning import unsent
 from jobs.planning.plan import Plan
 from jobs.policy.reviewers import note_authors
 
@@ -51,7 +52,7 @@ def _note_authors(seen: Job) -> bool:
 def requeue(seen: Job, reason: str) -> bool:
     """Give a job in repair another go, unless it has moved on since it was seen."""
     job = lock_job(seen)
-    if not job.in_repair or job.failure_id != seen.failure_id:
+    if not job.in_repair or job.failure_id != seen.failure_id or unsent.authors(job):
         return False
     with recorded(job, Action.REQUEUED, reason=reason):
         job.rerun()

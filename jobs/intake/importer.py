@@ -25,6 +25,7 @@ from jobs.pipelines import templates
 from jobs.pipelines.bound import current
 from jobs.pipelines.contract_columns import terms_in
 from jobs.pipelines.schema import PipelineDefinition
+from jobs.planning import unsent
 from jobs.planning.contract import adopt_terms
 from jobs.planning.work import as_changes, last_imported, source_set_aside
 from jobs.policy.priority import prioritise
@@ -131,6 +132,8 @@ class Importer:
             same = page and (page.imported_digest or page.source_digest) == digest(row.source)
             verdict = "unchanged" if same else "updated" if page else "created"
             said = [*(fault.message for fault in row.faults), *faults, *self._left_out(row, page)]
+            if page and page.has_work and verdict == "updated":
+                said += self._held_back(page)
         for each in said:
             self._note(f"{row.origin}: {each}")
         group = "faulty" if row.faults and verdict in ("created", "updated") else verdict
@@ -145,6 +148,11 @@ class Importer:
             self.report.set_aside += 1
             labels = ", ".join(self.definition.label_of(each.field) for each in same)
             yield f"Set aside with job {same[0].job_id}, and so left out: {labels}."
+
+    def _held_back(self, page: Page) -> Iterator[str]:
+        if (job := page.jobs.in_repair().first()) and (names := unsent.authors(job)):
+            who = " and ".join(names)
+            yield f"Job {job.pk} is not re-run, since {who} saved edits and did not send them."
 
     def _example(self, verdict: str, row: Row, page: Page | None, said: str) -> Example:
         title, path = (self._rendered(name, row) for name in ("title", "path"))
@@ -213,7 +221,9 @@ class Importer:
             job.version += 1
             if self.hold and job.state != State.PAUSED and not job.awaits_decision:
                 job.pause(for_launch=True)
-            elif (job.in_repair and not job.awaits_decision) or job.waits_to_publish:
+            elif job.waits_to_publish or (
+                job.in_repair and not (job.awaits_decision or unsent.authors(job))
+            ):
                 job.rerun()
             adopt_terms(job)
             prioritise(job)

@@ -11,6 +11,7 @@ from jobs.engine.periodic import ROWS_PER_PASS, for_each
 from jobs.engine.replanning import requeue
 from jobs.models import Failure, Job, Page, Reservation, Site, State
 from jobs.models.page import LIVE
+from jobs.planning import unsent
 from jobs.publishing import reservations, targets
 from jobs.sdk import Content, Problem, StepError
 
@@ -54,7 +55,7 @@ def requeue_those_awaiting() -> int:
     )
     failures = Failure.objects.filter(awaited_path__isnull=False)
     stuck = Job.objects.in_repair().filter(failure__in=failures)
-    jobs = list(stuck.filter(Exists(live)).order_by("id")[:ROWS_PER_PASS])
+    jobs = list(stuck.filter(Exists(live), unsent.has_none()).order_by("id")[:ROWS_PER_PASS])
     return for_each(jobs, partial(requeue, reason="The page that it was waiting for is live."))
 
 

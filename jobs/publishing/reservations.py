@@ -16,6 +16,7 @@ from jobs.engine.replanning import requeue
 from jobs.models import Failure, Job, Page, Reservation, Revision, statements
 from jobs.models.blob import unpack
 from jobs.models.statements import compiled_once
+from jobs.planning import unsent
 from jobs.publishing.revisions import intent_of
 
 Kind, Status = Reservation.Kind, Reservation.Status
@@ -188,7 +189,7 @@ def requeue_those_waiting() -> int:
     """Requeue the jobs that stopped on a reservation that has since been released."""
     released = Reservation.objects.filter(released_at__isnull=False)
     failures = Failure.objects.filter(reservation_id__in=released.values("id"))
-    waiting = Job.objects.in_repair().filter(failure__in=failures)
+    waiting = Job.objects.in_repair().filter(unsent.has_none(), failure__in=failures)
     jobs = list(waiting.order_by("-priority", "id")[:ROWS_PER_PASS])
     forgotten = released.filter(released_at__lt=timezone.now() - REMEMBERED_FOR)
     if not jobs and forgotten.exists():

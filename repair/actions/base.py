@@ -33,6 +33,8 @@ class Stale(Conflict):
         edits = job.events.filter(action__in=[*declared, *ALSO_RAISE_THE_VERSION], automatic=False)
         self.event: Event | None = edits.order_by("id").last()
         what = self.event or "Someone changed the job"
+        if current(job.pipeline).site.runs_elsewhere:
+            what = str(what).replace(" the page", " the job")
         super().__init__(f"{what} while you had it open, so nothing of yours was saved.")
 
 

@@ -19,6 +19,8 @@ from jobs.planning.plan import Plan
 from jobs.sdk.steps import EVERY_FIELD
 from jobs.values import Fields, Unstorable, Value, as_text, is_blank, storable
 
+MOST_CHOICES_NAMED = 10
+
 
 def editable_fields(plan: Plan) -> list[str]:
     if plan.task:
@@ -42,9 +44,19 @@ def cleaned(plan: Plan, name: str, value: Value) -> Value:
         value = unicodedata.normalize("NFC", unix_lines(value))
         value = value.lstrip("\n").rstrip() if name == "body" else value.strip()
         value = _of_its_kind(value, given := plan.source.get(name))
-        if plan.task and isinstance(value, str) and isinstance(given, int | float):
+        may_be_empty = plan.chain and not value and not isinstance(given, bool)
+        if (
+            plan.task
+            and isinstance(value, str)
+            and isinstance(given, int | float)
+            and not may_be_empty
+        ):
             kind = "true or false" if isinstance(given, bool) else "a number such as 2.5"
             raise Refusal(f"“{label}” must be {kind}.", field=name)
+    choices = dict(plan.chain.choices.get(name, ())) if plan.chain else {}
+    if choices and as_text(value) not in choices:
+        named = ", ".join(filter(None, list(choices)[:MOST_CHOICES_NAMED]))
+        raise Refusal(f"“{label}” must be one of its choices, such as {named}.", field=name)
     if len(as_text(value)) > MAX_CHARACTERS:
         raise Refusal(f"“{label}” is longer than {MAX_CHARACTERS:,} characters.", field=name)
     try:

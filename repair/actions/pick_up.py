@@ -29,7 +29,7 @@ Layer = Work.Layer
     Ability.REPAIR,
     Action.PICKED_UP,
     raises_version=True,
-    said="The work is in this job now. Nothing is published until someone runs it.",
+    said="The work is in this job now. It waits until someone runs the job.",
 )
 def pick_up(
     actor: Actor,

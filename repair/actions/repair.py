@@ -12,7 +12,7 @@ from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_edit
 from jobs.policy.stage import stage_of_writing
 from jobs.values import Fields
-from repair.actions.base import changing, check_may_run, checked_reason
+from repair.actions.base import changing, check_may_run, checked_reason, is_running_elsewhere
 from repair.actions.declaration import Reason, Version, job_action
 from repair.actions.overrides import save_overrides
 
@@ -37,9 +37,19 @@ def repair(
             job.step in pipeline_of(job).step_names or is_task_step(job.step)
         ):
             raise Refusal(f"The step “{job.step}” is no longer in the pipeline. Re-run onward.")
+        if (values or resets) and is_running_elsewhere(job):
+            raise Refusal(f"Its tasks have started in {job.page.site}, so no edit can reach them.")
         edited = bool(values or resets) and _edit(actor, job, values or {}, resets, reason)
         if edited and job.waits_to_publish:
             rerun = rerun or Scope.ONWARD  # Reviewers are only shown what has been checked.
+        if (
+            edited
+            and rerun is None
+            and job.is_moving
+            and not job.failure_id
+            and Plan.load(job).chain
+        ):
+            rerun = Scope(job.scope)  # The request that is on its way has the values from before.
         if not edited and rerun is None:
             raise Refusal("Nothing was changed, so there is nothing to save.")
         if rerun is not None:

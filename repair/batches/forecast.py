@@ -19,6 +19,7 @@ from jobs.errors import Refusal
 from jobs.models import Action, Batch, BatchItem, Forecast, Job, Result
 from jobs.models.event import Change, changes_between
 from jobs.pipelines.style import style_of
+from jobs.planning import unsent
 from jobs.planning.plan import Plan
 from jobs.sdk.codes import look_up
 from jobs.values import digest
@@ -106,6 +107,14 @@ def _forecast(batch: Batch, operation: Operation, actor: Actor, item: BatchItem)
         return
     if operation.needs_a_change and _is_live_already(plan.job, result):
         raise Refusal("The page would not change.")
+    foretell(item, plan, result)
+    others = [name for name in unsent.authors(item.job) if name != actor.name]
+    if others and tried.applied.started:
+        with_caveat(item, f"It also sends the edits that {' and '.join(others)} had only saved.")
+
+
+def foretell(item: BatchItem, plan: Plan, result: Preview) -> None:
+    """Note on an item how its run would end, and what it would want that others may want too."""
     if plan.task:  # Only its own system can tell whether it passes.
         item.note = plan.chain.left_out if plan.chain else ""
         return

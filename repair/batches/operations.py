@@ -73,7 +73,20 @@ class Rerun(Operation):
         return self.label + ways.get(self.scope, "")
 
 
-class Edit(Operation):
+class Editing(Operation):
+    """It sets overrides and re-runs. A paused job stays paused."""
+
+    rerun: ScopeName | None = Scope.ONWARD
+
+    def caveat(self, job: Job, *, ahead: bool) -> str:
+        is_paused = ahead and job.state == State.PAUSED
+        return "The job is paused, so the edit is only saved." if is_paused else ""
+
+    def _scope(self, job: Job) -> Scope | None:
+        return None if job.state == State.PAUSED else self.rerun
+
+
+class Edit(Editing):
     name, label = "edit", "Edit a field"
     field: FieldName
     value: str | None = None
@@ -81,7 +94,6 @@ class Edit(Operation):
     find: Annotated[str, Field(min_length=1)] | None = None
     replace: str = ""
     reset: bool = False
-    rerun: ScopeName | None = Scope.ONWARD
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -93,7 +105,7 @@ class Edit(Operation):
         return self
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
-        rerun = None if job.state == State.PAUSED else self.rerun
+        rerun = self._scope(job)
         job = _opened(actor, job, reason)
         plan = Plan.load(job)
         if self.reset and self.field not in plan.overrides:

@@ -10,6 +10,7 @@ from django.http import QueryDict
 
 from jobs.content.checks import ADVISED_MAX
 from jobs.content.fields import unix_lines
+from jobs.engine.preview import fields_to_be
 from jobs.errors import Refusal
 from jobs.models import Override
 from jobs.pipelines import templates
@@ -80,7 +81,7 @@ class RepairForm(forms.Form):
 
     def __init__(self, plan: Plan, posted: QueryDict | None = None) -> None:
         self.plan, self.posted = plan, posted or QueryDict()
-        self.current = plan.fields()
+        self.current = fields_to_be(plan)
         failure = plan.job.failure
         # A broken template names its field, but no value for that field would mend it.
         found: list[Fields] = failure.problems if failure else []
@@ -192,6 +193,11 @@ class RepairForm(forms.Form):
             return [line.strip() for line in text.splitlines() if line.strip()]
         return text
 
+    def _choices(self, name: str) -> dict[str, str]:
+        if self.plan.task and isinstance(self.plan.source.get(name), bool):
+            return {"true": "Yes", "false": "No"}
+        return dict(self.plan.chain.choices.get(name, ())) if self.plan.chain else {}
+
     def _field(self, name: str) -> forms.CharField:
         definition, value = self.plan.pipeline.definition, self.current.get(name)
         text = self.initial[f"f-{name}"]
@@ -202,7 +208,9 @@ class RepairForm(forms.Form):
         if name in self.derived:
             attrs["placeholder"] = "Worked out when the job runs"
         widget: forms.Widget = forms.TextInput(attrs)
-        if name == "body":
+        if choices := self._choices(name):
+            widget = forms.Select(attrs, list(({text: text} | choices).items()))
+        elif name == "body":
             widget = forms.Textarea(attrs | {"rows": min(max(text.count("\n") + 2, 8), 20)})
         elif (
             is_list

@@ -74,7 +74,8 @@ def clusters_in(scope: Scope) -> list[Cluster]:
 
 def subjects_of(pipeline: Pipeline) -> str:
     """Return what a rate is a share of, as in "Towns pages"."""
-    return f"{pipeline.label} {current(pipeline).subject}s"
+    elsewhere = current(pipeline).site.runs_elsewhere
+    return f"its runs in {pipeline.label}" if elsewhere else f"{pipeline.label} pages"
 
 
 def stops(cause: Cause, pipeline: Pipeline) -> str:

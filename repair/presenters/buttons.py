@@ -12,7 +12,7 @@ Buttons = list[tuple[str, Button]]
 """Each with the value that it sends."""
 
 SAVE = "save", Button("Save")
-SAVE_ONLY = "save", Button("Save only", "Keep your edits and start no new run.")
+SAVE_ONLY = "save", Button("Save only", "Keep your edits. They wait until someone re-runs the job.")
 WHOLE_JOB = Scope.JOB, Button("Re-run the whole job", "Every step afresh. People's edits are kept.")
 FOR_TASKS = {
     "block": Button("Block", "Mark it as held up by something else."),
@@ -58,7 +58,7 @@ def _ways_to_run_tasks(plan: Plan, *, edited: bool) -> Buttons:
     assert plan.task
     job, chain, is_paused = plan.job, plan.chain, plan.job.state == State.PAUSED
     if is_running_elsewhere(job):
-        return [(Scope.ONWARD, Button("Resume"))] if is_paused and not edited else [SAVE]
+        return [(Scope.ONWARD, Button("Resume"))] if is_paused else []
     if chain and chain.cannot_rerun:
         return [SAVE]
     first, *_ = labels = tasks.labels_of(plan.task)

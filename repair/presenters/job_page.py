@@ -22,11 +22,12 @@ from jobs.models import (
     WriteIntent,
 )
 from jobs.pipelines.bound import step_label
+from jobs.planning import unsent
 from jobs.planning.plan import Plan
 from jobs.policy.reviewers import standings
 from jobs.policy.routing import binding_rule, check_may_repair
 from jobs.sdk import Problem
-from repair.actions.base import check_claim, check_open
+from repair.actions.base import check_claim, check_open, is_running_elsewhere
 from repair.actions.make_canonical import original_of
 from repair.actions.overrides import cleaned, with_edits
 from repair.actions.take_url import check_may_move, wanted_path
@@ -69,6 +70,7 @@ def status_context(plan: Plan, actor: Actor) -> dict[str, Any]:
     passed = (attempt for attempt in plan.latest.values() if attempt.outcome == Outcome.SUCCEEDED)
     stops = job.events.filter(action__in=STOPS)
     url_wait = _url_wait(job)
+    url_wait = None if url_wait and unsent.authors(job) else url_wait
     return {
         "job": job,
         "status": Status("Waiting for the other page", "busy") if url_wait else status_of(job),
@@ -139,7 +141,7 @@ def ownership_context(plan: Plan, actor: Actor) -> dict[str, Any]:
     return {
         "may_edit": not why_not,
         "why_not": why_not,
-        "editable": rule.fields if rule and rule.fields else None,
+        "editable": [] if is_running_elsewhere(job) else (rule and rule.fields) or None,
         "may_release": job.claimed_by == actor.user or actor.can(Ability.MANAGE),
         "colleagues": repairers.exclude(username=actor.name).distinct().order_by("username"),
         "lesser_holder": holder,

@@ -87,12 +87,10 @@ def _attempts(plan: Plan) -> list[Told]:
     for attempt, failure in zip(attempts, failures, strict=True):
         given, output, attachments = next(values), next(values), next(values)
         changed = None
-        is_known = given or not is_task_step(attempt.step)  # A task's input comes with its failure.
-        if is_known and attempt.step in last_input:
+        if attempt.step in last_input and not is_task_step(attempt.step):  # Theirs are not known.
             names = (change["field"] for change in changes_between(last_input[attempt.step], given))
             changed = [plan.label_of(name) for name in names if not is_internal(name)]
-        if is_known:
-            last_input[attempt.step] = given
+        last_input[attempt.step] = given
         label, traceback = step_label(attempt.step), attachments.get("traceback", "")
         given = {name: value for name, value in given.items() if name != TASK}
         pairs = sorted(given.items()), sorted(output.items())

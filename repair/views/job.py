@@ -82,7 +82,8 @@ def _main_button(actor: Actor, form: RepairForm) -> str:
     """
     if RemoteConflict.of(form.plan.job) and not form.changed:
         return ""
-    return buttons_for(form.plan, actor, edited=bool(form.values or form.resets))[0][0]
+    buttons = buttons_for(form.plan, actor, edited=bool(form.values or form.resets))
+    return next((value for value, button in buttons if not button.help), "save")
 
 
 def _compare(request: HttpRequest, actor: Actor, form: RepairForm) -> HttpResponse:

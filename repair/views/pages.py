@@ -10,7 +10,7 @@ from jobs.accounts.roles import Ability
 from jobs.content.diffs import Piece, difference
 from jobs.content.fields import VISIBILITY
 from jobs.engine.opening import tasks_of
-from jobs.errors import Refusal
+from jobs.errors import Conflict, Refusal
 from jobs.models import Asset, Job, Page, Revision
 from jobs.models.event import changes_between
 from jobs.pipelines.bound import current
@@ -34,6 +34,10 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
         actor.require(Ability.REPAIR)
         try:
             button, reason = request.POST.get("do", ""), request.POST.get("reason", "")
+            if request.POST.get("shown_live") not in (None, str(page.live_revision)):
+                raise Conflict(
+                    "Another version went live while you had this open. Look at it first."
+                )
             job = press(
                 button,
                 actor,

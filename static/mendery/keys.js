@@ -1,4 +1,5 @@
 // Keyboard shortcuts. Those of one key can be turned off, for people who dictate.
+import { waitingButton } from "./reasons.js";
 
 const off = document.getElementById("shortcuts-off");
 
@@ -21,6 +22,7 @@ const ONE_KEY = {
 // a review, it only moves to the main button.
 function doTheMainThing(focused) {
   const { form } = focused;
+  if (waitingButton(form)) return waitingButton(form).click();
   const buttons = [...form.elements].filter((each) => each.type === "submit");
   const hasInputs = [...form.elements].some((each) => each.matches("input:not([type=hidden]), textarea, select"));
   if (!hasInputs) focused.click();
@@ -36,7 +38,9 @@ document.addEventListener("keydown", (event) => {
   const chord = event.ctrlKey || event.metaKey;
   // A key that is held down would go on to press the main button of the next screen.
   if (chord || (repeat && !target.matches("textarea"))) event.preventDefault();
-  if (chord && !repeat) doTheMainThing(target);
+  const finishes = target.matches("input") && waitingButton(target.form);
+  if (finishes) event.preventDefault();
+  if ((chord || finishes) && !repeat) doTheMainThing(target);
 });
 
 if (off) {

@@ -70,3 +70,18 @@ def test_enter_acts_on_ticked_rows_and_tries_a_template_before_it_saves_it(scena
         expect(page.locator(".htmx-settling, .htmx-added")).to_have_count(0)
     page.get_by_label("Reason").press("Enter")
     expect(page.get_by_text("The new version is saved.")).to_be_visible()
+
+
+def test_enter_in_a_reason_that_a_button_asked_for_presses_that_button(scenario, visit, editor):
+    page = visit(editor, scenario.conflict().get_absolute_url())
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_label("URL path", exact=True).fill("/not-wanted/")
+
+    for button, state in [("Save only", "needs_manual_repair"), ("Abandon", "abandoned")]:
+        page.get_by_text("Other ways").click()
+        page.get_by_role("button", name=button).click()
+        expect(page.get_by_text(f"Enter now presses “{button}”.")).to_be_visible()
+        page.keyboard.type(f"Why I {button}.")
+        page.keyboard.press("Enter")
+        expect(page.locator(".timeline")).to_contain_text(f"Why I {button}.")
+        assert scenario.job(2).state == state

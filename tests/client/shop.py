@@ -16,6 +16,7 @@ app.conf.update(task_default_queue="shop", worker_lost_wait=1)
 mendery = Mendery(os.environ["MENDERY_URL"], "shop", os.environ["MENDERY_TOKEN"], every=0.1)
 mendery.watch(app, ignore=["shop.unwatched"])
 mendery.describe("shop.price", read_only=["item.sku"], hidden=["item.cost"])
+mendery.describe("shop.check", key="Item {sku}")
 mendery.describe("shop.fetch", safe_to_repeat=True)
 
 
@@ -50,6 +51,13 @@ def show(amount, where="web"):
     if broken(where):
         return {}["choices"]
     return where
+
+
+@app.task
+def check(sku, price):
+    note("check", sku, price)
+    if price <= 0:
+        raise NeedsRepair("A price must be above zero.", "price")
 
 
 @app.task

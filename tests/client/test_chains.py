@@ -59,11 +59,25 @@ def test_corrected_arguments_reach_their_task_in_every_scope(shop):
 
     job = shop.rerun(job, "job", where="app")
     assert shop.calls() == [
-        ["load", "A1", -1],
+        ["load", "A1", 2.5],
         ["price", item(2.5, tags=red), KEY, 7],
         ["show", 2.5, "app"],
     ]
     assert (job.state, Job.objects.count(), shop.scenario.breaches()) == (State.COMPLETED, 1, [])
+
+
+def test_a_correction_reaches_the_copies_that_other_tasks_were_given(shop):
+    shop.worker()
+    chain = "load.si('A1', -5) | check.si('A1', -5) | load.si('A1', price=-5) | show.si(-5, '{}')"
+    shop.send(chain.format("web"), chain.format("app"))
+    jobs = {Plan.load(job).source["show_where"]: job for job in shop.jobs(2)}
+    assert Plan.load(jobs["web"]).chain.help["price"] == "A correction also goes to Load."
+
+    assert shop.rerun(jobs["web"], price="12").state == State.COMPLETED
+    fixed = [["check", "A1", 12], ["load", "A1", 12]]
+    assert shop.calls() == [*fixed, ["show", -5, "web"]]
+    assert shop.rerun(jobs["app"], "job", price="12").state == State.COMPLETED
+    assert shop.calls() == [["load", "A1", 12], *fixed, ["show", -5, "app"]]
 
 
 def test_a_chain_goes_on_into_groups_and_is_done_when_all_have_passed(shop):

@@ -8,6 +8,7 @@ import pytest
 from celery import Celery
 from django.contrib.auth.models import Group
 
+from jobs import errors
 from jobs.accounts.models import User
 from jobs.planning.plan import Plan
 from mendery_client import Mendery, canvas
@@ -15,6 +16,7 @@ from mendery_client.classification import Verdict
 from mendery_client.corrections import RecordChanged, Refusal, correct
 from mendery_client.runs import Run
 from mendery_client.secrets import Seal
+from repair.actions.repair import repair
 from tests.support.elsewhere import Elsewhere
 
 app = Celery("forms", set_as_current=False)
@@ -40,7 +42,8 @@ class Failed:
     def rerun(self, **edits):
         resume = self.reports.read_resume(self.failure["resume"])
         description, arguments = self.reports.arguments(app, resume.run)
-        step = arguments.edited(correct(description, arguments, resume, edits))
+        corrected = correct(description, arguments, resume, edits)
+        step = arguments.edited((field.path, value) for field, value in corrected)
         return step["args"], step["kwargs"]
 
 
@@ -112,6 +115,7 @@ def test_a_field_at_fault_is_found_or_offered_if_it_is_missing(said, name, given
 def test_secrets_stay_with_the_team_and_come_back_for_the_task():
     post = {"apiKey": "k-1111", "auth": {"user": "u-2222"}, "feed": "https://a:p-3333@b.example"}
     post |= {"fee": 44445, "max_tokens": 9, "author": "Desk", "page_token": "next"}
+    post["tell"] = "https://hooks.slack.com/services/k-1111"
     post["rows"] = [{"password": "p-5555"}] * 31
     message = "k-1111 and https://a:p-3333@b.example, at https://c.example/?api_key=k-6666"
     failed = Failed(post, message=message, hidden=["fee"], shown=["page_token"])
@@ -218,3 +222,21 @@ def test_a_row_that_is_gone_is_said_to_be(db):
     with pytest.raises(Refusal, match=f"Group {pk} has been deleted"):
         failed.rerun(name="News")
     assert list(Failed(pk, record=Group, fields=["name"]).fields) == ["post", "words", "tone"]
+
+
+def test_every_problem_of_a_correction_is_said_at_once(row):
+    with pytest.raises(Refusal) as refusal:
+        failed_on(row).rerun(words="many", email="no address")
+
+    assert sorted(refusal.value.verdict.at_fault) == ["email", "words"]
+
+
+def test_a_fields_choices_are_offered_and_a_relation_is_named(scenario, as_, editor):
+    page = scenario.conflict().page
+    failed = Failed(page.pk, record="jobs.Page", fields=["visibility", "site"])
+    job = Elsewhere(scenario).report(key=failed.key, failure=failed.failure)
+
+    assert failed.chain["help"]["site"] == "The id of its site. At the failure, that was atlas."
+    assert '<option value="withdrawn">Withdrawn' in as_(editor).get(job.get_absolute_url()).text
+    with pytest.raises(errors.Refusal, match="one of its choices"):
+        repair(editor, job, values={"visibility": "Gone"}, reason="Because.")

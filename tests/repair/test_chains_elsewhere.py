@@ -15,6 +15,7 @@ from repair.actions.repair import repair
 from repair.actions.resume import resume
 from repair.actions.review import review
 from repair.actions.stop_waiting import stop_waiting
+from repair.actions.undo import undo
 from repair.batches.report import Tally
 from tests.support import batches
 from tests.support.elsewhere import Elsewhere, call
@@ -110,6 +111,18 @@ def test_a_second_rerun_replaces_one_that_has_not_started_and_waits_for_one_that
         repair(editor, job, **WHY)
     assert stop_waiting(editor, job, **WHY).failure.code == "no_report"
     assert blog.started(editor, fresh(job))[1]["ticket"] != second["ticket"]
+
+
+def test_an_edit_reaches_a_rerun_that_has_not_started_and_is_refused_after(blog, editor):
+    job = repair(editor, blog.fails(), values={"section": "wrong"}, rerun="step", **WHY)
+    [first] = blog.collect()
+    undo(editor, fresh(job), event=job.events.get(action="edited").pk, **WHY)
+    [second] = blog.collect()
+    assert (blog.start(first["ticket"]), second["edits"], second["scope"]) == (409, {}, "step")
+
+    blog.start(second["ticket"])
+    with pytest.raises(Refusal, match="no edit can reach them"):
+        repair(editor, fresh(job), values=FIX, rerun=None, **WHY)
 
 
 def test_a_correction_is_sent_once_and_never_with_a_later_job(blog, editor):
