@@ -9,6 +9,7 @@ from jobs.engine.ageing import end_watches, reprioritise
 from jobs.engine.claims import lapse_idle_claims
 from jobs.engine.replanning import note_unknown_authors, replan_reviews
 from jobs.engine.rescue import rescue_lost_jobs
+from jobs.engine.snoozing import wake_snoozed
 from jobs.monitoring.links import forget_links
 from jobs.monitoring.rechecks import (
     drop_findings_of_the_withdrawn,
@@ -63,6 +64,7 @@ UPKEEP = [
     Pass(note_unknown_authors, 10),
     Pass(reprioritise, 5),
     Pass(lapse_idle_claims, 30),
+    Pass(wake_snoozed, 60),
     Pass(end_watches, 60),
     Pass(forget_previews, 10),
     Pass(answer_questions, 0.5),

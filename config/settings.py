@@ -111,6 +111,7 @@ TEMPLATES = [
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
                 "repair.templatetags.console",
+                "repair.templatetags.frame",
             ],
             "context_processors": [
                 "django.template.context_processors.request",

@@ -9,6 +9,7 @@ from repair.actions.hand_over import hand_over
 from repair.actions.pick_up import pick_up
 from repair.actions.release import release
 from repair.actions.revise import revise
+from repair.actions.snooze import snooze
 from repair.actions.take_over import take_over
 from repair.views import (
     account,
@@ -18,23 +19,39 @@ from repair.views import (
     board,
     contract,
     dashboard,
+    grid,
     health,
     imports,
     job,
     lists,
+    loop,
     pages,
     pipeline,
     review,
+    saved_views,
     sites,
     small_forms,
     suggestions,
 )
 
-SMALL_FORMS: list[JobAction[...]] = [claim, release, hand_over, take_over, revise, comment, pick_up]
+SMALL_FORMS: list[JobAction[...]] = [
+    claim,
+    release,
+    hand_over,
+    take_over,
+    revise,
+    comment,
+    pick_up,
+    snooze,
+]
 
 urlpatterns = [
     path("", lists.queue, name="queue"),
     path("causes/", lists.causes, name="causes"),
+    path("grid/", grid.show, name="grid"),
+    path("grid/check/", grid.check, name="grid_check"),
+    path("grid/suggest/", grid.suggest, name="grid_suggest"),
+    path("grid/save/", grid.save, name="grid_save"),
     path("batches/", batches.index, name="batches"),
     path("batches/new/", batches.new, name="new_batch"),
     path("batches/<int:batch_id>/", batches.show, name="batch"),
@@ -42,9 +59,12 @@ urlpatterns = [
     path("batches/<int:batch_id>/report/", batches.report, name="batch_report"),
     path("batches/<int:batch_id>/sample/<int:item_id>/", batches.sample, name="batch_sample"),
     path("jobs/", lists.all_jobs, name="jobs"),
-    path("jobs/next/", small_forms.next_job, name="next_job"),
+    path("jobs/next/", loop.next_job, name="next_job"),
+    path("jobs/sent-on/", loop.sent_on, name="sent_on"),
+    path("views/", saved_views.change, name="saved_views"),
     path("jobs/<int:job_id>/", job.show, name="job"),
     path("jobs/<int:job_id>/status/", job.status, name="job_status"),
+    path("jobs/<int:job_id>/images/", pages.upload_image, name="job_image"),
     path("jobs/<int:job_id>/plan/", job.plan, name="job_plan"),
     *map(small_forms.path_for, SMALL_FORMS),
     path("jobs/<int:job_id>/contract/", contract.edit, name="job_contract"),

@@ -1,6 +1,7 @@
 """Images that were imported with a page, and the text's references to them."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from selectolax.lexbor import LexborHTMLParser
@@ -11,6 +12,8 @@ from jobs.values import Fields
 
 FOLDER = "/uploads/"
 DIGEST_LENGTH = 20
+UPLOADED = "mendery-image/"
+UPLOAD = re.compile(rf"{UPLOADED}([0-9a-f]{{20}}-[a-z0-9-]{{1,60}}\.(?:png|jpg|gif|webp|avif))")
 
 
 def path_for(digest: str, name: str, suffix: str) -> str:
@@ -29,6 +32,16 @@ def imported(fields: Fields) -> dict[str, str]:
     """Map how the text names each image to its path on the site."""
     pairs = (entry.partition(" ") for entry in fields.get(IMAGES, []))
     return {reference: path for path, _, reference in pairs}
+
+
+def reference_to(path: str) -> str:
+    """Return how a text names an image that was uploaded in the console."""
+    return UPLOADED + path.removeprefix(FOLDER)
+
+
+def uploaded(named: Iterable[str]) -> dict[str, str]:
+    """Map the references to such images to their paths on the site."""
+    return {found[0]: FOLDER + found[1] for each in named if (found := UPLOAD.fullmatch(each))}
 
 
 def references(html: str) -> Iterator[str]:

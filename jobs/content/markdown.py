@@ -48,8 +48,9 @@ def opening_text(markdown: str, at_least: int) -> str:
     return text
 
 
-def cut_at_word(text: str, limit: int) -> str:
+def cut_at_word(text: str, limit: int, ending: str = "…") -> str:
     if len(text) <= limit:
         return text
-    head = text[:limit].rpartition(" ")[0] or text[: limit - 1]
-    return head.rstrip(" ,;:.–-") + "…"
+    room = limit - len(ending)
+    head = text[: room + 1].rpartition(" ")[0] or text[:room]
+    return head.rstrip(" ,;:.–-") + ending

@@ -23,7 +23,8 @@ def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
     url, imported = site.url_for(path), images.imported(fields)
     html = markdown.to_html(as_text(fields.get("body")))
     image = details.one("image", fields)
-    used = {name: imported[name] for name in [image, *images.references(html)] if name in imported}
+    named = [image, *images.references(html)]
+    used = images.uploaded(named) | {name: imported[name] for name in named if name in imported}
     for reference, file in used.items():
         html = html.replace(
             f'src="{escape(reference, quote=False)}"', f'src="{site.url_for(file)}"'

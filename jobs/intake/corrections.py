@@ -11,15 +11,13 @@ from openpyxl import Workbook
 from openpyxl.cell import Cell, WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
-from jobs.content.fields import FAULT, is_internal
-from jobs.intake.keys import LONGEST_KEY
+from jobs.content.fields import is_internal
+from jobs.engine.preview import fields_to_be
+from jobs.errors import Refusal
 from jobs.intake.normalise import Normaliser
 from jobs.intake.rows import PAGE_COLUMN, PROBLEM_COLUMN, SENT_COLUMN, Row
-from jobs.models import Job, Page
-from jobs.models.blob import unpack
-from jobs.pipelines.schema import PipelineDefinition
-from jobs.planning.work import last_imported
-from jobs.sdk import Problem
+from jobs.models import Job
+from jobs.planning.plan import Plan
 from jobs.values import Fields, Value, as_text, digest
 
 LONGEST_CELL = 32_767
@@ -36,8 +34,10 @@ def write_sheet(file: IO[bytes], jobs: Callable[[], Iterable[Job]]) -> None:
     """
     names: dict[str, None] = {}
     for job in jobs():
-        missing = [p["field"] for p in _problems(job) if p["code"] == "missing_field"]
-        names |= dict.fromkeys(n for n in [*job.page.source, *missing] if not is_internal(n))
+        at_fault = [p["field"] for p in _problems(job) if p["code"] != "template_error"]
+        edited = job.page.overrides.order_by("field").values_list("field", flat=True)
+        own = [*job.page.source, *at_fault, *edited]
+        names |= dict.fromkeys(name for name in own if name and not is_internal(name))
     workbook = Workbook(write_only=True)
     sheet = workbook.create_sheet("Failing rows")
 
@@ -48,9 +48,9 @@ def write_sheet(file: IO[bytes], jobs: Callable[[], Iterable[Job]]) -> None:
 
     sheet.append([cell(name) for name in (PROBLEM_COLUMN, *names, SENT_COLUMN, PAGE_COLUMN)])
     for job in jobs():
-        [source], said = unpack(job.page.source), " ".join(p["message"] for p in _problems(job))
-        sent = " ".join(_mark(name, shown(source.get(name))) for name in names)
-        values = [said[:LONGEST_CELL], *map(source.get, names), sent, job.page.key]
+        fields, said = fields_to_be(Plan.load(job)), " ".join(p["message"] for p in _problems(job))
+        sent = " ".join(_mark(name, shown(fields.get(name))) for name in names)
+        values = [said[:LONGEST_CELL], *map(fields.get, names), sent, job.page.key]
         sheet.append([cell(shown(value)) for value in values])
     workbook.save(file)
 
@@ -66,43 +66,25 @@ def _mark(name: str, text: str) -> str:
     return digest([name, text])[:8]
 
 
-def merge(row: Row, page: Page | None, key_field: str, pipeline: PipelineDefinition) -> None:
-    """Make the row its page's source, with the cells that somebody has changed."""
-    if page is None:
-        row.skip = row.skip or f"its {PAGE_COLUMN} names no page"
-        return
-    source = last_imported(page)
-    row.fields.pop(PROBLEM_COLUMN, None)
-    changed, sent = Row(row.origin), set(row.fields.pop(SENT_COLUMN, "").split())
+def changed_cells(row: Row, plan: Plan) -> dict[str, Value]:
+    """Return the cells that somebody has changed, or refuse the row."""
+    fields, sent = fields_to_be(plan), set(row.fields.get(SENT_COLUMN, "").split())
+    changed = Row(row.origin)
     for name, text in row.fields.items():
-        if _mark(name, text) not in sent and text != shown(source.get(name)):
-            as_list = isinstance(source.get(name), list)
-            changed.fields[name] = (
-                list(filter(None, map(str.strip, text.split("\n")))) if as_list else text
-            )
-    Normaliser(pipeline).normalise(changed)
-    row.skip, mended = row.skip or changed.skip, {"", *changed.fields} if changed.fields else set()
-    left = [Problem(**fault) for fault in source.pop(FAULT, []) if fault["field"] not in mended]
-    row.faults += [*left, *changed.faults]
-    row.fields = source | changed.fields
-    if new_key := as_text(changed.fields.get(key_field)):
-        _rekey(row, page, new_key, key_field)
-
-
-def _rekey(row: Row, page: Page, key: str, key_field: str) -> None:
-    """Give the row its corrected key, or a fault if that is not free.
-
-    The team's own file will have the corrected key, and must find this page under it.
-    """
-    if (
-        len(key) > LONGEST_KEY
-        or Page.objects.filter(site=page.site_id, key=key).exclude(pk=page.pk).exists()
-    ):
-        row.faults.append(
-            Problem("duplicate_key", f"The key “{key[:100]}” is not free.", key_field)
+        now = shown(fields.get(name))
+        if name in (PROBLEM_COLUMN, SENT_COLUMN) or text == now or _mark(name, text) in sent:
+            continue
+        if sent and now and _mark(name, now) not in sent:
+            raise Refusal(f"“{plan.label_of(name)}” has become “{now[:100]}” since the download.")
+        lines = list(filter(None, map(str.strip, text.split("\n"))))
+        changed.fields[name] = lines if isinstance(fields.get(name), list) else text
+    typed = set(changed.fields)
+    Normaliser(plan.pipeline.definition).normalise(changed)
+    if changed.skip or changed.faults:
+        raise Refusal(
+            " ".join(f.message for f in changed.faults) or f"{changed.skip}.".capitalize()
         )
-    else:
-        row.new_key = key
+    return {name: value for name, value in changed.fields.items() if name in typed}
 
 
 def _problems(job: Job) -> list[Fields]:

@@ -57,8 +57,20 @@ def store(files: Iterable[ImageFile]) -> None:
             data = image.file.read_bytes()
         if _digest(data) != digest:
             raise Refusal(f"{image.file} changed during the import. Import the folder again.")
-        asset = Asset(digest=digest, media_type=image.media_type, data=data)
-        Asset.objects.bulk_create([asset], ignore_conflicts=True)
+        keep(image.media_type, image.path, data)
+
+
+def keep(media_type: str, path: str, data: bytes) -> None:
+    asset = Asset(digest=images.digest_in(path), media_type=media_type, data=data)
+    Asset.objects.bulk_create([asset], ignore_conflicts=True)
+
+
+def kind_of(data: bytes, name: str) -> tuple[str, str] | None:
+    """Return an image's media type and its path on the site, or None if it is no image."""
+    for start, (media_type, suffix) in KINDS.items():
+        if re.match(start, data, re.DOTALL):
+            return media_type, images.path_for(_digest(data), name, suffix)
+    return None
 
 
 def _image(reference: str, page: Path, root: Path) -> ImageFile | None:
@@ -71,12 +83,8 @@ def _image(reference: str, page: Path, root: Path) -> ImageFile | None:
         data = file.read_bytes() if file.stat().st_size <= MOST_BYTES else b""
     except (OSError, ValueError, RuntimeError):
         return None
-    for start, (media_type, suffix) in KINDS.items():
-        if re.match(start, data, re.DOTALL):
-            return ImageFile(
-                reference, file, media_type, images.path_for(_digest(data), name, suffix)
-            )
-    return None
+    kind = kind_of(data, name)
+    return ImageFile(reference, file, *kind) if kind else None
 
 
 def _digest(data: bytes) -> str:

@@ -13,7 +13,7 @@ from jobs.engine import work
 from jobs.engine.locks import lock_job, lock_page
 from jobs.engine.opening import new_job, save_new
 from jobs.engine.transitions import recorded
-from jobs.intake import corrections, images
+from jobs.intake import images
 from jobs.intake.keys import SeenKeys
 from jobs.intake.readers import Rows
 from jobs.intake.rows import Row
@@ -105,12 +105,10 @@ class Importer:
         if not self.dry_run:  # Two imports into one site take turns, or both would create a page.
             Site.objects.select_for_update(no_key=True).get(pk=self.pipeline.site_id)
         known = Page.objects.filter(site=self.pipeline.site_id, key__in=[row.key for row in rows])
-        pages = {page.key: page for page in (known if reader.corrects else known.defer("source"))}
+        pages = {page.key: page for page in known.defer("source")}
         sorted_rows: dict[str, list[Row]] = {"created": [], "updated": []}
         for row in rows:
             page = pages.get(row.key)
-            if reader.corrects:
-                corrections.merge(row, page, reader.key, self.definition)
             verdict = self._judge(row, page)
             setattr(self.report, verdict, getattr(self.report, verdict) + 1)
             sorted_rows.setdefault(verdict, []).append(row)
@@ -204,10 +202,7 @@ class Importer:
         page.pipeline, page.origin = self.pipeline, row.origin
         taken = work.take_row(page, row.source)
         changes = as_changes(taken)
-        # An earlier row of the chunk may have taken it since it was found free.
-        if row.new_key and not Page.objects.filter(site=page.site_id, key=row.new_key).exists():
-            page.key = row.new_key
-        page.save(update_fields=["origin", "key"])
+        page.save(update_fields=["origin"])
 
         last = page.jobs.newest()
         if not last.is_open:

@@ -38,7 +38,6 @@ class Row:
     images: list[ImageFile] = field(default_factory=list)
     faults: list[Problem] = field(default_factory=list)
     skip: str = ""
-    new_key: str = ""
 
     @property
     def source(self) -> dict[str, Value]:

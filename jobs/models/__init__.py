@@ -21,6 +21,7 @@ from jobs.models.reservation import Reservation
 from jobs.models.review import Decision, Review
 from jobs.models.revision import Revision, WriteIntent
 from jobs.models.rule import Rule
+from jobs.models.saved_view import SavedView
 from jobs.models.site_post import SitePost, SiteStatus
 from jobs.models.sitemap import SitemapChange
 from jobs.models.states import Priority, Scope, Stage, State
@@ -74,6 +75,7 @@ __all__ = [
     "Review",
     "Revision",
     "Rule",
+    "SavedView",
     "Scope",
     "Site",
     "SitePost",

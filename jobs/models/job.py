@@ -28,7 +28,7 @@ ENGINE_FIELDS = [
     *("correlation_id", "created_at", "task", "rechecks", "source", "state_since", "retries"),
     *("code", "field", "words", "authors", "unseconded"),
     *("parked_at", "planned_under", "blocked", "held", "watched_until", "cluster", "due_on"),
-    *("priority_reason", "priority_at", "escalations", "accepted_until"),
+    *("priority_reason", "priority_at", "escalations", "accepted_until", "snoozed_until"),
 ]
 
 
@@ -103,6 +103,7 @@ class Job(Remembering):
     )
     blocked = models.BooleanField(default=False)
     held = models.BooleanField(default=False, help_text="Imported on hold, for a launch.")
+    snoozed_until = models.DateField(null=True, blank=True, help_text="Only while it is paused.")
     watched_until = models.DateTimeField(null=True, blank=True)
 
     terms = models.JSONField(default=dict, help_text="The contract terms that people have set.")
@@ -239,7 +240,7 @@ class Job(Remembering):
                 )
                 for name in (
                     *("task", "failure", "owner", "team", "claimed_by"),
-                    *("priority_at", "watched_until", "claimed_until"),
+                    *("priority_at", "watched_until", "claimed_until", "snoozed_until"),
                 )
             ),
         ]
@@ -366,6 +367,11 @@ class Job(Remembering):
         self._leave_lane()
         self.held = for_launch
 
+    @transition(state, source=State.PAUSED, target=RETURN_VALUE(*IN_REPAIR))
+    def wake(self, lane: State) -> State:
+        self.stuck_at = timezone.now()
+        return lane
+
     @transition(state, source=State.RUNNING, target=State.COMPLETED)
     def complete(self, watch_days: int = 0) -> None:
         self._close()
@@ -422,6 +428,7 @@ class Job(Remembering):
 
     def _leave_lane(self) -> None:
         self.due_at, self.stuck_at, self.waiting_on = None, None, ""
+        self.snoozed_until = None
 
     def _close(self) -> None:
         self._leave_lane()

@@ -5,7 +5,7 @@ from typing import cast
 
 from jobs.content import checks, dates, details, images, indexing, markdown, paths, rendering
 from jobs.content.fields import VISIBILITY
-from jobs.models import Visibility
+from jobs.models import Asset, Visibility
 from jobs.pipelines.style import style_of
 from jobs.publishing import canonicals, revisions
 from jobs.sdk import Content, Outputs, Problem, Setup, StepContext, StepError, step
@@ -66,6 +66,10 @@ def _rendering_problems(context: StepContext, content: Content) -> list[Problem]
     if markdown.is_empty(rendering.without_additions(content.html)):
         message = "Nothing is left of the text once scripts, styles and comments are taken out."
         return [Problem("missing_field", message, "body")]
+    for path in content.images:
+        if not Asset.objects.filter(pk=images.digest_in(path)).exists():
+            message = f"No image was uploaded as {images.reference_to(path)}. Upload it again."
+            return [Problem("invalid_field", message, "body")]
     return context.site.objections(content)
 
 

@@ -11,6 +11,7 @@ from jobs.intake.readers import open_reader
 from jobs.intake.tasks import importer_for
 from jobs.models import Action, Event, Pipeline
 from jobs.pipelines.bound import current
+from repair.actions.returned_rows import ReturnedRows
 
 
 def import_pages(
@@ -35,11 +36,15 @@ def import_pages(
 def importing(importer: Importer, path: Path) -> Iterator[int]:
     """Import, and yield the number of rows after each chunk, for a caller that takes its time."""
     pipeline, actor, report = importer.pipeline, importer.actor, importer.report
-    actor.require(Ability.MANAGE)
+    actor.require(Ability.REPAIR)
     check_takes_imports(pipeline)
     importer.source = path.resolve().name
     reader = open_reader(path, importer.definition)
     reader.check()
+    if reader.corrects:
+        importer = ReturnedRows.instead_of(importer)
+    else:
+        actor.require(Ability.MANAGE)
     yield reader.total
     for _ in importer.chunks(reader):
         yield reader.total

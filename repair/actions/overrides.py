@@ -33,6 +33,13 @@ def editable_fields(plan: Plan) -> list[str]:
     return [name for name in dict.fromkeys(names) if not is_internal(name) and name not in fixed]
 
 
+def as_typed(plan: Plan, name: str, value: Value) -> Value:
+    """Read the text of an input or a cell. A list is typed with a line for each item."""
+    if isinstance(value, str) and isinstance(plan.fields().get(name), list):
+        return [line.strip() for line in value.splitlines() if line.strip()]
+    return value
+
+
 def cleaned(plan: Plan, name: str, value: Value) -> Value:
     """Check a person's value, and return it as it will be stored.
 

@@ -1,10 +1,11 @@
 """Causes and batches. docs/batches.md gives each action's arguments."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 from django.http import HttpRequest, JsonResponse
 from ninja import Query, Schema
+from pydantic import model_validator
 
 from jobs.errors import Refusal, did_you_mean
 from jobs.models import Batch
@@ -12,6 +13,7 @@ from repair.api.acting import Reasoned
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.reading import Paging, checked, paged
 from repair.api.schemas import BatchList, CauseList, ItemList
+from repair.batches.operations import EditEach
 from repair.batches.preview import preview_batch, preview_undo
 from repair.batches.report import HEADINGS, items_under
 from repair.batches.steer import cancel_batch, pause_batch, prefer, resume_batch, start_batch
@@ -35,7 +37,13 @@ class ItemQuery(Paging):
 class NewBatch(Reasoned):
     action: str
     arguments: dict[str, Any] = {}
-    selection: dict[str, Any]
+    selection: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _names_its_jobs(self) -> Self:
+        if "selection" not in self.model_fields_set and self.action != EditEach.name:
+            raise ValueError("give a selection, which only edit_each can do without")
+        return self
 
 
 class Start(Body):

@@ -12,7 +12,7 @@ from jobs.models import Upload
 from repair.actions.start_pipeline import start_pipeline
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.schemas import Done, ImportOut
-from repair.imports.actions import preview_again, start_import, upload_file
+from repair.imports.actions import check_may_see, preview_again, start_import, upload_file
 from repair.queries.lookups import pipeline_named
 
 
@@ -52,8 +52,9 @@ def create_import(request: HttpRequest, body: File) -> JsonResponse:
 
 @api.get("imports/{int:upload_id}", response=replies(ImportOut), tags=["imports"])
 def get_import(request: HttpRequest, upload_id: int) -> JsonResponse:
-    actor_of(request).require(Ability.MANAGE)
-    return _reply(_numbered(upload_id))
+    actor_of(request).require(Ability.REPAIR)
+    check_may_see(actor_of(request), upload := _numbered(upload_id))
+    return _reply(upload)
 
 
 @api.post("imports/{int:upload_id}/preview", response=replies(ImportOut), tags=["imports"])

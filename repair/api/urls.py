@@ -10,7 +10,6 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from repair.api import acting, alerts, batches, imports, reading, reports, set_up, sites  # noqa: F401
 from repair.api.base import api, error_reply
 
 

@@ -1,7 +1,8 @@
 """What a batch can do to each job. An operation's fields are its arguments; a refusal is a skip."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar, Self
+from itertools import chain
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -21,7 +22,7 @@ from jobs.values import Fields, Value, as_text, stored_as
 from repair.actions.abandon import abandon
 from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.make_canonical import make_canonical
-from repair.actions.overrides import cleaned
+from repair.actions.overrides import as_typed, cleaned
 from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.resume import resume
@@ -32,6 +33,7 @@ from repair.actions.waive import waive
 from repair.batches import undoing
 
 ScopeName = Annotated[Scope, Field(strict=False)]
+JobNumber = Annotated[str, Field(pattern=r"^[1-9][0-9]{0,17}$")]
 LONGEST_QUOTED = 200
 
 
@@ -76,11 +78,11 @@ class Rerun(Operation):
 class Editing(Operation):
     """It sets overrides and re-runs. A paused job stays paused."""
 
+    ONLY_SAVED: ClassVar[str] = "The job is paused, so the edit is only saved."
     rerun: ScopeName | None = Scope.ONWARD
 
     def caveat(self, job: Job, *, ahead: bool) -> str:
-        is_paused = ahead and job.state == State.PAUSED
-        return "The job is paused, so the edit is only saved." if is_paused else ""
+        return self.ONLY_SAVED if ahead and job.state == State.PAUSED else ""
 
     def _scope(self, job: Job) -> Scope | None:
         return None if job.state == State.PAUSED else self.rerun
@@ -145,6 +147,30 @@ class Edit(Editing):
         if self.find is not None:
             return f"Replace {_quoted(self.find)} with {_quoted(self.replace)} in {label}"
         return f"Set {label} to {_quoted(self.template or self.value or '')}"
+
+
+class EditEach(Editing):
+    name, label = "edit_each", "Give each job its own values"
+    values: Annotated[
+        dict[JobNumber, Annotated[dict[FieldName, Any], Field(min_length=1)]], Field(min_length=1)
+    ]
+    seen: dict[JobNumber, str] = {}
+    """Each job's stamp when its values were typed. One that has changed since is skipped."""
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        if self.seen.get(str(job.pk)) not in (None, stamp_of(job)):
+            raise Refusal("Someone changed this job after its values were typed.")
+        given, rerun = self.values[str(job.pk)], self._scope(job)
+        job = _opened(actor, job, reason)
+        plan = Plan.load(job)
+        values = {name: as_typed(plan, name, value) for name, value in given.items()}
+        return repair(actor, job, values=values, rerun=rerun, reason=reason)
+
+    def __str__(self) -> str:
+        labels = [
+            default_label(n) for n in dict.fromkeys(chain.from_iterable(self.values.values()))
+        ]
+        return f"Set {', '.join(labels[:4])}{', …' if labels[4:] else ''} for each job"
 
 
 class Waive(Operation):
@@ -282,7 +308,8 @@ ON_TASKS = [operation for operation in ON_JOBS if operation not in (Waive, MakeC
 ON_PAGES: list[type[Operation]] = [Edit, RollOut, RefreshLinks, RollBack, Unlist, Withdraw, Restore]
 OFFERED = list(dict.fromkeys([*ON_JOBS, *ON_PAGES]))
 OPERATIONS: dict[str, type[Operation]] = {operation.name: operation for operation in OFFERED} | {
-    Undo.name: Undo
+    Undo.name: Undo,
+    EditEach.name: EditEach,
 }
 
 
@@ -296,14 +323,21 @@ def operation_of(batch: Batch) -> Operation:
     return operation_named(batch.action, batch.arguments)
 
 
-def _opened(actor: Actor, job: Job, reason: str, redo: tuple[str, ...] = ()) -> Job:
-    """Return the job if it is open. A live page whose job is done gets a new one."""
-    if job.is_open:
-        return job
-    if not job.page.is_live:
+def stamp_of(job: Job) -> str:
+    """Return what changes when a person or an import changes a job, or it runs again."""
+    return f"{job.version}.{job.run}"
+
+
+def check_can_be_opened(job: Job) -> None:
+    if not (job.is_open or job.page.is_live):
         elsewhere = current(job.pipeline).site.runs_elsewhere
         raise Refusal(f"This job is closed{'' if elsewhere else ', and its page is not live'}.")
-    return revise(actor, job, reason=reason, redo=redo)
+
+
+def _opened(actor: Actor, job: Job, reason: str, redo: tuple[str, ...] = ()) -> Job:
+    """Return the job if it is open. A live page whose job is done gets a new one."""
+    check_can_be_opened(job)
+    return job if job.is_open else revise(actor, job, reason=reason, redo=redo)
 
 
 def _quoted(text: str) -> str:

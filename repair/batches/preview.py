@@ -9,7 +9,7 @@ from jobs.values import Fields
 from repair.actions.base import checked_reason
 from repair.batches import forecast, undoing
 from repair.batches.apply_item import newest_version
-from repair.batches.operations import Assign, Operation, Undo, operation_named
+from repair.batches.operations import Assign, EditEach, Operation, Undo, operation_named
 from repair.batches.selection import Selection, freeze
 from repair.queries.lookups import batch_numbered, user_named
 
@@ -57,6 +57,12 @@ def _jobs(actor: Actor, operation: Operation, chosen: Selection) -> QuerySet[Job
         user_named(operation.to)
     if isinstance(operation, Undo):
         return _to_undo(batch_numbered(operation.batch), take_back=operation.take_back)
+    if isinstance(operation, EditEach):
+        named = Selection.of({"jobs": list(map(int, operation.values))}).matching(actor)
+        selected = chosen.matching(actor) if chosen.model_fields_set else named
+        if job := named.exclude(pk__in=selected).first():
+            raise Refusal(f"{job} is given values, but is not in the selection.")
+        return named
     return chosen.matching(actor)
 
 

@@ -20,6 +20,7 @@ from repair.queries.filters import JobFilter
 from repair.queries.queue import LISTS
 
 MOST_NAMED = 10_000
+BATCH_ORDER = ("-priority", "id")
 JobIds = Annotated[list[Annotated[int, Field(ge=1, le=2**62)]], Field(max_length=MOST_NAMED)]
 
 
@@ -59,7 +60,7 @@ class Selection(Table):
 
 def freeze(batch: Batch, jobs: QuerySet[Job]) -> int:
     """Copy the jobs' ids and versions inside the database, which the ORM has no words for."""
-    in_order = jobs.annotate(position=Window(RowNumber(), order_by=["-priority", "id"]))
+    in_order = jobs.annotate(position=Window(RowNumber(), order_by=BATCH_ORDER))
     seen = in_order.order_by("position").values_list("id", "version", "run", "state", "position")
     try:
         select, parameters = seen.query.sql_with_params()

@@ -30,9 +30,15 @@ SCOPES = [
 ]
 
 
+def numbers_in(query: QueryDict, name: str) -> list[int]:
+    """Read ids from an address. Points between them keep a long list short."""
+    texts = (text for given in query.getlist(name) for text in given.split("."))
+    return [int(text) for text in texts if text.isdecimal() and len(text) < 19]
+
+
 def selection_in(query: QueryDict) -> Fields:
     """Return the selection: the ticked rows, or with none everything that the list showed."""
-    if ticked := query.getlist("job"):
+    if ticked := [text for given in query.getlist("job") for text in given.split(".")]:
         ids = [int(text) if text.isdecimal() and len(text) < 19 else text for text in ticked]
         return {"list": query.get("list", "jobs"), "jobs": ids}
     filters = {name: query[name] for name in JobFilter.base_fields if query.get(name, "").strip()}

@@ -9,14 +9,14 @@ from django import forms
 from django.http import QueryDict
 
 from jobs.content.checks import ADVISED_MAX
-from jobs.content.fields import unix_lines
 from jobs.engine.preview import fields_to_be
 from jobs.errors import Refusal
 from jobs.models import Override
 from jobs.pipelines import templates
 from jobs.planning.plan import Plan
-from jobs.values import Fields, Value, as_text, clean_text, digest
-from repair.actions.overrides import cleaned, editable_fields
+from jobs.values import Fields, Value, as_text
+from repair.actions.overrides import as_typed, cleaned, editable_fields
+from repair.forms import inputs
 from repair.forms.suggestions import Suggestion, suggestions_for
 
 HELP = {
@@ -29,7 +29,7 @@ HELP = {
     "review_by": "A date such as 2027-03-31. Once it has passed, the live page gets a job.",
 }
 LAST = ("canonical", "robots", "review_by")
-LONGEST_ONE_LINER = 100
+LONGEST_ONE_LINER, LONG_TEXT = 100, 500
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,11 @@ class Row:
         return self.name in ("brief", "body")
 
     @property
+    def is_long(self) -> bool:
+        """Whether it is a text that needs a tall editor."""
+        return len(self.saved) > LONG_TEXT or self.saved.count("\n") > LONG_TEXT // 40
+
+    @property
     def is_short(self) -> bool:
         """Whether it is short enough for two such to fit side by side."""
         has_more = self.problems or self.override or self.is_unsaved
@@ -76,7 +81,13 @@ class RepairForm(forms.Form):
     """
 
     reason = forms.CharField(
-        widget=forms.TextInput({"placeholder": "What you changed, and why", "autocomplete": "off"})
+        widget=forms.TextInput(
+            {
+                "placeholder": "What you changed, and why",
+                "autocomplete": "off",
+                "list": "recent-reasons",
+            }
+        )
     )
 
     def __init__(self, plan: Plan, posted: QueryDict | None = None) -> None:
@@ -89,7 +100,9 @@ class RepairForm(forms.Form):
         self.derived = {n for step in plan.pipeline.steps for n in step.writes} - set(self.current)
         self.names = self._names()
         self.typed = {name: text for name in self.names if (text := self._typed(name)) is not None}
-        shown = {f"f-{n}": self.typed.get(n, _as_input(self.current.get(n))) for n in self.names}
+        shown = {
+            f"f-{n}": self.typed.get(n, inputs.as_input(self.current.get(n))) for n in self.names
+        }
         super().__init__(initial=shown | {"reason": self.posted.get("reason", "")}, label_suffix="")
         for name in self.names:
             self.fields[f"f-{name}"] = self._field(name)
@@ -110,7 +123,7 @@ class RepairForm(forms.Form):
 
     @property
     def values(self) -> Fields:
-        return {name: self._value(name, text) for name, text in self.typed.items()}
+        return {name: as_typed(self.plan, name, text) for name, text in self.typed.items()}
 
     @property
     def resets(self) -> list[str]:
@@ -172,26 +185,18 @@ class RepairForm(forms.Form):
         )
 
     def _is_plain(self, name: str) -> bool:
-        """Say whether a field is text, or a list of it. Nested front matter has no honest input."""
-        value = self.current.get(name)
-        items = value if isinstance(value, list) else [value]
-        return not any(isinstance(item, dict | list) for item in items)
+        return inputs.is_plain(self.current.get(name))
 
     def _typed(self, name: str) -> str | None:
         text = self.posted.get(f"f-{name}")
-        seen = self.posted.get(f"seen-{name}") or _seen(self.current.get(name))
-        return None if text is None or _seen(text) == seen else text
+        seen = self.posted.get(f"seen-{name}") or inputs.seen(self.current.get(name))
+        return None if text is None or inputs.seen(text) == seen else text
 
     def _differs(self, name: str, value: Value) -> bool:
         try:
             return as_text(cleaned(self.plan, name, value)) != as_text(self.current.get(name))
         except Refusal:
             return True
-
-    def _value(self, name: str, text: str) -> Value:
-        if isinstance(self.current.get(name), list):
-            return [line.strip() for line in text.splitlines() if line.strip()]
-        return text
 
     def _choices(self, name: str) -> dict[str, str]:
         if self.plan.task and isinstance(self.plan.source.get(name), bool):
@@ -238,14 +243,14 @@ class RepairForm(forms.Form):
         for name in self.names:
             override, value = self.plan.overrides.get(name), self.current.get(name)
             limit = limits[name].max if name in limits else None
-            clashes = name in self.typed and _seen(value) not in (
-                self.posted.get(f"seen-{name}", _seen(value)),
-                _seen(self.typed[name]),
+            clashes = name in self.typed and inputs.seen(value) not in (
+                self.posted.get(f"seen-{name}", inputs.seen(value)),
+                inputs.seen(self.typed[name]),
             )
             yield Row(
                 name=name,
                 input=self[f"f-{name}"],
-                seen=_seen(value),
+                seen=inputs.seen(value),
                 problems=[problem for problem in self.problems if problem["field"] == name],
                 limit=limit or (None if self.plan.task else ADVISED_MAX.get(name)),
                 limit_is_advice=limit is None,
@@ -262,15 +267,6 @@ class RepairForm(forms.Form):
                     }
                 ),
                 is_unsaved=name in self.unsaved,
-                saved=_as_input(value),
+                saved=inputs.as_input(value),
                 clashes=clashes,
             )
-
-
-def _as_input(value: Value) -> str:
-    return "\n".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
-
-
-def _seen(value: Value) -> str:
-    """Hash a value, blind to what a browser does to text on its way through an input."""
-    return digest(clean_text(unix_lines(_as_input(value))).strip())[:16]

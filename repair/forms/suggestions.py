@@ -40,7 +40,8 @@ def suggestions_for(plan: Plan) -> list[Suggestion]:
         name, text = problem["field"], as_text(fields.get(problem["field"]))
         limit = plan.pipeline.definition.limits.get(name)
         if problem["code"] == "too_long" and name != "body" and limit and limit.max:
-            found.append(Suggestion(name, "Cut it at a word", cut_at_word(text, limit.max)))
+            ending = "…" if name == "description" else ""  # Only a sentence can trail off.
+            found.append(Suggestion(name, "Cut it at a word", cut_at_word(text, limit.max, ending)))
         elif problem["code"] == "invalid_canonical" and problem["page"]:
             url = better_target(Page.objects.get(pk=problem["page"]))
             if url not in ("", plan.job.page.url):

@@ -12,9 +12,10 @@ from django.utils import timezone
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.errors import Conflict, Refusal
+from jobs.errors import Conflict, NotAllowed, Refusal
 from jobs.files import safe_name
 from jobs.intake.readers import check_kind
+from jobs.intake.rows import PAGE_COLUMN
 from jobs.models import Pipeline, Site, Upload
 from jobs.pipelines.explain import parse
 from jobs.pipelines.source import SourceRules
@@ -34,9 +35,10 @@ def upload_file(
 ) -> Upload:
     """Store a file, and begin its preview.
 
-    Nothing is imported until it has been previewed and started.
+    Nothing is imported until it has been previewed and started. An editor may upload only a sheet
+    of failing rows.
     """
-    actor.require(Ability.MANAGE)
+    actor.require(Ability.REPAIR if pipeline else Ability.MANAGE)
     if actor.user is None:
         raise Refusal("A file is uploaded in a person's name.")
     if pipeline:
@@ -53,6 +55,12 @@ def upload_file(
     )
     while data := file.read(PART_BYTES):
         upload.parts.create(data=data)
+    if not actor.can(Ability.MANAGE) and not uploads.is_of_failing_rows(upload):
+        upload.delete()
+        raise NotAllowed(
+            "It takes a lead to import pages. You can bring back a sheet from “Download the "
+            f"rows”, if it still has its column {PAGE_COLUMN}."
+        )
     return preview_again(actor, upload, {})
 
 
@@ -60,6 +68,7 @@ def preview_again(
     actor: Actor, upload: Upload, reading: Fields, pipeline: Pipeline | None = None
 ) -> Upload:
     """Preview an upload with other columns, or another reading of dates, numbers or sheets."""
+    actor.require(Ability.MANAGE if reading or pipeline else Ability.REPAIR)
     with _changing(actor, upload) as upload:
         given = parse(SourceRules, stored_as(reading, "The reading")).model_dump(exclude_unset=True)
         if extra := sorted(set(given) - set(READING)):
@@ -97,9 +106,13 @@ def start_import(actor: Actor, upload: Upload, *, hold: bool = False) -> Upload:
     return upload
 
 
+def check_may_see(actor: Actor, upload: Upload) -> None:
+    actor.require(Ability.REPAIR if upload.author == actor.user else Ability.MANAGE)
+
+
 @contextmanager
 def _changing(actor: Actor, upload: Upload) -> Iterator[Upload]:
-    actor.require(Ability.MANAGE)
+    check_may_see(actor, upload)
     with transaction.atomic():
         upload = Upload.objects.select_for_update(no_key=True).get(pk=upload.pk)
         if upload.state in (State.IMPORTING, State.DONE):

@@ -7,7 +7,7 @@ dies, another starts from the top, where rows that were imported are found uncha
 import logging
 import time
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
@@ -22,7 +22,7 @@ from jobs.accounts.actors import Actor
 from jobs.content.fields import field_name
 from jobs.errors import Refusal
 from jobs.intake.readers import open_reader
-from jobs.intake.rows import Column
+from jobs.intake.rows import PAGE_COLUMN, Column
 from jobs.intake.tasks import importer_for
 from jobs.models import Upload, UploadPart
 from jobs.pipelines.schema import PipelineDefinition
@@ -94,6 +94,13 @@ def definition_for(upload: Upload) -> PipelineDefinition:
     stored = upload.pipeline.definition if upload.pipeline else {"site": ""}
     source = stored.get("source", {}) | upload.reading
     return PipelineDefinition.model_validate(stored | {"source": source})
+
+
+def is_of_failing_rows(upload: Upload) -> bool:
+    with _as_file(upload) as path, suppress(Refusal):
+        columns = open_reader(path, definition_for(upload)).columns()
+        return any(column.field == PAGE_COLUMN for column in columns)
+    return False
 
 
 def _work(upload: Upload) -> Progress:

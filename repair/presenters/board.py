@@ -47,4 +47,5 @@ def lanes_of(jobs: JobSet) -> list[tuple[str, list[Column]]]:
 
     lanes: dict[str, list[str]] = {name: list(stages) for name, stages in LANES.items()}
     lanes["Review"][-1:-1] = own_gates
-    return [(name, [column(stage) for stage in stages]) for name, stages in lanes.items()]
+    used = {name: [stage for stage in stages if stage in counts] for name, stages in lanes.items()}
+    return [(name, list(map(column, stages))) for name, stages in used.items() if stages]

@@ -39,7 +39,14 @@ from repair.presenters.status import Status, is_it_safe, status_of, strip_of
 from repair.presenters.tasks import task_context
 
 STOPPED = (State.PAUSED, State.ABANDONED)
-STOPS = (Action.REVISED, Action.PAUSED, Action.BLOCKED, Action.ABANDONED, Action.REJECTED)
+STOPS = (
+    Action.REVISED,
+    Action.SNOOZED,
+    Action.PAUSED,
+    Action.BLOCKED,
+    Action.ABANDONED,
+    Action.REJECTED,
+)
 
 
 @dataclass(frozen=True)

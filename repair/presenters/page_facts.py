@@ -1,8 +1,10 @@
 """The answers that the pages screen gives about a page, in words."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from jobs.models import Job, Page, Visibility
+from jobs.models import Job, Page, Site, Visibility
+from jobs.monitoring import findings
 from jobs.pipelines.bound import current
 from repair.presenters.status import Status, status_of
 
@@ -13,6 +15,8 @@ STATUSES = {
     Visibility.UNLISTED: Status("Live, unlisted", "busy"),
     Visibility.WITHDRAWN: Status("Withdrawn", "bad"),
 }
+
+MOST_FAULTS = 5
 
 
 @dataclass(frozen=True)
@@ -54,3 +58,11 @@ def out_of_sight(page: Page) -> str:
     if hasattr(page, "intent") or page.needs_recheck:
         return "The site has not confirmed the last write, so readers may see it."
     return "Readers cannot see it."
+
+
+def waiting_faults(site: Site | None = None) -> dict[str, Any]:
+    """List the first faults on live pages that the repair queue does not hold."""
+    found = findings.on_waiting_jobs().filter(**({"page__site": site} if site else {}))
+    first = list(found.select_related("job", "page").defer("page__source")[:MOST_FAULTS])
+    more = found.count() - MOST_FAULTS if len(first) == MOST_FAULTS else 0
+    return {"findings": first, "more": more}

@@ -36,6 +36,8 @@ STATUSES: dict[str, Status] = {
 def status_of(job: Job) -> Status:
     if job.blocked:
         return Status("Blocked", "bad")
+    if job.snoozed_until:
+        return Status("Snoozed", "quiet")
     if job.held:
         return Status("On hold", "quiet")
     if job.parked_at:

@@ -12,6 +12,7 @@ from django.db.models import Model, Q, QuerySet
 
 from jobs.errors import Refusal
 from jobs.models import Event, Job, Pipeline
+from repair.queries import searching
 from repair.queries.counting import JobSet
 from repair.queries.drilldown import Figure
 from repair.queries.statuses import WAITS, with_status
@@ -50,9 +51,12 @@ class Filter(forms.Form, Generic[Row]):
     def conditions(self, but: str = "") -> Iterator[tuple[str, Q]]:
         for name, value in self.given.items():
             if name == "q":
-                yield from ((name, self.containing(word)) for word in value.split())
+                yield name, self.search(value)
             elif name != but:
                 yield name, self.condition(name, value)
+
+    def search(self, text: str) -> Q:
+        return Q(*map(self.containing, text.split()))
 
     def containing(self, word: str) -> Q:
         return Q(
@@ -73,10 +77,10 @@ class JobFilter(Filter[Job]):
         "escalated": "escalations__gte",
         **{name: name for name in ("stage", "step", "code", "priority", "held")},
     }
-    uncountable = ("q", "figure", "escalated")
+    uncountable = ("q", "figure", "escalated", "snoozed")
     all_have_failed = False
     numbered = "pk"
-    kept = ("code", "stage", "cause", "held", "escalated", "figure")
+    kept = ("code", "stage", "cause", "held", "escalated", "snoozed", "figure")
     """Links set these, and the search form passes them on."""
 
     pipeline, site, team, code = _text(), _text(), _text(), _text()
@@ -86,6 +90,7 @@ class JobFilter(Filter[Job]):
     cause = forms.RegexField(r"^[^:]*:[^:]*:[^:]*$", required=False, max_length=300)
 
     escalated = forms.BooleanField(required=False, widget=forms.HiddenInput)
+    snoozed = forms.BooleanField(required=False, widget=forms.HiddenInput)
     figure = _text(2000)
 
     def clean_figure(self) -> Figure | None:
@@ -97,6 +102,8 @@ class JobFilter(Filter[Job]):
     def condition(self, name: str, value: Any) -> Q:
         if isinstance(value, Figure):
             return value.jobs
+        if name == "snoozed":
+            return Q(snoozed_until__isnull=False)
         if name == "state":
             return with_status(value)
         if name == "pipeline":  # A task's jobs run in their pages' own pipelines.
@@ -106,6 +113,14 @@ class JobFilter(Filter[Job]):
             return super().condition(name, value)
         step, code, field = value.split(":")
         return Q(step=step, code=code, field=field)
+
+    def search(self, text: str) -> Q:
+        """Find jobs by words, by the URLs among them, or by the name of their problem."""
+        found = Q()
+        for word in text.split():
+            path = searching.path_in(word)
+            found &= self.containing(path or word) | (searching.wanting(path) if path else Q())
+        return found | searching.with_problem(text)
 
     def containing(self, word: str) -> Q:
         """Return the condition for jobs whose failure or page holds a word.

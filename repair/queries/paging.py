@@ -52,6 +52,12 @@ def slice_of(
     return Slice(shown, following)
 
 
+def following(rows: QuerySet[Row], order: Sequence[str], row: Row) -> list[QuerySet[Row]]:
+    """Return the rows that come after one, as stretches to read in turn."""
+    values = [str(getattr(row, column.lstrip("-"))) for column in order]
+    return [rows.filter(stretch).order_by(*order) for stretch in _beyond(order, values)]
+
+
 def is_cursor(text: str, order: Sequence[str]) -> bool:
     try:
         _signer(order).unsign(text)

@@ -23,19 +23,16 @@ from jobs.models import (
     Page,
     Pipeline,
     Presence,
-    Site,
     SiteStatus,
 )
 from jobs.models.blob import unpack
 from jobs.models.event import ABOUT_THE_JOB, Change
-from jobs.monitoring import findings
 from jobs.pipelines.bound import current, step_label
 from jobs.planning import plan
 from jobs.values import as_text, is_web_address
-from repair.alerts.incidents import unacknowledged
 from repair.forms.contract_labels import LABELS, gates_in_words
 from repair.presenters.board import stage_label
-from repair.presenters.page_facts import facts_of, out_of_sight
+from repair.presenters.page_facts import facts_of, out_of_sight, waiting_faults
 from repair.presenters.status import status_of
 
 register = template.Library()
@@ -47,7 +44,6 @@ register.filter(step_label)
 register.filter("status", status_of)
 register.filter("page_facts", facts_of)
 
-MOST_FAULTS = 5
 UNITS = [(86_400, "d"), (3_600, "h"), (60, "min"), (1, "s")]
 
 
@@ -76,11 +72,6 @@ def duration(seconds: float | None) -> str:
     return f"{seconds / size:.{int(seconds < 10 * size and size > 1)}f}\xa0{unit}".replace(
         ".0\xa0", "\xa0"
     )
-
-
-@register.simple_tag
-def unacknowledged_alerts() -> int:
-    return unacknowledged().count()
 
 
 @register.filter
@@ -188,10 +179,4 @@ def banners() -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("console/parts/waiting_faults.html")
-def waiting_faults(site: Site | None = None) -> dict[str, Any]:
-    """List the first faults on live pages that the repair queue does not hold."""
-    found = findings.on_waiting_jobs().filter(**({"page__site": site} if site else {}))
-    first = list(found.select_related("job", "page").defer("page__source")[:MOST_FAULTS])
-    more = found.count() - MOST_FAULTS if len(first) == MOST_FAULTS else 0
-    return {"findings": first, "more": more}
+register.inclusion_tag("console/parts/waiting_faults.html")(waiting_faults)

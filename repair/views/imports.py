@@ -11,13 +11,14 @@ from jobs.errors import Refusal
 from jobs.intake import limits
 from jobs.intake.corrections import write_sheet
 from jobs.intake.readers import READERS
+from jobs.intake.rows import PAGE_COLUMN
 from jobs.models import Pipeline, Site, Upload
 from repair.actions.start_pipeline import start_pipeline
 from repair.batches.selection import Selection
 from repair.exports.spreadsheets import failing_rows
 from repair.forms.batch import selection_in
 from repair.forms.upload import FirstPipelineForm, ReadingForm
-from repair.imports.actions import preview_again, start_import, upload_file
+from repair.imports.actions import check_may_see, preview_again, start_import, upload_file
 from repair.queries.lookups import pipeline_named
 from repair.queries.paging import slice_of
 from repair.views.common import status_after
@@ -25,7 +26,7 @@ from repair.views.guards import requires
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@requires(Ability.MANAGE)
+@requires(Ability.REPAIR)
 def index(request: HttpRequest, actor: Actor) -> HttpResponse:
     refusal = None
     if request.method == "POST":
@@ -34,6 +35,8 @@ def index(request: HttpRequest, actor: Actor) -> HttpResponse:
         except Refusal as refused:
             refusal = refused
     uploads = Upload.objects.select_related("author", "pipeline")
+    if not actor.can(Ability.MANAGE):
+        uploads = uploads.filter(author=actor.user)
     pipelines = Pipeline.objects.filter(removed=False, site__in=Site.objects.taking_pages())
     context = {
         "slice": slice_of(uploads, ["-id"], request.GET.get("after", "")),
@@ -55,19 +58,23 @@ def _upload(request: HttpRequest, actor: Actor) -> Upload:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@requires(Ability.MANAGE)
+@requires(Ability.REPAIR)
 def show(request: HttpRequest, actor: Actor, upload_id: int) -> HttpResponse:
     upload, refusal = get_object_or_404(Upload, pk=upload_id), None
+    check_may_see(actor, upload)
     kind = ReadingForm if upload.pipeline else FirstPipelineForm
     form = kind(upload, request.POST or None)
+    is_returned = any(column["field"] == PAGE_COLUMN for column in upload.columns)
     if request.method == "POST":
         try:
+            if is_returned and upload.pipeline:
+                return redirect(start_import(actor, upload))
             address = _submit(request, actor, upload, form).get_absolute_url()
             # The tick must outlast a new preview, or the next press would publish at once.
             return redirect(f"{address}?hold=on" if "hold" in request.POST else address)
         except Refusal as refused:
             refusal = refused
-    context = {"upload": upload, "form": form, "refusal": refusal}
+    context = {"upload": upload, "form": form, "refusal": refusal, "is_returned": is_returned}
     return render(request, "console/imports/page.html", context, status=status_after(refusal))
 
 

@@ -1,15 +1,18 @@
 """The job page, and the two parts of it that refresh by themselves."""
 
+from datetime import timedelta
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
-from django_htmx.http import push_url
+from django_htmx.http import HttpResponseClientRedirect, push_url, trigger_client_event
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
-from jobs.models import Action, Scope, State
+from jobs.models import Action, Job, Scope, State
 from repair.actions.base import Stale
 from repair.actions.declaration import job_actions
 from repair.actions.repair import repair
@@ -21,15 +24,18 @@ from repair.forms.contract_labels import in_words
 from repair.forms.repair import RepairForm
 from repair.presenters.buttons import buttons_for
 from repair.presenters.job_page import ownership_context, plan_context, status_context
+from repair.presenters.loop import Origin, note_seen, note_sent
 from repair.presenters.remote_conflict import conflict_context
 from repair.presenters.suggestions import suggestions_context
 from repair.presenters.timeline import timeline_of
 from repair.presenters.work import work_context
+from repair.queries.reasons import recent_reasons
 from repair.views.common import plan_of, press, status_after
 from repair.views.guards import requires
+from repair.views.loop import address_after
 
 SAID = {"save": "Saved.", "take_terms": "The contract has been changed."}
-MAIN, COMPARE, CARRY_ON = "main", "compare", "carry_on"
+MAIN, AND_NEXT, COMPARE, CARRY_ON = "main", "and_next", "compare", "carry_on"
 # These save no field and start no run, so what was typed can stay in the form.
 LEAVE_THE_TEXT = ("pause", "block", "accept", "take_terms")
 
@@ -39,9 +45,11 @@ LEAVE_THE_TEXT = ("pause", "block", "accept", "take_terms")
 def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
     form = RepairForm(plan_of(job_id), request.POST)
     if request.method != "POST":
+        note_seen(request, form.plan.job)
         return render_page(request, actor, form)
     actor.require(Ability.REPAIR)
-    button = _main_button(actor, form) if form.button == MAIN else form.button
+    as_listed = form.plan.job
+    button = _main_button(actor, form) if form.button in (MAIN, AND_NEXT) else form.button
     try:
         if button == COMPARE:
             return _compare(request, actor, form)
@@ -52,6 +60,8 @@ def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
         form = RepairForm(plan_of(job_id), request.POST)
         if not _is_double_click(refusal, actor, form, button):
             return render_page(request, actor, form, refusal)
+    if form.button == AND_NEXT:
+        return _go_on(request, actor, as_listed)
     name, actions = button.partition(":")[0], job_actions()
     if said := actions[name].said if name in actions else SAID.get(name):
         messages.success(request, said)
@@ -59,7 +69,7 @@ def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
         text = request.POST.copy()
         text["reason"] = ""
         return render_page(request, actor, RepairForm(plan_of(job_id), text))
-    return redirect(form.plan.job)
+    return redirect(form.plan.job.get_absolute_url() + Origin.of(request).suffix)
 
 
 @require_safe
@@ -84,6 +94,14 @@ def _main_button(actor: Actor, form: RepairForm) -> str:
         return ""
     buttons = buttons_for(form.plan, actor, edited=bool(form.values or form.resets))
     return next((value for value, button in buttons if not button.help), "save")
+
+
+def _go_on(request: HttpRequest, actor: Actor, job: Job) -> HttpResponse:
+    note_sent(request, job)
+    address = address_after(request, actor, job)
+    if "HX-Request" not in request.headers:
+        return redirect(address)
+    return trigger_client_event(HttpResponseClientRedirect(address), "saved")
 
 
 def _compare(request: HttpRequest, actor: Actor, form: RepairForm) -> HttpResponse:
@@ -179,6 +197,10 @@ def render_page(
     context = status_context(form.plan, actor) | plan_context(form, actor)
     context |= {
         "form": form,
+        "origin": Origin.of(request),
+        "recent_reasons": recent_reasons(actor),
+        "tomorrow": timezone.now() + timedelta(days=1),
+        "next_week": timezone.now() + timedelta(days=7),
         "terms": in_words(form.plan.contract),
         "attachments": job.page.attachments.defer("file").order_by("id"),
         "timeline": timeline_of(form.plan),

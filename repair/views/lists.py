@@ -15,6 +15,8 @@ from jobs.pipelines.bound import step_label
 from jobs.sdk.codes import look_up
 from jobs.sdk.registry import STEPS
 from repair.batches.selection import launches
+from repair.presenters.loop import Origin
+from repair.presenters.page_facts import waiting_faults
 from repair.presenters.status import STATUSES
 from repair.queries.causes import causes_of
 from repair.queries.filters import JobFilter
@@ -31,6 +33,8 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     context["problems"] = [(look_up(code), -count) for count, code in counts if count]
     context["has_jobs"] = Job.objects.exists()
     context["launches"] = launches()
+    context["snoozed"] = Job.objects.filter(snoozed_until__isnull=False).count()
+    context["faults"] = waiting_faults()
     return render(request, "console/queue.html", context)
 
 
@@ -97,6 +101,7 @@ def _tools(request: HttpRequest, actor: Actor, name: str) -> dict[str, Any]:
         "by_code": by_code,
         "jobs": job_filter.narrow_set(shown.jobs).filter(tabs[tab][1]),
         "order": shown.order,
+        "origin": Origin.of_list(name, request.GET) if name in ("queue", "jobs") else Origin(),
         "matching": counts[tab],
         "selectable": actor.can(Ability.REPAIR) and name != "reviews",
         "selection": {"list": name, "tab": tab, **job_filter.given},

@@ -1,9 +1,10 @@
 """One page over time: what is live, what was, and taking it down or back."""
 
-from django.http import HttpRequest, HttpResponse
+from django.core.files import File
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
@@ -11,10 +12,12 @@ from jobs.content.diffs import Piece, difference
 from jobs.content.fields import VISIBILITY
 from jobs.engine.opening import tasks_of
 from jobs.errors import Conflict, Refusal
+from jobs.intake.images import MOST_BYTES
 from jobs.models import Asset, Job, Page, Revision
 from jobs.models.event import changes_between
 from jobs.pipelines.bound import current
 from jobs.publishing import reservations, revisions
+from repair.actions.add_image import add_image
 from repair.actions.declaration import offered_on
 from repair.actions.open_work import may_set_aside, whose_work
 from repair.actions.roll_back import once_live
@@ -75,6 +78,20 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
 def image(request: HttpRequest, actor: Actor, digest: str) -> HttpResponse:
     asset = get_object_or_404(Asset, pk=digest)
     return HttpResponse(bytes(asset.data), asset.media_type)
+
+
+@require_POST
+@requires(Ability.REPAIR)
+def upload_image(request: HttpRequest, actor: Actor, job_id: int) -> JsonResponse:
+    file = request.FILES.get("file")
+    name, data = (
+        (file.name or "", file.read(MOST_BYTES + 1)) if isinstance(file, File) else ("", b"")
+    )
+    try:
+        reference = add_image(actor, get_object_or_404(Job, pk=job_id), name=name, data=data)
+    except Refusal as refusal:
+        return JsonResponse({"error": str(refusal)}, status=refusal.status)
+    return JsonResponse({"reference": reference, "name": "What the image shows"})
 
 
 def _open_work(actor: Actor, job: Job) -> dict[str, str]:

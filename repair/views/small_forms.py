@@ -7,10 +7,8 @@ from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
 from jobs.accounts.actors import Actor
-from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.models import Job
-from repair.actions.claim_next import claim_next
 from repair.actions.declaration import JobAction, is_list
 from repair.forms.repair import RepairForm
 from repair.views.common import plan_of
@@ -39,12 +37,3 @@ def path_for(action: JobAction[...]) -> URLPattern:
 
     address = f"jobs/<int:job_id>/{action.name.replace('_', '-')}/"
     return path(address, view, name=f"job_{action.name}")
-
-
-@require_POST
-@requires(Ability.REPAIR)
-def next_job(request: HttpRequest, actor: Actor) -> HttpResponse:
-    if job := claim_next(actor):
-        return redirect(job)
-    messages.info(request, "There is no job left for you to take.")
-    return redirect("queue")

@@ -1,7 +1,9 @@
 // Every page works without this. It adds counters, local times, kept drafts and shortcuts.
 import { catchUp } from "./catch_up.js";
-import { discardDraft, restoreDraft, settleDraft } from "./drafts.js";
+import { discardDraft, forgetDraft, restoreDraft, settleDraft } from "./drafts.js";
 import "./keys.js";
+import { forgetTicks, restoreTicks } from "./ticks.js";
+import "./writing.js";
 
 const trouble = document.getElementById("trouble");
 
@@ -39,14 +41,21 @@ function reword(input, button) {
   }
 }
 
-function countSelected() {
-  const button = document.querySelector("#selection [data-all]");
-  const { length } = document.querySelectorAll("[form=selection]:checked");
-  if (button) button.textContent = length ? `${button.dataset.verb} the ${length} selected` : button.dataset.all;
+// Only when the page opens: later the focus is wherever the person has put it.
+function goToTheFault() {
+  const field = document.querySelector(".at-fault");
+  const input = field?.querySelector("[data-field]:not([readonly])");
+  if (!input?.offsetParent || location.hash || document.activeElement !== document.body) return;
+  const { line } = field.querySelector("[data-line]")?.dataset ?? {};
+  if (line) selectLine(input, Number(line));
+  else input.setSelectionRange?.(...Array(2).fill(input.matches("input") ? input.value.length : 0));
+  input.focus({ preventScroll: true });
+  scrollTo(0, 0);
 }
 
 function enhance(root) {
-  countSelected();
+  restoreTicks();
+  if (root.querySelector("[data-uses-ticks]")) forgetTicks();
   for (const time of root.querySelectorAll("time")) {
     time.title = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "long" });
   }
@@ -71,8 +80,7 @@ document.addEventListener("change", ({ target }) => {
   if (megabytes) target.setCustomValidity(target.files[0]?.size > megabytes * 1e6 ? `Choose a file of at most ${megabytes} MB.` : "");
 });
 
-document.addEventListener("change", countSelected);
-addEventListener("pageshow", countSelected);
+document.addEventListener("saved", ({ target }) => forgetDraft(target));
 
 document.addEventListener("click", (event) => {
   const button = event.target.closest("button, a");
@@ -122,3 +130,4 @@ document.addEventListener("htmx:load", ({ detail: { elt } }) => elt === document
 document.cookie = `mendery_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;
 
 enhance(document);
+goToTheFault();

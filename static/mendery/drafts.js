@@ -76,6 +76,7 @@ export function settleDraft(form, { xhr, requestConfig: { parameters: sent } }) 
   else remember(form, ({ name }) => name in text && text[name] !== sent[name]);
 }
 
+export const forgetDraft = (form) => write(form, {});
 export const discardDraft = (form) => write(form, { reason: draftOf(form).reason });
 
 document.addEventListener("input", ({ target }) => {

@@ -14,7 +14,9 @@ const ONE_KEY = {
   k: () => move(-1),
   x: () => document.activeElement.closest(".row")?.querySelector("[type=checkbox]")?.click(),
   c: () => document.querySelector('[data-key="c"]')?.click(),
-  "/": () => document.getElementById("search")?.select(),
+  n: () => document.querySelector('[data-key="n"]')?.click(),
+  s: () => document.querySelector('[data-key="s"]')?.click(),
+  "/": () => (document.getElementById("search") ?? document.getElementById("find")).select(),
   "?": () => document.getElementById("shortcuts").showModal(),
 };
 
@@ -34,13 +36,17 @@ document.addEventListener("click", (event) => event.target.matches("[data-idle]"
 
 document.addEventListener("keydown", (event) => {
   const { target, key, repeat, isComposing } = event;
+  if (key === "Escape" && target.form?.id === "repair") target.blur();
   if (key !== "Enter" || isComposing || !target.form) return;
   const chord = event.ctrlKey || event.metaKey;
   // A key that is held down would go on to press the main button of the next screen.
   if (chord || (repeat && !target.matches("textarea"))) event.preventDefault();
   const finishes = target.matches("input") && waitingButton(target.form);
   if (finishes) event.preventDefault();
-  if ((chord || finishes) && !repeat) doTheMainThing(target);
+  const andNext = chord && event.shiftKey && target.form.querySelector("#and-next");
+  if (repeat || !(chord || finishes)) return;
+  if (andNext) andNext.click();
+  else doTheMainThing(target);
 });
 
 if (off) {

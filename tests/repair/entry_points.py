@@ -2,6 +2,9 @@
 
 from base64 import b64encode
 from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.utils import timezone
 
 from jobs.accounts.roles import Role
 from jobs.models import Batch, Upload
@@ -12,6 +15,8 @@ ENGINEERS = {"engineer"}
 REVIEWERS = {"reviewer", "lead"}
 CONTRIBUTORS = EDITORS | REVIEWERS
 WHY = {"reason": "Because."}
+NEXT_WEEK = str(timezone.now().date() + timedelta(days=7))
+VIEW = {"name": "Mine", "address": "/?q=x", "shared": True}
 SEARCH = "Page,Clicks,Impressions,Position\nhttps://atlas.example/ashford/,1,2,3\n"
 SHOP = {"kind": "external", "base_url": "https://shop.example", "url": "https://shop.example/"}
 SHOP |= {"secret_env": "MENDERY_SECRET_SHOP"}
@@ -274,6 +279,15 @@ CASES = {
     "stop_waiting": button(
         "stop_waiting", EDITORS, "stopped_waiting", "running elsewhere", command="stopwaiting"
     ),
+    "snooze": Case(
+        EDITORS,
+        "snoozed",
+        "jobs/{}/snooze",
+        {"until": NEXT_WEEK} | WHY,
+        f"snooze {{}} --until={NEXT_WEEK} --reason=x",
+        ("/jobs/{}/snooze/", {"until": NEXT_WEEK} | WHY),
+    ),
+    "saved_views": Case(CONTRIBUTORS, "view_shared", "views", VIEW, console=("/views/", VIEW)),
     "reporting": Case(
         LEADS,
         "reported",

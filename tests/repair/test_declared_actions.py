@@ -14,6 +14,7 @@ from repair.actions import declaration
 from repair.actions.base import changing, checked_reason
 from repair.actions.declaration import Button, Reason, Version, job_action, job_actions
 from repair.management.job_command import command_for
+from tests.repair.entry_points import NEXT_WEEK
 from tests.repair.test_same_answer_everywhere import prepare
 from tests.support.pages import form_data
 
@@ -32,6 +33,7 @@ TRIED = {
     "resume": ("paused", {}),
     "roll_back": ("updated", {}),
     "set_contract": ("stuck", {"terms": {"goal": "Inform."}}),
+    "snooze": ("stuck", {"until": NEXT_WEEK}),
     "stop_waiting": ("running elsewhere", {}),
     "unblock": ("blocked", {}),
     "waive": ("too long", {"code": "too_long", "field": "title"}),

@@ -38,6 +38,7 @@ THROUGH_APPLY = {
     "save_team",
 }
 HELPERS = {"base", "contract_changes", "declaration", "open_work", "overrides"}
+HELPERS |= {"add_image", "returned_rows"}  # Of `repair` and `upload`, with tests of their own.
 AT_THE_TERMINAL = {"connect"}  # It acts for whoever runs the command.
 IN_OTHER_PACKAGES = {"preview_batch", "steer_batch", "upload"}
 

@@ -13,6 +13,7 @@ from openpyxl import load_workbook
 from jobs.intake import importer
 from jobs.models import Job, Page, Pipeline, State, Upload, UploadPart
 from jobs.models.blob import unpack
+from repair.actions.claim import claim
 from repair.actions.repair import repair
 from repair.imports import uploads
 from tests.support.pages import form_data, text_of
@@ -150,14 +151,13 @@ def test_a_corrected_key_moves_to_the_page_so_that_the_teams_own_file_finds_it(s
     scenario.run(town(1), town(1, "Deal"), town("", "Rye") | {"id": ""}, town(2))
     keyless = Page.objects.get(key__startswith="row-").key
     content = console.get("/failing-rows/").getvalue()
-    scenario.import_path(corrected(scenario, content, {("1~2", "id"): "5", (keyless, "id"): "2"}))
+    cells = {("1~2", "id"): "5", (keyless, "id"): "2"}
+    report = scenario.import_path(corrected(scenario, content, cells))
     scenario.run()
 
-    assert (scenario.job(5).state, scenario.job(keyless).failure.code) == (
-        "completed",
-        "duplicate_key",
-    )
-    assert scenario.add(town(5, "Deal")).unchanged == 1
+    assert (scenario.job(5).state, scenario.job(keyless).in_repair) == ("completed", True)
+    assert report.notes[-1].endswith("skipped. The key “2” is not free.")
+    assert scenario.add(town(5, "Deal")).created == 0
 
 
 def test_a_markdown_file_keeps_its_lists_and_its_overrides_through_the_sheet(scenario, editor):
@@ -202,3 +202,56 @@ def test_a_second_copy_of_the_sheet_undoes_nothing_and_each_fault_needs_its_own_
     repair(editor, scenario.job(2), values={"price": "1234"}, reason="Over a thousand.")
     scenario.run()
     assert scenario.job(2).state == State.COMPLETED
+
+
+def bring_back(scenario, client, content, cells):
+    with corrected(scenario, content, cells).open("rb") as file:
+        address = client.post("/imports/", {"file": file, "pipeline": "towns"}).url
+    preview = text_of(client.get(address), "main")
+    client.post(address, {"do": "import"})
+    scenario.run()
+    return preview
+
+
+def test_an_editor_brings_rows_back_as_edits_that_the_next_import_leaves_alone(
+    scenario, as_, editor
+):
+    scenario.run(town(1, "Deal", ""), town(2, "Rye", ""))
+    repair(editor, scenario.job(2), values={"name": "Old Rye"}, rerun=None, reason="Edit.")
+    content = as_(editor).get("/failing-rows/").getvalue()
+    assert "Old Rye" in [cell.value for cell in load_workbook(BytesIO(content)).active[3]]
+
+    preview = bring_back(scenario, as_(editor), content, {("1", "region"): "Kent"})
+    scenario.run(town(1, "Deal", "") | {"more": "x"})
+
+    assert "Save and re-run 1 job" in preview
+    assert "Deal is a town in Kent." in scenario.html("/deal/")
+    assert list(scenario.page(1).overrides.values_list("field", "author")) == [("region", "editor")]
+
+
+def test_returned_cells_are_under_the_forms_rules_and_gates(scenario, as_, editor, colleague):
+    scenario.apply(sensitive=["region"])
+    scenario.run(*(town(key, f"Town {key}", "") for key in (1, 2, 3)))
+    content = as_(editor).get("/failing-rows/").getvalue()
+    claim(colleague, scenario.job(2))
+    repair(colleague, scenario.job(3), values={"region": "Fife"}, rerun=None, reason="Edit.")
+
+    preview = bring_back(scenario, as_(editor), content, {(k, "region"): "Kent" for k in "123"})
+
+    assert "colleague has claimed this job" in preview
+    assert "“Region” has become “Fife” since the download" in preview
+    assert [scenario.fields(key)["region"] for key in (1, 2, 3)] == ["Kent", "", "Fife"]
+    assert (scenario.job(1).state, scenario.sitemap()) == (State.AWAITING_REVIEW, [])
+
+
+def test_an_editor_can_import_no_other_file_and_see_nobody_elses(scenario, console, as_, editor):
+    scenario.apply()
+    for client, status in [(as_(editor), 403), (console, 302)]:
+        with scenario.table([town(1)]).open("rb") as file:
+            reply = client.post("/imports/", {"file": file, "pipeline": "towns"})
+        assert reply.status_code == status
+
+    assert Upload.objects.count() == 1
+    assert [as_(editor).get(reply.url).status_code, as_(editor).post(reply.url).status_code] == [
+        403
+    ] * 2

@@ -32,6 +32,7 @@ WORKS_ON = {
     "requeue_those_awaiting": [models.Failure.objects.exclude(awaited_path=None)],
     "requeue_those_waiting": [models.Reservation.objects.exclude(released_at=None)],
     "rescue_lost_jobs": [models.Lease.objects.all()],
+    "wake_snoozed": [models.Job.objects.exclude(snoozed_until=None)],
     "send_due": [models.Message.objects.all()],
 }
 """For a pass, rows without which it can do nothing."""

@@ -45,6 +45,7 @@ class Command(MenderyCommand):
             bind=f"fd://{socket}",
             workers=processes,
             threads=8,
+            limit_request_line=8190,  # Its most. An address can name a thousand ticked jobs.
             # Longer than clients and proxies wait, or one would reuse a connection as it closes.
             keepalive=75,
             preload_app=True,

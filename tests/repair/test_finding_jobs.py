@@ -1,0 +1,74 @@
+"""Search, saved views and the menu."""
+
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from jobs.errors import NotAllowed, NotFound, Refusal
+from repair.actions.saved_views import delete_view, save_view
+from tests.support.scenario import town
+
+
+def texts(reply, selector):
+    return [node.text().strip() for node in LexborHTMLParser(reply.text).css(selector)]
+
+
+@pytest.mark.parametrize(
+    ("address", "query", "found"),
+    [
+        ("/", "/new-ash/", ["New Ash, Surrey"]),
+        ("/", "https://atlas.example/new-ash/?utm=1#top", ["New Ash, Surrey"]),
+        ("/", "atlas.example/new%2Dash/", ["New Ash, Surrey"]),
+        ("/jobs/", "https://atlas.example/new-ash/", ["New Ash, Surrey", "New Ash, Kent"]),
+        ("/", "/far-too-long-a-name/", ["Far too long a name, Kent"]),
+        ("/", "The URL is taken", ["New Ash, Surrey"]),
+        ("/jobs/", "url is TAKEN", ["New Ash, Surrey"]),
+        ("/", "/nowhere/", []),
+        ("/", "http://[%00/%", []),
+    ],
+)
+def test_a_job_is_found_by_the_url_it_wants_an_address_or_its_problem(
+    scenario, as_, editor, address, query, found
+):
+    scenario.apply(limits={"title": {"max": 20}})
+    scenario.run(town(1, "New Ash"), town(2, "New Ash", "Surrey"), town(3, "Far too long a name"))
+
+    assert texts(as_(editor).get(address, {"q": query}), ".row-link") == found
+
+
+def test_a_view_is_its_owners_unless_it_is_shared(scenario, as_, editor, colleague, lead):
+    address = "/?tab=mine&code=url_conflict&after=abc"
+    as_(editor).post("/views/", {"name": " <b>Own</b> ", "address": address})
+    shared = save_view(editor, name="For all", address="/pages/", shared=True)
+    link = LexborHTMLParser(as_(editor).get("/").text).css_first(".filters .label-line a")
+
+    assert (link.text(), link.attrs["href"]) == ("<b>Own</b>", "/?tab=mine&code=url_conflict")
+    assert texts(as_(colleague).get("/jobs/"), ".filters .label-line a") == ["For all"]
+    with pytest.raises(NotFound):
+        delete_view(lead, shared.pk - 1)
+    with pytest.raises(NotAllowed):
+        delete_view(colleague, shared.pk)
+    delete_view(lead, shared.pk)
+    assert texts(as_(colleague).get("/"), ".filters .label-line a") == []
+
+
+@pytest.mark.parametrize("address", ["//evil.example/", "javascript:alert(1)", "/admin/", ""])
+def test_a_view_can_lead_only_to_a_list(editor, as_, address):
+    with pytest.raises(Refusal):
+        save_view(editor, name="Go", address=address, shared=True)
+    assert as_(editor).post("/views/", {"name": "Go", "address": address}).url == "/"
+
+
+@pytest.mark.parametrize(
+    ("role", "more"), [("editor", []), ("lead", ["Set-up"]), ("engineer", ["Set-up"])]
+)
+def test_the_menu_has_at_most_five_places(request, as_, role, more):
+    reply = as_(request.getfixturevalue(role)).get("/audit/")
+
+    assert texts(reply, "nav[aria-label=Main] a") == [
+        "Repair",
+        "Reviews",
+        "Pages",
+        "Insights",
+        *more,
+    ]
+    assert texts(reply, "nav [aria-current]")[:2] == ["Insights", "Audit log"]
