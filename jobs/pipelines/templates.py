@@ -6,10 +6,19 @@ from liquid import BoundTemplate, Environment, FalsyStrictUndefined
 from liquid.exceptions import LiquidError, UndefinedError
 from liquid.filter import string_filter
 
+from jobs.content.fields import is_internal
 from jobs.content.paths import slug
 from jobs.errors import did_you_mean
 from jobs.sdk import StepError
 from jobs.values import Fields, is_blank
+
+
+class AbsentField(StepError):
+    """A template prints a field that the page does not have, and that a person could type."""
+
+    def __init__(self, name: str, message: str, *, template: str) -> None:
+        super().__init__("template_error", message, field=template)
+        self.name = name
 
 
 class _Sandbox(Environment):
@@ -60,10 +69,19 @@ def render(name: str, source: str, fields: Fields) -> str:
     except UndefinedError as error:
         variable = error.token.value if error.token else error.message
         message = f"The {name} template uses “{variable}”, which this page does not have."
+        if _could_be_typed(variable, source, fields):
+            raise AbsentField(str(variable), message, template=name) from error
         raise StepError("template_error", message, field=name) from error
     except LiquidError as error:
         message = f"The {name} template cannot be rendered: {_describe(error)}."
         raise StepError("template_error", message, field=name) from error
+
+
+def _could_be_typed(variable: object, source: str, fields: Fields) -> bool:
+    """Say whether text would do for an undefined variable. It would not for `author.name`."""
+    uses = _parse(source).global_variable_segments(include_partials=False)
+    name = str(variable)
+    return [name] in uses and name not in fields and not is_internal(name)
 
 
 def _describe(error: LiquidError) -> str:

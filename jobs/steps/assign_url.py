@@ -25,6 +25,7 @@ from jobs.sdk import (
     StepError,
     step,
 )
+from jobs.steps.templating import Templating
 from jobs.values import Fields, is_web_address
 
 PLACE_FIELDS = ("permalink", "url", "slug", "_file")
@@ -76,7 +77,10 @@ def _still_reserved(page: Page, fields: Fields) -> bool:
     writes=["path", DUPLICATE],
     settings=_settings,
     effects=[Effect.RESERVE_URL],
-    codes=["url_conflict", "duplicate_content", "cms_conflict", "invalid_path", "template_error"],
+    codes=[
+        *("url_conflict", "duplicate_content", "cms_conflict", "invalid_path"),
+        *("template_error", "missing_field"),
+    ],
     quick=True,
     heeds_dry_run=True,
     still_fresh=_still_reserved,
@@ -145,7 +149,10 @@ def _derived(context: StepContext, *, lenient: bool) -> str:
 
 def _from_template(context: StepContext) -> str:
     fields = {**context.fields, **context.beneath}
-    return templates.render("path", context.settings["template"], fields)
+    templating = Templating(context.host.page)
+    path = templating.render("path", context.settings["template"], fields)
+    templating.check()
+    return path
 
 
 def _from_source(context: StepContext) -> str:

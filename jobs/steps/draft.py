@@ -7,6 +7,7 @@ from jobs.content import checks
 from jobs.content.fields import FAULT
 from jobs.pipelines import templates
 from jobs.sdk import Outputs, Setup, StepContext, StepError, step
+from jobs.steps.templating import Templating
 from jobs.values import Fields, Value
 
 
@@ -49,13 +50,14 @@ def draft(context: StepContext) -> Outputs:
         raise StepError.of(fault)
     # An absent required field is not the template's fault: `validate` will ask for it.
     fields: dict[str, Value] = dict.fromkeys(context.settings["required"]) | dict(context.fields)
-    outputs = {}
+    outputs, templating = {}, Templating(context.host.page)
     sources = context.settings["templates"]
     for name in _in_order(sources):
         own = {name: context.original(name)} if name in fields else {}
-        outputs[name] = templates.render(name, sources[name], fields | own)
+        outputs[name] = templating.render(name, sources[name], fields | own)
         if name not in context.beneath:
             fields[name] = outputs[name]
+    templating.check()
     return outputs
 
 
