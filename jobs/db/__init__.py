@@ -1,1 +1,1 @@
-"""What the database does besides holding rows: triggers, estimates and yielding to writers."""
+"""What the database does besides holding rows: triggers, estimates, searches and yielding."""

@@ -9,14 +9,18 @@ from functools import partial
 from django.db.models import QuerySet
 
 from jobs.errors import Refusal
-from jobs.models import Batch, Event, Job, Site
+from jobs.models import Batch, Event, Failure, Job, Site
 from jobs.models.job import JobQuerySet
 from jobs.publishing.redirects import old_to_new
 from jobs.values import Value, as_text
 from repair.batches.report import heading_of
+from repair.queries.audit import with_failures
 from repair.queries.paging import in_chunks
 
-COLUMNS = ["event", "at", "actor", "action", "job", "subject", "reason", "field", "old", "new"]
+COLUMNS = [
+    *("event", "at", "actor", "action", "job", "subject", "reason", "field", "old", "new"),
+    *("step", "code", "problem"),
+]
 # Spreadsheets skip leading space, and some read the full-width signs as their ASCII twins.
 FORMULA = re.compile(r"[\s\x00-\x1f]*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r']")
 
@@ -33,11 +37,12 @@ def as_cell(value: Value) -> str:
 def audit_csv(events: QuerySet[Event]) -> Iterator[str]:
     """Yield the audit log as CSV: one line for each changed field, newest first."""
     yield _header(COLUMNS)
-    for event in in_chunks(events, "-id"):
+    for event, failure in with_failures(in_chunks(events, "-id")):
         subject = event.job.page.title if event.job else event.subject
         start = [event.pk, event.at.isoformat(), event.actor, event.action, event.job_id, subject]
         for change in event.changes or [{}]:
-            yield _line([*start, event.reason, *map(change.get, ("field", "old", "new"))])
+            changed = map(change.get, ("field", "old", "new"))
+            yield _line([*start, event.reason, *changed, *_cells_of(failure)])
 
 
 def batch_csv(batch: Batch) -> Iterator[str]:
@@ -64,6 +69,12 @@ def failing_rows(jobs: JobQuerySet) -> tuple[str, Callable[[], Iterator[Job]]]:
         several = f"Choose one pipeline first: {', '.join(names)}."
         raise Refusal(several if names else "None of these jobs has a failing row.")
     return f"{names[0]}-failing.xlsx", partial(in_chunks, stuck.select_related("page", "failure"))
+
+
+def _cells_of(failure: Failure | None) -> list[str]:
+    if failure is None:
+        return ["", "", ""]
+    return [failure.step, failure.code, "\n".join(p["message"] for p in failure.problems)]
 
 
 def _header(columns: Iterable[str]) -> str:

@@ -3,15 +3,18 @@
 They live in the address, so that a list can be shared. What cannot be read is left out.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime, time
 from typing import Any, Generic, TypeVar
 
 from django import forms
 from django.db.models import Model, Q, QuerySet
 
+from jobs.accounts.actors import SYSTEM
+from jobs.db.searching import ChangesHold, Holds
 from jobs.errors import Refusal
 from jobs.models import Event, Job, Pipeline
+from repair.queries.audit import failure_holds
 from repair.queries.counting import JobSet
 from repair.queries.drilldown import Figure
 from repair.queries.statuses import WAITS, with_status
@@ -25,7 +28,6 @@ def _text(length: int = 150) -> forms.CharField:
 
 class Filter(forms.Form, Generic[Row]):
     lookups: dict[str, str]
-    searched: Sequence[str]
     numbered: str
     """The column that a number in the search is also looked for in."""
 
@@ -55,9 +57,7 @@ class Filter(forms.Form, Generic[Row]):
                 yield name, self.condition(name, value)
 
     def containing(self, word: str) -> Q:
-        return Q(
-            *((f"{column}__icontains", word) for column in self.searched), _connector=Q.OR
-        ) | self.numbered_as(word)
+        raise NotImplementedError
 
     def numbered_as(self, word: str) -> Q:
         return Q(**{self.numbered: int(word)}) if word.isdecimal() and len(word) < 18 else Q()
@@ -145,6 +145,16 @@ class EventFilter(Filter[Event]):
     job = forms.IntegerField(required=False, min_value=1, max_value=2**62)
     batch = forms.IntegerField(required=False, min_value=1, max_value=2**62)
     since, until = forms.DateField(required=False), forms.DateField(required=False)
+
+    def containing(self, word: str) -> Q:
+        texts = (Holds(column, word) for column in self.searched)
+        found = Q(*texts, ChangesHold("changes", word), _connector=Q.OR)
+        return found | failure_holds(word) | self.numbered_as(word)
+
+    @property
+    def asks_for_routine(self) -> bool:
+        """Whether it names an action or an actor whose events may all be routine ones."""
+        return "action" in self.given or self.given.get("actor") == SYSTEM.name
 
     def clean_since(self) -> datetime | None:
         return self._moment("since", time.min)

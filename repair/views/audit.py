@@ -8,6 +8,7 @@ from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
 from jobs.models import Action, Event
 from repair.exports.spreadsheets import audit_csv
+from repair.queries.audit import with_failures
 from repair.queries.filters import EventFilter
 from repair.queries.paging import slice_of
 from repair.views.common import csv_download
@@ -18,8 +19,10 @@ from repair.views.guards import requires
 @requires(Ability.VIEW)
 def log(request: HttpRequest, actor: Actor) -> HttpResponse:
     people = User.objects.order_by("username").values_list("username", flat=True)
+    found = slice_of(_events(request), ["-id"], request.GET.get("after", ""))
     context = {
-        "slice": slice_of(_events(request), ["-id"], request.GET.get("after", "")),
+        "slice": found,
+        "lines": list(with_failures(found.rows)),
         "everything": request.GET.get("show") == "all",
         "filter": EventFilter(request.GET),
         "actors": [(name, name) for name in [*people, COMMAND_LINE.name, SYSTEM.name]],
@@ -36,6 +39,7 @@ def export(request: HttpRequest, actor: Actor) -> StreamingHttpResponse:
 
 def _events(request: HttpRequest) -> QuerySet[Event]:
     events = Event.objects.select_related("job__page", "job__pipeline").defer("job__page__source")
-    if request.GET.get("show") != "all":
+    given = EventFilter(request.GET)
+    if request.GET.get("show") != "all" and not given.asks_for_routine:
         events = events.filter(automatic=False)
-    return EventFilter(request.GET).narrow(events)
+    return given.narrow(events)
