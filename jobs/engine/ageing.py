@@ -7,9 +7,8 @@ from jobs.engine.locks import lock_job
 from jobs.engine.periodic import ROWS_PER_PASS, for_each
 from jobs.engine.transitions import store
 from jobs.models import Job
-from jobs.planning.contract import adopt_terms
+from jobs.policy.owners import adopt_terms, route
 from jobs.policy.priority import prioritise
-from jobs.policy.routing import route
 
 
 def reprioritise() -> int:

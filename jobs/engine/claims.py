@@ -1,36 +1,38 @@
-"""Passes, renews and lapses claims. They last only while their holder is at work on the job."""
+"""Passes claims on, and ends those that are idle or whose holders have lost the right."""
 
-from datetime import timedelta
-
-from django.conf import settings
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.accounts.models import User
+from jobs.engine.holders import free_if_excluded, move_claim
 from jobs.engine.locks import lock_job
 from jobs.engine.periodic import ROWS_PER_PASS, for_each
-from jobs.engine.transitions import recorded
-from jobs.models import Action, Job
-from jobs.models.event import Change
+from jobs.engine.transitions import store
+from jobs.models import Action, Job, State
+from jobs.policy.routing import active_rules, why_excluded
 
 
 def pass_claim(job: Job, to: User | None, action: Action, actor: Actor, reason: str = "") -> None:
     """Give a locked job's claim to someone, or to nobody."""
-    old, new = (user and user.username for user in (job.claimed_by, to))
-    change = Change(field="claimed_by", old=old, new=new)
-    with recorded(
-        job, action, actor, reason=reason, changes=[change], detail={"from": old, "to": new}
-    ):
-        job.drop_claim()
-        if to is not None:
-            job.claimed_by, job.claimed_at = to, timezone.now()
-            renew(job)
+    store(job, move_claim(job, to, action, actor, reason))
 
 
-def renew(job: Job) -> None:
-    if job.claimed_by_id:
-        job.claimed_until = timezone.now() + timedelta(seconds=settings.MENDERY_CLAIM_SECONDS)
+def reassign(actor: Actor) -> None:
+    """Follow a change of rules, teams or roles, in its transaction.
+
+    Claims are freed at once. Teams and owners are the scheduler's to work out, as there may be
+    very many.
+    """
+    claimed, rules = Q(claimed_by__isnull=False), active_rules()
+    for seen in Job.objects.filter(claimed).order_by("page"):
+        is_excluded = seen.claimed_by and why_excluded(seen.claimed_by, seen, rules)
+        if is_excluded and (event := free_if_excluded(job := lock_job(seen), actor)):
+            store(job, event)
+    stopped = Q(stuck_at__isnull=False) | Q(state=State.PAUSED, held=False)
+    affected = Job.objects.open().filter(stopped | claimed | Q(owner__isnull=False))
+    affected.update(priority_at=timezone.now())
 
 
 def lapse_idle_claims() -> int:

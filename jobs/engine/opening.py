@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from simple_history.utils import bulk_create_with_history
 
 from jobs.accounts.actors import SYSTEM, Actor
-from jobs.accounts.models import User
 from jobs.engine.transitions import recorded
 from jobs.models import Action, Event, Job, Page, Pipeline, Stage, State, Work
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import RECHECK
-from jobs.planning.contract import adopt_terms
 from jobs.planning.work import last_accepted_job, net
+from jobs.policy.owners import Candidates, adopt_terms
 from jobs.policy.priority import prioritise
 from jobs.policy.stage import stage_of
 from jobs.values import Fields
@@ -61,9 +60,9 @@ def _last_to_touch_the_page(job: Job) -> Job:
 
 
 def save_new(jobs: Sequence[Job], actor: Actor, reason: str) -> list[Job]:
-    owners: dict[str, User | None] = {}
+    candidates = Candidates()
     for job in jobs:
-        adopt_terms(job, owners)
+        adopt_terms(job, candidates)
         prioritise(job)
         job.stage = stage_of(job)
     saved: list[Job] = bulk_create_with_history(

@@ -13,7 +13,7 @@ from jobs.models import Action, Failure, Job, State
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.planning.contract import contract_of
-from jobs.policy import routing
+from jobs.policy import owners
 from jobs.policy.priority import prioritise
 from jobs.sdk import Handling
 
@@ -113,7 +113,7 @@ def send_to_repair(job: Job, failure: Failure, transition: Callable[[], object])
     with recorded(job, Action.FAILED, detail={"failure": failure.pk}):
         job.failure, job.step = failure, failure.step
         transition()
-        routing.route(job)
+        owners.route(job)
         prioritise(job)
 
 

@@ -7,7 +7,9 @@ from jobs.accounts.actors import SYSTEM
 from jobs.content.fields import default_label
 from jobs.models import Action, Event, Job, Priority
 from jobs.models.event import ABOUT_THE_JOB, Change, changes_between
-from jobs.policy.routing import active_rules, rule_for
+from jobs.planning.contract import contract_of
+from jobs.policy.owners import named_owners
+from jobs.policy.routing import routing_rule
 from jobs.values import Value, as_text
 
 TRACKED = {
@@ -127,10 +129,12 @@ def _derived_event(job: Job, change: Change) -> Event:
 
 def _why_this_owner(job: Job) -> str:
     if job.owner is None:
+        if named := named_owners(job, contract_of(job).owner):
+            return f"{named[0]} may not repair this job."
         return "No rule or contract names an active owner now."
     if job.owner != job.routed_to:
         return f"Its contract names {job.owner}."
-    rule = rule_for(job, [job.failure], active_rules())
+    rule = routing_rule(job)
     which = f"The rule {rule}" if rule and rule.person == job.owner else "A rule"
     return f"{which} names {job.owner}."
 

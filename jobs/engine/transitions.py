@@ -8,7 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
-from jobs.engine import repair_periods, tracking, work
+from jobs.engine import holders, repair_periods, tracking, work
 from jobs.models import Action, Event, Job, State, statements
 from jobs.planning.contract import gates_of
 from jobs.policy.stage import stage_of
@@ -33,11 +33,13 @@ def store(job: Job, event: Event | None = None) -> None:
     """Save a locked job, and the unsaved event that says why.
 
     A change to a tracked field gets its history row and its line in the audit log here, so that
-    no caller can forget them.
+    no caller can forget them. For the same reason a claim is freed here, if the job has come under
+    a rule that excludes its holder.
     """
     assert connection.in_atomic_block, "A job changes only under its lock."
     if job.is_open:
         job.gates = gates_of(job)
+    released = holders.free_if_excluded(job, SYSTEM)
     job.stage = stage_of(job)
     job.copy_for_lists()
     changes = tracking.unsaved_changes(job)
@@ -45,4 +47,4 @@ def store(job: Job, event: Event | None = None) -> None:
     events = [event] if event else []
     if changes:
         events += tracking.write_history(job, changes, event)
-    statements.insert(*events)
+    statements.insert(*events, *filter(None, [released]))

@@ -25,8 +25,8 @@ from jobs.pipelines import templates
 from jobs.pipelines.bound import current
 from jobs.pipelines.contract_columns import terms_in
 from jobs.pipelines.schema import PipelineDefinition
-from jobs.planning.contract import adopt_terms
 from jobs.planning.work import as_changes, last_imported, source_set_aside
+from jobs.policy.owners import adopt_terms
 from jobs.policy.priority import prioritise
 from jobs.sdk import StepError
 from jobs.values import clean_text, digest

@@ -274,6 +274,11 @@ class Job(Remembering):
         return self.state in IN_REPAIR
 
     @property
+    def is_handed_over(self) -> bool:
+        """Whether its claim came by hand-over, which is the only kind that has no time limit."""
+        return self.claimed_by_id is not None and self.claimed_until is None
+
+    @property
     def is_scheduled(self) -> bool:
         """Whether it waits for its contract's earliest time to publish, and for nothing else."""
         return self.state == State.RETRY_WAIT and not (self.failure_id or self.waiting_on)
@@ -331,10 +336,12 @@ class Job(Remembering):
     def await_review(self) -> None:
         """Stop at a gate.
 
-        The claim ends here: whoever has to make changes next is not known yet.
+        A claim ends here, since whoever has to make changes next is not known yet. It is known
+        for a job that was handed over.
         """
         self.planned_under = self.pipeline.current_id
-        self.drop_claim()
+        if not self.is_handed_over:
+            self.drop_claim()
         self.stop_after = ""
 
     @transition(

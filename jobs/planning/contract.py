@@ -1,9 +1,8 @@
 """A job's contract: its own terms, over its task's, its page's imported ones and its pipeline's."""
 
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import get_args
 
-from jobs.accounts.models import User
 from jobs.models import Job
 from jobs.pipelines.base_schema import Risk
 from jobs.pipelines.bound import BoundPipeline, current, with_gates
@@ -58,20 +57,6 @@ def gates_of(job: Job) -> list[str]:
 def pipeline_of(job: Job) -> BoundPipeline:
     """Return the job's pipeline, with the job's gates among its steps."""
     return with_gates(current(job.pipeline).version_id, tuple(gates_of(job)), rechecks=job.rechecks)
-
-
-def adopt_terms(job: Job, owners: dict[str, User | None] | None = None) -> None:
-    """Copy what lists filter on to the job's columns. `owners` is a cache, for many jobs."""
-    contract, owners = contract_of(job), {} if owners is None else owners
-    if contract.owner and contract.owner not in owners:
-        owners[contract.owner] = User.objects.filter(
-            username=contract.owner, is_active=True
-        ).first()
-    # A rule's person comes before the pipeline's owner, but not before one that a person chose.
-    routed = job.routed_to and job.routed_to.is_active and "owner" not in job.terms
-    job.owner = job.routed_to if routed else owners.get(contract.owner)
-    job.cluster, job.gates = contract.cluster, contract.gates
-    job.due_on = date.fromisoformat(contract.due) if contract.due else None
 
 
 def _terms_of_task(job: Job) -> dict[str, Value]:

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from jobs.accounts.actors import Actor
 from jobs.engine import dispatch
-from jobs.engine.claims import renew
+from jobs.engine.holders import renew
 from jobs.engine.locks import lock_job
 from jobs.errors import Conflict, Refusal
 from jobs.models import Action, Event, Job, Scope

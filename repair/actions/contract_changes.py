@@ -10,8 +10,10 @@ from jobs.pipelines.bound import current
 from jobs.pipelines.contract_schema import Contract
 from jobs.pipelines.explain import parse
 from jobs.pipelines.gates import STANDARD_GATES
-from jobs.planning.contract import RISKS, adopt_terms, contract_of
+from jobs.planning.contract import RISKS, contract_of
+from jobs.policy.owners import adopt_terms
 from jobs.policy.priority import prioritise
+from jobs.policy.routing import check_may_be_given
 from jobs.values import Fields, stored_as
 
 
@@ -39,6 +41,8 @@ def apply_terms(actor: Actor, job: Job, terms: Fields) -> list[Change]:
             raise Refusal(f"The pipeline, or the page's risk, does not let you {fixed[0]}.")
         if not actor.can(Ability.MANAGE):
             raise NotAllowed(f"It takes a lead or an engineer to {min(loosened)}.")
+    if changed.get("owner"):  # With the other terms in place, since rules go by the risk.
+        _check_owner(job, after.owner)
     adopt_terms(job)
     prioritise(job)
     return changes_between(before.model_dump(), after.model_dump())
@@ -46,13 +50,16 @@ def apply_terms(actor: Actor, job: Job, terms: Fields) -> list[Change]:
 
 def _checked(job: Job, terms: Fields) -> Fields:
     given = parse(Contract, stored_as(terms, "The contract"))
-    new_owner = given.owner not in ("", contract_of(job).owner)
-    if new_owner and not User.objects.filter(username=given.owner, is_active=True).exists():
-        raise Refusal(f"There is no user “{given.owner}”.", field="owner")
     for gate in given.gates:
         if gate not in known_gates(job):
             raise Refusal(f"There is no gate “{gate}”.{did_you_mean(gate, known_gates(job))}")
     return given.model_dump(exclude_unset=True)
+
+
+def _check_owner(job: Job, name: str) -> None:
+    if (user := User.objects.filter(username=name).first()) is None:
+        raise Refusal(f"There is no user “{name}”.", field="owner")
+    check_may_be_given(user, job, field="owner")
 
 
 def _loosened(old: Contract, new: Contract) -> set[str]:

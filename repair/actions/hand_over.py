@@ -6,9 +6,8 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.engine.claims import pass_claim
 from jobs.engine.locks import lock_job
-from jobs.errors import NotAllowed, Refusal
 from jobs.models import Action, Job
-from jobs.policy.routing import check_may_repair
+from jobs.policy.routing import check_may_be_given, check_may_repair
 from repair.actions.base import check_claim, check_open, checked_reason
 from repair.actions.declaration import Reason, job_action
 from repair.queries.lookups import user_named
@@ -22,16 +21,13 @@ def hand_over(
     to: Annotated[str, Field(description="their user name")],
     reason: Reason,
 ) -> Job:
-    """Hand a job to a colleague."""
+    """Hand a job to a colleague. It is theirs until they give it up, or it closes."""
     job = lock_job(job)
     check_may_repair(actor, job)
     check_open(job)
     if not actor.can(Ability.MANAGE):
         check_claim(job, actor)
     colleague = user_named(to)
-    try:
-        check_may_repair(Actor.of(colleague), job)
-    except NotAllowed as refusal:
-        raise Refusal(f"It cannot go to {to}. {refusal}") from refusal
+    check_may_be_given(colleague, job)
     pass_claim(job, colleague, Action.HANDED_OVER, actor, checked_reason(reason))
     return job

@@ -10,9 +10,10 @@ from jobs.engine.locks import lock_job, lock_newest_job
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal, did_you_mean
 from jobs.models import Action, Job, Page, Work
-from jobs.planning.contract import adopt_terms, contract_of
+from jobs.planning.contract import contract_of
 from jobs.planning.plan import Plan
 from jobs.planning.work import as_changes, net, noticeable
+from jobs.policy.owners import adopt_terms
 from jobs.policy.priority import prioritise
 from jobs.policy.routing import check_may_edit
 from jobs.values import as_text

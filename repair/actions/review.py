@@ -16,6 +16,7 @@ from jobs.models.blob import pack
 from jobs.pipelines.gates import APPROVAL, SENSITIVE, TEXT, Gate
 from jobs.planning import fingerprints
 from jobs.planning.plan import Plan
+from jobs.policy.owners import route
 from jobs.policy.priority import prioritise
 from jobs.policy.reviewers import (
     Right,
@@ -26,7 +27,6 @@ from jobs.policy.reviewers import (
     seconds_at_gate,
     standings,
 )
-from jobs.policy.routing import route
 from jobs.publishing import reservations
 from jobs.sdk import StepError
 from jobs.values import clean_text

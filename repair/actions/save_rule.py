@@ -1,16 +1,17 @@
 from django.db import transaction
-from django.utils import timezone
 
 from jobs.accounts.actors import Actor
-from jobs.accounts.models import Team
+from jobs.accounts.models import Team, User
 from jobs.accounts.roles import Ability
+from jobs.engine.claims import reassign
 from jobs.errors import Refusal, did_you_mean
-from jobs.models import Action, Event, Job, Pipeline, Rule, Site
+from jobs.models import Action, Event, Pipeline, Rule, Site
 from jobs.models.event import changes_between
 from jobs.models.history import sign
 from jobs.pipelines.explain import parse
 from jobs.pipelines.schema import RuleDefinition
 from jobs.pipelines.validation import check_name
+from jobs.policy.routing import why_excluded
 from jobs.sdk.codes import CATALOGUE
 from jobs.values import Fields
 from repair.actions.base import checked_reason
@@ -18,8 +19,11 @@ from repair.queries.lookups import user_named
 
 
 @transaction.atomic
-def save_rule(actor: Actor, name: str, data: Fields, *, reason: str) -> bool:
-    """Create or update a rule, and say whether it changed. The repair queue is routed again."""
+def save_rule(actor: Actor, name: str, data: Fields, *, reason: str, alone: bool = True) -> bool:
+    """Create or update a rule, and say whether it changed. Open jobs are reassigned.
+
+    If it is not saved `alone`, the caller reassigns them once all its changes are made.
+    """
     actor.require(Ability.OPERATE)
     reason = checked_reason(reason)
     check_name(name, "rule")
@@ -33,12 +37,20 @@ def save_rule(actor: Actor, name: str, data: Fields, *, reason: str) -> bool:
     for key, value in wanted.model_dump(exclude={"team", "person"}).items():
         setattr(rule, key, value)
     rule.team = Team.objects.filter(name=wanted.team).first()
-    rule.person = user_named(wanted.person) if wanted.person else None
+    if wanted.person != str(rule.person or ""):
+        rule.person = _repairer(name, wanted.person) if wanted.person else None
     sign(rule, actor, reason)
     rule.save()
-    Job.objects.in_repair().update(priority_at=timezone.now())
     Event.log(Action.RULE_SAVED, actor, subject=f"rule {name}", reason=reason, changes=changes)
+    if alone:
+        reassign(actor)
     return True
+
+
+def _repairer(rule: str, name: str) -> User:
+    if why := why_excluded(user := user_named(name), None):
+        raise Refusal(f"The rule {rule} cannot give jobs to {name}. {why}")
+    return user
 
 
 def _stored(rule: Rule) -> Fields:

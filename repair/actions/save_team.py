@@ -3,6 +3,7 @@ from django.db import transaction
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import Team
 from jobs.accounts.roles import Ability
+from jobs.engine.claims import reassign
 from jobs.models import Action, Event
 from jobs.models.event import changes_between
 from jobs.pipelines.explain import parse
@@ -14,8 +15,8 @@ from repair.queries.lookups import user_named
 
 
 @transaction.atomic
-def save_team(actor: Actor, name: str, data: Fields, *, reason: str) -> bool:
-    """Create a team or set its members, and say whether it changed."""
+def save_team(actor: Actor, name: str, data: Fields, *, reason: str, alone: bool = True) -> bool:
+    """Create a team or set its members, and say whether it changed. `alone` is as for a rule."""
     actor.require(Ability.OPERATE)
     reason = checked_reason(reason)
     check_name(name, "team")
@@ -25,4 +26,6 @@ def save_team(actor: Actor, name: str, data: Fields, *, reason: str) -> bool:
     if changes := changes_between(before, {"members": members}):
         team.members.set(user_named(member) for member in members)
         Event.log(Action.TEAM_SAVED, actor, subject=f"team {name}", reason=reason, changes=changes)
+        if alone:
+            reassign(actor)
     return bool(changes)

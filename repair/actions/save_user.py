@@ -5,13 +5,11 @@ from django.contrib.auth.models import Group
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.utils import timezone
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
 from jobs.accounts.roles import Ability, Role, abilities_of
-from jobs.engine.claims import pass_claim
-from jobs.engine.locks import lock_job
+from jobs.engine.claims import reassign
 from jobs.errors import Refusal
 from jobs.models import Action, Event
 from jobs.models.event import Change, changes_between
@@ -47,8 +45,8 @@ def save_user(
     user.groups.set(Group.objects.get_or_create(name=Role(role))[0] for role in roles)
     if changes:
         Event.log(Action.USER_SAVED, actor, subject=f"user {user}", reason=reason, changes=changes)
-    if stored and not (user.is_active and Ability.REPAIR in abilities_of(roles)):
-        _free_their_claims(actor, user)
+    if stored and stored.abilities != abilities_of(roles if user.is_active else ()):
+        reassign(actor)
     if stored and stored.is_active and not user.is_active:
         _offboard(actor, user)
     return user
@@ -63,17 +61,9 @@ def set_password(user: User, password: str) -> None:
     forget_failed_sign_ins(username=user.username)
 
 
-def _free_their_claims(actor: Actor, user: User) -> None:
-    for seen in user.claimed_jobs.order_by("page"):
-        if (job := lock_job(seen)).claimed_by == user:
-            pass_claim(job, None, Action.RELEASED, actor, f"{user} can no longer repair jobs.")
-
-
 def _offboard(actor: Actor, user: User) -> None:
     for token in user.tokens.filter(revoked_at=None):
         revoke_token(actor, token, reason="Its account was deactivated.")
-    # The scheduler routes these afresh.
-    user.owned_jobs.open().update(priority_at=timezone.now())
 
 
 def _audited(user: User, roles: Collection[str]) -> Fields:

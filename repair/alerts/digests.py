@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import Mail, User
+from jobs.accounts.roles import Ability
 from jobs.models import Action, Event, Job, Message
 from jobs.monitoring import findings
 from jobs.planning.contract import pipeline_of
@@ -55,7 +56,8 @@ def gather_news() -> int:
 
 def _lines_for(user: User, events: Sequence[Event]) -> Iterator[Line]:
     """Give a person's news: only what still holds, and never what they did themselves."""
-    wanted, teams = user.wanted_mail, [team.pk for team in user.teams.all()]
+    wanted = user.wanted_mail
+    teams = [team.pk for team in user.teams.all() if Ability.REPAIR in user.abilities]
     told_of_stop = set()
     at_a_gate = {event.job_id for event in events if event.action in TO_A_GATE}
     theirs = _reviewable_among(at_a_gate, user)

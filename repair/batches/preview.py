@@ -5,6 +5,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.models import Batch, BatchState, Job
+from jobs.policy.routing import check_may_be_given
 from jobs.values import Fields
 from repair.actions.base import checked_reason
 from repair.batches import forecast, undoing
@@ -54,7 +55,7 @@ def preview_undo(actor: Actor, batch: Batch, *, reason: str, take_back: bool = F
 
 def _jobs(actor: Actor, operation: Operation, chosen: Selection) -> QuerySet[Job]:
     if isinstance(operation, Assign) and operation.to:
-        user_named(operation.to)
+        check_may_be_given(user_named(operation.to), None)
     if isinstance(operation, Undo):
         return _to_undo(batch_numbered(operation.batch), take_back=operation.take_back)
     return chosen.matching(actor)

@@ -6,16 +6,16 @@ from django import forms
 from django.db.models import Min, QuerySet
 from django.http import QueryDict
 
-from jobs.accounts.models import User
-from jobs.accounts.roles import ROLES_WITH, Ability
 from jobs.content.fields import is_internal, unix_lines
 from jobs.models import Batch, Job, Priority, Scope
 from jobs.planning.plan import Plan
+from jobs.policy.routing import repairers_of
 from jobs.values import Fields, Value, is_blank
 from repair.actions.overrides import editable_fields
 from repair.batches.operations import OFFERED, ON_JOBS, ON_PAGES, ON_TASKS
 from repair.forms.choices import offer
 from repair.queries.filters import JobFilter
+from repair.queries.routed import one_of_each_routing
 
 WAYS = [
     ("template", "A template"),
@@ -69,8 +69,7 @@ class BatchForm(forms.Form):
         labels = {
             name: plan.label_of(name) for plan in self.plans for name in editable_fields(plan)
         }
-        editors = User.objects.filter(is_active=True, groups__name__in=ROLES_WITH[Ability.REPAIR])
-        names = editors.order_by("username").values_list("username", flat=True).distinct()
+        names = [user.username for user in repairers_of(one_of_each_routing(jobs))]
         operations = {"queue": ON_JOBS, "pages": ON_PAGES}.get(listed_in, OFFERED)
         self.of_tasks = bool(self.plans) and all(plan.task for plan in self.plans)
         operations = ON_TASKS if self.of_tasks else operations

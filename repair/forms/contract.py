@@ -1,5 +1,6 @@
 """Forms for the terms of a contract: to change them, and to propose a job with them."""
 
+from collections.abc import Iterable
 from typing import Any, get_args
 from uuid import uuid4
 
@@ -16,6 +17,7 @@ from jobs.pipelines.bound import step_label
 from jobs.pipelines.gates import step_name_of
 from jobs.planning.contract import RISKS, contract_of
 from jobs.policy.priority import KINDS
+from jobs.policy.routing import repairers, repairers_of
 from jobs.sdk import Effect
 from jobs.values import Fields, is_blank
 from repair.actions.contract_changes import known_gates
@@ -78,11 +80,10 @@ class TermsForm(forms.Form):
         help_text="In UTC.",
     )
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, owners: Iterable[User], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
-        people = User.objects.filter(is_active=True).order_by("username")
-        self._offer("owner", [("", "Nobody"), *people.values_list("username", "username")])
+        self._offer("owner", [("", "Nobody"), *((str(user), str(user)) for user in owners)])
         for name in self.fields.keys() & LABELS.keys():
             self.fields[name].label = LABELS[name]
 
@@ -112,7 +113,7 @@ class ProposalForm(TermsForm):
     field_order = ["title", "pipeline"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+        super().__init__(*args, owners=repairers(), **kwargs)
         self.fields["pipeline"].label_from_instance = lambda each: each.label  # type: ignore[attr-defined]
 
     @property
@@ -135,10 +136,12 @@ class ContractForm(TermsForm):
     def __init__(
         self, job: Job, data: QueryDict | None = None, typed: Fields | None = None
     ) -> None:
-        self.current = contract_of(job).model_dump()
+        self.current, owners = contract_of(job).model_dump(), repairers_of([job])
+        if self.current["owner"] not in map(str, owners):  # Or every save would change the owner.
+            self.current["owner"] = ""
         initial = {**self.current, **(typed or {}), "shown": self.current, "version": job.version}
         initial["publish_after"] = initial["publish_after"][:19]
-        super().__init__(data, initial=initial)
+        super().__init__(data, owners=owners, initial=initial)
         self._offer("gates", [(gate, step_label(step_name_of(gate))) for gate in known_gates(job)])
         self._offer("risk", [(risk, risk.capitalize()) for risk in RISKS])
         if self.current["kind"] not in ("", *KINDS):

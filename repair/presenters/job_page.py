@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from jobs.accounts.actors import Actor
-from jobs.accounts.models import User
-from jobs.accounts.roles import ROLES_WITH, Ability
+from jobs.accounts.roles import Ability
 from jobs.content.reported import STEPS_ELSEWHERE
 from jobs.engine.preview import preview
 from jobs.errors import Refusal
@@ -24,7 +23,7 @@ from jobs.models import (
 from jobs.pipelines.bound import step_label
 from jobs.planning.plan import Plan
 from jobs.policy.reviewers import standings
-from jobs.policy.routing import binding_rule, check_may_repair
+from jobs.policy.routing import binding_rule, check_may_repair, repairers_of
 from jobs.sdk import Problem
 from repair.actions.base import check_claim, check_open
 from repair.actions.make_canonical import original_of
@@ -135,13 +134,14 @@ def ownership_context(plan: Plan, actor: Actor) -> dict[str, Any]:
             check_may_move(actor, job, wanted.page.jobs.newest())
             holder = wanted.page
     rule = binding_rule(actor, job)
-    repairers = User.objects.filter(is_active=True, groups__name__in=ROLES_WITH[Ability.REPAIR])
     return {
         "may_edit": not why_not,
         "why_not": why_not,
         "editable": rule.fields if rule and rule.fields else None,
         "may_release": job.claimed_by == actor.user or actor.can(Ability.MANAGE),
-        "colleagues": repairers.exclude(username=actor.name).distinct().order_by("username"),
+        "colleagues": [
+            user for user in repairers_of([job]) if user not in (actor.user, job.claimed_by)
+        ],
         "lesser_holder": holder,
         "original": original_of(job),
         "template_fix": template_fix(plan),

@@ -13,7 +13,7 @@ from jobs.content.reported import field_and_place
 from jobs.models import Failure, Pipeline
 from jobs.pipelines.bound import current, step_label
 from jobs.sdk.codes import FailureCode, look_up
-from repair.queries.counting import JobSet
+from repair.queries.counting import STUCK, JobSet
 
 SPELL = timedelta(hours=2)
 SPELLS = 12
@@ -72,6 +72,7 @@ class Cause:
 
 def causes_of(stuck: JobSet) -> list[Cause]:
     """Return the causes of jobs in repair, largest first. Only the last day's arrivals are read."""
+    stuck = stuck.filter(STUCK)  # Somebody's own list has paused jobs too.
     its_jobs = stuck.jobs.filter(**{column: OuterRef(column) for column in COLUMNS})
     oldest, newest = its_jobs.order_by("stuck_at"), its_jobs.order_by("-stuck_at")
     if stuck.counted is None:  # Its jobs have to be read in any case.

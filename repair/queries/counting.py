@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Case, Count, Q, QuerySet, Sum, When
 
 from jobs.models import Job, JobCount, job_count
 from jobs.models.job import JobQuerySet
 from jobs.models.states import IN_REPAIR
 from repair.queries import bookmarks
+
+# By the column that has the queue's index. The table of counts gets a stand-in for it.
+STUCK = Q(stuck_at__isnull=False)
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,16 @@ class JobSet:
         return cls(Job.objects.all(), JobCount.objects.all())
 
     @classmethod
-    def in_repair(cls) -> "JobSet":
-        jobs = Job.objects.in_repair()
-        return cls(jobs, JobCount.objects.filter(state__in=IN_REPAIR), all_have_failed=True)
+    def in_repair(cls, *, also: Q | None = None) -> "JobSet":
+        """Return the repair queue, and any jobs that meet `also`. `STUCK` leaves those out again.
+
+        A set with no such jobs is the plain queue, which is quicker to read and to search.
+        """
+        counted = JobCount.objects.alias(stuck_at=Case(When(state__in=IN_REPAIR, then="state")))
+        if also and (codes := cls.everything().filter(also).count_by("code")):
+            jobs = Job.objects.open().filter(STUCK | also)
+            return cls(jobs, counted.filter(STUCK | also), all_have_failed="" not in codes)
+        return cls(Job.objects.in_repair(), counted.filter(STUCK), all_have_failed=True)
 
     def filter(self, condition: Q, *, countable: bool = True) -> "JobSet":
         counted = self.counted.filter(condition) if countable and self.counted is not None else None

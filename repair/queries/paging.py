@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from django.core import signing
+from django.db import connection
 from django.db.models import Model, Q, QuerySet
 
 Row = TypeVar("Row", bound=Model)
@@ -36,7 +37,7 @@ def slice_of(
     """
     signer, stretches, found = _signer(order), [Q()], list[Row]()
     with suppress(signing.BadSignature):
-        stretches = _beyond(order, signer.unsign_object(after))
+        stretches = list(_beyond(rows.model, order, signer.unsign_object(after)))
     columns = [column.lstrip("-") for column in order]
     candidates = (rows.only(*columns) if load else rows).order_by(*order)
     for stretch in stretches:
@@ -44,7 +45,8 @@ def slice_of(
             found += candidates.filter(stretch)[:left]
     shown, following = found[:size], ""
     if len(found) > size:
-        following = signer.sign_object([str(getattr(shown[-1], column)) for column in columns])
+        last = (getattr(shown[-1], column) for column in columns)
+        following = signer.sign_object([None if value is None else str(value) for value in last])
     if load:
         # Not by a subquery: PostgreSQL gives up ordering more than eight joins, and would join
         # the whole table first.
@@ -76,16 +78,21 @@ def _signer(order: Sequence[str]) -> signing.Signer:
     return signing.Signer(salt=",".join(order))
 
 
-def _beyond(order: Sequence[str], values: Sequence[str]) -> list[Q]:
-    """Return the conditions for the rows after a cursor, in order.
+def _beyond(model: type[Model], order: Sequence[str], values: Sequence[str | None]) -> Iterator[Q]:
+    """Yield the conditions for the rows after a cursor, in order.
 
-    Each is one range of an index; joined by OR they would be read from its start.
+    Each is one range of an index; joined by OR they would be read from its start. Nulls stand
+    where the database's own index has them.
     """
     columns = [name.lstrip("-") for name in order]
-    return [
-        Q(
-            **dict(zip(columns[:n], values, strict=False)),
-            **{f"{columns[n]}__{'lt' if order[n].startswith('-') else 'gt'}": values[n]},
-        )
-        for n in reversed(range(len(order)))
-    ]
+    nullable = {field.name for field in model._meta.fields if field.null}
+    for n in reversed(range(len(order))):
+        same, column = Q(**dict(zip(columns[:n], values, strict=False))), columns[n]
+        descends = order[n].startswith("-")
+        nulls_last = connection.features.nulls_order_largest != descends
+        if values[n] is not None:
+            yield same & Q(**{f"{column}__{'lt' if descends else 'gt'}": values[n]})
+            if column in nullable and nulls_last:
+                yield same & Q(**{column: None})
+        elif not nulls_last:
+            yield same & Q(**{f"{column}__isnull": False})

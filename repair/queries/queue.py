@@ -11,13 +11,13 @@ from django.db.models import Count, Q, QuerySet
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import Team, User
 from jobs.accounts.roles import Ability
-from jobs.models import Job, Page, Pipeline, Site, State, Visibility
+from jobs.models import Job, Page, Pipeline, Site, Stage, State, Visibility
 from jobs.models.page import LIVE
 from jobs.models.states import IN_REPAIR, MOVING
 from jobs.pipelines.bound import current
 from jobs.pipelines.gates import SENSITIVE, gate_named
 from jobs.policy.reviewers import active_reviewers, may_approve_at
-from repair.queries.counting import JobSet
+from repair.queries.counting import STUCK, JobSet
 
 ORDER = ("-priority", "stuck_at", "id")
 REVIEW_ORDER = ("-priority", "id")
@@ -33,8 +33,20 @@ def listed(jobs: QuerySet[Job]) -> QuerySet[Job]:
 
 
 def belonging_to(user: User | None) -> Q:
+    if user and Ability.REPAIR not in user.abilities:
+        return Q(pk=None)
     theirs = Q(owner=user) | Q(owner=None, team__in=Team.objects.filter(members=user))
     return Q(claimed_by=user) | Q(theirs, claimed_by=None)
+
+
+def waiting_with(user: User | None) -> Q | None:
+    """Return the condition for a person's jobs that have stopped, but not on a failure.
+
+    Of those that they only own, launches and proposals are left out: both wait for a lead.
+    """
+    claimed = Q(claimed_by=user, state__in=[State.PAUSED, State.AWAITING_REVIEW])
+    owned = Q(claimed_by=None, owner=user, state=State.PAUSED, held=False)
+    return claimed | (owned & ~Q(stage=Stage.PROPOSED)) if user else None
 
 
 def awaiting_review() -> QuerySet[Job]:
@@ -70,12 +82,13 @@ class JobList:
 
 
 def repair_list(actor: Actor) -> JobList:
+    """List the repair queue. "Mine" also has the actor's jobs that wait outside it."""
     tabs = {
         "mine": ("Mine", belonging_to(actor.user)),
-        "unassigned": ("Unassigned", UNASSIGNED),
-        "all": ("All", Q()),
+        "unassigned": ("Unassigned", STUCK & UNASSIGNED),
+        "all": ("All", STUCK),
     }
-    return JobList(JobSet.in_repair(), tabs, ORDER)
+    return JobList(JobSet.in_repair(also=waiting_with(actor.user)), tabs, ORDER)
 
 
 def review_list(actor: Actor) -> JobList:

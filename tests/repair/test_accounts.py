@@ -142,7 +142,7 @@ def test_deactivating_frees_a_persons_jobs_and_ends_every_way_in(scenario, edito
     assert (scenario.job(1).claimed_by, scenario.job(1).owner) == (None, None)
     assert (released.actor, released.reason) == (
         "command line",
-        "editor can no longer repair jobs.",
+        "The account editor is deactivated.",
     )
     assert "no longer works" in text_of(choose(links.path_for(User.objects.get())))
 

@@ -13,18 +13,18 @@ from tests.support.scenario import town
 pytestmark = pytest.mark.usefixtures("watching")
 
 SCREENS = {
-    "/": 19,
-    "/?q=town&tab=unassigned": 19,
-    "/causes/": 18,
+    "/": 20,
+    "/?q=town&tab=unassigned": 20,
+    "/causes/": 19,
     "/reviews/": 16,
     "/board/": 16,
     "/jobs/": 16,
-    "/jobs/JOB/": 38,
+    "/jobs/JOB/": 39,
     "/pages/": 16,
     "/pages/PAGE/": 21,
     "/batches/": 13,
     "/sites/atlas/": 23,
-    "/audit/?show=all": 12,
+    "/audit/?show=all": 13,
     "/dashboard/": 38,
     "/alerts/": 14,
 }

@@ -10,6 +10,8 @@ from django.utils import timezone
 from config.passes import UPKEEP
 from jobs.engine.worker_loop import WorkerLoop
 from jobs.models import Attempt, Event, Failure, Job, Page, State, Stay
+from repair.actions.claim import claim
+from repair.actions.pause import pause
 from repair.insights.tallies import add_up_attempts
 from repair.queries.counting import fold_counts
 from tests.support.scenario import town
@@ -77,9 +79,12 @@ def instructions(work):
     return len(ticks)
 
 
-def test_no_screen_pass_or_job_reads_the_history(scenario, as_, editor):
+@pytest.mark.parametrize("has_a_paused_job", [False, True])
+def test_no_screen_pass_or_job_reads_the_history(scenario, as_, editor, has_a_paused_job):
     client = as_(editor)
     scenario.conflict()
+    if has_a_paused_job:
+        pause(editor, claim(editor, scenario.run(town(3, region=""))), reason="Wait.")
     scenario.add(*(town(key) for key in range(10, 14)))
 
     def show(address):

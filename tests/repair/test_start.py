@@ -90,6 +90,9 @@ def test_the_demo_holds_a_mix_of_real_failures_and_a_live_site(committed, scenar
         Pipeline.objects.filter(is_task=True).values_list("name", flat=True)
     )
     assert set(Job.objects.values_list("stage", flat=True)) == set(Stage.values)
+    assert Job.objects.get(state="paused", claimed_by__username="demo-editor").is_handed_over
+    kept = Job.objects.get(code="duplicate_key")
+    assert (kept.claimed_by, kept.owner.username) == (None, "demo-lead")
     site = scenario.home / "demo-garden"
     for link in re.findall(r'<a href="/([^"]*)"', (site / "index.html").read_text()):
         assert (site / link / "index.html").exists(), link

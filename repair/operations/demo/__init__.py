@@ -24,7 +24,14 @@ from repair.actions.revise import revise
 from repair.batches.preview import preview_batch
 from repair.batches.steer import start_batch
 from repair.operations.accounts import add_account
-from repair.operations.demo import editorial, history, newsroom, second_thoughts, watching
+from repair.operations.demo import (
+    editorial,
+    history,
+    newsroom,
+    ownership,
+    second_thoughts,
+    watching,
+)
 
 HERE = Path(__file__).parent
 SOURCES = {"demo-journal": "journal", "demo-guides": "guides.csv", "demo-kits": "kits.csv"}
@@ -61,6 +68,7 @@ def load(run_jobs: Callable[[], None]) -> None:
         _actor(Role.EDITOR), _actor(Role.REVIEWER), _actor(Role.LEAD), run_jobs
     )
     _work_in_bulk()
+    ownership.pass_jobs_on(_actor(Role.EDITOR), _actor(Role.LEAD))
     import_pages(
         _actor(Role.LEAD), Pipeline.objects.get(name="demo-articles"), HERE / "articles.csv"
     )

@@ -1,0 +1,55 @@
+"""Who answers for a job: the first whom its contract or its rule names, and who may repair it."""
+
+from datetime import date
+from functools import cached_property
+
+from jobs.accounts.models import User
+from jobs.models import Job, Rule
+from jobs.planning.contract import contract_of
+from jobs.policy.routing import active_rules, routing_rule, why_excluded
+
+
+class Candidates:
+    """Looks each user and the rules up once, however many jobs name them."""
+
+    def __init__(self) -> None:
+        self._users: dict[str, User | None] = {"": None}
+
+    @cached_property
+    def _rules(self) -> list[Rule]:
+        return active_rules()
+
+    def first_for(self, job: Job, names: list[str]) -> User | None:
+        for name in names:
+            if name not in self._users:
+                self._users[name] = User.objects.filter(username=name).first()
+            if (user := self._users[name]) and not why_excluded(user, job, self._rules):
+                return user
+        return None
+
+
+def route(job: Job) -> None:
+    """Give a job in repair to its rule's team or person."""
+    rule = routing_rule(job)
+    job.team, job.routed_to = (rule.team, rule.person) if rule else (None, None)
+    adopt_terms(job)
+
+
+def adopt_terms(job: Job, candidates: Candidates | None = None) -> None:
+    """Copy what lists filter on to the job's columns."""
+    contract = contract_of(job)
+    job.owner = (candidates or Candidates()).first_for(job, named_owners(job, contract.owner))
+    job.cluster, job.gates = contract.cluster, contract.gates
+    job.due_on = date.fromisoformat(contract.due) if contract.due else None
+
+
+def named_owners(job: Job, in_contract: str) -> list[str]:
+    """List the names of those who would own the job, in order.
+
+    A rule's person comes before the pipeline's owner, but not before a person's choice, even if
+    that was nobody.
+    """
+    by_rule = str(job.routed_to or "")
+    if "owner" not in job.terms:
+        return list(filter(None, [by_rule, in_contract]))
+    return list(filter(None, [in_contract, by_rule])) if in_contract else []
