@@ -89,7 +89,7 @@ conflict(
 broken(
     "task_error",
     label="A task's code failed",
-    advice="An engineer must look at it; then re-run. If a field holds something unusual, "
+    advice="An engineer must look at it; then re-run. If a field has something unusual, "
     "correcting that may help.",
 )
 register_code(
@@ -145,7 +145,7 @@ invalid(
     advice="Make the changes and re-run. The page goes back to its reviewers, who see the "
     "difference.",
 )
-IN_THE_CONTRACT = "under References in the job's contract, and re-run."
+IN_THE_CONTRACT = "under References in the job's assignment, and re-run."
 invalid(
     "source_gone",
     label="A reference is gone",
@@ -305,7 +305,7 @@ conflict(
 )
 
 brief("connection_lost", label="A connection was dropped", advice=TRY_AGAIN)
-brief("lock_contention", label="Something else held a lock", advice=TRY_AGAIN)
+brief("lock_contention", label="Something else was using it", advice=TRY_AGAIN)
 outage(
     "dependency_unavailable",
     label="A service is unavailable",
@@ -410,7 +410,7 @@ register_code(
     "action_not_allowed",
     FailureType.SCOPE,
     Handling.REPAIR,
-    "A step would go beyond the job's contract",
-    "The step did not run. A lead can allow the action in the job's contract, or an engineer in "
+    "A step would go beyond the job's assignment",
+    "The step did not run. A lead can allow the action in the job's assignment, or an engineer in "
     "its pipeline; then re-run. Otherwise abandon the job.",
 )

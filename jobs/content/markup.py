@@ -38,7 +38,7 @@ def head_faults(html: str, content: Content) -> Iterator[str]:
     if not blocks or any(map(_fault_in, blocks)):
         yield "The page's JSON-LD would be missing or invalid."
     if content.html not in html:
-        yield "The page would not hold its text."
+        yield "The page would not show its text."
 
 
 def live_faults(shown: Shown, content: Content, url: str, text_html: str) -> Iterator[str]:

@@ -21,6 +21,6 @@ def beyond_contract(plan: Plan, step: BoundStep) -> StepError | None:
     for effect in map(Effect, step.declared.effects):
         if effect not in contract.permitted:
             verdict = "forbids" if effect in contract.forbidden else "does not allow"
-            message = f"“{step.label}” would {effect.label}, which the job's contract {verdict}."
+            message = f"“{step.label}” would {effect.label}, which the job's assignment {verdict}."
             return StepError("action_not_allowed", message)
     return None

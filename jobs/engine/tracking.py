@@ -131,9 +131,9 @@ def _why_this_owner(job: Job) -> str:
     if job.owner is None:
         if named := named_owners(job, contract_of(job).owner):
             return f"{named[0]} may not repair this job."
-        return "No rule or contract names an active owner now."
+        return "No rule or assignment names an active owner now."
     if job.owner != job.routed_to:
-        return f"Its contract names {job.owner}."
+        return f"Its assignment names {job.owner}."
     rule = routing_rule(job)
     which = f"The rule {rule}" if rule and rule.person == job.owner else "A rule"
     return f"{which} names {job.owner}."

@@ -22,7 +22,7 @@ class Action(models.TextChoices):
     ACCEPTED = "accepted", "accepted the proposal"
     BLOCKED = "blocked", "blocked the job"
     UNBLOCKED = "unblocked", "unblocked the job"
-    CONTRACT_CHANGED = "contract_changed", "changed the contract"
+    CONTRACT_CHANGED = "contract_changed", "changed the assignment"
     ATTACHED = "attached", "added evidence"
     REVIEW_REQUESTED = "review_requested", "asked for a review"
     APPROVED = "approved", "approved the page"
@@ -66,7 +66,7 @@ class Action(models.TextChoices):
     ADOPTED = "adopted", "adopted the site's post"
     OVERWRITE_CHOSEN = "overwrite_chosen", "chose to overwrite the site's version"
     SITEMAP_FAILED = "sitemap_failed", "could not write a sitemap"
-    INVENTORY_ASKED = "inventory_asked", "asked to read what the site holds"
+    INVENTORY_ASKED = "inventory_asked", "asked to read what the site has"
     REPORTED = "reported", "reported how the task ended"
     STOPPED_WAITING = "stopped_waiting", "stopped waiting for the other system"
     FOUND = "found", "found a fault on the live page"
@@ -94,7 +94,7 @@ class Action(models.TextChoices):
     PIPELINE_REMOVED = "pipeline_removed", "removed the pipeline"
     LIMITS_SAVED = "limits_saved", "set the limits"
     HELD = "held", "put a hold"
-    HOLD_RELEASED = "hold_released", "released the hold"
+    HOLD_RELEASED = "hold_released", "lifted the hold"
     TEAM_SAVED = "team_saved", "saved the team"
     RULE_SAVED = "rule_saved", "saved the rule"
     CHANNEL_SAVED = "channel_saved", "saved the channel"
@@ -164,6 +164,9 @@ class Event(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["-id"], condition=Q(automatic=False), name="events_by_people"),
+            models.Index(
+                fields=["actor", "-id"], condition=Q(automatic=False), name="events_by_person"
+            ),
             models.Index(fields=["subject"], condition=Q(job=None), name="events_by_subject"),
             models.Index(
                 fields=["batch", "job"], condition=Q(batch__isnull=False), name="events_by_batch"

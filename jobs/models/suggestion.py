@@ -14,7 +14,7 @@ class Ask(models.TextChoices):
     CLASSIFY = "classify", "Suggest type, risk and priority"
     SUMMARISE = "summarise", "Summarise the references"
     MISSING = "missing", "Point out missing inputs"
-    REVIEW_NOTES = "review_notes", "Draft review notes"
+    REVIEW_NOTES = "review_notes", "Write review notes"
 
 
 class ModelSuggestion(models.Model):

@@ -22,7 +22,7 @@ def terms_in(fields: Fields, pipeline: PipelineDefinition) -> tuple[dict[str, Va
         try:
             terms[term] = getattr(parse(Contract, {term: _typed(term, value)}), term)
         except Refusal as refusal:
-            faults.append(f"{refusal} It is left out of the job's contract.")
+            faults.append(f"{refusal} It is left out of the job's assignment.")
     return terms, faults
 
 

@@ -33,9 +33,12 @@ def standard_rules(high_demand: int) -> Iterator[PriorityRule]:
     yield rule(kind="broken_page", min_demand=high_demand, priority="urgent", reason=broken)
     yield rule(live=True, failing=True, min_demand=high_demand, priority="urgent", reason=broken)
     yield rule(
-        kind="stale_claim", risk="high", priority="urgent", reason="A high-risk claim is stale."
+        kind="stale_claim",
+        risk="high",
+        priority="urgent",
+        reason="A high-risk claim is out of date.",
     )
-    yield rule(kind="stale_claim", priority="high", reason="A claim is stale.")
+    yield rule(kind="stale_claim", priority="high", reason="A claim is out of date.")
     yield rule(kind="indexing_fault", priority="high", reason="Search engines cannot index it.")
     yield rule(due_within_days=1, priority="high", reason="It is due.")
     yield rule(kind="speculative", priority="low", reason="It is speculative.")
@@ -69,7 +72,7 @@ def prioritise(job: Job) -> None:
 
 def _base(job: Job, pipeline: PipelineDefinition, contract: Contract) -> tuple[int, str]:
     if contract.priority:
-        return Priority[contract.priority.upper()], "Its contract says so."
+        return Priority[contract.priority.upper()], "Its assignment says so."
     usual = Priority[pipeline.priority.upper()]
     for rule in pipeline.priority_rules:
         if _matches(rule, job, contract):

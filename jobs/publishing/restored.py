@@ -52,7 +52,7 @@ def _take_a_turn(status: SiteStatus) -> bool:
     try:
         finished = _compare_some(status)
     except CannotTell:
-        _explain(status.site, "the site cannot say what it holds. Compare them, then release it.")
+        _explain(status.site, "the site cannot say what it has. Compare them, then lift the hold.")
         row.update(compare_from=None, compare_at=None)
         return True
     except StepError as error:

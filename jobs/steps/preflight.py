@@ -25,6 +25,7 @@ def _settings(setup: Setup) -> Fields:
 
 @step(
     "preflight",
+    label="Final check",
     reads=_reads,
     writes=["_revision"],
     settings=_settings,
@@ -83,4 +84,4 @@ def _warnings(context: StepContext, content: Content) -> Iterator[str]:
     if 0 < indexing.words_in(context.fields) < context.settings["style"]["unlisted_under_words"]:
         yield "It is unlisted, because it has too few words."
     if not (content.indexable or context.site.can_unlist or context.fields.get(VISIBILITY)):
-        yield f"{context.site.name} cannot hide a page from search engines, so it will be held."
+        yield f"{context.site.name} cannot hide a page from search engines, so it will not go live."

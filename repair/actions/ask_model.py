@@ -16,7 +16,7 @@ def ask_model(actor: Actor, job: Job, *, ask: Ask) -> Job:
     if plan.pipeline.definition.model is None:
         raise Refusal(f"The pipeline {job.pipeline} has no model.")
     if not (possible := askable(plan)):
-        raise Refusal("The job is closed, or its contract keeps models away from it.")
+        raise Refusal("The job is closed, or its assignment keeps models away from it.")
     if ask not in possible:
         raise Refusal(f"For this job as it stands, ask one of: {', '.join(possible)}.", field="ask")
     if actor.user is None:

@@ -13,7 +13,7 @@ from repair.actions.declaration import Button, Reason, Version, job_action
     raises_version=True,
     button=Button(
         "Block",
-        "Mark it on the board as held up by something else.",
+        "It waits for something outside Mendery, and nobody can run it.",
         when=lambda job: not job.blocked,
     ),
 )

@@ -49,7 +49,7 @@ def apply_terms(actor: Actor, job: Job, terms: Fields) -> list[Change]:
 
 
 def _checked(job: Job, terms: Fields) -> Fields:
-    given = parse(Contract, stored_as(terms, "The contract"))
+    given = parse(Contract, stored_as(terms, "The assignment"))
     for gate in given.gates:
         if gate not in known_gates(job):
             raise Refusal(f"There is no gate “{gate}”.{did_you_mean(gate, known_gates(job))}")

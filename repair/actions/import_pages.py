@@ -52,7 +52,7 @@ def importing(importer: Importer, path: Path) -> Iterator[int]:
         counts = {name: count for name, count in asdict(report).items() if name != "notes"}
         reason = f"{report.created:,} new and {report.updated:,} changed, from {path.name}."
         if importer.hold:
-            reason += " They are on hold."
+            reason += " They wait for their launch."
         Event.log(
             Action.IMPORTED, actor, subject=f"pipeline {pipeline}", reason=reason, detail=counts
         )

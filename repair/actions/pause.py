@@ -12,7 +12,7 @@ from repair.actions.declaration import Button, Reason, Version, job_action
     Action.PAUSED,
     raises_version=True,
     button=Button(
-        "Pause", "Hold it until someone resumes it.", when=lambda job: job.state != State.PAUSED
+        "Pause", "Stop it until someone resumes it.", when=lambda job: job.state != State.PAUSED
     ),
 )
 def pause(actor: Actor, job: Job, *, reason: Reason, version: Version = None) -> Job:

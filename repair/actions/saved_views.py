@@ -23,8 +23,13 @@ def save_view(actor: Actor, *, name: str, address: str, shared: bool = False) ->
         raise Refusal(f"Give the view a name of up to {LONGEST_NAME} characters.", field="name")
     if SavedView.objects.filter(owner=actor.user).exclude(name=name).count() >= MOST_EACH:
         raise Refusal(f"You have {MOST_EACH} views already. Delete one first.")
-    given = {"address": _of_a_list(address), "shared": shared}
-    view, _ = SavedView.objects.update_or_create(given, owner=actor.user, name=name)
+    view = SavedView(owner=actor.user, name=name, address=_of_a_list(address), shared=shared)
+    SavedView.objects.bulk_create(
+        [view],
+        update_conflicts=True,
+        unique_fields=["owner", "name"],
+        update_fields=["address", "shared"],
+    )
     if shared:
         Event.log(Action.VIEW_SHARED, actor, subject=f"view {name}")
     return view

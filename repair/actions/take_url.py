@@ -58,7 +58,7 @@ def take_url(actor: Actor, job: Job, *, reason: Reason, version: Version = None)
         reason, wanted = checked_reason(reason), wanted_path(job)
         check_may_edit(actor, job, ["path"])
         if wanted is None or wanted != seen:
-            raise Refusal("No other page holds this job's URL now. Re-run it.")
+            raise Refusal("No other page has this job's URL now. Re-run it.")
         holder = wanted.page.jobs.newest()
         check_may_move(actor, job, holder)
         why = f"Its URL goes to “{job.page.title}” (job {job.pk}). {reason}"[:REASON_LENGTH]

@@ -10,6 +10,17 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, re_path
 from django.views.decorators.csrf import csrf_exempt
 
+from repair.api import (  # noqa: F401
+    acting,
+    alerts,
+    batches,
+    imports,
+    reading,
+    reports,
+    saved_views,
+    set_up,
+    sites,
+)
 from repair.api.base import api, error_reply
 
 

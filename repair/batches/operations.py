@@ -135,7 +135,7 @@ class Edit(Editing):
         """Replace the text to find in a value. A list stays a list."""
         if not any(find in as_text(part) for part in (old if isinstance(old, list) else [old])):
             cleaned(plan, self.field, "/")  # A field that does not exist is the better reason.
-            raise Refusal("The field does not hold the text to find.")
+            raise Refusal("The field does not have the text to find.")
         if isinstance(old, list):
             return [p.replace(find, self.replace) if isinstance(p, str) else p for p in old]
         return as_text(old).replace(find, self.replace)
@@ -183,7 +183,7 @@ class Waive(Operation):
 
 
 class Resume(Operation):
-    name, label = "resume", "Resume or release"
+    name, label = "resume", "Resume or launch"
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
         if job.is_being_written:

@@ -27,6 +27,8 @@ class Column:
 
 
 def stage_label(stage: str) -> str:
+    if stage == Stage.BLOCKED:  # It has every job that has stopped, and not only the blocked ones.
+        return "Needs attention"
     return stage.replace("_", " ").capitalize()
 
 

@@ -15,7 +15,7 @@ SAVE = "save", Button("Save")
 SAVE_ONLY = "save", Button("Save only", "Keep your edits. They wait until someone re-runs the job.")
 WHOLE_JOB = Scope.JOB, Button("Re-run the whole job", "Every step afresh. People's edits are kept.")
 FOR_TASKS = {
-    "block": Button("Block", "Mark it as held up by something else."),
+    "block": Button("Block", "It waits for something outside Mendery, and nobody can run it."),
     "abandon": Button(
         "Abandon",
         "Close it for good. Its tasks are not run again.",

@@ -10,7 +10,7 @@ from repair.presenters.status import Status, status_of
 
 STATUSES = {
     Visibility.DRAFT: Status("Never live", "quiet"),
-    Visibility.STAGED: Status("Draft on the site", "warn"),
+    Visibility.STAGED: Status("On the site, not public", "warn"),
     Visibility.PUBLISHED: Status("Live", "good"),
     Visibility.UNLISTED: Status("Live, unlisted", "busy"),
     Visibility.WITHDRAWN: Status("Withdrawn", "bad"),

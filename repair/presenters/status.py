@@ -39,7 +39,7 @@ def status_of(job: Job) -> Status:
     if job.snoozed_until:
         return Status("Snoozed", "quiet")
     if job.held:
-        return Status("On hold", "quiet")
+        return Status("Waiting for launch", "quiet")
     if job.parked_at:
         return Status("Being written" if job.is_being_written else "Proposed", "quiet")
     if job.is_scheduled:

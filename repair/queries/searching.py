@@ -13,6 +13,7 @@ ADDRESS = re.compile(
     r"(?:(?:https?://[^/]*|[\w-]+(?:\.[\w-]+)+(?::\d+)?)(?=/))?([^?#]*/[^?#]*)", re.I
 )
 SHORTEST_NAME = 4
+BEFORE_A_PATH = ("fetch", "brief", "draft", "validate", "enrich")
 
 
 def path_in(word: str) -> str:
@@ -27,7 +28,10 @@ def wanting(path: str) -> Q:
     worked_out = Attempt.objects.filter(job=OuterRef("pk"), output__path__icontains=path)
     typed = Override.objects.filter(page=OuterRef("page"), field="path", value__icontains=path)
     either = Exists(asked_for.filter(path__icontains=path)) | Exists(worked_out) | Exists(typed)
-    return Q(either, closed_at=None)
+    # Before it is worked out, a path is most likely made of the words of the title.
+    words = path.strip("/").rpartition("/")[2].removesuffix(".html").casefold().split("-")
+    likely = Q(*(("words__contains", word) for word in words), step__in=BEFORE_A_PATH, page__path="")
+    return Q(either, closed_at=None) | (Q(likely, closed_at=None) if all(words) else Q())
 
 
 def with_problem(text: str) -> Q:

@@ -34,7 +34,7 @@ from repair.views.common import plan_of, press, status_after
 from repair.views.guards import requires
 from repair.views.loop import address_after
 
-SAID = {"save": "Saved.", "take_terms": "The contract has been changed."}
+SAID = {"save": "Saved.", "take_terms": "The assignment has been changed."}
 MAIN, AND_NEXT, COMPARE, CARRY_ON = "main", "and_next", "compare", "carry_on"
 # These save no field and start no run, so what was typed can stay in the form.
 LEAVE_THE_TEXT = ("pause", "block", "accept", "take_terms")

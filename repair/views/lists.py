@@ -29,8 +29,9 @@ from repair.views.guards import requires
 @requires(Ability.VIEW)
 def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     context = _listing(request, actor, "queue")
-    counts = sorted((-each["all"], code) for code, each in context["by_code"].items())
-    context["problems"] = [(look_up(code), -count) for count, code in counts if count]
+    counts = sorted((-each[context["tab"]], code) for code, each in context["by_code"].items())
+    context["problems"] = [(look_up(code), -count) for count, code in counts if count and code]
+    context["others_wait"] = any(each["all"] for each in context["by_code"].values())
     context["has_jobs"] = Job.objects.exists()
     context["launches"] = launches()
     context["snoozed"] = Job.objects.filter(snoozed_until__isnull=False).count()

@@ -26,6 +26,7 @@ def path_for(action: JobAction[...]) -> URLPattern:
         sent = {
             name: request.POST.getlist(name) if is_list(argument) else request.POST.get(name, "")
             for name, argument in action.arguments.model_fields.items()
+            if name != "version"  # None of these forms shows a field's value.
         }
         try:
             job = action.perform(actor, job, sent)

@@ -55,7 +55,7 @@ export function place(block, top, left) {
   const sources = [...Array(width).keys()].filter((at) => at !== key);
   const byHeading = headings && sources.some((at) => columnNamed(headings[at] ?? "") >= 0);
   if (key >= 0 && !byHeading && sources.length > columns.length - left) {
-    return { edits: [], said: "Nothing was pasted: the block has more columns than fit. Copy its headings too, or only the key and the columns that you want." };
+    return { edits: [], said: "Nothing was pasted: it has more columns than fit. Copy its headings too, or only the key and the columns that you want." };
   }
   const targets = sources.map((at, across) => [at, byHeading ? columnNamed(headings[at] ?? "") : left + across]);
   const fits = ([, column]) => column >= 0 && column < columns.length;

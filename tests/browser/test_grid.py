@@ -40,7 +40,7 @@ def test_a_pasted_column_cures_its_rows_as_the_grid_foretold(scenario, mendery, 
     expect(page.locator("#grid textarea").first).to_be_focused()
     paste(page, "".join(f"Region {number}\r\n" for number in range(123)))
     expect(page.locator("#grid-tally")).to_contain_text("121 would pass, 2 would still fail.")
-    expect(page.locator(".verdict").last).to_contain_text("“Town 1, Region 1” above gets its URL")
+    expect(page.locator(".verdict").last).to_contain_text("“Town 1” above gets its URL")
     page.get_by_label("Reason").fill("From the atlas.")
     page.get_by_role("button", name="Save and re-run 123 jobs").click()
 

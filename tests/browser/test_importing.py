@@ -30,7 +30,7 @@ def test_the_tick_to_hold_the_pages_outlasts_a_new_preview(scenario, visit, lead
     upload = upload_file(lead, scenario.apply(), **rows)
     scenario.run()
     page = visit(lead, upload.get_absolute_url())
-    hold = page.get_by_label("Hold them for a careful launch")
+    hold = page.get_by_label("Let them wait for a careful launch")
     hold.check()
     pressed = hold.element_handle()
     page.get_by_role("button", name="Preview again").click()

@@ -107,7 +107,7 @@ def test_a_site_stays_on_hold_while_it_is_down_or_cannot_tell(scenario, cms):
     cms.outage = None
     SiteStatus.objects.update(compare_at=timezone.now())
     scenario.run()
-    assert "cannot say what it holds" in Dependency.objects.get().hold_reason
+    assert "cannot say what it has" in Dependency.objects.get().hold_reason
     assert (holds.held(), compare_sites()) == (["atlas"], 0)
 
 

@@ -64,7 +64,7 @@ def test_a_changed_rule_gives_a_new_owner_on_the_record(scenario, job, editor, c
     assert rows(job) == [
         (None, "The rule regions names editor."),
         (None, "The rule regions names colleague."),
-        (None, "No rule or contract names an active owner now."),
+        (None, "No rule or assignment names an active owner now."),
     ]
     timeline = text_of(as_(editor).get(job.get_absolute_url()), ".timeline")
     assert "system changed the owner" in timeline

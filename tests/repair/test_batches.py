@@ -143,7 +143,7 @@ def test_the_three_ways_to_edit(scenario, editor, arguments, title):
     ("arguments", "why"),
     [
         ({"field": "title", "value": "Ashford"}, "The field has that value already."),
-        ({"field": "title", "find": "Deal"}, "The field does not hold the text to find."),
+        ({"field": "title", "find": "Deal"}, "The field does not have the text to find."),
         ({"field": "title", "find": "A", "replace": "A"}, "The field has that value already."),
         ({"field": "title", "reset": True}, "Nobody has edited this field."),
         ({"field": "titel", "find": "x"}, "This page has no field “titel”. Did you mean “title”?"),

@@ -72,13 +72,15 @@ def test_the_form_proposes_one_job_however_often_it_is_sent(articles, as_, revie
     assert (job.gates, job.terms) == (["approval"], {"risk": "high", "due": "2999-01-01"})
 
 
-def test_the_board_has_every_stage_and_a_pipelines_own_with_exact_counts(scenario, as_, viewer):
+def test_the_board_has_the_stages_in_use_a_pipelines_own_too_with_exact_counts(
+    scenario, as_, viewer
+):
     scenario.apply(gates=["legal"])
     scenario.run(*map(town, range(6)))
     client = as_(viewer)
     board = client.get("/board/")
 
-    assert len(parse(board).css(".column")) == 14
+    assert len(parse(board).css(".column")) == 1
     assert text_of(board, "[data-stage=needs_legal_review] h3") == "Needs legal review 6"
     see_all = parse(board).css_first(".column > a").attrs["href"]
     assert len(parse(client.get(see_all)).css(".row")) == 6

@@ -60,7 +60,8 @@ def test_a_step_beyond_the_contract_does_not_run_and_can_be_recovered(
         False,
     )
     assert (
-        failure.message == f"“Publish” would publish the page, which the job's contract {verdict}."
+        failure.message
+        == f"“Publish” would publish the page, which the job's assignment {verdict}."
     )
 
     everything = {"forbidden": [], "allowed": ["reserve_url", "publish", "update_sitemap"]}

@@ -15,13 +15,13 @@ def texts(reply, selector):
 @pytest.mark.parametrize(
     ("address", "query", "found"),
     [
-        ("/", "/new-ash/", ["New Ash, Surrey"]),
-        ("/", "https://atlas.example/new-ash/?utm=1#top", ["New Ash, Surrey"]),
-        ("/", "atlas.example/new%2Dash/", ["New Ash, Surrey"]),
-        ("/jobs/", "https://atlas.example/new-ash/", ["New Ash, Surrey", "New Ash, Kent"]),
-        ("/", "/far-too-long-a-name/", ["Far too long a name, Kent"]),
-        ("/", "The URL is taken", ["New Ash, Surrey"]),
-        ("/jobs/", "url is TAKEN", ["New Ash, Surrey"]),
+        ("/", "/new-ash/", ["2"]),
+        ("/", "https://atlas.example/new-ash/?utm=1#top", ["2"]),
+        ("/", "atlas.example/new%2Dash/", ["2"]),
+        ("/jobs/", "https://atlas.example/new-ash/", ["2", "1"]),
+        ("/", "/far-too-long-a-name/", ["3"]),
+        ("/", "The URL is taken", ["2"]),
+        ("/jobs/", "url is TAKEN", ["2"]),
         ("/", "/nowhere/", []),
         ("/", "http://[%00/%", []),
     ],
@@ -29,10 +29,13 @@ def texts(reply, selector):
 def test_a_job_is_found_by_the_url_it_wants_an_address_or_its_problem(
     scenario, as_, editor, address, query, found
 ):
-    scenario.apply(limits={"title": {"max": 20}})
+    scenario.apply(limits={"title": {"max": 10}})
     scenario.run(town(1, "New Ash"), town(2, "New Ash", "Surrey"), town(3, "Far too long a name"))
 
-    assert texts(as_(editor).get(address, {"q": query}), ".row-link") == found
+    links = LexborHTMLParser(as_(editor).get(address, {"q": query}).text).css(".row-link")
+    assert [link.attrs["href"].split("/")[2] for link in links] == [
+        str(scenario.job(key).pk) for key in found
+    ]
 
 
 def test_a_view_is_its_owners_unless_it_is_shared(scenario, as_, editor, colleague, lead):

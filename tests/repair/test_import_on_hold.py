@@ -24,7 +24,7 @@ def launch(scenario, editor):
 def test_an_import_on_hold_runs_nothing(scenario, launch, as_, editor):
     assert set(Job.objects.values_list("state", "held")) == {(State.PAUSED, True)}
     assert not Attempt.objects.exists()
-    assert "5 pages of Towns are on hold" in text_of(as_(editor).get("/"))
+    assert "5 pages of Towns wait for launch" in text_of(as_(editor).get("/"))
 
 
 def test_a_changed_row_on_hold_changes_no_live_page_and_requeues_nothing(scenario):

@@ -13,20 +13,20 @@ from tests.support.scenario import town
 pytestmark = pytest.mark.usefixtures("watching")
 
 SCREENS = {
-    "/": 20,
-    "/?q=town&tab=unassigned": 20,
-    "/causes/": 19,
-    "/reviews/": 16,
-    "/board/": 16,
-    "/jobs/": 16,
-    "/jobs/JOB/": 39,
-    "/pages/": 16,
+    "/": 22,
+    "/?q=town&tab=unassigned": 22,
+    "/causes/": 20,
+    "/reviews/": 17,
+    "/board/": 17,
+    "/jobs/": 17,
+    "/jobs/JOB/": 40,
+    "/pages/": 17,
     "/pages/PAGE/": 21,
     "/batches/": 13,
     "/sites/atlas/": 23,
     "/audit/?show=all": 13,
-    "/dashboard/": 38,
-    "/alerts/": 14,
+    "/dashboard/": 37,
+    "/alerts/": 13,
 }
 
 

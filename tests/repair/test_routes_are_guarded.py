@@ -18,7 +18,10 @@ PUBLIC = {
     *("/accounts/login/", "/accounts/logout/", "/healthz"),
     *("/accounts/forgotten/", "/accounts/choose/1/1/"),
 }
-BY_TOKEN, THEIR_OWN = {"/metrics"}, {"/accounts/mail/", "/accounts/password/"}
+BY_TOKEN, THEIR_OWN = (
+    {"/metrics"},
+    {"/views/", "/jobs/sent-on/", "/accounts/mail/", "/accounts/password/"},
+)
 SAMPLES = {"name": "atlas", "app_label": "jobs"}
 
 

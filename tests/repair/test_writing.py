@@ -43,6 +43,6 @@ def test_what_is_no_image_or_was_never_uploaded_is_refused(scenario, as_, editor
 
 def test_a_shortened_title_ends_on_a_whole_word_and_nothing_else(scenario):
     scenario.apply(limits={"title": {"max": 13}})
-    [suggestion] = suggestions_for(Plan.load(scenario.run(town(1, "Upper Old Rye"))))
+    [suggestion] = suggestions_for(Plan.load(scenario.run(town(1, "Upper Old Rye Harbour"))))
 
     assert suggestion.wording == "Upper Old Rye"

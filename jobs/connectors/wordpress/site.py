@@ -65,7 +65,9 @@ class WordPressSite(Connector):
             message = f"Mendery publishes posts and pages to WordPress, not “{content.post_type}”."
             found.append(Problem("unsupported_page_type", message, "post_type"))
         if content.date > datetime.now(UTC).isoformat():
-            message = "Its date is in the future. To publish later, set that in the job's contract."
+            message = (
+                "Its date is in the future. To publish later, set that in the job's assignment."
+            )
             found.append(Problem("invalid_field", message, "date"))
         if len(posts.as_html(content.title).encode()) > MOST_TITLE_BYTES:
             found.append(Problem("too_long", "The title is too long for WordPress.", "title"))

@@ -54,7 +54,7 @@ class Writing:
                 message = f"{self.site.name} changed the slug to “{draft['slug']}”, so it is taken."
                 raise StepError("cms_conflict", message, field="path")
             if not content.indexable:
-                raise self._cannot_unlist("It is held there as a draft.")
+                raise self._cannot_unlist("It is stored there, but is not public.")
             return self._published(self._save(draft, {"status": "publish"}))
         except StepError as error:
             error.staged = error.staged or receipt_for(draft)

@@ -21,6 +21,8 @@ from repair.actions.import_pages import import_pages
 from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.revise import revise
+from repair.actions.saved_views import save_view
+from repair.actions.snooze import snooze
 from repair.batches.preview import preview_batch
 from repair.batches.steer import start_batch
 from repair.operations.accounts import add_account
@@ -122,6 +124,11 @@ def _work_the_queue() -> None:
     repair(
         editor, revise(editor, third, reason="A better tip."), values=tip, reason="From a trial."
     )
+    gap = Job.objects.in_repair().filter(pipeline__name="demo-guides", code="too_long").latest("id")
+    next_week = str(timezone.now().date() + timedelta(days=7))
+    snooze(editor, gap, until=next_week, reason="The series is being renamed next week.")
+    address = "/?pipeline=demo-guides&code=missing_field"
+    save_view(editor, name="Guides with gaps", address=address, shared=True)
     claim(lead, _stuck("Living with slugs", "leftover_template"))
 
 
