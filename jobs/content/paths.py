@@ -56,7 +56,7 @@ def clean_path(text: str) -> str:
         shown = "a space" if character.isspace() else f"“{character}”"
         if not character.isprintable():
             shown = "an invisible character"
-        raise BadPath(f"holds {shown}, which a path may not")
+        raise BadPath(f"has {shown}, which a path may not")
     if "//" in path:
         raise BadPath("has an empty part between two slashes")
 

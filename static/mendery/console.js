@@ -1,6 +1,7 @@
 // Every page works without this. It adds counters, local times, kept drafts and shortcuts.
 import { catchUp } from "./catch_up.js";
 import { discardDraft, forgetDraft, restoreDraft, settleDraft } from "./drafts.js";
+import "./filters.js";
 import "./keys.js";
 import { forgetTicks, restoreTicks } from "./ticks.js";
 import "./writing.js";

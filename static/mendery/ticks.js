@@ -1,7 +1,7 @@
 // Keeps a list's ticks while the person pages through it, and sends them all with its buttons.
 
 const MOST = 1000; // As many as an address can hold.
-const form = () => document.getElementById("selection");
+const form = () => document.querySelector("#selection.selection");
 const boxes = () => [...document.querySelectorAll("[form=selection][type=checkbox]")];
 const listOf = () => [...form().querySelectorAll("[type=hidden]")].map(({ name, value }) => `${name}=${value}`).join("&");
 const key = () => `ticks:${document.getElementById("main").dataset.user}`;
@@ -32,7 +32,7 @@ export function restoreTicks() {
 export const forgetTicks = () => sessionStorage.removeItem(key());
 
 document.addEventListener("change", ({ target }) => {
-  if (!target.matches("[form=selection]")) return;
+  if (!form() || !target.matches("[form=selection]")) return;
   const ids = ticked();
   target.checked &&= ids.size < MOST;
   ids[target.checked ? "add" : "delete"](target.value);

@@ -69,7 +69,7 @@ def screens(scenario, editor, reviewer, lead):
         *("/pages/", scenario.page(1).get_absolute_url(), "/sites/blog/", "/imports/"),
         *("/dashboard/", "/alerts/", "/accounts/mail/", "/accounts/password/"),
         *("/accounts/forgotten/", links.path_for(editor.user)),
-        *("/causes/", "/batches/", "/batches/new/", f"/batches/{begun.pk}/"),
+        *("/grid/?field=title", "/causes/", "/batches/", "/batches/new/", f"/batches/{begun.pk}/"),
         *(f"/batches/{launch.pk}/{end}" for end in ("", "?show=contests", f"sample/{sample.pk}/")),
         *(job.get_absolute_url() for job in jobs),
         *(f"/jobs/{scenario.job(3).pk}/{part}/" for part in ("review", "contract")),

@@ -35,8 +35,7 @@ def test_a_figure_gives_attempts_and_jobs_and_a_scheduled_job_is_no_retry(scenar
         page.goto("/jobs/")
         page.get_by_text("Filters").click()
         page.get_by_label("Status").select_option(label=status)
-        with page.expect_navigation():
-            page.get_by_role("button", name="Apply").click()
+        expect(page.get_by_text("Filters (1)")).to_be_visible()
         expect(page.locator(".row-link")).to_have_text(titles)
 
 

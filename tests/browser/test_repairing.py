@@ -93,6 +93,7 @@ def test_an_editor_fixes_a_job_by_keyboard_and_knows_first_that_it_will_pass(
         page.keyboard.press(key)
     expect(page.get_by_text("As it is, it would stop again.")).to_be_visible()
     page.wait_for_load_state()
+    page.keyboard.press("Escape")
     page.keyboard.press("c")
     expect(page.get_by_text("You have it")).to_be_visible()
 
@@ -113,7 +114,6 @@ def test_a_suggestion_a_comment_and_an_undo(scenario, visit, editor):
     page = visit(editor, scenario.conflict().get_absolute_url())
     page.get_by_role("button", name="Use this free URL").click()
     expect(page.get_by_text("The checks pass.")).to_be_visible()
-    page.get_by_text("Preview", exact=True).click()
     expect(page.frame_locator("#reader iframe").get_by_text("a town in Surrey")).to_be_visible()
 
     page.get_by_role("textbox", name="Comment").fill("Is this the bigger one?")
@@ -141,7 +141,7 @@ def test_a_long_step_shows_its_progress_and_can_be_paused(scenario, mendery, vis
     page.get_by_text("Edit, pause or abandon it").click()
     page.get_by_label("Reason").fill("Not today.")
     page.get_by_text("Other ways").click()
-    page.get_by_role("button", name="Pause Hold it").click()
+    page.get_by_role("button", name="Pause Stop it").click()
     expect(page.get_by_text("The step that was under way is finishing.")).to_be_visible()
     (scenario.home / "go").touch()
 

@@ -26,7 +26,7 @@ def test_abandoned_work_is_listed_first_and_can_be_picked_up_in_part(
     aside.get_by_label("Title").uncheck()
     aside.get_by_label("Why").fill("The county was right.")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Nothing is published until someone runs it.")).to_be_visible()
+    expect(page.get_by_text("It waits until someone runs the job.")).to_be_visible()
     page.get_by_label("Reason").fill("Checked.")
     page.keyboard.press("Enter")
 

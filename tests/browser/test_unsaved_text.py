@@ -25,7 +25,7 @@ def test_a_button_that_saves_no_field_keeps_the_text_until_it_is_discarded(scena
     title.fill("An hour's work")
     press("Abandon")
     expect(page.get_by_role("alert")).to_contain_text("would lose what you typed in “Title”")
-    press("Pause Hold it")
+    press("Pause Stop it")
     expect(page.locator("#status .pill")).to_have_text("Paused")
     page.reload()
     expect(title).to_have_value("An hour's work")

@@ -32,7 +32,7 @@ def test_twenty_mixed_failures_are_fixed_from_the_keyboard_alone(scenario, mende
 
     mendery.settle()
     assert (len(scenario.sitemap()), Job.objects.exclude(state=State.COMPLETED).count()) == (21, 0)
-    assert all("/jobs/" in address for address in visited[:-1])
+    assert [at for at in visited if at.startswith("http") and "/jobs/" not in at] == [page.url]
     reasons = set(Event.objects.filter(action="edited").values_list("reason", flat=True))
     assert reasons == {"Filled in Region.", "Changed URL path.", "Changed Title."}
 
