@@ -61,7 +61,7 @@ document.addEventListener("input", ({ target }) => target.form && touched.add(ta
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const { target, xhr, requestConfig } = detail;
   if (!isCatchingUp(detail)) {
-    if (requestConfig.verb === "get" && isInUse(target)) detail.shouldSwap = false;
+    if (requestConfig.verb === "get" && !requestConfig.elt.matches("form") && isInUse(target)) detail.shouldSwap = false;
   } else if (!target.isConnected || mustWait(target)) {
     detail.shouldSwap = false;
     later(target);

@@ -16,13 +16,17 @@ function count(counter) {
   counter.classList.toggle("over", over);
 }
 
+// A textarea scrolls to its caret on focus, but never to a selection.
+function showCaret(input, at) {
+  input.setSelectionRange(at, at);
+  input.blur();
+  input.focus();
+}
+
 function selectLine(input, number) {
   const lines = input.value.split("\n");
   const start = lines.slice(0, number - 1).reduce((sum, line) => sum + line.length + 1, 0);
-  // A textarea scrolls to its caret on focus, but never to a selection.
-  input.setSelectionRange(start, start);
-  input.blur();
-  input.focus();
+  showCaret(input, start);
   input.setSelectionRange(start, start + (lines[number - 1] ?? "").length);
 }
 
@@ -48,7 +52,10 @@ function goToTheFault() {
   const input = field?.querySelector("[data-field]:not([readonly])");
   if (!input?.offsetParent || location.hash || document.activeElement !== document.body) return;
   const { line } = field.querySelector("[data-line]")?.dataset ?? {};
+  const named = [...field.querySelector(".problems").textContent.replace(`“${input.labels[0].textContent}”`, "").matchAll(/“(.+?)”|(https?:\S+[^\s.,])/g)].map((found) => found[1] ?? found[2]);
+  const at = input.matches("textarea") ? named.map((words) => input.value.indexOf(words)).findLast((index) => index >= 0) : undefined;
   if (line) selectLine(input, Number(line));
+  else if (at !== undefined) showCaret(input, at);
   else input.setSelectionRange?.(...Array(2).fill(input.matches("input") ? input.value.length : 0));
   input.focus({ preventScroll: true });
   scrollTo(0, 0);

@@ -211,4 +211,4 @@ addEventListener("beforeunload", (event) => !isSaving && typedRows().length && !
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 restore();
-goTo([0, Math.max(rows[0].cells.findIndex((cell) => !cell.readOnly), 0)]);
+goTo([0, Math.max(rows[0].cells.findIndex((cell) => cell.parentElement.matches(".faulty")), 0)]);
