@@ -49,11 +49,10 @@ class ReturnedRows(Importer):
 
     def _save(self, row: Row, page: Page | None, key_field: str) -> str:
         """Save a row's changed cells, and say which they are."""
-        if row.skip or row.faults or page is None:
-            faults = " ".join(fault.message for fault in row.faults)
-            raise Refusal(
-                faults or f"{row.skip or f'its {PAGE_COLUMN} names no page'}.".capitalize()
-            )
+        if row.skip or row.faults:
+            raise Refusal(" ".join(f.message for f in row.faults) or f"{row.skip}.".capitalize())
+        if page is None:
+            raise Refusal(f"Its {PAGE_COLUMN} names no page of {self.pipeline.label}.")
         job, reason = lock_newest_job(page.pk), f"Corrected in {row.origin}."
         plan = Plan.load(job)
         if not (values := corrections.changed_cells(row, plan)):

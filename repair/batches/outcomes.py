@@ -4,7 +4,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from jobs.models import Action, Batch, BatchItem, Event, Failure, Result, State
 from jobs.models.states import IN_REPAIR
-from repair.batches.operations import operation_of
+from repair.batches.operations import Operation
 
 HIDE = (Action.UNLISTED, Action.WITHDRAWN)
 AT_REST = [*IN_REPAIR, State.AWAITING_REVIEW, State.PAUSED, State.COMPLETED, State.ABANDONED]
@@ -33,7 +33,7 @@ def with_caveat(item: BatchItem, caveat: str) -> None:
         item.why = f"{item.why.removesuffix('.')}. {caveat}" if item.why else caveat
 
 
-def record(batch: Batch, item: BatchItem) -> None:
+def record(operation: Operation, item: BatchItem) -> None:
     assert item.last_event
     hid = item.last_event.action in HIDE
     ends = (
@@ -51,5 +51,5 @@ def record(batch: Batch, item: BatchItem) -> None:
         item.result, item.why, item.note = Result.INTERRUPTED, f"{end} in mid-run.", end.reason
     else:
         item.result, item.why, item.note = Result.SUCCEEDED, SHORT_OF_LIVE.get(end.action, ""), ""
-    with_caveat(item, operation_of(batch).caveat(item.job, ahead=False))
+    with_caveat(item, operation.caveat(item.job, ahead=False))
     item.save(update_fields=["result", "why", "note"])

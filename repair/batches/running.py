@@ -66,7 +66,7 @@ def log(action: Action, actor: Actor, batch: Batch, reason: str) -> None:
 
 def _advance(batch: Batch, seconds: float) -> bool:
     deadline, operation, actor = time.monotonic() + seconds, operation_of(batch), actor_of(batch)
-    did = batch.started_at is not None and _take_stock(batch, actor)
+    did = batch.started_at is not None and _take_stock(batch, operation, actor)
     applied = False
     while time.monotonic() < deadline:
         if batch.state == BatchState.RUNNING and _apply_next(batch.pk, operation, actor):
@@ -133,7 +133,7 @@ def _next_item(batch: Batch, operation: Operation) -> BatchItem | None:
     return waiting.filter(forecast=Forecast.FAILS).first()
 
 
-def _take_stock(seen: Batch, actor: Actor) -> bool:
+def _take_stock(seen: Batch, operation: Operation, actor: Actor) -> bool:
     """Record the runs that have ended, and stop or finish the batch if it is time."""
     allowed = actor.can(Ability.REPAIR) or seen.state != BatchState.RUNNING
     if allowed and _open(seen).exists() and not outcomes.at_rest(seen).exists():
@@ -142,7 +142,7 @@ def _take_stock(seen: Batch, actor: Actor) -> bool:
         batch = lock_batch(seen.pk)
         why = "" if allowed else f"{actor.name} may no longer change jobs."
         for item in outcomes.at_rest(batch).select_related("last_event", "job").order_by("id"):
-            outcomes.record(batch, item)
+            outcomes.record(operation, item)
             pace.note_result(batch, item)
             why = pace.reason_to_stop(batch) or why
         if batch.ended_at is None and not _open(batch).exists():

@@ -30,7 +30,9 @@ def wanting(path: str) -> Q:
     either = Exists(asked_for.filter(path__icontains=path)) | Exists(worked_out) | Exists(typed)
     # Before it is worked out, a path is most likely made of the words of the title.
     words = path.strip("/").rpartition("/")[2].removesuffix(".html").casefold().split("-")
-    likely = Q(*(("words__contains", word) for word in words), step__in=BEFORE_A_PATH, page__path="")
+    likely = Q(
+        *(("words__contains", word) for word in words), step__in=BEFORE_A_PATH, page__path=""
+    )
     return Q(either, closed_at=None) | (Q(likely, closed_at=None) if all(words) else Q())
 
 

@@ -52,7 +52,7 @@ function goToTheFault() {
   const input = field?.querySelector("[data-field]:not([readonly])");
   if (!input?.offsetParent || location.hash || document.activeElement !== document.body) return;
   const { line } = field.querySelector("[data-line]")?.dataset ?? {};
-  const named = [...field.querySelector(".problems").textContent.replace(`“${input.labels[0].textContent}”`, "").matchAll(/“(.+?)”|(https?:\S+[^\s.,])/g)].map((found) => found[1] ?? found[2]);
+  const named = [...field.querySelector(".problems").textContent.replace(`“${input.labels[0].textContent}”`, "").matchAll(/“(.+?)”|(https?:\S+[^\s.,])/g)].map((found) => found[1] ?? found[2].replace(/^https?:\/\/[^/]+(?=\/.)/, ""));
   const at = input.matches("textarea") ? named.map((words) => input.value.indexOf(words)).findLast((index) => index >= 0) : undefined;
   if (line) selectLine(input, Number(line));
   else if (at !== undefined) showCaret(input, at);
@@ -85,6 +85,9 @@ document.addEventListener("input", () => document.querySelectorAll("[data-counts
 // Refused here, a file that is too large need not be sent first.
 document.addEventListener("change", ({ target }) => {
   const { megabytes } = target.dataset;
+  // A sheet of failing rows is named after its pipeline.
+  const own = [...(target.form?.elements.pipeline?.options ?? [])].find(({ value }) => target.files?.[0]?.name.startsWith(`${value}-failing`));
+  if (own) own.selected = true;
   if (megabytes) target.setCustomValidity(target.files[0]?.size > megabytes * 1e6 ? `Choose a file of at most ${megabytes} MB.` : "");
 });
 
