@@ -12,10 +12,11 @@ from jobs.intake import corrections
 from jobs.intake.importer import EXAMPLES, Example, Importer
 from jobs.intake.keys import LONGEST_KEY
 from jobs.intake.readers import Rows
-from jobs.intake.rows import PAGE_COLUMN, Row
+from jobs.intake.rows import PAGE_COLUMN, PROBLEM_COLUMN, SENT_COLUMN, Row
 from jobs.models import Action, Job, Page, Scope, State
 from jobs.planning.plan import Plan
 from jobs.values import Fields, as_text
+from repair.actions.overrides import editable_fields
 from repair.actions.repair import repair
 from repair.actions.revise import revise
 
@@ -55,6 +56,10 @@ class ReturnedRows(Importer):
             raise Refusal(f"Its {PAGE_COLUMN} names no page of {self.pipeline.label}.")
         job, reason = lock_newest_job(page.pk), f"Corrected in {row.origin}."
         plan = Plan.load(job)
+        for name in row.fields.keys() - {*editable_fields(plan), PROBLEM_COLUMN, SENT_COLUMN}:
+            note = f"The column “{name}” is no field that can be edited, and is passed over."
+            if row.fields.pop(name) and note not in self.report.notes:
+                self._note(note)
         if not (values := corrections.changed_cells(row, plan)):
             return ""
         is_paused = job.state == State.PAUSED
@@ -70,7 +75,9 @@ class ReturnedRows(Importer):
                 job.pause(for_launch=True)
         elif rerun is None:
             self._note(f"{row.origin}: saved, but job {job.pk} waits for a person to run it.")
-        return f"Changed: {', '.join(map(plan.label_of, values))}"
+        return " · ".join(
+            f"{plan.label_of(n)}: {as_text(v)[:80] or '(empty)'}" for n, v in values.items()
+        )
 
 
 def _rekey(job: Job, values: Fields, key_field: str) -> None:

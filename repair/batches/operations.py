@@ -7,10 +7,10 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from jobs.accounts.actors import Actor
-from jobs.content.fields import default_label, is_internal, unix_lines
+from jobs.content.fields import VISIBILITY, default_label, is_internal, unix_lines
 from jobs.engine.preview import preview
 from jobs.errors import Refusal, did_you_mean
-from jobs.models import Batch, Job, Scope, State
+from jobs.models import Batch, Job, Scope, State, Visibility
 from jobs.pipelines import templates
 from jobs.pipelines.base_schema import FieldName, Line, PriorityName, Table
 from jobs.pipelines.bound import current
@@ -70,6 +70,9 @@ class Rerun(Operation):
             raise Refusal("This job is paused. Resume it instead.")
         return repair(actor, job, rerun=self.scope, reason=reason)
 
+    def caveat(self, job: Job, *, ahead: bool) -> str:
+        return if_withdrawn(job)
+
     def __str__(self) -> str:
         ways = {Scope.STEP: " as far as the step that failed", Scope.JOB: " from the start"}
         return self.label + ways.get(self.scope, "")
@@ -82,7 +85,7 @@ class Editing(Operation):
     rerun: ScopeName | None = Scope.ONWARD
 
     def caveat(self, job: Job, *, ahead: bool) -> str:
-        return self.ONLY_SAVED if ahead and job.state == State.PAUSED else ""
+        return self.ONLY_SAVED if ahead and job.state == State.PAUSED else if_withdrawn(job)
 
     def _scope(self, job: Job) -> Scope | None:
         return None if job.state == State.PAUSED else self.rerun
@@ -321,6 +324,13 @@ def operation_named(name: str, arguments: Fields) -> Operation:
 
 def operation_of(batch: Batch) -> Operation:
     return operation_named(batch.action, batch.arguments)
+
+
+def if_withdrawn(job: Job) -> str:
+    if job.page.visibility != Visibility.WITHDRAWN:
+        return ""
+    is_kept_off = job.page.overrides.filter(field=VISIBILITY, value=Visibility.WITHDRAWN).exists()
+    return "The page stays withdrawn until someone restores it." if is_kept_off else ""
 
 
 def stamp_of(job: Job) -> str:

@@ -61,7 +61,7 @@ class Tally:
         if batch.started_at:
             rest = "not reached" if batch.ended_at else "to come"
             words = words | {"would_pass": rest, "would_fail": f"{rest}, and expected to fail"}
-            words["unchecked"] = f"{rest}, and not checked"
+            words["unchecked"] = f"{rest}, and not checked yet"
         else:
             words = words | {"skipped": "would be skipped"}
             pages = batch.items.filter(job__page__site__in=Site.objects.taking_pages())

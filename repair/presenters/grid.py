@@ -15,7 +15,7 @@ from jobs.policy.routing import check_may_edit, check_may_repair
 from repair.actions.base import Stale, check_claim, check_may_run
 from repair.actions.overrides import as_typed, editable_fields, with_edits
 from repair.batches.forecast import foretell
-from repair.batches.operations import EditEach, check_can_be_opened, stamp_of
+from repair.batches.operations import EditEach, check_can_be_opened, if_withdrawn, stamp_of
 from repair.forms.inputs import as_input, is_plain
 from repair.forms.suggestions import suggestions_for
 
@@ -75,7 +75,7 @@ def _at_fault(plan: Plan) -> list[str]:
 def verdict(actor: Actor, plan: Plan, stamp: str, typed: Mapping[str, str]) -> dict[str, Any]:
     """Say what saving a row would do, as its batch will. Rows are compared by `wants`."""
     job, item = plan.job, BatchItem(forecast=Forecast.PASSES, why="", note="", path="", title="")
-    if stamp != stamp_of(job):
+    if stamp != stamp_of(job) and (job.is_open or job.page.is_live):
         now = fields_to_be(plan)
         theirs = {name: as_input(now.get(name)) for name in typed}
         return {
@@ -101,8 +101,8 @@ def verdict(actor: Actor, plan: Plan, stamp: str, typed: Mapping[str, str]) -> d
     others = [name for name in unsent.authors(job) if name != actor.name]
     also = f"It also sends what {' and '.join(others)} had only saved." if others else ""
     return {
-        "state": "runs" if plan.task or item.why else "passes",
-        "said": " ".join(filter(None, [item.path, item.why, item.note, also])),
+        "state": "hidden" if if_withdrawn(job) else "runs" if plan.task or item.why else "passes",
+        "said": " ".join(filter(None, [item.path, item.why, item.note, also, if_withdrawn(job)])),
         "title": item.title,
         "wants": {"text": item.text_key, "path": item.path_key},
     }

@@ -39,5 +39,7 @@ def wanting(path: str) -> Q:
 def with_problem(text: str) -> Q:
     """Return the condition for jobs whose problem has a name that holds this text."""
     text = " ".join(text.casefold().replace("’", "'").split())
-    named = [code for code, entry in CATALOGUE.items() if text in entry.label.casefold()]
+    named = [
+        code for code, entry in CATALOGUE.items() if text in entry.label.casefold() or text == code
+    ]
     return Q(code__in=named) if named and len(text) >= SHORTEST_NAME else Q()

@@ -91,7 +91,7 @@ def upload_image(request: HttpRequest, actor: Actor, job_id: int) -> JsonRespons
         reference = add_image(actor, get_object_or_404(Job, pk=job_id), name=name, data=data)
     except Refusal as refusal:
         return JsonResponse({"error": str(refusal)}, status=refusal.status)
-    return JsonResponse({"reference": reference, "name": "What the image shows"})
+    return JsonResponse({"reference": reference})
 
 
 def _open_work(actor: Actor, job: Job) -> dict[str, str]:

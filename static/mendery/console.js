@@ -91,6 +91,11 @@ document.addEventListener("change", ({ target }) => {
   if (megabytes) target.setCustomValidity(target.files[0]?.size > megabytes * 1e6 ? `Choose a file of at most ${megabytes} MB.` : "");
 });
 
+document.addEventListener("submit", (event) => {
+  const isUnsaved = event.submitter?.name === "skip" && document.querySelector("#repair .unsaved:not([hidden])");
+  if (isUnsaved && !confirm("Skip this job without saving what you typed?")) event.preventDefault();
+});
+
 document.addEventListener("saved", ({ target }) => forgetDraft(target));
 
 document.addEventListener("click", (event) => {

@@ -3,8 +3,8 @@ import { canUndo, changed, columns, rows, table, typedIn, typedRows, write } fro
 import { activeColumn, fillDown, goTo, say, stepBack } from "./grid_keys.js";
 
 const [QUIET_MS, TRY_AGAIN_MS, AT_ONCE] = [200, 3000, 25];
-const WORDS = { passes: "would pass", runs: "would run", fails: "would still fail", refused: "cannot be saved", changed: "changed meanwhile", checking: "being checked" };
-const MARKS = { passes: "✓ Would pass.", runs: "→ Would run.", fails: "✕", refused: "✕", changed: "!", checking: "Checking …" };
+const WORDS = { passes: "would pass", runs: "would run", hidden: "would pass but stay withdrawn", fails: "would still fail", refused: "cannot be saved", changed: "changed meanwhile", checking: "being checked" };
+const MARKS = { passes: "✓ Would pass.", runs: "→ Would run.", hidden: "! Would pass.", fails: "✕", refused: "✕", changed: "!", checking: "Checking …" };
 const RIVALS = { text: "has the same title and text", path: "gets its URL" }; // In the batch's order.
 
 const form = document.getElementById("save-grid");
@@ -90,7 +90,7 @@ function settle(row, isMineKept) {
 }
 
 function show(row, verdict) {
-  const theirs = Object.entries(verdict?.now ?? {}).map(([name, text]) => `${columns.find((each) => each.name === name).label} is now “${text.slice(0, 200)}”.`);
+  const theirs = Object.entries(verdict?.now ?? {}).map(([name, text]) => `Its saved ${columns.find((each) => each.name === name).label} is “${text.slice(0, 200)}”.`);
   const text = verdict ? [MARKS[verdict.state], verdict.said, ...theirs].join(" ") : row.problem;
   if (text === (row.shown ?? row.problem)) return;
   row.shown = row.note.textContent = text;
@@ -199,6 +199,7 @@ tool("undo").addEventListener("click", () => stepBack(false));
 tool("suggest").addEventListener("click", () => takeSuggestions().catch(({ message }) => say(message)));
 tool("discard").addEventListener("click", () => {
   write(rows.flatMap((row, down) => row.cells.map((cell, across) => [down, across, cell.defaultValue])));
+  goTo([0, 0]);
   say("What you typed is discarded. Undo brings it back.");
 });
 document.getElementById("add-column")?.addEventListener("change", ({ target }) => {

@@ -4,7 +4,7 @@ import { columns, noteTyping, placeOf, redo, rows, table, undo, write } from "./
 import { place } from "./grid_paste.js";
 
 const MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-export const say = (text) => { document.getElementById("grid-said").textContent = text; };
+export const say = (text, isRefusal) => Object.assign(document.getElementById("grid-said"), { textContent: text, className: isRefusal ? "problems" : "meta" });
 
 let [active, corner] = [[0, 0], [0, 0]];
 let mode = "moving"; // Or "typing" over the value, or "editing" within it, where arrows move the caret.
@@ -148,7 +148,7 @@ table.addEventListener("paste", (event) => {
   const isOne = block.length === 1 && block[0].length === 1;
   if (isOne && mode === "typing") return;
   event.preventDefault();
-  const { edits, said } = isOne ? { edits: range().flat().map((each) => [...each, block[0][0]]), said: "" } : place(block, ...range()[0][0]);
+  const { edits, said, isRefused } = isOne ? { edits: range().flat().map((each) => [...each, block[0][0]]), said: "" } : place(block, ...range()[0][0]);
   writeAndStay(edits);
-  say(said);
+  say(said, isRefused);
 });

@@ -42,6 +42,8 @@ function inTheirOrder(body, top, said) {
   return lines;
 }
 
+const refused = (why) => ({ edits: [], said: `Nothing was pasted: ${why}`, isRefused: true });
+
 // Returns the edits, each a row, a column and a text, and a report for the person.
 export function place(block, top, left) {
   const isHeading = (cell) => columnNamed(cell) >= 0 || keyNames.includes(plain(cell));
@@ -55,11 +57,15 @@ export function place(block, top, left) {
   const sources = [...Array(width).keys()].filter((at) => at !== key);
   const byHeading = headings && sources.some((at) => columnNamed(headings[at] ?? "") >= 0);
   if (key >= 0 && !byHeading && sources.length > columns.length - left) {
-    return { edits: [], said: "Nothing was pasted: it has more columns than fit. Copy its headings too, or only the key and the columns that you want." };
+    const advice = headings ? `No column here is called ${some(sources.map((at) => headings[at]))}.` : "Copy the headings too.";
+    return refused(`it has more columns than fit. ${advice} Or copy only the key and the columns that you want.`);
   }
   const targets = sources.map((at, across) => [at, byHeading ? columnNamed(headings[at] ?? "") : left + across]);
   const fits = ([, column]) => column >= 0 && column < columns.length;
   const lost = targets.filter((target) => !fits(target)).map(([at]) => headings?.[at] || `number ${at + 1}`);
+  // With no key, what is left over is a sign that the lines belong to other rows.
+  if (key < 0 && lost.length) return refused(`it has columns that do not fit here, and none with these rows' ${table.dataset.keyLabel}. Copy that column too, or only the values.`);
+  if (key < 0 && !headings && top === 0 && body.length === rows.length + 1) return refused(`it has one line more than the grid has rows. If “${body[0][0].slice(0, 40)}” is a heading, copy it without that line.`);
   if (headings) said.push("The first line was read as headings.");
   if (lost.length) said.push(`Left out ${count(lost.length, "column")} that the grid does not show: ${some(lost)}.`);
   const edits = lines.flatMap(([row, line]) => targets.filter(fits).map(([at, column]) => [row, column, line[at] ?? ""]));

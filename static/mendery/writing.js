@@ -42,7 +42,7 @@ async function upload(text, file) {
   note.textContent = answer.error ?? "Now describe the image, for people who cannot see it.";
   if (answer.error) return;
   text.selectionStart = text.selectionEnd;
-  wrap(text, ["![", `](${answer.reference})`, answer.name]);
+  wrap(text, ["![", `](${answer.reference})`, file.name.replace(/\.\w+$/, "").replace(/[^\p{L}\p{N}]+/gu, " ").trim()]);
 }
 
 function follow(text) {

@@ -61,9 +61,15 @@ def test_a_block_goes_by_its_keys_and_its_headings_and_says_what_it_left_out(pag
     assert (column(page)[1], column(page, 2)[1]) == ("Sussex", "Old Rye")
     expect(said).to_contain_text("Left out 1 column that the grid does not show: Population")
 
-    paste(page, "a\tb\nc\td\ne\tf\ng\th\ni\tj")
+    before = column(page)
+    for doubtful in ["County\na\nb\nc\nd", "Region\tTown\nKent\tLydd", "Lydd\tKent\t9000"]:
+        paste(page, doubtful)
+        expect(said).to_contain_text("Nothing was pasted")
+        assert column(page) == before
+
+    paste(page, "a\tb\nc\td\ne\tf\ng\th\ni\tj\nk\tl")
     assert (column(page), column(page, 2)) == (list("aceg"), list("bdfh"))
-    expect(said).to_contain_text("1 line did not fit")
+    expect(said).to_contain_text("2 lines did not fit")
 
 
 def test_keys_move_fill_clear_and_undo_as_in_a_spreadsheet(page):
@@ -97,7 +103,7 @@ def test_nothing_typed_is_lost_to_a_reload_a_lost_connection_or_a_colleague(
     repair(colleague, scenario.job(101), values={"region": "Fife"}, reason="Mine.")
     scenario.run()
     page.reload()
-    expect(page.locator(".verdict").nth(1)).to_contain_text("Region is now “Fife”")
+    expect(page.locator(".verdict").nth(1)).to_contain_text("Its saved Region is “Fife”")
     assert column(page) == ["Kent", "Sussex", "Essex", ""]
     page.get_by_role("button", name="Save and re-run 2 jobs").click()
 
@@ -118,3 +124,16 @@ def test_a_columns_suggestions_are_taken_in_one_step(scenario, visit, editor):
 
     expect(page.locator("#grid-tally")).to_contain_text("2 would pass.")
     assert column(page) == ["/ashford-surrey/", "/ashford-devon/"]
+
+
+def test_back_after_a_save_puts_no_text_in_another_jobs_row(scenario, page):
+    page.keyboard.type("Kent")
+    page.get_by_label("Reason").fill("From the atlas.")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/batches/*/")
+    scenario.run()
+    page.go_back()
+
+    expect(page.get_by_role("heading", name="Fix 3 jobs in a grid")).to_be_visible()
+    page.wait_for_load_state()
+    assert (column(page), column(page, 2)) == ([""] * 3, NAMES[1:])

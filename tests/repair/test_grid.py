@@ -78,6 +78,12 @@ def test_saving_is_one_batch_that_can_be_undone(scenario, towns, as_, editor):
     scenario.run()
     assert (scenario.sitemap(), scenario.fields(2)["name"]) == ([], "Rye")
 
+    grid, stays = Grid(as_(editor)), "The page stays withdrawn until someone restores it."
+    assert grid.ask("check", typed)["1"]["said"].endswith(stays)
+    grid.post("save", typed, **WHY)
+    scenario.run()
+    assert batches.reasons(Batch.objects.latest("id")) == {"1": stays, "2": stays}
+
 
 def test_a_row_that_someone_else_changed_comes_back_with_what_was_typed(
     scenario, towns, as_, editor, colleague

@@ -255,3 +255,15 @@ def test_an_editor_can_import_no_other_file_and_see_nobody_elses(scenario, conso
     assert [as_(editor).get(reply.url).status_code, as_(editor).post(reply.url).status_code] == [
         403
     ] * 2
+
+
+def test_a_column_that_an_editor_added_for_their_own_notes_is_passed_over(scenario, console):
+    scenario.run(town(1, region=""))
+    path = corrected(scenario, console.get("/failing-rows/").getvalue(), {("1", "region"): "Kent"})
+    book = load_workbook(path)
+    book.active.insert_cols(1)
+    book.active["A1"], book.active["A2"] = "Checked by", "the desk"
+    book.save(path)
+    report = scenario.import_path(path)
+
+    assert (report.updated, "“checked_by” is no field" in report.notes[-1]) == (1, True)
