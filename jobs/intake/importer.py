@@ -181,6 +181,15 @@ class Importer:
                 f"{self.report.gone:,} ({keys})."
             )
 
+    def _count(self, example: Example) -> None:
+        """Count a row that was dealt with by itself, and keep the first few of each verdict."""
+        self.report.rows += 1
+        setattr(self.report, example.verdict, getattr(self.report, example.verdict) + 1)
+        if example.verdict == "skipped":
+            self._note(f"{example.origin}: skipped. {example.detail}")
+        if len(shown := self.examples.setdefault(example.verdict, [])) < EXAMPLES:
+            shown.append(example)
+
     def _note(self, note: str) -> None:
         self.row_notes += 1
         if self.row_notes <= MOST_ROW_NOTES:

@@ -9,7 +9,7 @@ from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_page
 from jobs.engine.opening import give_task, new_job, open_for_editing
 from jobs.errors import Refusal
-from jobs.intake.importer import EXAMPLES, Example, Importer, Report
+from jobs.intake.importer import Example, Importer, Report
 from jobs.intake.readers import Rows
 from jobs.intake.rows import Row
 from jobs.models import Page, Pipeline, SitePost
@@ -33,11 +33,7 @@ class TaskImporter(Importer):
                 verdict, said = self._verdict(row), ""
             except Refusal as refusal:
                 verdict, said = "skipped", str(refusal)
-                self._note(f"{row.origin}: skipped. {said}")
-            self.report.rows += 1
-            setattr(self.report, verdict, getattr(self.report, verdict) + 1)
-            if len(shown := self.examples.setdefault(verdict, [])) < EXAMPLES:
-                shown.append(Example(verdict, row.origin, as_text(row.fields.get("url")), said))
+            self._count(Example(verdict, row.origin, as_text(row.fields.get("url")), said))
 
     def _verdict(self, row: Row) -> str:
         """Open a task for the row, unless this is a dry run, and return the verdict.

@@ -9,7 +9,7 @@ from jobs.engine.locks import lock_newest_job
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.intake import corrections
-from jobs.intake.importer import EXAMPLES, Example, Importer
+from jobs.intake.importer import Example, Importer
 from jobs.intake.keys import LONGEST_KEY
 from jobs.intake.readers import Rows
 from jobs.intake.rows import PAGE_COLUMN, PROBLEM_COLUMN, SENT_COLUMN, Row
@@ -42,11 +42,7 @@ class ReturnedRows(Importer):
                 verdict = "updated" if said else "unchanged"
             except Refusal as refusal:
                 verdict, said = "skipped", str(refusal)
-                self._note(f"{row.origin}: skipped. {said}")
-            self.report.rows += 1
-            setattr(self.report, verdict, getattr(self.report, verdict) + 1)
-            if len(shown := self.examples.setdefault(verdict, [])) < EXAMPLES:
-                shown.append(Example(verdict, row.origin, page.title if page else row.key, said))
+            self._count(Example(verdict, row.origin, page.title if page else row.key, said))
 
     def _save(self, row: Row, page: Page | None, key_field: str) -> str:
         """Save a row's changed cells, and say which they are."""
