@@ -145,7 +145,7 @@ def test_a_long_step_shows_its_progress_and_can_be_paused(scenario, mendery, vis
     expect(page.get_by_text("The step that was under way is finishing.")).to_be_visible()
     (scenario.home / "go").touch()
 
-    expect(page.get_by_role("button", name="Resume from Preflight")).to_be_visible()
+    expect(page.get_by_role("button", name="Resume from Final check")).to_be_visible()
     assert scenario.job(1).page.visibility == "draft"
 
 

@@ -69,6 +69,11 @@ PLACES = st.sampled_from(
 AT_ONCE = st.booleans()
 
 
+def one_of(data, choices):
+    """The same steps may leave another number of revisions, which a strategy must not depend on."""
+    return choices[data.draw(st.integers(0, 59)) % len(choices)]
+
+
 class Newsroom(RuleBasedStateMachine):
     def __init__(self, scenario, people, script, site):
         super().__init__()
@@ -138,7 +143,7 @@ class Newsroom(RuleBasedStateMachine):
         at_once=AT_ONCE,
     )
     def decide(self, data, how, at_once):
-        key = data.draw(st.sampled_from(sorted(self.open)))
+        key = one_of(data, sorted(self.open))
         job = self.scenario.job(key)
         with suppress(Refusal):
             if how in ("approve", "reject"):
@@ -157,9 +162,7 @@ class Newsroom(RuleBasedStateMachine):
     @precondition(lambda self: any(meant.aside for meant in self.meant.values()))
     @rule(data=st.data())
     def pick_up(self, data):
-        key, job = data.draw(
-            st.sampled_from([(k, job) for k, m in self.meant.items() for job in m.aside])
-        )
+        key, job = one_of(data, [(k, job) for k, m in self.meant.items() for job in m.aside])
         with suppress(Refusal):
             pick_up(self.editor, Job.objects.get(pk=job), **WHY)
             self.meant[key].pick_up(job)
@@ -180,9 +183,9 @@ class Newsroom(RuleBasedStateMachine):
             for k, m in self.meant.items()
             if (m.working.hidden if restoring else len(m.published) > 1)
         ]
-        key = data.draw(st.sampled_from(able or ["1"]))
+        key = one_of(data, able or ["1"])
         meant, job = self.meant[key], self.scenario.job(key)
-        revision = data.draw(st.sampled_from(list(meant.published) or [1]))
+        revision = one_of(data, list(meant.published) or [1])
         with suppress(Refusal):
             if restoring:
                 restore(self.lead, job, set_aside=set_aside, **WHY)
@@ -224,7 +227,7 @@ class Newsroom(RuleBasedStateMachine):
     @precondition(lambda self: self.batches)
     @rule(data=st.data(), take_back=st.booleans(), at_once=AT_ONCE)
     def undo(self, data, take_back, at_once):
-        batch = Batch.objects.get(pk=data.draw(st.sampled_from(sorted(self.batches))))
+        batch = Batch.objects.get(pk=one_of(data, sorted(self.batches)))
         with suppress(Refusal):
             cancel_batch(self.editor, batch, **WHY)
         with suppress(Refusal):

@@ -147,7 +147,7 @@ def test_the_three_ways_to_edit(scenario, editor, arguments, title):
         ({"field": "title", "find": "A", "replace": "A"}, "The field has that value already."),
         ({"field": "title", "reset": True}, "Nobody has edited this field."),
         ({"field": "titel", "find": "x"}, "This page has no field “titel”. Did you mean “title”?"),
-        ({"field": "path", "value": "/a b/"}, "“URL path” holds a space, which a path may not."),
+        ({"field": "path", "value": "/a b/"}, "“URL path” has a space, which a path may not."),
         (
             {"field": "path", "template": "/{{ county }}/"},
             "The path template uses “county”, which this page does not have.",

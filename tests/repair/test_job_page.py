@@ -106,7 +106,7 @@ def test_text_from_a_closed_job_is_carried_to_the_open_one_unsaved(scenario, job
 
 @pytest.mark.parametrize(
     ("sent", "error"),
-    [({"reason": " "}, "Give a reason"), ({"path": "/a b/"}, "holds a space")],
+    [({"reason": " "}, "Give a reason"), ({"path": "/a b/"}, "has a space")],
 )
 def test_a_refusal_stands_beside_its_input_and_keeps_the_text(job, as_, editor, sent, error):
     response = opened(as_(editor), job)(title="Typed", **sent)
