@@ -97,7 +97,7 @@ class Reports:
             "read_only": [name for name in fields if name not in editable],
             "long": [name for name, each in fields.items() if each.is_long],
             "choices": {name: each.choices for name, each in fields.items() if each.choices},
-            "hidden": hidden + [f"{form.left_off:,} more values"] * bool(form.left_off),
+            "hidden": [*hidden, f"{form.left_off:,} more values"] if form.left_off else hidden,
             "record": storable(str(form.record)) if form.row is not None else "",
             "safe_to_repeat": form.description.safe_to_repeat and not cannot_rerun,
             "left_out": storable(run.trail.left_out),

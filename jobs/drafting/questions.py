@@ -73,12 +73,12 @@ def question_for(plan: Plan, ask: Ask) -> Question:
 
 def _at_fault(plan: Plan) -> list[str]:
     failure = plan.job.failure
-    if failure is None or failure.code == "template_error":
+    if failure is None:
         return []
     fields, usable = plan.fields(), (*TEXT, "path", *plan.pipeline.definition.named_fields)
     return [
         name
-        for name in failure.fields
+        for name in failure.mendable_fields
         if name != ANSWER and not is_internal(name) and (name in usable or name in fields)
         if isinstance(fields.get(name) or "", str)
     ]

@@ -34,7 +34,7 @@ def write_sheet(file: IO[bytes], jobs: Callable[[], Iterable[Job]]) -> None:
     """
     names: dict[str, None] = {}
     for job in jobs():
-        at_fault = [p["field"] for p in _problems(job) if p["code"] != "template_error"]
+        at_fault = [p["field"] for p in job.failure.mendable_problems] if job.failure else []
         edited = job.page.overrides.order_by("field").values_list("field", flat=True)
         own = [*job.page.source, *at_fault, *edited]
         names |= dict.fromkeys(name for name in own if name and not is_internal(name))

@@ -5,6 +5,7 @@ from django.template.defaultfilters import pluralize
 from jobs.models.attempt import Attempt
 from jobs.models.job import Job
 from jobs.sdk.codes import FailureCode, look_up
+from jobs.values import Fields
 
 
 class Failure(models.Model):
@@ -74,6 +75,15 @@ class Failure(models.Model):
     @property
     def fields(self) -> list[str]:
         return list(dict.fromkeys(p["field"] for p in self.problems if p["field"]))
+
+    @property
+    def mendable_problems(self) -> list[Fields]:
+        """A broken template names its field, but no value for that field would mend it."""
+        return [problem for problem in self.problems if problem["code"] != "template_error"]
+
+    @property
+    def mendable_fields(self) -> list[str]:
+        return [] if self.code == "template_error" else self.fields
 
     @property
     def entry(self) -> FailureCode:

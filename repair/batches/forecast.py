@@ -108,8 +108,9 @@ def _forecast(batch: Batch, operation: Operation, actor: Actor, item: BatchItem)
     if operation.needs_a_change and _is_live_already(plan.job, result):
         raise Refusal("The page would not change.")
     foretell(item, plan, result)
-    others = [name for name in unsent.authors(item.job) if name != actor.name]
-    if others and tried.applied.started:
+    if not tried.applied.started:
+        return
+    if others := [name for name in unsent.authors(item.job) if name != actor.name]:
         with_caveat(item, f"It also sends the edits that {' and '.join(others)} had only saved.")
 
 

@@ -30,16 +30,19 @@ SCOPES = [
 ]
 
 
-def numbers_in(query: QueryDict, name: str) -> list[int]:
+def _ids_in(query: QueryDict, name: str) -> list[int | str]:
     """Read ids from an address. Points between them keep a long list short."""
     texts = (text for given in query.getlist(name) for text in given.split("."))
-    return [int(text) for text in texts if text.isdecimal() and len(text) < 19]
+    return [int(text) if text.isdecimal() and len(text) < 19 else text for text in texts]
+
+
+def numbers_in(query: QueryDict, name: str) -> list[int]:
+    return [each for each in _ids_in(query, name) if isinstance(each, int)]
 
 
 def selection_in(query: QueryDict) -> Fields:
     """Return the selection: the ticked rows, or with none everything that the list showed."""
-    if ticked := [text for given in query.getlist("job") for text in given.split(".")]:
-        ids = [int(text) if text.isdecimal() and len(text) < 19 else text for text in ticked]
+    if ids := _ids_in(query, "job"):
         return {"list": query.get("list", "jobs"), "jobs": ids}
     filters = {name: query[name] for name in JobFilter.base_fields if query.get(name, "").strip()}
     return {"list": query.get("list", "queue"), "tab": query.get("tab", "all"), "filter": filters}
@@ -134,8 +137,8 @@ class BatchForm(forms.Form):
 
     def _likely_fix(self, otherwise: str) -> dict[str, str]:
         failure = self.plans[0].job.failure if self.plans else None
-        if failure and failure.fields and failure.code != "template_error":
-            return {"action": "edit", "field": failure.fields[0]}
+        if failure and failure.mendable_fields:
+            return {"action": "edit", "field": failure.mendable_fields[0]}
         return {"action": otherwise}
 
 

@@ -94,9 +94,7 @@ class RepairForm(forms.Form):
         self.plan, self.posted = plan, posted or QueryDict()
         self.current = fields_to_be(plan)
         failure = plan.job.failure
-        # A broken template names its field, but no value for that field would mend it.
-        found: list[Fields] = failure.problems if failure else []
-        self.problems = [problem for problem in found if problem["code"] != "template_error"]
+        self.problems = failure.mendable_problems if failure else []
         self.derived = {n for step in plan.pipeline.steps for n in step.writes} - set(self.current)
         self.names = self._names()
         self.typed = {name: text for name in self.names if (text := self._typed(name)) is not None}

@@ -15,7 +15,6 @@ SAVE = "save", Button("Save")
 SAVE_ONLY = "save", Button("Save only", "Keep your edits. They wait until someone re-runs the job.")
 WHOLE_JOB = Scope.JOB, Button("Re-run the whole job", "Every step afresh. People's edits are kept.")
 FOR_TASKS = {
-    "block": Button("Block", "It waits for something outside Mendery, and nobody can run it."),
     "abandon": Button(
         "Abandon",
         "Close it for good. Its tasks are not run again.",
@@ -65,7 +64,8 @@ def _ways_to_run_tasks(plan: Plan, *, edited: bool) -> Buttons:
     label, *later = labels[tasks.position_of(plan.task) :]
     verb = "resume" if is_paused else "re-run"
     main = f"Save and {verb}" if edited else verb.capitalize()
-    buttons: Buttons = [(Scope.ONWARD, Button(f"{main} {'from ' * bool(later)}{label}"))]
+    onward = f"{main} from {label}" if later else f"{main} {label}"
+    buttons: Buttons = [(Scope.ONWARD, Button(onward))]
     if later:
         buttons.append(
             (Scope.STEP, Button(f"Run {label} alone", "Then stop, so that you can look."))

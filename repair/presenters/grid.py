@@ -69,7 +69,7 @@ def sheet(plans: Sequence[Plan], asked: Sequence[str]) -> dict[str, Any]:
 
 def _at_fault(plan: Plan) -> list[str]:
     failure = plan.job.failure
-    return failure.fields if failure and failure.code != "template_error" else []
+    return failure.mendable_fields if failure else []
 
 
 def verdict(actor: Actor, plan: Plan, stamp: str, typed: Mapping[str, str]) -> dict[str, Any]:
@@ -100,9 +100,10 @@ def verdict(actor: Actor, plan: Plan, stamp: str, typed: Mapping[str, str]) -> d
         return {"state": "fails", "said": item.note}
     others = [name for name in unsent.authors(job) if name != actor.name]
     also = f"It also sends what {' and '.join(others)} had only saved." if others else ""
+    withdrawn = if_withdrawn(job)
     return {
-        "state": "hidden" if if_withdrawn(job) else "runs" if plan.task or item.why else "passes",
-        "said": " ".join(filter(None, [item.path, item.why, item.note, also, if_withdrawn(job)])),
+        "state": "hidden" if withdrawn else "runs" if plan.task or item.why else "passes",
+        "said": " ".join(filter(None, [item.path, item.why, item.note, also, withdrawn])),
         "title": item.title,
         "wants": {"text": item.text_key, "path": item.path_key},
     }

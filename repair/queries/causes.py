@@ -51,8 +51,8 @@ class Cause:
         pages = f"{self.count:,} {pipeline.subject}{pluralize(self.count)}"
         label = pipeline.definition.label_of(field)
         if not self.entry.symptom or place or ("{field}" in self.entry.symptom and not field):
-            named = [f"“{label}”"] * bool(field and pipeline.site.runs_elsewhere)
-            where = ", ".join(filter(None, [*named, place.partition(" #")[0]]))
+            named = f"“{label}”" if field and pipeline.site.runs_elsewhere else ""
+            where = ", ".join(filter(None, [named, place.partition(" #")[0]]))
             sentence = f"{pages} stopped at {step_label(self.step)}: {self.entry.label}"
             return f"{sentence} ({where})" if where else sentence
         verbs, _, rest = self.entry.symptom.partition(" ")

@@ -27,7 +27,7 @@ def next_job(request: HttpRequest, actor: Actor) -> HttpResponse:
     """Go to a list's first job or, with `skip`, let go of one and go to the one after it."""
     skipped = Job.objects.filter(pk__in=numbers_in(request.POST, "skip")).first()
     # A job that was handed over stays theirs until they give it up in so many words.
-    if skipped and skipped.claimed_by == actor.user and skipped.claimed_until:
+    if skipped and skipped.claimed_by == actor.user and not skipped.is_handed_over:
         with suppress(Refusal):
             release(actor, skipped)
     return redirect(address_after(request, actor, skipped))

@@ -1,5 +1,6 @@
 // Every page works without this. It adds counters, local times, kept drafts and shortcuts.
 import { catchUp } from "./catch_up.js";
+import { csrfToken } from "./csrf.js";
 import { discardDraft, forgetDraft, restoreDraft, settleDraft } from "./drafts.js";
 import "./filters.js";
 import "./keys.js";
@@ -110,9 +111,8 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
-  // Signing in from another tab replaces the token that this page was rendered with.
-  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/);
-  if (token && detail.verb === "post") detail.parameters.csrfmiddlewaretoken = token[1];
+  const token = csrfToken();
+  if (token && detail.verb === "post") detail.parameters.csrfmiddlewaretoken = token;
   // htmx leaves out a button that stands outside its form, as Undo does.
   const pressed = detail.triggeringEvent?.submitter;
   if (pressed?.name) detail.parameters[pressed.name] = pressed.value;

@@ -1,4 +1,5 @@
 // Checks the grid's rows as they change, keeps what was typed, and saves it as one batch.
+import { csrfToken } from "./csrf.js";
 import { canUndo, changed, columns, rows, table, typedIn, typedRows, write } from "./grid_cells.js";
 import { activeColumn, fillDown, goTo, say, stepBack } from "./grid_keys.js";
 
@@ -19,7 +20,7 @@ const draftKey = `grid:${document.getElementById("main").dataset.user}:${new URL
 const asSent = (some) => Object.fromEntries(some.map((row) => [row.id, { stamp: row.stamp, values: typedIn(row) }]));
 
 async function ask(url, body) {
-  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? form.elements.csrfmiddlewaretoken.value;
+  const token = csrfToken() ?? form.elements.csrfmiddlewaretoken.value;
   const reply = await fetch(url, { method: "POST", body: JSON.stringify(body), headers: { "X-CSRFToken": token } }).catch(() => undefined);
   if (!reply) throw new Error("Mendery cannot be reached. What you typed is safe; try again in a moment.");
   if (reply.redirected) throw new Error("You are signed out. What you typed is safe; reload the page to sign in.");

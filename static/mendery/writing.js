@@ -1,4 +1,5 @@
 // The text's toolbar, its image upload, and the rendered page that scrolls along beside it.
+import { csrfToken } from "./csrf.js";
 
 const WRAPS = { bold: ["**", "**", "bold text"], italic: ["*", "*", "italic text"], link: ["[", "](https://)", "link text"] };
 const STARTS = { heading: "## ", list: "- " };
@@ -35,8 +36,7 @@ async function upload(text, file) {
   const body = new FormData();
   body.set("file", file);
   note.textContent = `Uploading ${file.name} …`;
-  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
-  const answer = await fetch(place.dataset.upload, { method: "POST", body, headers: { "X-CSRFToken": token } })
+  const answer = await fetch(place.dataset.upload, { method: "POST", body, headers: { "X-CSRFToken": csrfToken() } })
     .then((reply) => reply.json())
     .catch(() => ({ error: "The image was not uploaded. Try again, or reload the page." }));
   note.textContent = answer.error ?? "Now describe the image, for people who cannot see it.";

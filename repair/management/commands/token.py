@@ -2,14 +2,13 @@ from argparse import ArgumentParser
 from typing import Any
 
 from jobs.accounts.actors import COMMAND_LINE
-from repair.actions.tokens import issue_token, revoke_token
-from repair.management.base import MenderyCommand, Subject
+from repair.actions.tokens import issue_token
+from repair.management.token_command import TokenCommand
 from repair.queries.lookups import user_named
 
 
-class Command(MenderyCommand):
+class Command(TokenCommand):
     help = "Print a new API token for a user. It cannot be shown again."
-    subject = Subject.SET_UP
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME")
@@ -17,9 +16,7 @@ class Command(MenderyCommand):
 
     def handle(self, *, name: str, revoke: bool, **options: Any) -> None:
         user = user_named(name)
-        if not revoke:
+        if revoke:
+            self.revoke(user.tokens.all())
+        else:
             self.say(issue_token(COMMAND_LINE, user))
-            return
-        for token in user.tokens.filter(revoked_at=None):
-            revoke_token(COMMAND_LINE, token, reason="Revoked from the command line.")
-            self.say(f"Revoked {token}.")
