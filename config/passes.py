@@ -26,9 +26,10 @@ from jobs.publishing.reservations import requeue_those_waiting
 from jobs.publishing.restored import compare_sites
 from jobs.publishing.sitemaps import rebuild_changed
 from repair.actions.adopt import adopt_marked_posts
-from repair.alerts.digests import gather_news
 from repair.alerts.incidents import watch_for_incidents
+from repair.alerts.notifications import forget_notifications, gather_news
 from repair.alerts.outbox import forget_messages, send_due
+from repair.alerts.waiting_reviews import summarise_reviews
 from repair.batches.running import advance_batches, forget_previews
 from repair.imports.uploads import advance_uploads, forget_uploads
 from repair.insights.tallies import add_up_attempts, forget_minutes
@@ -77,7 +78,9 @@ UPKEEP = [
     Pass(add_up_attempts, 2, awaited=False),
     Pass(forget_minutes, 600, awaited=False),
     Pass(watch_for_incidents, 15, awaited=False),
-    Pass(gather_news, 5, awaited=False),
+    Pass(gather_news, 2, awaited=False),
+    Pass(forget_notifications, 3600, awaited=False),
+    Pass(summarise_reviews, 60, awaited=False),
     Pass(send_due, 1, awaited=False),
     Pass(forget_messages, 3600, awaited=False),
     Pass(forget_sessions, 3600, awaited=False),

@@ -25,6 +25,7 @@ from repair.views import (
     job,
     lists,
     loop,
+    notifications,
     pages,
     pipeline,
     review,
@@ -32,6 +33,7 @@ from repair.views import (
     sites,
     small_forms,
     suggestions,
+    threads,
 )
 
 SMALL_FORMS: list[JobAction[...]] = [
@@ -72,6 +74,11 @@ urlpatterns = [
     path("jobs/<int:job_id>/suggestions/", suggestions.show, name="job_suggestions"),
     path("jobs/<int:job_id>/review/", review.show, name="job_review"),
     path("jobs/<int:job_id>/preview/", review.preview, name="job_preview"),
+    path("jobs/<int:job_id>/threads/", threads.change, name="job_threads"),
+    path("notifications/", notifications.index, name="notifications"),
+    path("notifications/count/", notifications.count, name="unread_count"),
+    path("people/", notifications.names, name="people"),
+    path("reviews/sample/", batches.draw_sample, name="draw_sample"),
     path("evidence/<int:attachment_id>/", contract.download, name="attachment"),
     path("reviews/", lists.reviews, name="reviews"),
     path("board/", board.show, name="board"),

@@ -12,10 +12,11 @@ from jobs.accounts.roles import Ability, abilities_of
 class Mail(models.TextChoices):
     """What a person can choose to get by email."""
 
+    MENTIONS = "mentions", "Someone mentions me, or replies in a thread of mine"
     HANDED = "handed", "A job is handed to me, or I am made its owner"
-    MINE = "mine", "A job that I own stops, or is sent back by a reviewer"
+    MINE = "mine", "A job that I own or sent on stops, or is sent back by a reviewer"
     TEAM = "team", "A job stops that is for one of my teams"
-    MY_GATES = "my_gates", "A job reaches a gate that names me"
+    MY_GATES = "my_gates", "A job reaches a gate that names me, or comes back to my review"
     REVIEWS = "reviews", "A job reaches any gate that I may decide"
     ALERTS = "alerts", "An alert is raised or clears"
 
@@ -50,7 +51,7 @@ class User(AbstractBaseUser):
 
     @property
     def wanted_mail(self) -> list[str]:
-        usual = [Mail.HANDED, Mail.MINE, Mail.MY_GATES]
+        usual = [Mail.MENTIONS, Mail.HANDED, Mail.MINE, Mail.MY_GATES]
         if Ability.MANAGE in self.abilities:
             usual.append(Mail.ALERTS)
         return list(map(str, usual if self.mail is None else self.mail))

@@ -20,13 +20,30 @@ class Piece(NamedTuple):
     text: str
 
 
+class Hunk(NamedTuple):
+    """A stretch of one text, and what stands in its place in another."""
+
+    same: bool
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+def hunks(old: str, new: str) -> Iterator[Hunk]:
+    """Yield the stretches in which two texts differ or agree, to the word."""
+    old_at = new_at = 0
+    for same, was, now in _parts(old, new):
+        yield Hunk(same, old_at, old_at := old_at + len(was), new_at, new_at := new_at + len(now))
+
+
 def difference(old: Value, new: Value, *, longest: int = MOST_SHOWN) -> list[Piece]:
     """Return the pieces in which two values differ or agree.
 
     `longest` is where a removed or added passage is cut off.
     """
     pieces: list[Piece] = []
-    for kind, text in _by_lines(as_text(old), as_text(new)):
+    for kind, text in _pieces(as_text(old), as_text(new)):
         if pieces and pieces[-1].kind == kind:
             text = pieces.pop().text + text
         pieces.append(Piece(kind, text))
@@ -35,14 +52,16 @@ def difference(old: Value, new: Value, *, longest: int = MOST_SHOWN) -> list[Pie
     ]
 
 
-def _by_lines(old: str, new: str) -> Iterator[Piece]:
-    for same, removed, added in _compare(old.splitlines(True), new.splitlines(True)):
-        parts = [(True, removed, added)] if same else _by_words(removed, added)
-        for unchanged, was, now in parts:
-            found = (
-                [Piece("same", was)] if unchanged else [Piece("removed", was), Piece("added", now)]
-            )
-            yield from (piece for piece in found if piece.text)
+def _pieces(old: str, new: str) -> Iterator[Piece]:
+    for same, was, now in _parts(old, new):
+        found = [Piece("same", was)] if same else [Piece("removed", was), Piece("added", now)]
+        yield from (piece for piece in found if piece.text)
+
+
+def _parts(old: str, new: str) -> Iterator[tuple[bool, str, str]]:
+    """Compare two texts by lines, and the lines that differ by words."""
+    for same, was, now in _compare(old.splitlines(True), new.splitlines(True)):
+        yield from [(True, was, now)] if same else _by_words(was, now)
 
 
 def _by_words(old: str, new: str) -> list[tuple[bool, str, str]]:

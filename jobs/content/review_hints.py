@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from selectolax.lexbor import LexborHTMLParser
 
 from jobs.content.markdown import cut_at_word
+from jobs.content.passages import Span, find
+from jobs.sdk import Content
 
 BLOCKS = "p, li, td, h1, h2, h3, h4"
 SENTENCE_END = re.compile(r"(?<=[.!?])[\"'”’)]*\s+(?=[\"“‘(]?[A-Z0-9])")
@@ -51,6 +53,10 @@ class Hints:
     unsourced: list[str]
 
 
+def hints_on(page: Content, own_phrases: Mapping[str, str]) -> Hints:
+    return hints_for(page.html, f"{page.title}\n{page.description}", own_phrases)
+
+
 def hints_for(html: str, headings: str, own_phrases: Mapping[str, str]) -> Hints:
     """Work out the hints for a page.
 
@@ -74,7 +80,7 @@ def hints_for(html: str, headings: str, own_phrases: Mapping[str, str]) -> Hints
             (phrase, advice, _quoted(sentence))
             for sentence in [*outside, *sentences]
             for phrase, advice in phrases.items()
-            if advice and phrase in sentence.lower() and _has_phrase(sentence, phrase)
+            if advice and phrase in sentence.lower() and _phrase(phrase).search(sentence)
         ],
         unsourced=[
             _quoted(sentence)
@@ -84,6 +90,16 @@ def hints_for(html: str, headings: str, own_phrases: Mapping[str, str]) -> Hints
             if FIGURE.search(sentence)
         ],
     )
+
+
+def places_of(hints: Hints, text: str) -> Iterator[tuple[Span, str]]:
+    """Yield where the figures and the flagged phrases stand in a text, with the advice."""
+    for sentence in dict.fromkeys(hints.unsourced):
+        for span in find(text, sentence.removesuffix("…")):
+            yield span, "A figure with no source"
+    for phrase, advice in {phrase: advice for phrase, advice, _ in hints.flagged}.items():
+        for found in _phrase(phrase).finditer(text):
+            yield Span(*found.span()), f"Flagged: {advice}"
 
 
 def _blocks(html: str) -> Iterator[tuple[str, bool]]:
@@ -103,8 +119,8 @@ def _syllables(word: str) -> int:
     return max(len(re.findall("[aeiouy]+", stem)), 1)
 
 
-def _has_phrase(sentence: str, phrase: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(phrase)}(?!\w)", sentence, re.IGNORECASE))
+def _phrase(phrase: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(phrase)}(?!\w)", re.IGNORECASE)
 
 
 def _quoted(sentence: str) -> str:

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from itertools import dropwhile
 
 from jobs.engine import limits, records
+from jobs.engine.calls import Call
 from jobs.models import Job, Outcome, Page, Scope
 from jobs.pipelines.bound import BoundStep
 from jobs.planning.plan import Plan
@@ -52,7 +54,7 @@ def preview(plan: Plan, *, as_queued: bool = False, as_far_as: str = "") -> Prev
 
     It goes on past a failure where it can, so that an editor sees every problem at once.
     """
-    plan = replace(plan, latest=dict(plan.latest), outputs=dict(plan.outputs))
+    plan = _scratch(plan)
     job, problems, warnings, unchecked = plan.job, list[Problem](), list[str](), list[BoundStep]()
     tried, missing_output = [], None
     steps, scope = plan.pipeline.steps, job.scope if as_queued else Scope.ONWARD
@@ -70,12 +72,9 @@ def preview(plan: Plan, *, as_queued: bool = False, as_far_as: str = "") -> Prev
             if step.writes and not (problems or missing_output):
                 missing_output = step
             continue
-        call = records.new_call(plan, step, worker="preview")
-        context = plan.context_for(step, _DryHost(job.page))
-        call.execute(context, unsettled=False)
-        plan.note(call.attempt, call.output)
+        call = _try(plan, step)
         tried.append(step.name)
-        warnings += context.warnings
+        warnings += call.attempt.warnings
         if call.error:
             problems += call.error.problems
             if step.name in ("draft", "fill"):
@@ -87,6 +86,22 @@ def preview(plan: Plan, *, as_queued: bool = False, as_far_as: str = "") -> Prev
     return Preview(
         fields, plan.content_of(fields), distinct, warnings, unchecked, tried, missing_output
     )
+
+
+def failing_ahead(plan: Plan) -> Call | None:
+    """Try the checks that stand behind a job's gates, and return the first call that fails.
+
+    Nobody should read a page that cannot go live as it is.
+    """
+    plan, job = _scratch(plan), plan.job
+    for step in dropwhile(lambda step: not step.gate, plan.pipeline.steps):
+        if step.gate or plan.is_fresh(step, run=job.run, scope=job.scope):
+            continue
+        if not step.quick or step.declared.effects:
+            break
+        if (call := _try(plan, step)).error:
+            return call
+    return None
 
 
 def fields_to_be(plan: Plan) -> dict[str, Value]:
@@ -103,3 +118,16 @@ def fields_to_be(plan: Plan) -> dict[str, Value]:
     )
     fresh = preview(plan, as_far_as=deriving[-1].name).fields if is_outdated else {}
     return {name: fresh.get(name, value) for name, value in fields.items()}
+
+
+def _scratch(plan: Plan) -> Plan:
+    return replace(plan, latest=dict(plan.latest), outputs=dict(plan.outputs))
+
+
+def _try(plan: Plan, step: BoundStep) -> Call:
+    call = records.new_call(plan, step, worker="preview")
+    context = plan.context_for(step, _DryHost(plan.job.page))
+    call.execute(context, unsettled=False)
+    call.attempt.warnings = context.warnings
+    plan.note(call.attempt, call.output)
+    return call

@@ -18,6 +18,7 @@ from django.utils import timezone
 from jobs.engine import holds, leases, limits, records, retry
 from jobs.engine.calls import Call, Interrupted
 from jobs.engine.heartbeat import NO_PROGRESS, Heartbeat
+from jobs.engine.preview import failing_ahead
 from jobs.engine.time_limit import watchdog
 from jobs.engine.transitions import recorded, store
 from jobs.models import Action, Attempt, Failure, Job, Lease, Outcome, Page, State, statements
@@ -77,6 +78,9 @@ class Runner:
             return
         for step, following in zip(self.plan.pipeline.steps, [*names[1:], ""], strict=True):
             fresh = self.plan.is_fresh(step, run=job.run, scope=job.scope)
+            failing = failing_ahead(self.plan) if step.gate and not fresh else None
+            if failing and not self._attempt(failing.step, step.name):
+                return  # It has stopped on that check before anyone was asked to read it.
             if not fresh and not self._attempt(step, following):
                 return
             if step.name == job.stop_after and following:

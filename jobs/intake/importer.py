@@ -36,6 +36,7 @@ ROWS_PER_TRANSACTION = 200
 KEYS_PER_QUERY = 5000
 EXAMPLES = 8
 MOST_ROW_NOTES = 100
+FROM_THE_API = "the API"
 
 
 @dataclass
@@ -80,7 +81,7 @@ class Importer:
         self.pipeline, self.actor, self.dry_run, self.hold = pipeline, actor, dry_run, hold
         self.definition = definition or current(pipeline).definition
         self.report, self.row_notes = Report(), 0
-        self.source = "the API"
+        self.source = FROM_THE_API
         self.examples: dict[str, list[Example]] = {}
 
     def chunks(self, rows: Rows, *, whole: bool = True) -> Iterator[Report]:

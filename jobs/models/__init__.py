@@ -11,6 +11,7 @@ from jobs.models.job import Job
 from jobs.models.job_count import JobCount
 from jobs.models.lease import Lease
 from jobs.models.monitoring import Finding, HostTurn, LinkStatus, Measurement
+from jobs.models.notification import Notification
 from jobs.models.override import Override
 from jobs.models.page import Page, Visibility
 from jobs.models.page_link import PageLink
@@ -28,6 +29,7 @@ from jobs.models.states import Priority, Scope, Stage, State
 from jobs.models.stay import Stay
 from jobs.models.suggestion import Ask, ModelSuggestion, TokenUse
 from jobs.models.tally import AttemptTally, Bookmark, Grain
+from jobs.models.thread import Thread
 from jobs.models.upload import Upload, UploadPart
 from jobs.models.work import Work
 
@@ -61,6 +63,7 @@ __all__ = [
     "Measurement",
     "Message",
     "ModelSuggestion",
+    "Notification",
     "Outcome",
     "Override",
     "Page",
@@ -84,6 +87,7 @@ __all__ = [
     "Stage",
     "State",
     "Stay",
+    "Thread",
     "TokenUse",
     "Upload",
     "UploadPart",

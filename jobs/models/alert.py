@@ -12,6 +12,7 @@ from jobs.models.pipeline import Pipeline
 class AlertKind(models.TextChoices):
     SPIKE = "spike"
     NEW_CAUSE = "new_cause", "New cause"
+    IMPORT = "import"
     UNKNOWN_ERRORS = "unknown_errors", "Unknown errors"
     ESCALATION = "escalation"
     HOLD = "hold", "On hold"
@@ -54,7 +55,7 @@ class Alert(models.Model):
 
 
 class Channel(models.Model):
-    """Somewhere that alerts are sent."""
+    """Somewhere that alerts and news are sent."""
 
     name = models.SlugField(max_length=60, unique=True)
     definition = models.JSONField()

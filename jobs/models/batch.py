@@ -141,6 +141,13 @@ class BatchItem(models.Model):
         help_text="The item that will get there first.",
     )
 
+    # In a review by sample.
+    stamp = models.TextField(db_default="", help_text="Of the content that would be approved.")
+    words = models.PositiveIntegerField(db_default=0)
+    flags = models.TextField(db_default="", help_text="What sets it apart, one on each line.")
+    sampled_as = models.TextField(db_default="", help_text="Why the reviewer is to read it.")
+    read_at = models.DateTimeField(null=True, blank=True)
+
     applied_at = models.DateTimeField(null=True, blank=True)
     last_event = models.ForeignKey(
         "Event",
@@ -158,6 +165,7 @@ class BatchItem(models.Model):
             models.Index(
                 fields=["batch", "result", "forecast", "position"], name="items_by_progress"
             ),
+            models.Index(fields=["batch"], condition=~Q(sampled_as=""), name="sampled_items"),
             *(
                 models.Index(
                     fields=["batch", column],

@@ -52,6 +52,8 @@ class Action(models.TextChoices):
     HANDED_OVER = "handed_over", "handed the job over"
     TAKEN_OVER = "taken_over", "took the job over"
     COMMENTED = "commented", "commented"
+    THREAD_RESOLVED = "thread_resolved", "resolved a thread"
+    THREAD_REOPENED = "thread_reopened", "reopened a thread"
     WAIVED = "waived", "waived a check"
     URL_TAKEN = "url_taken", "asked for another page's URL"
     REDIRECT_ENDED = "redirect_ended", "gave away the page's old address"

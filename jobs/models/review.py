@@ -35,6 +35,9 @@ class Review(models.Model):
     partial = models.BooleanField(
         default=False, help_text="An approval of other people's changes only. It passes no gate."
     )
+    sample = models.JSONField(
+        null=True, blank=True, help_text="If by sample: the batch, its size and the jobs read."
+    )
 
     def __str__(self) -> str:
         return f"{self.reviewer} {self.outcome} at {self.gate}"
@@ -46,4 +49,6 @@ class Review(models.Model):
     @property
     def outcome(self) -> str:
         """The decision, in words that follow the reviewer's name."""
+        if self.sample:
+            return "approved it by sample"
         return Action.APPROVED_IN_PART.label if self.partial else self.get_decision_display()

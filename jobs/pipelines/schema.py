@@ -74,6 +74,8 @@ class StepDefinition(Table):
 class GateDefinition(Table):
     reviewers: list[str] = []
     checklist: list[Line] | None = None
+    by_sample: bool = True
+    """False keeps this gate out of the pipeline's reviews by sample."""
 
 
 class Eligibility(Table):
@@ -126,6 +128,8 @@ class PipelineDefinition(Table):
     monitor: Monitor = Monitor()
     task: Task | None = None
     self_approval: bool = False
+    review_sample: Annotated[int, Field(ge=1, le=200)] | None = None
+    """How many random pages a reviewer reads to approve a set. None allows no such review."""
     flagged_phrases: dict[str, Line] = {}
     contract: PipelineTerms = PipelineTerms()
     priority: PriorityName = "normal"

@@ -48,10 +48,13 @@ def gates_of(job: Job) -> list[str]:
         gates += current(job.task).definition.gates
     if job.page.edited_sensitively:
         gates.insert(0, SENSITIVE)
-    by_model = any(Effect.WRITE_WITH_MODEL in step.declared.effects for step in pipeline.steps)
-    if by_model or job.page.took_model_text or _risk_of(job) == "high":
+    if writes_with_a_model(pipeline) or job.page.took_model_text or _risk_of(job) == "high":
         gates.append(APPROVAL)
     return sorted(dict.fromkeys(gates), key=lambda name: name == APPROVAL)
+
+
+def writes_with_a_model(pipeline: BoundPipeline) -> bool:
+    return any(Effect.WRITE_WITH_MODEL in step.declared.effects for step in pipeline.steps)
 
 
 def pipeline_of(job: Job) -> BoundPipeline:

@@ -117,6 +117,11 @@ def may_approve_at(
     return ~Q(authors__contains=_listed([reviewers[name]])) | all_wrote
 
 
+def written_by(user: User | None) -> Q:
+    """Return the condition for jobs at a gate that covers changes of this person's."""
+    return Q(authors__contains=_listed([user.pk])) if user else Q(pk=None)
+
+
 def _is_open_to(name: str, named: Sequence[str]) -> bool:
     return not named or name in named
 

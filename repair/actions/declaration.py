@@ -23,6 +23,7 @@ Function = Callable[Concatenate[Actor, Job, P], Job]
 
 Reason = Annotated[str, Field(description="goes on the record")]
 Version = Annotated[int | None, Field(description="refuse if the job has changed since this one")]
+ThreadId = Annotated[int, Field(description="its id, from the job's threads")]
 INTERNAL = object()
 """In an argument's `Annotated`: only our own code may give it."""
 

@@ -45,6 +45,7 @@ def importing(importer: Importer, path: Path) -> Iterator[int]:
         importer = ReturnedRows.instead_of(importer)
     else:
         actor.require(Ability.MANAGE)
+    began = {"after_event": Event.objects.order_by("id").values_list("id", flat=True).last() or 0}
     yield reader.total
     for _ in importer.chunks(reader):
         yield reader.total
@@ -53,9 +54,8 @@ def importing(importer: Importer, path: Path) -> Iterator[int]:
         reason = f"{report.created:,} new and {report.updated:,} changed, from {path.name}."
         if importer.hold:
             reason += " They wait for their launch."
-        Event.log(
-            Action.IMPORTED, actor, subject=f"pipeline {pipeline}", reason=reason, detail=counts
-        )
+        subject = f"pipeline {pipeline}"
+        Event.log(Action.IMPORTED, actor, subject=subject, reason=reason, detail=counts | began)
         dispatch.wake_workers()
 
 

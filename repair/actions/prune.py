@@ -27,6 +27,7 @@ from jobs.models import (
     Revision,
     SitePost,
     State,
+    Thread,
 )
 from jobs.models.blob import digests_in
 from repair.actions.base import checked_reason
@@ -90,6 +91,7 @@ def _needed(before: datetime) -> Iterator[str]:
         (Revision.objects.all(), "content"),
         (Revision.objects.all(), "fields"),
         (Review.objects.all(), "content"),
+        (Thread.objects.all(), "seen"),
         (Failure.objects.filter(recent), "attachments"),
         (Attempt.objects.filter(recent), "input"),
         (Attempt.objects.filter(recent), "output"),

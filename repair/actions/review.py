@@ -1,6 +1,8 @@
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, astuple, dataclass
 from datetime import datetime
+from typing import TypedDict
 
 from django.db import transaction
 from django.utils import timezone
@@ -9,13 +11,15 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.engine import dispatch, records, retry
 from jobs.engine.locks import lock_job
+from jobs.engine.preview import failing_ahead
 from jobs.engine.transitions import recorded, store
 from jobs.errors import Conflict, NotAllowed, Refusal
-from jobs.models import Action, Decision, Job, Outcome, Review, State
+from jobs.models import Action, Decision, Job, Outcome, Review, State, Thread
 from jobs.models.blob import pack
 from jobs.pipelines.gates import APPROVAL, SENSITIVE, TEXT, Gate
 from jobs.planning import fingerprints
 from jobs.planning.plan import Plan
+from jobs.policy.by_sample import check_may_go_unread
 from jobs.policy.owners import route
 from jobs.policy.priority import prioritise
 from jobs.policy.reviewers import (
@@ -29,10 +33,14 @@ from jobs.policy.reviewers import (
 )
 from jobs.publishing import reservations
 from jobs.sdk import StepError
-from jobs.values import clean_text
+from jobs.values import as_text, clean_text
 from repair.actions.base import checked_reason
+from repair.actions.start_thread import start_thread
+from repair.alerts.notifications import tell_those_addressed
+from repair.queries.threads import open_threads
 
 LONGEST_SUGGESTION = 20_000
+MOST_COMMENTS = 100
 
 
 class ContentChanged(Conflict):
@@ -47,6 +55,24 @@ class Suggestion:
     """What the wording replaces. Without one, it replaces the whole field."""
 
 
+@dataclass(frozen=True)
+class Comment:
+    """The arguments of `start_thread`, for a thread that comes with a decision."""
+
+    text: str = ""
+    quote: str = ""
+    replacement: str | None = None
+    field: str = ""
+    occurrence: int | None = None
+
+
+class Sample(TypedDict):
+    batch: int
+    of: int
+    read: list[int]
+    """The ids of the jobs whose pages the reviewer read."""
+
+
 @transaction.atomic
 def review(
     actor: Actor,
@@ -57,12 +83,15 @@ def review(
     gates: Collection[str] | None = None,
     seen: str | None = None,
     ticked: Mapping[str, Collection[str]] | None = None,
+    comments: Sequence[Comment] = (),
     suggestion: Suggestion | None = None,
     opened_at: datetime | None = None,
+    sample: Sample | None = None,
 ) -> Job:
     """Decide the gate that the job waits at, or those named. Only approval can cover several.
 
     `seen` is the `Plan.content_stamp` of what the reviewer read, and `opened_at` when they began.
+    With `sample`, they approve the page as one of a set, of which they have read some.
     """
     actor.require(Ability.REVIEW)
     job = lock_job(job)
@@ -73,14 +102,24 @@ def review(
         raise Refusal("This job is not waiting for a review.")
     chosen = _chosen(plan, actor, gates)
     approving = decision == Decision.APPROVE
-    note = checked_reason(note, what="note") if note.strip() or not approving else ""
-    if suggestion and decision != Decision.CHANGES:
+    suggests = suggestion or any(each.replacement is not None for each in comments)
+    if suggests and decision != Decision.CHANGES:
         raise Refusal(
             "Suggested wording goes with a request for changes. Ask for them, or clear it."
         )
+    if sample:
+        check_may_go_unread(plan, actor, chosen)
     standing = _check_may_approve(plan, actor, chosen) if approving else {}
+    _start_threads(actor, job, comments)
+    if suggestion and _became_a_thread(plan, actor, suggestion):
+        suggestion = None
+    unsettled = open_threads(plan)
+    if sample and unsettled:
+        raise Refusal("It has a comment that is still open.")
+    note = _note(decision, note, unsettled)
 
-    hasty, waited = approving and is_hasty(actor, plan, opened_at), seconds_at_gate(job)
+    hasty = approving and not sample and is_hasty(actor, plan, opened_at)
+    waited = seconds_at_gate(job)
     job.version += 1
     for gate in chosen if approving else chosen[:1]:
         assert actor.user
@@ -102,9 +141,12 @@ def review(
             partial=right == Right.PARTIAL,
             seconds_waited=waited,
             hasty=hasty,
+            sample=sample,
         )
         reason = _with_own_work(note, actor, standing[gate.name]) if decided.own_work else note
-        _follow(plan, actor, gate, decided, reason, last=gate == chosen[-1])
+        _follow(plan, actor, gate, decided, reason, unsettled, last=gate == chosen[-1])
+    if not sample and (told := job.events.filter(detail__review=decided.pk).first()):
+        tell_those_addressed(told)
     if job.state == State.AWAITING_REVIEW:
         note_authors(plan)
         store(job)
@@ -146,6 +188,36 @@ def _check_may_approve(plan: Plan, actor: Actor, chosen: Sequence[Gate]) -> dict
     return standing
 
 
+def _start_threads(actor: Actor, job: Job, comments: Sequence[Comment]) -> None:
+    if len(comments) > MOST_COMMENTS:
+        raise Refusal(f"Send at most {MOST_COMMENTS} comments at once.", field="comments")
+    for number, each in enumerate(comments):
+        try:
+            start_thread(actor, job, **asdict(each))
+        except Refusal as refusal:
+            field = f"comments.{number}.{refusal.field.replace('comment', 'text')}".rstrip(".")
+            raise Refusal(f"Comment {number + 1}: {refusal}", field=field) from refusal
+
+
+def _became_a_thread(plan: Plan, actor: Actor, suggestion: Suggestion) -> bool:
+    """Make a thread of a suggestion whose passage is in the page, but not in its Markdown."""
+    field, wording, passage = astuple(suggestion)
+    if field in TEXT and passage not in as_text(plan.reviewed_fields().get(field)):
+        with suppress(Refusal):
+            start_thread(actor, plan.job, field=field, quote=passage, replacement=wording)
+            return True
+    return False
+
+
+def _note(decision: Decision, note: str, unsettled: Sequence[Thread]) -> str:
+    """Return the note for the record. Open comments can speak for a request for changes."""
+    if not note.strip() and decision == Decision.APPROVE:
+        return ""
+    if not note.strip() and decision == Decision.CHANGES and unsettled:
+        return f"See the {len(unsettled)} comments." if unsettled[1:] else "See the comment."
+    return checked_reason(note, what="note")
+
+
 def _with_own_work(note: str, actor: Actor, standing: Standing) -> str:
     last = standing.changed_last(actor.name)
     who = "the person who last changed it" if last else "a person who wrote some of it"
@@ -163,7 +235,14 @@ def _checked(suggestion: Suggestion | None) -> dict[str, str] | None:
 
 
 def _follow(
-    plan: Plan, actor: Actor, gate: Gate, decided: Review, reason: str, *, last: bool
+    plan: Plan,
+    actor: Actor,
+    gate: Gate,
+    decided: Review,
+    reason: str,
+    unsettled: Sequence[Thread],
+    *,
+    last: bool,
 ) -> None:
     """Move the job as the decision asks, and log it."""
     job = plan.job
@@ -173,29 +252,40 @@ def _follow(
         Decision.REJECT: Action.REJECTED,
     }[Decision(decided.decision)]
     detail = {"review": decided.pk, "gate": gate.label, "checklist": decided.checklist}
-    with recorded(job, action, actor, reason=reason, detail=detail):
+    if decided.sample:
+        detail["sample"], reason = decided.sample, f"{_by_sample(job, decided.sample)} {reason}"
+    elif unsettled and decided.decision == Decision.APPROVE:
+        detail["open_threads"] = len(unsettled)
+    with recorded(job, action, actor, reason=reason.strip(), detail=detail):
         if action == Action.REJECTED:
             job.abandon()
             reservations.release(job.page)
         elif action == Action.CHANGES_REQUESTED:
-            _send_back(plan, actor, gate, decided)
+            _send_back(plan, actor, gate, decided, unsettled)
         elif last:
-            _go_on(plan)
+            _go_on(plan, actor)
     if action == Action.CHANGES_REQUESTED:
         retry.escalate_if_repeated(job)
 
 
-def _go_on(plan: Plan) -> None:
+def _by_sample(job: Job, sample: Sample) -> str:
+    this = "this one among them" if job.pk in sample["read"] else "but not this one"
+    return f"By sample: {len(sample['read']):,} of {sample['of']:,} pages were read, {this}."
+
+
+def _go_on(plan: Plan, actor: Actor) -> None:
     """Move an approved job on. From one gate straight to the next needs no worker."""
     job, following = plan.job, next(iter(plan.remaining()), None)
-    if following and following.gate:
+    if following and following.gate and not failing_ahead(plan):
         job.step = following.name
     else:
-        job.go_on(expedited=True)
+        job.go_on(expedited=actor.is_waiting)
         dispatch.run_job_soon(job)
 
 
-def _send_back(plan: Plan, actor: Actor, gate: Gate, decided: Review) -> None:
+def _send_back(
+    plan: Plan, actor: Actor, gate: Gate, decided: Review, unsettled: Sequence[Thread]
+) -> None:
     """Send the job back for changes.
 
     The request is a failure like any other, so it joins the repair queue.
@@ -204,7 +294,8 @@ def _send_back(plan: Plan, actor: Actor, gate: Gate, decided: Review) -> None:
     call = records.new_call(plan, plan.pipeline.step_named(gate.step_name), worker=actor.name)
     call.attempt.outcome, call.attempt.finished_at = Outcome.FAILED, timezone.now()
     records.close_attempts(job, [call])
-    field = decided.suggestion["field"] if decided.suggestion else "body"
+    named = [thread.field for thread in unsettled] or ["body"]
+    field = decided.suggestion["field"] if decided.suggestion else max(named, key=named.count)
     error = StepError(
         "changes_requested", f"{actor.name} asks for changes: {decided.note}", field=field
     )

@@ -2,6 +2,7 @@
 
 from django.conf import settings
 
+from jobs.accounts.mentions import people
 from jobs.accounts.models import Mail, User
 from jobs.models import Alert, Channel, Message
 from jobs.values import Fields
@@ -23,12 +24,7 @@ def announce(alert: Alert) -> None:
 
 
 def reachable_users() -> list[User]:
-    if not settings.MENDERY_SENDS_MAIL:
-        return []
-    users = (
-        User.objects.filter(is_active=True).exclude(email="").prefetch_related("groups", "teams")
-    )
-    return [user for user in users if user.abilities]
+    return [user for user in people() if user.email] if settings.MENDERY_SENDS_MAIL else []
 
 
 def alert_json(alert: Alert) -> Fields:

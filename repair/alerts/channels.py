@@ -8,10 +8,11 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage
 from django.core.validators import validate_email
+from django.db.models import TextChoices
 from pydantic import AfterValidator, Field
 
 from jobs.errors import Refusal
-from jobs.models import Alert, AlertKind, Message
+from jobs.models import Alert, AlertKind, Job, Message, Notification, Pipeline
 from jobs.pipelines.base_schema import Table
 from jobs.pipelines.explain import parse
 from jobs.sdk import SecretName, StepError, http, secret
@@ -28,10 +29,13 @@ def _address(text: str) -> str:
     return text
 
 
-def _alert_kind(text: str) -> str:
-    if text not in AlertKind.values:
-        raise ValueError(f"must be one of: {', '.join(AlertKind.values)}")
-    return text
+def _one_of(kinds: type[TextChoices]) -> AfterValidator:
+    def check(text: str) -> str:
+        if text not in kinds.values:
+            raise ValueError(f"must be one of: {', '.join(kinds.values)}")
+        return text
+
+    return AfterValidator(check)
 
 
 class Outlet(Table):
@@ -39,14 +43,25 @@ class Outlet(Table):
 
     kind: str
     active: bool = True
-    alerts: list[Annotated[str, AfterValidator(_alert_kind)]] = []
+    takes_alerts: bool = True
+    alerts: list[Annotated[str, _one_of(AlertKind)]] = []
+    notifications: list[Annotated[str, _one_of(Notification.Kind)]] = []
+    reviews_every_hours: Annotated[int, Field(ge=1, le=24 * 7)] | None = None
     pipelines: list[str] = []
 
     def takes(self, alert: Alert) -> bool:
-        of_its_pipelines = not (self.pipelines and alert.pipeline) or (
-            str(alert.pipeline) in self.pipelines
+        kinds = set(self.alerts or AlertKind.values)
+        if AlertKind.NEW_CAUSE in kinds:  # An import's summary stands for its new causes.
+            kinds.add(AlertKind.IMPORT)
+        return self.takes_alerts and alert.kind in kinds and self._follows(alert.pipeline)
+
+    def takes_news(self, kind: str, job: Job) -> bool:
+        return kind in self.notifications and self._follows(job.pipeline)
+
+    def _follows(self, pipeline: Pipeline | None) -> bool:
+        return self.active and (
+            not (self.pipelines and pipeline) or str(pipeline) in self.pipelines
         )
-        return self.active and of_its_pipelines and alert.kind in (self.alerts or AlertKind.values)
 
     def deliver(self, message: Message) -> None:
         """Send a message, or raise `StepError`, whose code says whether another try may help."""

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs.models import Alert, AlertKind
-from repair.alerts import announcing, conditions, spikes
+from repair.alerts import announcing, conditions, imports, spikes
 from repair.alerts.conditions import Condition
 from repair.queries import bookmarks
 
@@ -38,7 +38,8 @@ def watch_for_incidents() -> int:
         conditions.ageing_backlogs,
     )
     found = [condition for source in (*others, conditions.no_worker) for condition in source()]
-    found += list(spikes.rising_causes(seen, found))
+    imported = imports.recent_imports(seen)
+    found += [*imported.summaries, *spikes.rising_causes(seen, found, imported)]
     return _bring_in_line({condition.key: condition for condition in found}) if found or seen else 0
 
 
@@ -51,7 +52,8 @@ def _bring_in_line(found: dict[str, Condition]) -> int:
         if key not in found and now - alert.seen_at >= CLEARS_AFTER:
             alert.cleared_at = now
             alerts.pop(key).save()
-            if alert.announced and not alert.is_muted:
+            # An import's summary tells of something that happened, and has no end to tell of.
+            if alert.announced and not alert.is_muted and alert.kind != AlertKind.IMPORT:
                 announcing.announce(alert)
             news += 1
     for key, condition in found.items():

@@ -10,6 +10,7 @@ from django.utils import timezone
 from jobs.models import Alert, AlertKind, Grain, Pipeline
 from jobs.values import Fields
 from repair.alerts.conditions import Condition
+from repair.alerts.imports import Imports
 from repair.insights import tallies
 from repair.insights.clusters import Cause, stops, subjects_of
 from repair.insights.rates import LEAST_FAILURES, LEAST_RISE, Rate, has_rate
@@ -52,9 +53,9 @@ class History:
 
 
 def rising_causes(
-    open_alerts: Mapping[str, Alert], explained: Collection[Condition]
+    open_alerts: Mapping[str, Alert], explained: Collection[Condition], imported: Imports
 ) -> Iterator[Condition]:
-    """Yield each new cause, unless one of the `explained` conditions covers it already."""
+    """Yield each rising cause, unless an `explained` condition or an import's summary has it."""
     now = timezone.now()
     held = {condition.detail.get("dependency") for condition in explained}
     unknown = {
@@ -83,6 +84,8 @@ def rising_causes(
             cause, pipelines[cause.pipeline_id], history, tallies.floor(now, Grain.MINUTE)
         )
         alert = open_alerts.get(_key(cause))
+        if not alert and imported.cover(cause) and not history.before(watch.hour_ago).hits:
+            continue
         if alert and alert.kind == AlertKind.SPIKE:
             yield from watch.while_high(alert)
         elif has_rate(cause.step) and (spike := watch.spike()):

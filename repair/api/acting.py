@@ -13,7 +13,7 @@ from repair.actions.claim_next import claim_next
 from repair.actions.declaration import JobAction, job_actions
 from repair.actions.propose import propose
 from repair.actions.repair import repair
-from repair.actions.review import Suggestion, review
+from repair.actions.review import Comment, Suggestion, review
 from repair.actions.submit import submit
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.reading import Proposed
@@ -52,11 +52,20 @@ class Wording(Body):
     passage: str = ""
 
 
+class PassageComment(Body):
+    quote: str = ""
+    text: str = ""
+    replacement: str | None = None
+    field: str = ""
+    occurrence: int | None = None
+
+
 class Review(Body):
     decision: Decision
     note: str = ""
     gates: list[str] | None = None
     content_stamp: str
+    comments: list[PassageComment] = []
     suggestion: Wording | None = None
 
 
@@ -120,6 +129,7 @@ def review_job(request: HttpRequest, job_id: int, body: Review) -> JsonResponse:
         note=body.note,
         gates=body.gates,
         seen=body.content_stamp,
+        comments=[Comment(**dict(each)) for each in body.comments],
         suggestion=Suggestion(**body.suggestion.model_dump()) if body.suggestion else None,
     )
     return _reply(job)

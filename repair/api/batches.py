@@ -5,18 +5,27 @@ from typing import Any, Self
 
 from django.http import HttpRequest, JsonResponse
 from ninja import Query, Schema
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from jobs.errors import Refusal, did_you_mean
 from jobs.models import Batch
 from repair.api.acting import Reasoned
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.reading import Paging, checked, paged
-from repair.api.schemas import BatchList, CauseList, ItemList
+from repair.api.schemas import BatchList, CauseList, ItemList, SampleList
+from repair.batches import sampling
 from repair.batches.operations import EditEach
 from repair.batches.preview import preview_batch, preview_undo
 from repair.batches.report import HEADINGS, items_under
-from repair.batches.steer import cancel_batch, pause_batch, prefer, resume_batch, start_batch
+from repair.batches.steer import (
+    cancel_batch,
+    mark_read,
+    pause_batch,
+    prefer,
+    refresh_sample,
+    resume_batch,
+    start_batch,
+)
 from repair.exports import as_json
 from repair.exports.json_keys import BatchOut
 from repair.queries.causes import causes_of
@@ -49,6 +58,12 @@ class NewBatch(Reasoned):
 class Start(Body):
     per_day: int | None = None
     leave_failing: bool = False
+    ticked: dict[str, list[str]] | None = None
+
+
+class Reading(Body):
+    job: int = Field(ge=1, le=2**62)
+    content_stamp: str
 
 
 class Preference(Body):
@@ -97,6 +112,14 @@ def list_items(request: HttpRequest, batch_id: int, query: Query[ItemQuery]) -> 
     return paged(items.select_related("job__page"), query, as_json.item_json)
 
 
+@api.get("batches/{int:batch_id}/sample", response=replies(SampleList), tags=["batches"])
+def list_sample(request: HttpRequest, batch_id: int) -> JsonResponse:
+    """List the pages to read in a review by sample, once `counts.unchecked` is 0."""
+    refresh_sample(actor_of(request), batch := batch_numbered(batch_id))
+    items = sampling.sample_of(batch).select_related("job__page")
+    return JsonResponse({"items": list(map(as_json.sampled_json, items))})
+
+
 def _route(name: str, action: Callable[..., Batch], schema: Any) -> None:
     def view(request: HttpRequest, batch_id: int, body: schema) -> JsonResponse:
         batch = action(actor_of(request), batch_numbered(batch_id), **dict(body))
@@ -114,6 +137,7 @@ def _route(name: str, action: Callable[..., Batch], schema: Any) -> None:
 
 
 _route("start", start_batch, Start)
+_route("read", mark_read, Reading)
 _route("prefer", prefer, Preference)
 _route("pause", pause_batch, Reasoned)
 _route("resume", resume_batch, Reasoned)

@@ -5,7 +5,15 @@ from typing import Any
 from ninja import Schema
 from pydantic import ConfigDict
 
-from repair.exports.json_keys import BatchOut, CauseOut, EventOut, ItemOut, JobSummary
+from repair.exports.json_keys import (
+    BatchOut,
+    CauseOut,
+    EventOut,
+    ItemOut,
+    JobSummary,
+    NotificationOut,
+    SampledOut,
+)
 
 
 class Open(Schema):
@@ -50,6 +58,15 @@ class BatchList(Open):
 
 class ItemList(Open):
     items: list[ItemOut]
+    next: str | None
+
+
+class SampleList(Open):
+    items: list[SampledOut]
+
+
+class NotificationList(Open):
+    items: list[NotificationOut]
     next: str | None
 
 

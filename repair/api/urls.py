@@ -15,6 +15,7 @@ from repair.api import (  # noqa: F401
     alerts,
     batches,
     imports,
+    notifications,
     reading,
     reports,
     saved_views,

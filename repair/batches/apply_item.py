@@ -11,7 +11,17 @@ from django.db.models import Max, QuerySet
 from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_job, lock_newest_job
 from jobs.errors import Refusal
-from jobs.models import Action, Batch, BatchItem, Event, Job, Pipeline, PipelineVersion, Result
+from jobs.models import (
+    Action,
+    Batch,
+    BatchItem,
+    Event,
+    Job,
+    Pipeline,
+    PipelineVersion,
+    Result,
+    State,
+)
 from jobs.models.job import CHANGED_SINCE_BACKUP
 from jobs.models.states import MOVING
 from jobs.publishing.revisions import live_revision, numbered
@@ -59,7 +69,7 @@ def apply_item(batch: Batch, operation: Operation, actor: Actor, item: BatchItem
     A `Refusal` says why the job is skipped.
     """
     before = _job_to_act_on(batch, operation, item)
-    job = operation.apply(actor, before, batch.reason)
+    job = operation.apply_to(item, actor, before, batch.reason)
     started = job.is_moving and (job.pk, job.run) != (before.pk, before.run)
     if started and (before.code == CHANGED_SINCE_BACKUP or before.page.differs_from_backup):
         chosen_by = batch.selection.get("filter", {})
@@ -68,7 +78,9 @@ def apply_item(batch: Batch, operation: Operation, actor: Actor, item: BatchItem
             raise Refusal("It would replace what the site has. Choose such jobs by their cause.")
     elif started and before.awaits_decision:
         raise Refusal("A person must look whether its last write arrived before it runs again.")
-    return Applied(job, list(batch.events.filter(job=job).order_by("id")), started)
+    passed_its_gates = job.is_moving and before.state == State.AWAITING_REVIEW
+    events = list(batch.events.filter(job=job).order_by("id"))
+    return Applied(job, events, started or passed_its_gates)
 
 
 def or_why_not(item: BatchItem, work: Callable[[], T]) -> T | str:

@@ -23,9 +23,9 @@ from jobs.planning import unsent
 from jobs.planning.plan import Plan
 from jobs.sdk.codes import look_up
 from jobs.values import digest
-from repair.batches import collisions
+from repair.batches import collisions, sampling
 from repair.batches.apply_item import Applied, actor_of, apply_item, lock_batch, or_why_not
-from repair.batches.operations import Operation, operation_of
+from repair.batches.operations import Approve, Operation, operation_of
 from repair.batches.outcomes import with_caveat
 
 CHUNK = 50
@@ -42,6 +42,9 @@ WRITTEN = [
     "path_key",
     "text_key",
     "rival",
+    "stamp",
+    "words",
+    "flags",
 ]
 
 
@@ -86,6 +89,8 @@ def check_some(batch: Batch, seconds: float) -> int:
         collisions.award(batch, checked)
         for item in checked:
             item.save(update_fields=WRITTEN)
+        if isinstance(operation, Approve) and not unchecked(batch).exists():
+            sampling.draw(batch)
     return len(checked)
 
 
@@ -100,6 +105,9 @@ def rehearse(batch: Batch, operation: Operation, actor: Actor, item: BatchItem) 
 
 
 def _forecast(batch: Batch, operation: Operation, actor: Actor, item: BatchItem) -> None:
+    if isinstance(operation, Approve):
+        sampling.examine(actor, item, operation.gates)
+        return
     tried = rehearse(batch, operation, actor, item)
     plan, result = tried.plan, tried.preview
     item.forecast, item.changes = Forecast.PASSES, list(islice(_changes(tried), MOST_CHANGES))

@@ -1,20 +1,21 @@
 """What a batch can do to each job. An operation's fields are its arguments; a refusal is a skip."""
 
-from abc import abstractmethod
 from itertools import chain
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
 from jobs.accounts.actors import Actor
+from jobs.accounts.roles import Ability
 from jobs.content.fields import VISIBILITY, default_label, is_internal, unix_lines
 from jobs.engine.preview import preview
 from jobs.errors import Refusal, did_you_mean
-from jobs.models import Batch, Job, Scope, State, Visibility
+from jobs.models import Batch, BatchItem, Job, Scope, State, Visibility
 from jobs.pipelines import templates
-from jobs.pipelines.base_schema import FieldName, Line, PriorityName, Table
-from jobs.pipelines.bound import current
+from jobs.pipelines.base_schema import FieldName, GateName, Line, PriorityName, Table
+from jobs.pipelines.bound import current, step_label
 from jobs.pipelines.explain import parse
+from jobs.pipelines.gates import step_name_of
 from jobs.pipelines.schema import Template
 from jobs.planning.plan import Plan
 from jobs.sdk import StepError
@@ -30,7 +31,7 @@ from repair.actions.revise import revise
 from repair.actions.roll_back import roll_back
 from repair.actions.set_contract import set_contract
 from repair.actions.waive import waive
-from repair.batches import undoing
+from repair.batches import sampling, undoing
 
 ScopeName = Annotated[Scope, Field(strict=False)]
 JobNumber = Annotated[str, Field(pattern=r"^[1-9][0-9]{0,17}$")]
@@ -46,10 +47,15 @@ class Operation(Table):
     """Its result is the site's answer."""
     needs_a_change: ClassVar[bool] = False
     """It skips a page that would come out as it is."""
+    ability: ClassVar[Ability] = Ability.REPAIR
 
-    @abstractmethod
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
         """Act on a locked job. Return the job that was changed, which may be a new one."""
+        raise NotImplementedError
+
+    def apply_to(self, item: BatchItem, actor: Actor, job: Job, reason: str) -> Job:
+        """Do the same, for an operation that needs what the preview noted of the job."""
+        return self.apply(actor, job, reason)
 
     def caveat(self, job: Job, *, ahead: bool) -> str:
         """Say what the job's result does not: `ahead` of it in the preview, or once it is known."""
@@ -262,6 +268,20 @@ class Undo(Operation):
         return f"Undo the edits of batch {self.batch}"
 
 
+class Approve(Operation):
+    name, label, ability = "approve", "Approve by sample", Ability.REVIEW
+    gates: list[GateName] = []
+    """Those of the pipeline that the reviewer may pass by sample, unless they name fewer."""
+    ticked: dict[GateName, list[Line]] = {}
+
+    def apply_to(self, item: BatchItem, actor: Actor, job: Job, reason: str) -> Job:
+        return sampling.approve(actor, job, item, gates=self.gates, ticked=self.ticked, note=reason)
+
+    def __str__(self) -> str:
+        labels = (step_label(step_name_of(gate)).lower() for gate in self.gates)
+        return f"{self.label}: {', '.join(labels)}"
+
+
 class Assign(Operation):
     name, label, runs = "assign", "Assign", False
     to: Line
@@ -313,6 +333,7 @@ OFFERED = list(dict.fromkeys([*ON_JOBS, *ON_PAGES]))
 OPERATIONS: dict[str, type[Operation]] = {operation.name: operation for operation in OFFERED} | {
     Undo.name: Undo,
     EditEach.name: EditEach,
+    Approve.name: Approve,
 }
 
 
@@ -320,6 +341,10 @@ def operation_named(name: str, arguments: Fields) -> Operation:
     if name not in OPERATIONS:
         raise Refusal(f"A batch cannot “{name}”.{did_you_mean(name, OPERATIONS, cutoff=0)}")
     return parse(OPERATIONS[name], stored_as(arguments, "An argument"), name)
+
+
+def ability_for(name: str) -> Ability:
+    return OPERATIONS.get(name, Operation).ability
 
 
 def operation_of(batch: Batch) -> Operation:

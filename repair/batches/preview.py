@@ -2,15 +2,24 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from jobs.accounts.actors import Actor
-from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
-from jobs.models import Batch, BatchState, Job
+from jobs.models import Batch, BatchState, Job, Pipeline
+from jobs.pipelines.bound import current
+from jobs.policy.by_sample import gates_for, why_never
 from jobs.policy.routing import check_may_be_given
 from jobs.values import Fields
 from repair.actions.base import checked_reason
 from repair.batches import forecast, undoing
 from repair.batches.apply_item import newest_version
-from repair.batches.operations import Assign, EditEach, Operation, Undo, operation_named
+from repair.batches.operations import (
+    Approve,
+    Assign,
+    EditEach,
+    Operation,
+    Undo,
+    ability_for,
+    operation_named,
+)
 from repair.batches.selection import Selection, freeze
 from repair.queries.lookups import batch_numbered, user_named
 
@@ -21,11 +30,13 @@ def preview_batch(
     actor: Actor, action: str, *, arguments: Fields, selection: Fields, reason: str
 ) -> Batch:
     """Freeze the jobs that are selected now. No job changes until the batch is started."""
-    actor.require(Ability.REPAIR)
+    actor.require(ability_for(action))
     if actor.user is None:
         raise Refusal("A batch acts in a person's name.")
     operation, reason = operation_named(action, arguments), checked_reason(reason)
     jobs = _jobs(actor, operation, Selection.of(selection))
+    if isinstance(operation, Approve):
+        operation = _with_its_gates(actor, operation, jobs)
     with transaction.atomic():
         batch = Batch.objects.create(
             author=actor.user,
@@ -65,6 +76,23 @@ def _jobs(actor: Actor, operation: Operation, chosen: Selection) -> QuerySet[Job
             raise Refusal(f"{job} is given values, but is not in the selection.")
         return named
     return chosen.matching(actor)
+
+
+def _with_its_gates(actor: Actor, approve: Approve, jobs: QuerySet[Job]) -> Approve:
+    """Check that the jobs can be reviewed as one set, and fix the gates that it will pass."""
+    pipelines = list(Pipeline.objects.filter(pk__in=jobs.values("pipeline"))[:2])
+    if not pipelines:
+        return approve
+    if pipelines[1:]:
+        raise Refusal("A sample stands for the pages of one pipeline. Choose one.")
+    if why := why_never(pipeline := current(pipelines[0])):
+        raise Refusal(why)
+    allowed = [gate.name for gate in gates_for(actor, pipeline)]
+    if refused := [name for name in approve.gates if name not in allowed]:
+        raise Refusal(f"You cannot pass the gate “{refused[0]}” by sample.", field="gates")
+    if not allowed:
+        raise Refusal("This pipeline has no gate that you can pass by sample.")
+    return approve.model_copy(update={"gates": approve.gates or allowed})
 
 
 def _to_undo(batch: Batch, *, take_back: bool) -> QuerySet[Job]:

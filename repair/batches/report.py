@@ -7,7 +7,7 @@ from typing import Self
 from django.db.models import Count, QuerySet
 
 from jobs.models import Batch, BatchItem, Forecast, Result, Site
-from repair.batches.operations import operation_of
+from repair.batches.operations import Approve, operation_of
 
 # Each item is under exactly one heading. One that waits is under its forecast.
 HEADINGS = {
@@ -58,6 +58,8 @@ class Tally:
         ):
             counts[heading_of(result, forecast)] += count
         words = HEADINGS if operation_of(batch).runs else HEADINGS | {"would_pass": "would change"}
+        if batch.action == Approve.name:
+            words = words | {"would_pass": "would be approved"}
         if batch.started_at:
             rest = "not reached" if batch.ended_at else "to come"
             words = words | {"would_pass": rest, "would_fail": f"{rest}, and expected to fail"}

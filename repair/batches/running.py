@@ -9,7 +9,6 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
-from jobs.accounts.roles import Ability
 from jobs.engine import dispatch
 from jobs.engine.periodic import for_each
 from jobs.models import (
@@ -135,7 +134,7 @@ def _next_item(batch: Batch, operation: Operation) -> BatchItem | None:
 
 def _take_stock(seen: Batch, operation: Operation, actor: Actor) -> bool:
     """Record the runs that have ended, and stop or finish the batch if it is time."""
-    allowed = actor.can(Ability.REPAIR) or seen.state != BatchState.RUNNING
+    allowed = actor.can(operation.ability) or seen.state != BatchState.RUNNING
     if allowed and _open(seen).exists() and not outcomes.at_rest(seen).exists():
         return False
     with transaction.atomic():

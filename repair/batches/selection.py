@@ -28,7 +28,7 @@ class Selection(Table):
     """The jobs named, or else all that a list shows under a tab and filters."""
 
     jobs: JobIds | None = None
-    list: Literal["queue", "jobs", "pages"] = "queue"
+    list: Literal["queue", "jobs", "pages", "reviews"] = "queue"
     tab: str = "all"
     filter: dict[str, str | int | bool] = {}
 

@@ -18,6 +18,7 @@ from jobs.models import (
     Job,
     Measurement,
     ModelSuggestion,
+    Notification,
     Priority,
     Review,
     Work,
@@ -26,9 +27,12 @@ from jobs.models.blob import unpack
 from jobs.planning.plan import Plan
 from jobs.planning.work import noticeable
 from jobs.policy.reviewers import standings
+from repair.alerts.wording import whole_url
 from repair.batches.report import Tally, heading_of
+from repair.batches.sampling import BY_HAND
 from repair.exports import json_keys as keys
 from repair.queries.causes import Cause
+from repair.queries.threads import Displayed, Placed, placed_threads
 
 
 def job_summary(job: Job) -> keys.JobSummary:
@@ -66,6 +70,7 @@ def job_detail(job: Job) -> keys.JobOut:
         "reviews": [
             _review(each) for each in job.reviews.select_related("reviewer").order_by("id")
         ],
+        "threads": list(map(_thread, placed_threads(Displayed(plan)))),
         "pending_gates": [
             {"gate": name, "authors": sorted(each.authors), "approvers": each.approvers}
             for name, each in (standings(plan) if job.is_open else {}).items()
@@ -135,7 +140,28 @@ def _review(review: Review) -> keys.ReviewOut:
         "note": review.note,
         "own_work": review.own_work,
         "partial": review.partial,
+        "sample": review.sample,
     }
+
+
+def _thread(placed: Placed) -> keys.ThreadOut:
+    thread, (first, *replies) = placed.thread, map(_comment, placed.comments)
+    return {
+        "id": thread.pk,
+        "field": thread.field,
+        "quote": thread.quote,
+        **first,
+        "replacement": thread.replacement,
+        "status": placed.status,
+        "settled_by": None if placed.is_open else thread.settled_by,
+        "passage": placed.passage,
+        "now": placed.now if placed.span else None,
+        "replies": replies,
+    }
+
+
+def _comment(event: Event) -> keys.CommentOut:
+    return {"author": event.actor, "at": event.at.isoformat(), "text": event.reason}
 
 
 def _finding(finding: Finding) -> keys.FindingOut:
@@ -233,6 +259,31 @@ def item_json(item: BatchItem) -> keys.ItemOut:
         "note": item.note or None,
         "path": item.path or None,
         "changes": item.changes or [],
+    }
+
+
+def sampled_json(item: BatchItem) -> keys.SampledOut:
+    return {
+        "job": item.job_id,
+        "title": item.name,
+        "why": item.sampled_as,
+        "required": item.sampled_as != BY_HAND,
+        "content_stamp": item.stamp,
+        "read": item.read_at is not None,
+    }
+
+
+def notification_json(notification: Notification) -> keys.NotificationOut:
+    """Describe a row of `notifications_of`."""
+    return {
+        "id": notification.pk,
+        "kind": notification.kind,
+        "job": notification.job_id,
+        "count": notification.count,
+        "text": notification.text,
+        "url": whole_url(notification.link),
+        "at": notification.at.isoformat(),
+        "read": not vars(notification)["unread"],
     }
 
 

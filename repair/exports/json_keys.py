@@ -81,6 +81,30 @@ class AttemptOut(TypedDict):
     finished_at: str | None
 
 
+class SampleOut(TypedDict):
+    batch: int
+    of: int
+    read: list[int]
+
+
+class CommentOut(TypedDict):
+    author: str
+    at: str
+    text: str
+
+
+class ThreadOut(CommentOut):
+    id: int
+    field: str
+    quote: str
+    replacement: str | None
+    status: str
+    settled_by: str | None
+    passage: str
+    now: str | None
+    replies: list[CommentOut]
+
+
 class ReviewOut(TypedDict):
     gate: str
     decision: str
@@ -89,6 +113,7 @@ class ReviewOut(TypedDict):
     note: str
     own_work: bool
     partial: bool
+    sample: SampleOut | None
 
 
 class PendingGateOut(TypedDict):
@@ -140,6 +165,7 @@ class JobOut(JobSummary):
     priority_reason: str
     content_stamp: str
     reviews: list[ReviewOut]
+    threads: list[ThreadOut]
     pending_gates: list[PendingGateOut]
     findings: list[FindingOut]
     measurements: list[MeasurementOut]
@@ -187,3 +213,23 @@ class ItemOut(TypedDict):
     note: str | None
     path: str | None
     changes: list[Change]
+
+
+class SampledOut(TypedDict):
+    job: int
+    title: str
+    why: str
+    required: bool
+    content_stamp: str
+    read: bool
+
+
+class NotificationOut(TypedDict):
+    id: int
+    kind: str
+    job: int
+    count: int
+    text: str
+    url: str
+    at: str
+    read: bool

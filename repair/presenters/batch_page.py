@@ -11,9 +11,10 @@ from jobs.engine.replanning import SCHEDULED
 from jobs.models import Batch, BatchItem, BatchState, Forecast, Job, Result, State
 from jobs.values import as_text
 from repair.batches import collisions, pace, undoing
-from repair.batches.operations import operation_of
+from repair.batches.operations import Approve, operation_of
 from repair.batches.report import Tally, items_under
 from repair.batches.steer import columns_of, may_steer
+from repair.presenters.sample import sample_context
 from repair.presenters.status import Status
 from repair.queries.paging import slice_of
 
@@ -89,8 +90,11 @@ def page_context(batch: Batch, actor: Actor, query: dict[str, str]) -> dict[str,
         "is_author": may_steer(actor, batch, leads_too=False),
         "may_steer": may_steer(actor, batch, leads_too=True),
         **_undo_context(batch),
-        "sample": sample_of(batch) if is_preview else [],
     }
+    if batch.action == Approve.name:
+        context |= sample_context(batch)
+    elif is_preview:
+        context["sample"] = sample_of(batch)
     if shown == COLLISIONS:
         return context | _collisions(batch, query.get("after", ""))
     items = items_under(batch, shown) if shown else batch.items.none()

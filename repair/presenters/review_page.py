@@ -7,16 +7,18 @@ from jobs.accounts.actors import Actor
 from jobs.content.blame import Hand, Origin
 from jobs.content.diffs import Piece, difference
 from jobs.content.fields import MAX_CHARACTERS
-from jobs.content.review_hints import hints_for
+from jobs.content.review_hints import hints_on
+from jobs.engine.preview import failing_ahead
 from jobs.models import Outcome, Review, State
 from jobs.models.blob import unpack
 from jobs.models.event import changes_between
 from jobs.pipelines.gates import APPROVAL, SENSITIVE, Gate
 from jobs.planning.plan import Plan
 from jobs.policy.reviewers import Right, Standing, may_decide, standings
-from jobs.sdk import Content
 from jobs.values import as_text
 from repair.forms.contract_labels import in_words
+from repair.presenters.threads import threads_context
+from repair.queries.threads import Displayed
 
 MOST_NAMED = 4
 
@@ -44,10 +46,6 @@ class GateView:
     @property
     def may_approve(self) -> bool:
         return self.mine and self.right != Right.NONE
-
-
-def content_under_review(plan: Plan) -> Content:
-    return plan.content_of(plan.reviewed_fields())
 
 
 def gate_views(plan: Plan, actor: Actor) -> list[GateView]:
@@ -137,7 +135,7 @@ def _either(names: list[str]) -> str:
 
 
 def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
-    job, definition, content = plan.job, plan.pipeline.definition, content_under_review(plan)
+    job, definition, content = plan.job, plan.pipeline.definition, Displayed(plan).content
     views, fields = gate_views(plan, actor), plan.reviewed_fields()
     arguments = plan.task.in_order if plan.task else []
     mine = [view for view in views if view.mine]
@@ -159,12 +157,13 @@ def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
     passed = [
         plan.latest[s.name] for s in plan.pipeline.steps if s.name in plan.latest and not s.gate
     ]
-    return {
-        "job": job,
+    failing = failing_ahead(plan) if job.state == State.AWAITING_REVIEW else None
+    return threads_context(plan, actor) | {
         "page": job.page,
         "content": content,
         "arguments": [(plan.label_of(name), fields.get(name)) for name in arguments],
-        "stamp": plan.content_stamp(),
+        "would_fail": failing and failing.error,
+        "reviewed_before": job.page.reviews.exists(),
         "gates": views,
         "mine": mine,
         "to_confirm": lapsed,
@@ -182,7 +181,5 @@ def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         "terms": in_words(plan.contract),
         "attachments": job.page.attachments.defer("file").order_by("id"),
         "checks": [attempt for attempt in passed if attempt.outcome == Outcome.SUCCEEDED],
-        "hints": hints_for(
-            content.html, f"{content.title}\n{content.description}", definition.flagged_phrases
-        ),
+        "hints": hints_on(content, definition.flagged_phrases),
     }

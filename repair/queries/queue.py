@@ -71,6 +71,13 @@ def reviewable_by(actor: Actor) -> Q:
     return Q(reduce(or_, either, Q(pk=None)), state=State.AWAITING_REVIEW)
 
 
+def review_after(job: Job, actor: Actor) -> Job | None:
+    """Return the actor's next review in the list's order. After the last comes the first."""
+    theirs = Job.objects.filter(reviewable_by(actor)).exclude(pk=job.pk).order_by(*REVIEW_ORDER)
+    later = Q(priority=job.priority, pk__gt=job.pk) | Q(priority__lt=job.priority)
+    return theirs.filter(later).first() or theirs.first()
+
+
 @dataclass(frozen=True)
 class JobList:
     jobs: JobSet

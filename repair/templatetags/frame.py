@@ -7,6 +7,7 @@ from django import template
 from jobs.models import SavedView
 from repair.alerts.incidents import unacknowledged
 from repair.presenters import loop, menu
+from repair.queries.notifications import unread_by
 
 register = template.Library()
 CARRY_FILTERS = {"queue", "causes"}
@@ -18,6 +19,11 @@ def main_menu(context: template.Context) -> dict[str, Any]:
     here = menu.screens_beside(user, route)
     places = [(label, of[0].route, of == here) for label, of in menu.places_for(user).items()]
     return {"places": places, "alerts": unacknowledged().count()}
+
+
+@register.inclusion_tag("console/parts/bell.html", takes_context=True)
+def bell(context: template.Context) -> dict[str, Any]:
+    return {"unread": unread_by(context["user"]).count()}
 
 
 @register.inclusion_tag("console/parts/screens.html", takes_context=True)

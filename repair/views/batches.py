@@ -6,23 +6,27 @@ from functools import partial
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_http_methods, require_safe
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.models import Batch, BatchState, Pipeline
 from jobs.values import Fields, clean_text
+from repair.batches import sampling
 from repair.batches.apply_item import actor_of
 from repair.batches.forecast import rehearse
-from repair.batches.operations import operation_of
+from repair.batches.operations import Approve, operation_of
 from repair.batches.preview import preview_batch, preview_undo
 from repair.batches.selection import Selection, launches
 from repair.batches.steer import (
     cancel_batch,
+    mark_read,
     may_steer,
     pause_batch,
     prefer,
+    refresh_sample,
     resume_batch,
     start_batch,
 )
@@ -31,7 +35,7 @@ from repair.forms.batch import BatchForm, StartForm, selection_in
 from repair.presenters.batch_page import STATUSES, page_context, progress_context, sample_of
 from repair.presenters.reader import reader_html
 from repair.queries.paging import slice_of
-from repair.views.common import csv_download, status_after
+from repair.views.common import csv_download, number_in, status_after
 from repair.views.guards import requires
 
 
@@ -57,7 +61,7 @@ def index(request: HttpRequest, actor: Actor) -> HttpResponse:
 def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     earlier = None
     if number := request.GET.get("instead_of"):
-        earlier = get_object_or_404(Batch, pk=int(number[:18]) if number.isdecimal() else 0)
+        earlier = get_object_or_404(Batch, pk=number_in(number))
     selection, refusal = earlier.selection if earlier else selection_in(request.GET), None
     try:
         chosen = Selection.of(selection)
@@ -92,26 +96,51 @@ def _preview(actor: Actor, form: BatchForm, selection: Fields, earlier: Batch | 
     return batch
 
 
+@require_POST
+@requires(Ability.REVIEW)
+def draw_sample(request: HttpRequest, actor: Actor) -> HttpResponse:
+    chosen = {"pipeline": request.POST.get("pipeline", "")}
+    try:
+        if not (gates := request.POST.getlist("gate")):
+            raise Refusal("Tick a review to give.")
+        batch = preview_batch(
+            actor,
+            Approve.name,
+            arguments={"gates": gates},
+            selection={"list": "reviews", "tab": "mine", "filter": chosen},
+            reason="Reviewed as a set.",
+        )
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect("reviews")
+    return redirect(batch)
+
+
 @require_http_methods(["GET", "HEAD", "POST"])
 @requires(Ability.VIEW)
 def show(request: HttpRequest, actor: Actor, batch_id: int) -> HttpResponse:
     refusal = None
     if request.method == "POST":
-        actor.require(Ability.REPAIR)
+        actor.require(Ability.CONTRIBUTE)
         try:
             batch = _button(request)(actor, get_object_or_404(Batch, pk=batch_id))
         except Refusal as refused:
             refusal = refused
         else:
-            discarded = batch.ended_at and not batch.started_at
-            staying = request.POST["do"] == "prefer"
-            return redirect(
-                "batches" if discarded else request.get_full_path() if staying else batch
-            )
+            return redirect(_address_after(request, batch))
+    refresh_sample(actor, get_object_or_404(Batch, pk=batch_id))
     query = {name: clean_text(value) for name, value in request.GET.dict().items()}
     context = page_context(get_object_or_404(Batch, pk=batch_id), actor, query)
     context["refusal"] = refusal
     return render(request, "console/batch/page.html", context, status=status_after(refusal))
+
+
+def _address_after(request: HttpRequest, batch: Batch) -> str:
+    if batch.ended_at and not batch.started_at:
+        return reverse("reviews" if batch.action == Approve.name else "batches")
+    if request.POST["do"] == "read" and (item := sampling.unread(batch).first()):
+        return reverse("job_review", args=[item.job_id], query={"sample": batch.pk})
+    return request.get_full_path() if request.POST["do"] == "prefer" else batch.get_absolute_url()
 
 
 def _button(request: HttpRequest) -> Callable[[Actor, Batch], Batch]:
@@ -119,8 +148,12 @@ def _button(request: HttpRequest) -> Callable[[Actor, Batch], Batch]:
     reason = sent.get("reason", "")
     if not start.is_valid() and sent.get("do") == "start":
         raise Refusal("Give the jobs a day as a whole number.")
+    ticked = {k.removeprefix("ticked-"): v for k, v in sent.lists() if k.startswith("ticked-")}
     buttons: dict[str, Callable[[Actor, Batch], Batch]] = {
-        "start": partial(start_batch, **start.cleaned_data),
+        "start": partial(start_batch, ticked=ticked, **start.cleaned_data),
+        "read": partial(
+            mark_read, job=number_in(sent.get("job", "")), content_stamp=sent.get("content", "")
+        ),
         "prefer": partial(prefer, field=sent.get("field", ""), highest=sent.get("end") != "lowest"),
         "pause": partial(pause_batch, reason=reason),
         "resume": partial(resume_batch, reason=reason),
@@ -145,6 +178,8 @@ def sample(request: HttpRequest, actor: Actor, batch_id: int, item_id: int) -> H
     """Show one page as it would be published."""
     batch = get_object_or_404(Batch, pk=batch_id)
     item = get_object_or_404(batch.items, pk=item_id)
+    if batch.action == Approve.name:
+        return redirect("job_review", item.job_id)
     try:
         result = rehearse(batch, operation_of(batch), actor_of(batch), item).preview
     except Refusal:

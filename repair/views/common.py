@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from http import HTTPStatus
 
-from django.http import StreamingHttpResponse
-from django.shortcuts import get_object_or_404
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
 from jobs.accounts.actors import Actor
 from jobs.errors import Refusal
@@ -18,8 +19,20 @@ def plan_of(job_id: int) -> Plan:
     return Plan.load(get_object_or_404(jobs, pk=job_id))
 
 
+def number_in(text: str) -> int:
+    """Return the id that a form or an address gives, or 0, which no row has."""
+    return int(text) if text.isdecimal() and len(text) < 19 else 0
+
+
 def status_after(refusal: Refusal | None) -> HTTPStatus:
     return refusal.status if refusal else HTTPStatus.OK
+
+
+def lead_to(request: HttpRequest, address: str) -> HttpResponse:
+    """Answer a form that was accepted by opening another screen, and let it forget its draft."""
+    if "HX-Request" not in request.headers:
+        return redirect(address)
+    return trigger_client_event(HttpResponseClientRedirect(address), "saved")
 
 
 def csv_download(lines: Iterable[str], name: str) -> StreamingHttpResponse:

@@ -7,14 +7,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
-from django_htmx.http import HttpResponseClientRedirect, push_url, trigger_client_event
+from django_htmx.http import push_url, reswap
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Refusal
 from jobs.models import Action, Job, Scope, State
+from repair.actions.accept_replacement import accept_replacement
 from repair.actions.base import Stale
 from repair.actions.declaration import job_actions
+from repair.actions.overrides import with_edits
 from repair.actions.repair import repair
 from repair.actions.resolve_conflict import RemoteConflict
 from repair.actions.resume import resume
@@ -27,10 +29,12 @@ from repair.presenters.job_page import ownership_context, plan_context, status_c
 from repair.presenters.loop import Origin, note_seen, note_sent
 from repair.presenters.remote_conflict import conflict_context
 from repair.presenters.suggestions import suggestions_context
+from repair.presenters.threads import threads_context
 from repair.presenters.timeline import timeline_of
 from repair.presenters.work import work_context
 from repair.queries.reasons import recent_reasons
-from repair.views.common import plan_of, press, status_after
+from repair.queries.threads import Displayed, placed_thread, threads_of
+from repair.views.common import lead_to, number_in, plan_of, press, status_after
 from repair.views.guards import requires
 from repair.views.loop import address_after
 
@@ -55,6 +59,8 @@ def show(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
             return _compare(request, actor, form)
         if button == CARRY_ON:
             return _carry_on(request, actor, form)
+        if (pressed := button.partition(":"))[0] == accept_replacement.name:
+            return _accept(request, actor, form, number_in(pressed[2]))
         _submit(actor, form, button)
     except Refusal as refusal:
         form = RepairForm(plan_of(job_id), request.POST)
@@ -98,10 +104,27 @@ def _main_button(actor: Actor, form: RepairForm) -> str:
 
 def _go_on(request: HttpRequest, actor: Actor, job: Job) -> HttpResponse:
     note_sent(request, job)
-    address = address_after(request, actor, job)
-    if "HX-Request" not in request.headers:
-        return redirect(address)
-    return trigger_client_event(HttpResponseClientRedirect(address), "saved")
+    return lead_to(request, address_after(request, actor, job))
+
+
+def _accept(request: HttpRequest, actor: Actor, form: RepairForm, thread: int) -> HttpResponse:
+    """Accept a replacement, and come back to the same place with what was typed still unsaved."""
+    job, text = form.plan.job, request.POST.copy()
+    field = placed_thread(Displayed(form.plan), thread).thread.field
+    if field in form.resets:
+        _check_nothing_is_lost(form, [field])
+    if field in form.unsaved:  # Otherwise saving that text would undo the replacement unseen.
+        _check_nothing_is_overwritten(form)
+        typed = Displayed(with_edits(form.plan, {field: form.values[field]}, []))
+        text[f"f-{field}"] = placed_thread(typed, thread).accepted_in(typed)
+    accept_replacement(actor, job, thread=thread)
+    text.pop(f"seen-{field}", None)
+    if field not in form.unsaved:
+        text.pop(f"f-{field}", None)
+    if "HX-Request" not in request.headers and not form.changed:
+        return redirect(f"{job.get_absolute_url()}#thread-{thread}")
+    response = render_page(request, actor, RepairForm(plan_of(job.pk), text))
+    return reswap(response, "outerHTML")  # Without the form's own scroll to the top.
 
 
 def _compare(request: HttpRequest, actor: Actor, form: RepairForm) -> HttpResponse:
@@ -214,5 +237,7 @@ def render_page(
         "may_carry_on": has_somewhere_to_go and form.changed and actor.can(Ability.REPAIR),
         "refusal": None if refusal is None or (form.posted and form.refuse(refusal)) else refusal,
     }
+    if threads_of(job).exists():
+        context |= threads_context(form.plan, actor, may_accept=context["may_edit"])
     form.lock(but=context["editable"] if context["may_edit"] else [])
     return render(request, "console/job/page.html", context, status=status_after(refusal))

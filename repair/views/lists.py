@@ -17,6 +17,7 @@ from jobs.sdk.registry import STEPS
 from repair.batches.selection import launches
 from repair.presenters.loop import Origin
 from repair.presenters.page_facts import waiting_faults
+from repair.presenters.sample import offers_to
 from repair.presenters.status import STATUSES
 from repair.queries.causes import causes_of
 from repair.queries.filters import JobFilter
@@ -49,7 +50,8 @@ def causes(request: HttpRequest, actor: Actor) -> HttpResponse:
 @require_safe
 @requires(Ability.VIEW)
 def reviews(request: HttpRequest, actor: Actor) -> HttpResponse:
-    return render(request, "console/reviews.html", _listing(request, actor, "reviews"))
+    context = _listing(request, actor, "reviews") | {"offers": offers_to(actor)}
+    return render(request, "console/reviews.html", context)
 
 
 @require_safe

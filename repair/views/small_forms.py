@@ -7,6 +7,7 @@ from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
 from jobs.accounts.actors import Actor
+from jobs.accounts.mentions import unknown_names_in
 from jobs.errors import Refusal
 from jobs.models import Job
 from repair.actions.declaration import JobAction, is_list
@@ -34,6 +35,8 @@ def path_for(action: JobAction[...]) -> URLPattern:
             return render_page(request, actor, RepairForm(plan_of(job_id)), refusal)
         if action.said:
             messages.success(request, action.said)
+        if untold := unknown_names_in(request.POST.get("text", "")):
+            messages.error(request, untold)
         return redirect(job)
 
     address = f"jobs/<int:job_id>/{action.name.replace('_', '-')}/"

@@ -1,9 +1,12 @@
 // Every page works without this. It adds counters, local times, kept drafts and shortcuts.
+import "./bell.js";
 import { catchUp } from "./catch_up.js";
 import { csrfToken } from "./csrf.js";
 import { discardDraft, forgetDraft, restoreDraft, settleDraft } from "./drafts.js";
 import "./filters.js";
 import "./keys.js";
+import "./mentions.js";
+import { placeThreads } from "./threads.js";
 import { forgetTicks, restoreTicks } from "./ticks.js";
 import "./writing.js";
 
@@ -51,7 +54,7 @@ function reword(input, button) {
 function goToTheFault() {
   const field = document.querySelector(".at-fault");
   const input = field?.querySelector("[data-field]:not([readonly])");
-  if (!input?.offsetParent || location.hash || document.activeElement !== document.body) return;
+  if (!input?.offsetParent || document.querySelector(".thread.open") || location.hash || document.activeElement !== document.body) return;
   const { line } = field.querySelector("[data-line]")?.dataset ?? {};
   const named = [...field.querySelector(".problems").textContent.replace(`“${input.labels[0].textContent}”`, "").matchAll(/“(.+?)”|(https?:\S+[^\s.,])/g)].map((found) => found[1] ?? found[2].replace(/^https?:\/\/[^/]+(?=\/.)/, ""));
   const at = input.matches("textarea") ? named.map((words) => input.value.indexOf(words)).findLast((index) => index >= 0) : undefined;
@@ -70,6 +73,7 @@ function enhance(root) {
   }
   const outdated = [...root.querySelectorAll("form[data-draft]")].filter(restoreDraft);
   root.querySelectorAll("[data-counts]").forEach(count);
+  placeThreads();
   root.querySelector("form .errorlist")?.parentElement.querySelector("input, textarea, select").focus();
   if (outdated.length) catchUp();
 }

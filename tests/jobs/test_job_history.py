@@ -19,7 +19,7 @@ from repair.actions.repair import repair
 from repair.actions.set_contract import set_contract
 from repair.actions.undo import undo
 from repair.actions.waive import waive
-from repair.alerts.digests import gather_news
+from repair.alerts.notifications import gather_news
 from repair.alerts.wording import DIGEST
 from tests.support.installation import ROOT
 from tests.support.pages import text_of

@@ -1,11 +1,12 @@
 """Every route by which unapproved content might reach a site. A new route gets a test here."""
 
 import tomllib
+from contextlib import suppress
 
 import pytest
 from django.urls import reverse
 
-from jobs.errors import NotAllowed, Refusal
+from jobs.errors import Conflict, NotAllowed, Refusal
 from jobs.models import Decision, Pipeline, Scope, State
 from jobs.pipelines import toml
 from repair.actions.abandon import abandon
@@ -23,7 +24,8 @@ from repair.actions.set_contract import set_contract
 from repair.actions.take_url import take_url
 from repair.actions.unblock import unblock
 from repair.actions.waive import waive
-from tests.support.batches import EVERY_JOB, counts, started
+from repair.batches.steer import resume_batch, start_batch
+from tests.support.batches import EVERY_JOB, counts, drawn, read, started
 from tests.support.pages import form_data, parse
 from tests.support.scenario import FOUR_GATES, TOWNS, town, with_step
 
@@ -106,15 +108,15 @@ def test_by_an_edit_in_the_last_step_before_publishing(scenario, reviewer, edito
 
 def test_by_an_edit_while_the_reviewer_reads(scenario, waiting, editor, reviewer, as_):
     client, address = as_(reviewer), reverse("job_review", args=[waiting.pk])
-    read = client.get(address)
+    shown = client.get(address)
     repair(editor, waiting, values={"body": "Unapproved"}, reason="Edit.")
     scenario.run()
     answer = client.post(
-        address, form_data(read, "#review") | {"gate": FOUR_GATES, "do": "approve"}
+        address, form_data(shown, "#review") | {"gate": FOUR_GATES, "do": "approve"}
     )
 
     assert answer.status_code == 409
-    assert client.get(parse(read).css_first("iframe").attrs["src"]).status_code == 409
+    assert client.get(parse(shown).css_first("iframe").attrs["src"]).status_code == 409
     assert_held(scenario)
 
 
@@ -292,6 +294,35 @@ def test_by_a_batch(scenario, waiting, lead):
         assert counts(batch) == {"succeeded": 1}
 
     assert_held(scenario)
+
+
+@pytest.mark.parametrize("after_the_start", [False, True])
+@pytest.mark.parametrize("change", ["edit", "import", "template", "risk", "no longer allowed"])
+def test_by_a_change_during_a_review_by_sample(scenario, reviewer, lead, change, after_the_start):
+    pipeline = {"gates": FOUR_GATES, "review_sample": 1}
+    scenario.apply(**pipeline)
+    scenario.run(*map(town, range(8)))
+    batch = read(reviewer, drawn(reviewer))
+    job = batch.items.filter(sampled_as="").latest("id").job
+    changes = {
+        "edit": lambda: repair(lead, job, values={"body": "Unapproved"}, reason="Edit."),
+        "import": lambda: scenario.add(town(job.page.key, region="Unapproved")),
+        "template": lambda: scenario.apply(**pipeline, templates=NEW_BODY),
+        "risk": lambda: set_contract(lead, job, {"risk": "high"}, reason="It is about money."),
+        "no longer allowed": lambda: scenario.apply(gates=FOUR_GATES),
+    }
+    moves = [changes[change], lambda: start_batch(reviewer, batch)]
+    for move in moves[::-1] if after_the_start else moves:
+        with suppress(Conflict):
+            move()
+    scenario.run()
+    with suppress(Conflict):
+        resume_batch(reviewer, batch, reason="Push it through.")
+    scenario.run()
+
+    after = scenario.job(job.page.key)
+    assert (after.state, after.page.is_live) == (State.AWAITING_REVIEW, False)
+    assert len(scenario.sitemap()) == (0 if change in ("template", "no longer allowed") else 7)
 
 
 def test_by_a_roll_out(scenario, approved, lead):

@@ -53,6 +53,14 @@ def small_form(name, roles, event, body, command, job="stuck", admin=None):
     )
 
 
+def in_a_thread(name, event, job="with a thread", **more):
+    body, action = {"thread": "THREAD"} | more, name.partition("-")[0]
+    command = " ".join([name.replace("-", ""), "{}", *(f"--{k}={v}" for k, v in body.items())])
+    form = ("/jobs/{}/threads/", {"do": action} | body)
+    return Case(CONTRIBUTORS, event, f"jobs/{{}}/{name}", body, command, form, job=job)
+
+
+ON_THE_TITLE = {"field": "title", "text": "x"}
 WAIVER = {"code": "too_long", "field": "title"} | WHY
 CASES = {
     "pick_up": small_form(
@@ -115,6 +123,35 @@ CASES = {
         {"text": "x"},
         "comment {} --text=x",
         ("/jobs/{}/comment/", {"text": "x"}),
+    ),
+    "start_thread": Case(
+        CONTRIBUTORS,
+        "commented",
+        "jobs/{}/threads",
+        ON_THE_TITLE,
+        "thread {} --field=title --text=x",
+        ("/jobs/{}/threads/", ON_THE_TITLE),
+    ),
+    "reply": in_a_thread("reply", "commented", text="x"),
+    "resolve_thread": in_a_thread("resolve-thread", "thread_resolved"),
+    "reopen_thread": in_a_thread("reopen-thread", "thread_reopened", "with a resolved thread"),
+    "accept_replacement": Case(
+        EDITORS,
+        "edited",
+        "jobs/{}/accept-replacement",
+        {"thread": "THREAD"},
+        "acceptreplacement {} --thread=THREAD",
+        ("/jobs/{}/", {"do": "accept_replacement:THREAD"}),
+        job="with a thread",
+    ),
+    "draw_sample": Case(
+        REVIEWERS,
+        "",
+        "batches",
+        {"action": "approve", "selection": {"list": "reviews"}} | WHY,
+        console=("/reviews/sample/", {"pipeline": "towns", "gate": "source"}),
+        job="at a gate",
+        made=Batch,
     ),
     "attach": small_form("evidence", CONTRIBUTORS, "attached", {"url": "https://a.example/"}, None),
     "waive": Case(

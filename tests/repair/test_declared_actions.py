@@ -37,6 +37,11 @@ TRIED = {
     "stop_waiting": ("running elsewhere", {}),
     "unblock": ("blocked", {}),
     "waive": ("too long", {"code": "too_long", "field": "title"}),
+    "accept_replacement": ("with a thread", {}),
+    "reopen_thread": ("with a resolved thread", {}),
+    "reply": ("with a thread", {"text": "Yes."}),
+    "resolve_thread": ("with a thread", {}),
+    "start_thread": ("stuck", {"field": "title", "text": "Vague."}),
     "take": ("with a suggestion", {}),
     "undo": ("edited", {}),
     **dict.fromkeys(["recheck", "restore", "revise", "unlist", "withdraw"], ("live", {})),
@@ -57,6 +62,7 @@ def test_it_needs_its_ability_logs_its_event_and_raises_the_version_as_declared(
         job_actions()["unlist"](colleague, job, **WHY)
     known = {
         "event": job.events.latest("id").pk,
+        "thread": getattr(job.threads.last(), "pk", 0),
         "suggestion": getattr(job.suggestions.last(), "pk", 0),
     }
     before = times_raised()

@@ -22,7 +22,7 @@ from repair.actions.roll_back import roll_back
 from repair.actions.save_user import save_user
 from repair.actions.set_contract import set_contract
 from repair.actions.undo import undo
-from repair.alerts.digests import gather_news
+from repair.alerts.notifications import gather_news
 from tests.support.batches import EVERY_JOB, started
 from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import AS_GIVEN, FOUR_GATES, TOWNS, article, town

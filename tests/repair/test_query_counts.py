@@ -13,20 +13,20 @@ from tests.support.scenario import town
 pytestmark = pytest.mark.usefixtures("watching")
 
 SCREENS = {
-    "/": 22,
-    "/?q=town&tab=unassigned": 22,
-    "/causes/": 20,
-    "/reviews/": 17,
-    "/board/": 17,
-    "/jobs/": 17,
-    "/jobs/JOB/": 40,
-    "/pages/": 17,
-    "/pages/PAGE/": 21,
-    "/batches/": 13,
-    "/sites/atlas/": 23,
-    "/audit/?show=all": 13,
-    "/dashboard/": 37,
-    "/alerts/": 13,
+    "/": 23,
+    "/?q=town&tab=unassigned": 23,
+    "/causes/": 21,
+    "/reviews/": 19,
+    "/board/": 18,
+    "/jobs/": 18,
+    "/jobs/JOB/": 42,
+    "/pages/": 18,
+    "/pages/PAGE/": 22,
+    "/batches/": 14,
+    "/sites/atlas/": 24,
+    "/audit/?show=all": 14,
+    "/dashboard/": 38,
+    "/alerts/": 14,
 }
 
 

@@ -24,7 +24,7 @@ SCREENS = [
     *("/?q=ashford", "/?q=ashford&pipeline=towns", "/?code=url_conflict", "/reviews/", "/board/"),
     *("/jobs/", "/jobs/?state=paused", "/jobs/2/", "/pages/1/", "/audit/", "/audit/?show=all"),
     *("/dashboard/", "/dashboard/?pipeline=towns", "/batches/", "/alerts/"),
-    *("/jobs/?state=scheduled", "/jobs/?state=retrying"),
+    *("/jobs/?state=scheduled", "/jobs/?state=retrying", "/notifications/"),
 ]
 
 

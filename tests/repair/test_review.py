@@ -7,6 +7,7 @@ from jobs.content.markdown import to_html
 from jobs.content.review_hints import hints_for
 from jobs.errors import NotAllowed, Refusal
 from jobs.models import Decision, Review, State
+from repair.actions.hide import withdraw
 from repair.actions.repair import repair
 from repair.actions.review import Suggestion, review
 from repair.actions.set_contract import set_contract
@@ -51,6 +52,43 @@ def test_several_gates_in_one_sitting_are_each_on_record(scenario, job, reviewer
     assert [each.gate for each in job.reviews.order_by("id")] == FOUR_GATES
     assert [ticked for _, ticked in job.reviews.get(gate="source").checklist] == [True, False]
     assert (job.events.filter(action="approved").count(), scenario.job(1).state) == (4, "completed")
+
+
+def test_a_page_stops_on_a_later_check_before_anyone_reads_it(scenario, editor, reviewer):
+    scenario.apply(gates=FOUR_GATES)
+    job = scenario.run(town(1, canonical="/nowhere/"))
+    assert (job.failure.code, job.failure.step) == ("invalid_canonical", "preflight")
+    assert not job.events.filter(action="review_requested").exists()
+
+    repair(editor, job, values={"canonical": ""}, reason="It is the original.")
+    scenario.run()
+    assert (scenario.job(1).step, job.page.revisions.count()) == ("source_review", 0)
+
+
+def test_a_check_that_fails_while_it_waits_is_said_and_spares_the_next_reviewer(
+    scenario, editor, reviewer, as_
+):
+    original = scenario.run(town(2))
+    scenario.apply(gates=FOUR_GATES)
+    job = scenario.run(town(1, canonical="/town-2/"))
+    withdraw(editor, original, reason="Out of date.")
+    scenario.run()
+    assert "would fail a check" in text_of(screen(as_(reviewer), job), ".heading ~ .banner")
+
+    review(reviewer, job, Decision.APPROVE)
+    scenario.run()
+    assert scenario.job(1).failure.code == "invalid_canonical"
+
+
+def test_after_a_decision_the_next_review_opens(scenario, job, reviewer, as_):
+    client, last = as_(reviewer), scenario.run(town(2), town(3))
+
+    def decide(job):
+        sent = form_data(screen(client, job), "#review") | {"do": "changes", "note": "No."}
+        return client.post(reverse("job_review", args=[job.pk]), sent).url
+
+    expected = [f"/jobs/{each.pk}/review/" for each in (last, job, job)]
+    assert [decide(each) for each in (scenario.job(2), last, job)] == expected
 
 
 def test_the_final_approval_comes_last(job, reviewer):
@@ -223,16 +261,15 @@ def test_the_reading_level_follows_the_published_formula():
     assert (hints.words, hints.grade) == (8, pytest.approx(11.1, abs=0.05))
 
 
-def test_a_refused_decision_keeps_its_ticks_and_its_wording(job, reviewer, as_):
+def test_a_refused_decision_keeps_its_ticks(job, reviewer, as_):
     client = as_(reviewer)
     page = screen(client, job)
-    sent = {"gate": ["readability"], "passage": "in Kent", "do": "changes"}
+    sent = {"gate": ["readability"], "do": "changes"}
     refused = client.post(page.request["PATH_INFO"], form_data(page, "#review") | sent)
     again = form_data(refused, "#review") | {"note": "Cut this.", "do": "changes"}
     client.post(page.request["PATH_INFO"], again)
 
-    decided = job.reviews.get()
-    assert (decided.gate, decided.suggestion["passage"]) == ("readability", "in Kent")
+    assert job.reviews.get().gate == "readability"
 
 
 def test_the_difference_under_review_is_never_cut_short(scenario, job, reviewer, editor, as_):

@@ -20,7 +20,7 @@ PUBLIC = {
 }
 BY_TOKEN, THEIR_OWN = (
     {"/metrics"},
-    {"/views/", "/jobs/sent-on/", "/accounts/mail/", "/accounts/password/"},
+    {"/views/", "/notifications/", "/jobs/sent-on/", "/accounts/mail/", "/accounts/password/"},
 )
 SAMPLES = {"name": "atlas", "app_label": "jobs"}
 

@@ -22,6 +22,8 @@ from repair.actions.claim import claim
 from repair.actions.pause import pause
 from repair.actions.propose import propose
 from repair.actions.repair import repair
+from repair.actions.resolve_thread import resolve_thread
+from repair.actions.start_thread import start_thread
 from tests.repair.entry_points import CASES, ENGINEERS, SEARCH, SHOP, WHY
 from tests.support.batches import started
 from tests.support.elsewhere import Elsewhere
@@ -40,13 +42,15 @@ THROUGH_APPLY = {
 HELPERS = {"base", "contract_changes", "declaration", "open_work", "overrides"}
 HELPERS |= {"add_image", "returned_rows"}  # Of `repair` and `upload`, with tests of their own.
 AT_THE_TERMINAL = {"connect"}  # It acts for whoever runs the command.
-IN_OTHER_PACKAGES = {"preview_batch", "steer_batch", "upload"}
+ONLY_ONES_OWN = {"read_notifications"}  # Everyone may, and it is on no record.
+IN_OTHER_MODULES = {"draw_sample", "preview_batch", "reopen_thread", "steer_batch", "upload"}
 
 
 def prepare(scenario, kind, colleague):
     gates = ["source"] * (kind == "at a gate")
     scenario.apply(
         gates=gates,
+        review_sample=1,
         limits={"title": {"max": 2 if kind == "too long" else 60}},
         waivable=["too_long"],
         model={"url": "https://model.example", "name": "m"},
@@ -77,6 +81,10 @@ def prepare(scenario, kind, colleague):
                 ask="fix", asked_by=colleague.user, values={"title": "x"}, usage={"model": "m"}
             ).job
         ),
+        "with a thread": lambda: start_thread(colleague, stuck, field="title", replacement="x"),
+        "with a resolved thread": lambda: resolve_thread(
+            colleague, prepared["with a thread"](), thread=stuck.threads.get().pk
+        ),
         "proposed": lambda: propose(colleague, stuck.pipeline, title="x", terms={}),
     }
     return prepared.get(kind, lambda: stuck)()
@@ -93,7 +101,10 @@ def fill_in(known, value):
 def test_the_table_has_every_action():
     modules = {module.name for module in pkgutil.iter_modules(actions.__path__)}
 
-    assert modules | IN_OTHER_PACKAGES == set(CASES) | THROUGH_APPLY | AT_THE_TERMINAL | HELPERS
+    assert (
+        modules - ONLY_ONES_OWN | IN_OTHER_MODULES
+        == set(CASES) | THROUGH_APPLY | AT_THE_TERMINAL | HELPERS
+    )
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -109,6 +120,7 @@ def test_each_role_gets_the_same_answer_at_every_entry_point(
     known = {
         "ALERT": Alert.objects.create(key="x", kind="spike").pk,
         "SUGGESTION": job.suggestions.values_list("id", flat=True).first(),
+        "THREAD": job.threads.values_list("id", flat=True).first(),
         "{}": job.pk,
         "EDIT": job.events.latest("id").pk,
         "STAMP": Plan.load(job).content_stamp(),

@@ -1,10 +1,10 @@
 """Short words for what tests do with batches."""
 
 from jobs.models import Batch
-from repair.batches import forecast
+from repair.batches import forecast, sampling
 from repair.batches.preview import preview_batch
 from repair.batches.report import Tally
-from repair.batches.steer import start_batch
+from repair.batches.steer import mark_read, start_batch
 
 BY_REGION = {"field": "path", "template": "/{{ region | slug }}/{{ name | slug }}/"}
 EVERY_JOB = {"list": "jobs"}
@@ -25,6 +25,17 @@ def checked(batch):
 
 def started(actor, action, selection=None, **arguments):
     return start_batch(actor, previewed(actor, action, selection, **arguments))
+
+
+def drawn(actor, **arguments):
+    """A review by sample of all that waits at a gate."""
+    return previewed(actor, "approve", {"list": "reviews"}, **arguments)
+
+
+def read(actor, batch, but=None):
+    for item in sampling.sample_of(batch).exclude(job=but):
+        mark_read(actor, batch, job=item.job_id, content_stamp=item.stamp)
+    return batch
 
 
 def counts(batch):

@@ -18,6 +18,7 @@ WORKS_ON = {
     "answer_questions": [models.ModelSuggestion.objects.all()],
     "drop_findings_of_the_withdrawn": [models.Finding.objects.all()],
     "end_watches": [models.Job.objects.exclude(watched_until=None)],
+    "forget_notifications": [models.Notification.objects.all()],
     "forget_previews": [models.Batch.objects.all()],
     "forget_uploads": [models.Upload.objects.all()],
     "hide_pages": [models.Page.objects.exclude(hide_at=None)],
@@ -32,6 +33,7 @@ WORKS_ON = {
     "requeue_those_awaiting": [models.Failure.objects.exclude(awaited_path=None)],
     "requeue_those_waiting": [models.Reservation.objects.exclude(released_at=None)],
     "rescue_lost_jobs": [models.Lease.objects.all()],
+    "summarise_reviews": [models.Channel.objects.all()],
     "wake_snoozed": [models.Job.objects.exclude(snoozed_until=None)],
     "send_due": [models.Message.objects.all()],
 }

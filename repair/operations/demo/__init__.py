@@ -70,6 +70,7 @@ def load(run_jobs: Callable[[], None]) -> None:
         _actor(Role.EDITOR), _actor(Role.REVIEWER), _actor(Role.LEAD), run_jobs
     )
     _work_in_bulk()
+    _send_a_set_for_review(run_jobs)
     ownership.pass_jobs_on(_actor(Role.EDITOR), _actor(Role.LEAD))
     import_pages(
         _actor(Role.LEAD), Pipeline.objects.get(name="demo-articles"), HERE / "articles.csv"
@@ -92,6 +93,18 @@ def _work_in_bulk() -> None:
     )
     start_batch(lead, batch)
     import_pages(lead, Pipeline.objects.get(name="demo-pests"), HERE / "pests.csv", hold=True)
+
+
+def _send_a_set_for_review(run_jobs: Callable[[], None]) -> None:
+    harvests = Pipeline.objects.get(name="demo-harvests")
+    import_pages(_actor(Role.LEAD), harvests, HERE / "harvests.csv")
+    run_jobs()
+    repair(
+        _actor(Role.EDITOR),
+        harvests.jobs.get(page__key="Potatoes"),
+        values={"sign": "Earlies are ready when they flower. Leave the rest until the tops die."},
+        reason="That was true only of early potatoes.",
+    )
 
 
 def _work_the_queue() -> None:

@@ -12,11 +12,13 @@ from jobs.models import Decision, Job, Pipeline, Scope
 from jobs.pipelines import toml
 from jobs.values import Fields
 from repair.actions.accept import accept
+from repair.actions.accept_replacement import accept_replacement
 from repair.actions.attach import attach
 from repair.actions.block import block
 from repair.actions.propose import propose
 from repair.actions.repair import repair
-from repair.actions.review import Suggestion, review
+from repair.actions.reply import reply
+from repair.actions.review import Comment, review
 
 
 def fill_the_board(
@@ -37,6 +39,8 @@ def fill_the_board(
             review(lead, job, Decision.APPROVE)
         if edit := article.get("edit_after_approval"):
             repair(editor, job, values=edit["values"], reason=edit["reason"])
+        if answer := article.get("answer"):
+            _answer(editor, job, answer)
 
 
 def _write(editor: Actor, lead: Actor, pipeline: Pipeline, article: Fields) -> Job:
@@ -63,7 +67,15 @@ def _review(reviewer: Actor, job: Job, article: Fields) -> None:
     if gates := article.get("approved"):
         review(reviewer, job, Decision.APPROVE, gates=gates)
     if changes := article.get("changes"):
-        suggestion = Suggestion("body", changes["wording"], changes["passage"])
-        review(reviewer, job, Decision.CHANGES, note=changes["note"], suggestion=suggestion)
+        review(reviewer, job, Decision.CHANGES, comments=[Comment(**each) for each in changes])
     if note := article.get("rejected"):
         review(reviewer, job, Decision.REJECT, note=note)
+
+
+def _answer(editor: Actor, job: Job, answer: str) -> None:
+    for thread in job.threads.order_by("id"):
+        if thread.replacement is None:
+            reply(editor, job, thread=thread.pk, text=answer)
+        else:
+            accept_replacement(editor, job, thread=thread.pk)
+    repair(editor, job, reason="Dealt with the comments.")
