@@ -41,9 +41,11 @@ def change(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
         return redirect("job_review" if reviewing else "job", job_id)
     plan = plan_of(job_id)
     may_accept = not reviewing and ownership_context(plan, actor)["may_edit"]
+    theirs = plan.job.threads.filter(author=actor.user).order_by("id")
     context = threads_context(plan, actor, may_accept=may_accept) | {
         "reviewing": reviewing,
         "acted_on": number_in(sent.get("thread", "")),
+        "begun": None if refusal else theirs.values_list("id", flat=True).last(),
         "not_posted": refusal,
         "posted": sent if refusal else None,
         "untold": untold,

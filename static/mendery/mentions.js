@@ -31,6 +31,7 @@ async function offer(input) {
     return option;
   }));
   input.after(list);
+  list.scrollIntoView({ block: "nearest" });
   input.setAttribute("aria-controls", list.id);
   point(input, list.firstChild);
 }

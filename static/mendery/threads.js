@@ -7,6 +7,7 @@ const GAP = 8;
 const byId = (id) => document.getElementById(id);
 const frameOf = () => document.querySelector(".reading iframe");
 const marksOf = (id) => [...(frameOf()?.contentDocument?.querySelectorAll(`mark[data-thread="${id}"]`) ?? [])];
+const isLoaded = ({ contentDocument: page }) => page?.readyState === "complete" && page.querySelector("main");
 const squeezed = (text) => text.replace(/\s+/g, "");
 const sizes = new ResizeObserver(() => requestAnimationFrame(layOut));
 // It outlasts the elements, which every answer of the server replaces.
@@ -16,7 +17,7 @@ function wantedTop(card) {
   if (card.id === "composer") return card.open ? view.composerAt : -1;
   if ("notice" in card.dataset) return view.composerAt;
   const [mark] = marksOf(card.dataset.thread);
-  if (mark) view.tops[card.id] = mark.getBoundingClientRect().top;
+  if (mark && isLoaded(frameOf())) view.tops[card.id] = mark.getBoundingClientRect().top;
   return view.tops[card.id];
 }
 
@@ -26,8 +27,7 @@ function layOut() {
   const [frame, list] = [frameOf(), byId("threads")];
   if (!frame?.offsetParent) return;
   const beside = getComputedStyle(list).position === "relative";
-  const page = frame.contentDocument?.querySelector("main");
-  if (page) view.height = frame.contentDocument.documentElement.offsetHeight;
+  if (isLoaded(frame)) view.height = frame.contentDocument.documentElement.offsetHeight;
   frame.style.height = beside && view.height ? `${view.height}px` : "";
   list.classList.toggle("placed", beside);
   let last = 0;
@@ -104,6 +104,8 @@ function compose({ field, quote, occurrence = "", box }) {
 function offerWording() {
   const { quote, replacement } = byId("new-thread").elements;
   if (byId("suggesting").open) replacement.value ||= quote.value;
+  layOut();
+  if (byId("composer").contains(document.activeElement)) byId("composer").scrollIntoView({ block: "nearest" });
 }
 
 function cancel() {
@@ -116,7 +118,12 @@ function cancel() {
 
 function connect(frame) {
   const page = frame.contentDocument;
-  if (!page?.querySelector("main") || page.isConnectedToThreads) return;
+  if (!isLoaded(frame)) return;
+  choose(view.chosen);
+  // A button that had the focus has gone with the old list.
+  if (byId(view.toShow) && document.activeElement === document.body) show(byId(view.toShow));
+  view.toShow = null;
+  if (page.isConnectedToThreads) return;
   page.isConnectedToThreads = true;
   page.addEventListener("selectionchange", offerToComment);
   page.addEventListener("click", (event) => {
@@ -129,7 +136,6 @@ function connect(frame) {
   });
   for (const link of page.links) link.draggable = false; // So that a selection can begin in one.
   sizes.observe(page.documentElement);
-  choose(view.chosen);
   if (!view.hasOpened) followTheAddress();
   view.hasOpened = true;
 }
@@ -145,7 +151,7 @@ export function placeThreads() {
   list.isPlaced = true;
   for (const button of document.querySelectorAll("#pick, #no-thread")) button.hidden = false;
   for (const input of list.querySelectorAll("#suggesting textarea")) if (input.value) byId("suggesting").open = true;
-  if (list.dataset.actedOn) view.chosen = `thread-${list.dataset.actedOn}`;
+  if (list.dataset.chosen) view.chosen = view.toShow = `thread-${list.dataset.chosen}`;
   if (!frame) return;
   for (const card of list.children) sizes.observe(card);
   choose(view.chosen);
