@@ -7,6 +7,7 @@ from jobs.drafting.suggesting import answer_questions
 from jobs.engine import dispatch, presence
 from jobs.engine.ageing import end_watches, reprioritise
 from jobs.engine.claims import lapse_idle_claims
+from jobs.engine.expiry import stop_expired_pages
 from jobs.engine.replanning import note_unknown_authors, replan_reviews
 from jobs.engine.rescue import rescue_lost_jobs
 from jobs.engine.snoozing import wake_snoozed
@@ -75,6 +76,7 @@ UPKEEP = [
     Pass(drop_findings_of_the_withdrawn, 30, awaited=False),
     Pass(forget_links, 3600, awaited=False),
     Pass(fold_counts, 1, awaited=False),
+    Pass(stop_expired_pages, 60),
     Pass(add_up_attempts, 2, awaited=False),
     Pass(forget_minutes, 600, awaited=False),
     Pass(watch_for_incidents, 15, awaited=False),

@@ -71,6 +71,20 @@ invalid(
     "have an engineer add a rewrite rule and import it again.",
 )
 invalid(
+    "unsupported_markup",
+    label="Part of the text would not reach readers",
+    symptom="has|have markup that would not reach readers",
+    advice="Replace it with text, a link or an image. If the page can do without it, waive the "
+    "check. A lead can allow a frame's host.",
+)
+invalid(
+    "not_public",
+    label="Its source says that it is not public",
+    symptom="is|are marked as not public",
+    advice="Nothing new was published. If the page is live, withdraw it. If the mark is wrong, "
+    "correct it in the source or here.",
+)
+invalid(
     "command_failed",
     label="A tool found a fault",
     symptom="was|were turned down by a tool",

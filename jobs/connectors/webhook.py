@@ -1,5 +1,6 @@
 """A site behind any program that can take a signed request. docs/sites.md gives the protocol."""
 
+import json
 from base64 import b64encode
 from collections.abc import Callable
 from uuid import UUID, uuid4
@@ -57,6 +58,8 @@ class WebhookSite(Connector):
         data |= {name: getattr(content, name) for name in (WHERE if content.withdrawn else WHOLE)}
         if not content.withdrawn:
             data["images"] = [_embedded(path, document.read_image(path)) for path in content.images]
+        if content.structured_data and not content.withdrawn:
+            data["structured_data"] = json.loads(content.structured_data)
         kind = "page.withdraw" if content.withdrawn else "page.publish"
         guard()
         reply = self.options.send(

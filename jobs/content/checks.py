@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from jobs.content import dates, indexing
+from jobs.content.field_checks import Check, fault_in
 from jobs.content.fields import FAULT, WAIVERS, default_label
 from jobs.content.leftovers import find_leftovers, find_mdx
+from jobs.content.losses import Loss, losses_in
 from jobs.sdk import Problem, Setup
 from jobs.values import Fields, Value, as_text, digest, is_blank, is_web_address
 
 CODES = (
     *("missing_field", "too_long", "too_short"),
     *("leftover_template", "invalid_field", "thin_content", "unsupported_mdx"),
+    "unsupported_markup",
 )
 ALWAYS_REQUIRED = ("title", "body")
 SHOWN_TO_READERS = ("title", "description", "body")
@@ -30,15 +33,27 @@ class Rules(TypedDict):
     limits: dict[str, dict[str, int]]
     labels: dict[str, str]
     least_words: int
+    # These are absent unless the pipeline has them, so that they make no stored attempt stale.
+    kinds: NotRequired[dict[str, Check]]
+    frames: NotRequired[list[str]]
+    markup_stops: NotRequired[bool]
 
 
 def rules_of(setup: Setup) -> Rules:
     pipeline = setup.pipeline
     required = list(dict.fromkeys([*pipeline.required, *ALWAYS_REQUIRED]))
     limits = {name: limit.model_dump(exclude_none=True) for name, limit in pipeline.limits.items()}
-    labels = {name: pipeline.label_of(name) for name in [*required, *limits]}
+    kinds = {name: each.check for name, each in pipeline.fields.items() if each.check}
+    labels = {name: pipeline.label_of(name) for name in [*required, *limits, *kinds]}
     least = pipeline.eligibility.min_words if pipeline.eligibility.thin == "hold" else 0
-    return Rules(required=required, limits=limits, labels=labels, least_words=least)
+    rules = Rules(required=required, limits=limits, labels=labels, least_words=least)
+    if kinds:
+        rules["kinds"] = kinds
+    if pipeline.markup.frames:
+        rules["frames"] = list(pipeline.markup.frames)
+    if pipeline.markup.stops:
+        rules["markup_stops"] = True
+    return rules
 
 
 def checked_fields(setup: Setup) -> list[str]:
@@ -72,6 +87,8 @@ def _all_problems(fields: Fields, rules: Rules) -> list[Problem]:
         *_thinness(fields, rules["least_words"]),
         *_leftovers(fields),
         *_mdx(fields),
+        *_markup(fields, rules),
+        *_kinds(fields, rules),
         *_indexing(fields),
         *_review_date(fields),
     ]
@@ -85,6 +102,7 @@ def warnings(fields: Fields, rules: Rules) -> Iterator[str]:
             yield f"The {name} has {length} characters; search results show about {most}."
     if is_blank(fields.get("description")):
         yield "The page has no description, so search engines will choose their own."
+    yield from [loss.said for loss in _losses(fields, rules)][:MOST_LEFTOVERS]
     words = len(as_text(fields.get("body")).split())
     if words < ADVISED_WORDS and "min" not in rules["limits"].get("body", {}):
         yield f"The page is short: {words} {'word' if words == 1 else 'words'}."
@@ -121,6 +139,23 @@ def _mdx(fields: Fields) -> Iterator[Problem]:
         for found in islice(find_mdx(as_text(fields.get("body"))), MOST_LEFTOVERS):
             message = f"Line {found.line} is MDX that cannot be rendered: {found.call}"
             yield Problem("unsupported_mdx", message, "body", found.line)
+
+
+def _losses(fields: Fields, rules: Rules) -> list[Loss]:
+    return losses_in(as_text(fields.get("body")), tuple(rules.get("frames", ())))
+
+
+def _markup(fields: Fields, rules: Rules) -> Iterator[Problem]:
+    missed = (loss for loss in _losses(fields, rules) if loss.is_missed)
+    for loss in islice(missed, MOST_LEFTOVERS) if rules.get("markup_stops") else ():
+        yield Problem("unsupported_markup", loss.said, "body", loss.line)
+
+
+def _kinds(fields: Fields, rules: Rules) -> Iterator[Problem]:
+    at_fault = {fault["field"] for fault in fields.get(FAULT, [])}
+    for name, check in sorted(rules.get("kinds", {}).items()):
+        if name not in at_fault and (fault := fault_in(fields.get(name), check)):
+            yield Problem("invalid_field", f"“{rules['labels'][name]}” {fault}", name)
 
 
 def _indexing(fields: Fields) -> Iterator[Problem]:

@@ -43,6 +43,12 @@ VISIBILITY = "_visibility"
 PLACE = "_place"
 """An override, until it is published: a move was undone, so the page goes back to this path. If it
 is empty, the path is worked out as for a new page."""
+STRUCTURED_DATA = "_structured_data"
+"""From `structure`: the pipeline's own JSON-LD for the page."""
+ERROR_COLUMNS = "_error_columns"
+"""In a source: from each field that holds a spreadsheet's error to the letter of its column."""
+KEEPS_LETTERS = "_keeps_letters"
+"""Among a job's fields, if its pipeline keeps the letters of other scripts in slugs."""
 DUPLICATE = "_duplicate"
 """From `assign_url`: another page has this text, so this one goes out unlisted."""
 

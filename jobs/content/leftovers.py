@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from jobs.content.markdown import PARSER, cut_at_word
+from jobs.content.markdown import cut_at_word, parsed
 
 OPENER = re.compile(r"(?<!\\)\{[{%]")
 CLOSERS = {"{{": "}}", "{%": "%}"}
@@ -59,7 +59,7 @@ def _blank(text: str) -> str:
 
 def _without_markdown_code(markdown: str) -> str:
     lines = markdown.split("\n")
-    for token in PARSER.parse(markdown):
+    for token in parsed(markdown).tokens:
         if token.map and token.type in ("fence", "code_block", "inline"):
             first, end = token.map
             block = "\n".join(lines[first:end])

@@ -1,30 +1,53 @@
 """Turns Markdown into safe HTML, and into plain text."""
 
-import nh3
-from markdown_it import MarkdownIt
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
 from selectolax.lexbor import LexborHTMLParser
 
-SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mdx")
-PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+from jobs.content.dialect import make_parser
+from jobs.content.sanitiser import sanitised
 
-_CLEANER = nh3.Cleaner(
-    attributes={
-        **nh3.ALLOWED_ATTRIBUTES,
-        "*": {"id", "lang", "title"},
-        "code": {"class"},
-    },
-    link_rel=None,
-    url_schemes={"http", "https", "mailto", "tel", "ftp"},
+SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mdx")
+PARSER = make_parser()
+MEDIA = "img, video, audio, iframe"
+NO_PART_OF_THE_OPENING = (
+    ".footnote-ref, .footnotes, .markdown-alert-title, video, audio, [hidden], "
+    "[style*='display:none']"
 )
 
 
-def to_html(markdown: str) -> str:
+@dataclass(frozen=True)
+class Parsed:
+    """A text's tokens, and the HTML of each before it is sanitised. Neither may be changed."""
+
+    tokens: list[Token]
+    pieces: list[str]
+    definitions: dict[str, Any]
+    """The parser's notes on footnotes and link references."""
+
+
+@lru_cache(maxsize=4)  # A job's checks and its rendering all ask for the same text.
+def parsed(markdown: str) -> Parsed:
+    env, renderer, options = dict[str, Any](), PARSER.renderer, PARSER.options
+    assert isinstance(renderer, RendererHTML)
+    tokens = PARSER.parse(markdown, env)
+    pieces = [
+        renderer.renderInline(token.children or [], options, env)
+        if token.type == "inline"
+        else renderer.rules.get(token.type, renderer.renderToken)(tokens, at, options, env)
+        for at, token in enumerate(tokens)
+    ]
+    return Parsed(tokens, pieces, env)
+
+
+def to_html(markdown: str, frames: Collection[str] = ()) -> str:
     """Render Markdown as HTML. Authors may write HTML; whatever in it could run is dropped."""
-    return sanitised(PARSER.render(markdown))
-
-
-def sanitised(html: str) -> str:
-    return _CLEANER.clean(html)
+    return sanitised("".join(parsed(markdown).pieces), frames)
 
 
 def text_in(html: str) -> str:
@@ -35,13 +58,18 @@ def text_in(html: str) -> str:
 
 def is_empty(html: str) -> bool:
     tree = LexborHTMLParser(html)
-    return not tree.text().strip() and tree.css_first("img") is None
+    return not tree.text().strip() and tree.css_first(MEDIA) is None
 
 
 def opening_text(markdown: str, at_least: int) -> str:
     """Return the first paragraphs as plain text, until there are `at_least` characters."""
-    text = ""
-    for paragraph in LexborHTMLParser(to_html(markdown)).css("p"):
+    text, tree = "", LexborHTMLParser(to_html(markdown))
+    for node in reversed(tree.css(NO_PART_OF_THE_OPENING)):
+        node.decompose()
+    for node in tree.css("br"):
+        node.replace_with(" ")
+    is_bare = markdown.startswith("<") and not tree.css_first("p, h1, h2, h3, li, table, pre")
+    for paragraph in tree.css("body" if is_bare else "p"):
         text = " ".join(f"{text} {paragraph.text()}".split())
         if len(text) >= at_least:
             break

@@ -8,9 +8,11 @@ from urllib.parse import unquote
 
 from anyascii import anyascii
 
+from jobs.content.encoded import decoded, without_entities
 from jobs.values import Fields, as_text
 
 MAX_PART_BYTES = 200  # File systems allow 255.
+LONGEST_SLUG = 180  # In bytes, of one that keeps its letters.
 MAX_PATH_BYTES = 500  # Percent-encoded and after a base URL, it fits a sitemap's 2,048.
 UNSAFE = re.compile(r'[\s\x00-\x1f\x7f\ud800-\udfff?#%\\<>"|*:{}]+')
 SITE_FILES = re.compile(r"sitemap(-\d+)?\.xml|robots\.txt|index-\d+\.html", re.IGNORECASE)
@@ -20,10 +22,22 @@ class BadPath(ValueError):
     """A path that cannot be used. Its message completes the sentence "The path …"."""
 
 
-def slug(text: str) -> str:
-    """Make a slug of a text: Łódź is `lodz`, and St. John's is `st-johns`."""
-    plain = re.sub("['`]", "", anyascii(unicodedata.normalize("NFC", text)).lower())
-    return re.sub("[^a-z0-9]+", "-", plain).strip("-")
+def slug(text: str, *, keeps_letters: bool = False) -> str:
+    """Make a slug of a text: Łódź is `lodz`, and St. John's is `st-johns`.
+
+    Letters of other scripts are spelt in Latin ones, unless they are to be kept.
+    """
+    text = unicodedata.normalize("NFKC" if keeps_letters else "NFC", decoded(text))
+    if not keeps_letters:
+        return re.sub("[^a-z0-9]+", "-", re.sub("['`]", "", anyascii(text).lower())).strip("-")
+    plain = "".join(char if _is_of_another_script(char) else anyascii(char) for char in text)
+    words = re.sub(r"[^a-z0-9\x80-\U0010ffff]+", "-", re.sub("['`]", "", plain.lower()))
+    return words.strip("-").encode()[:LONGEST_SLUG].decode(errors="ignore").rstrip("-")
+
+
+def _is_of_another_script(char: str) -> bool:
+    name = unicodedata.name(char, "")
+    return unicodedata.category(char)[0] in "LM" and not name.startswith(("LATIN", "VARIATION"))
 
 
 def path_of_file(name: str) -> str:
@@ -31,9 +45,13 @@ def path_of_file(name: str) -> str:
     return "/".join(UNSAFE.sub("-", part).strip("-") for part in name.split("/"))
 
 
+def path_of_slug(given: str) -> str:
+    return path_of_file(decoded(given.strip().strip("/")))
+
+
 def path_of_place(file: str, own_slug: str) -> str:
     """Make a path from a file's place in its folder, with its slug, if any, as the last part."""
-    name, last = PurePosixPath(path_of_file(file)), path_of_file(own_slug.strip().strip("/"))
+    name, last = PurePosixPath(path_of_file(file)), path_of_slug(own_slug)
     place = name.parent if name.stem.lower() in ("index", "_index") else name.with_suffix("")
     return "/" + "/".join([*place.parts[:-1], last] if last else place.parts)
 
@@ -41,7 +59,7 @@ def path_of_place(file: str, own_slug: str) -> str:
 def given_path(fields: Fields) -> str:
     """Return the path as the source has it, which may be a whole address."""
     given = (as_text(fields.get(name)).strip() for name in ("path", "permalink", "url"))
-    return next(filter(None, given), "")
+    return without_entities(next(filter(None, given), ""))
 
 
 def clean_path(text: str) -> str:

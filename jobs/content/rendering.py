@@ -6,13 +6,13 @@ from dataclasses import replace
 from html import escape, unescape
 
 from jobs.content import details, images, indexing, markdown, paths
-from jobs.content.fields import IMAGES, MOVED_LINKS, PASSAGES
+from jobs.content.fields import IMAGES, MOVED_LINKS, PASSAGES, STRUCTURED_DATA
 from jobs.content.style import Style
 from jobs.sdk import Connector, Content
 from jobs.values import Fields, as_text, is_web_address
 
 TEXT_FIELDS = ("title", "description", "body", "canonical", "robots", *details.FIELDS)
-FIELDS = (*TEXT_FIELDS, *indexing.FIELDS, IMAGES, MOVED_LINKS, PASSAGES, "_file")
+FIELDS = (*TEXT_FIELDS, *indexing.FIELDS, IMAGES, MOVED_LINKS, PASSAGES, STRUCTURED_DATA, "_file")
 LINKS_START = '<aside class="related-pages">'
 PASSAGE_START = '<aside class="fixed-passage">'
 ADDED = re.compile(f"(?:{LINKS_START}|{PASSAGE_START}).*?</aside>", re.DOTALL)
@@ -20,18 +20,16 @@ LINK = re.compile('<li><a href="(.*?)">(.*?)</a></li>', re.DOTALL)
 
 
 def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
-    url, imported = site.url_for(path), images.imported(fields)
-    html = markdown.to_html(as_text(fields.get("body")))
+    url, imported, frames = site.url_for(path), images.imported(fields), style.get("frames", [])
+    html = markdown.to_html(as_text(fields.get("body")), frames)
     image = details.one("image", fields)
     named = [image, *images.references(html)]
     used = images.uploaded(named) | {name: imported[name] for name in named if name in imported}
-    for reference, file in used.items():
-        html = html.replace(
-            f'src="{escape(reference, quote=False)}"', f'src="{site.url_for(file)}"'
-        )
+    html = images.readdressed(html, {name: site.url_for(file) for name, file in used.items()})
     for new, _, href in (entry.partition(" ") for entry in fields.get(MOVED_LINKS, [])):
         html = html.replace(f'href="{escape(href, quote=False)}"', f'href="{escape(new)}"')
-    links, (before, after) = _links(fields, style), map(_passage, fields.get(PASSAGES, ["", ""]))
+    links = _links(fields, style)
+    before, after = (_passage(text, frames) for text in fields.get(PASSAGES, ["", ""]))
     return Content(
         path=path,
         url=url,
@@ -51,6 +49,7 @@ def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
         aliases=paths.aliases_of(details.many("aliases", fields), path, site.base_url)[0],
         links=list(links),
         redirect_to=_whole_url(details.one("redirect_to", fields), site),
+        structured_data=as_text(fields.get(STRUCTURED_DATA)),
         layout_version=site.layout_version,
     )
 
@@ -80,9 +79,9 @@ def relinked(content: Content, changes: Mapping[str, str]) -> Content:
     return replace(content, html=text + _links_aside(links, heading), links=list(links))
 
 
-def _passage(text: str) -> str:
+def _passage(text: str, frames: list[str]) -> str:
     """Render a passage apart from the page's text, so nothing left open there can swallow it."""
-    return text and f"{PASSAGE_START}\n{markdown.to_html(text)}</aside>\n"
+    return text and f"{PASSAGE_START}\n{markdown.to_html(text, frames)}</aside>\n"
 
 
 def _whole_url(reference: str, site: Connector) -> str:

@@ -39,7 +39,7 @@ class SourceMap:
         self._open: dict[str, list[Span]] = {}
         self._at = self._end = 0
         lines = [0, *accumulate(len(line) + 1 for line in source.split("\n"))]
-        tokens = markdown.PARSER.parse(source)
+        tokens = markdown.parsed(source).tokens
         for before, token in zip([None, *tokens], tokens, strict=False):
             if token.map and token.content:
                 first, last = token.map
@@ -85,6 +85,12 @@ class SourceMap:
             self._html(token.content)
         elif token.type == "image":
             self._pass(IMAGE)
+        elif token.type == "footnote_ref":
+            at = self._pass(r"\[\^[^\]]+\]")
+            again = f":{token.meta['subId']}" if token.meta["subId"] else ""
+            self._whole(f"[{token.meta['id'] + 1}{again}]", at)
+        elif token.type in ("emoji", "attributes"):
+            self._whole(token.content, self._pass(re.escape(token.markup)))
         elif token.type == "code_inline":
             opener = self._pass(token.markup)
             self._text(token.content, as_written=True)
@@ -101,6 +107,11 @@ class SourceMap:
             self.pairs.append(Pair(self._open[token.tag].pop(), self._pass(pattern)))
         else:
             self._text(token.content)
+
+    def _whole(self, shown: str, written: Span) -> None:
+        """Add characters that are written as one, and so can only go together."""
+        for char in shown:
+            self._add(char, written)
 
     def _html(self, html: str) -> None:
         for is_text, part in parts_of(html):

@@ -1,6 +1,6 @@
 """The part of a pipeline that decides how its fields are rendered and indexed."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 
 class Style(TypedDict):
@@ -11,3 +11,5 @@ class Style(TypedDict):
     """None if the pipeline has no `link` step, so that a column named `links` is just a column."""
     unlisted_under_words: int
     compared: list[str]
+    frames: NotRequired[list[str]]
+    """The hosts whose frames stay. Absent if none do."""

@@ -63,7 +63,7 @@ def preview(plan: Plan, *, as_queued: bool = False, as_far_as: str = "") -> Prev
     for step in steps:
         if step.gate or plan.is_fresh(step, run=job.run + 1, scope=scope):
             continue
-        if refusal := limits.beyond_contract(plan, step):
+        if refusal := limits.objection_but_for_gates(plan, step):
             problems += refusal.problems
         if step.publishes:
             break
@@ -99,7 +99,10 @@ def failing_ahead(plan: Plan) -> Call | None:
             continue
         if not step.quick or step.declared.effects:
             break
-        if (call := _try(plan, step)).error:
+        call = _try(plan, step)
+        if objection := limits.objection_but_for_gates(plan, step):
+            call.fail(objection)
+        if call.error:
             return call
     return None
 

@@ -15,7 +15,7 @@ from typing import Protocol
 
 from django.utils import timezone
 
-from jobs.engine import holds, leases, limits, records, retry
+from jobs.engine import expiry, holds, leases, limits, records, retry
 from jobs.engine.calls import Call, Interrupted
 from jobs.engine.heartbeat import NO_PROGRESS, Heartbeat
 from jobs.engine.preview import failing_ahead
@@ -117,10 +117,10 @@ class Runner:
 
     def _reason_to_leave(self, step: BoundStep) -> Callable[[Job], None] | None:
         """Return what becomes of the job if this is not the time, or the worker, for the step."""
-        earliest = self.plan.contract.publish_at
         if step.gate:
             return self._await_review
-        if step.publishes and earliest and earliest > timezone.now():
+        earliest = self.plan.publish_at() if step.publishes else None
+        if earliest and earliest > timezone.now():
             return partial(self._schedule, earliest)
         if (
             step.declared.not_before
@@ -242,6 +242,7 @@ class Runner:
             job.pause()
 
     def _complete(self, job: Job) -> None:
+        expiry.note(job.page, self.plan.publicity().ends)
         with recorded(job, Action.COMPLETED):
             job.complete(self.plan.contract.monitor_days if job.page.is_live else 0)
 

@@ -17,6 +17,7 @@ from django.utils import timezone
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.content import details
 from jobs.content.fields import FAULT, FILE_LINKS, IMAGES, PLACE, VISIBILITY, is_internal
+from jobs.content.publicity import publicity_of
 from jobs.engine import page_values
 from jobs.models import Action, Event, Job, Override, Page, State, Work, WriteIntent
 from jobs.models.blob import unpack
@@ -75,7 +76,9 @@ def take_row(page: Page, row: Fields) -> list[Work]:
         changed |= DESCRIBE_THE_TEXT
     elif any(each.field in THE_TEXT for each in noticeable(aside)):
         changed -= DESCRIBE_THE_TEXT
-    changed.add(FAULT)
+    # A mark that was set aside still covers the row's later changes, which it holds back too.
+    marks = publicity_of(row, current(page.pipeline).definition.data_fields)
+    changed |= {FAULT, marks.begins_by, *(mark.field for mark in marks.marks)}
     aside.filter(field__in=changed).update(state=Work.State.OUTDATED)
     return _change_source(
         page, source, row, [n for n in {**source, **row} if n in changed], digest(row)

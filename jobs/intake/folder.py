@@ -59,8 +59,10 @@ class MarkdownFolder:
     def check(self) -> None:
         """Read every file once, so that each can be told where the others stood."""
         self.old_site = OldSite(self.rules.old_prefix)
+        sections = (file for file in self.files if file.stem == "_index")
+        self.drafted = [file.parent for file in sections if _drafts_all(self._as_written(file))]
         for row in map(self._row, self.files):
-            if not row.skip:
+            if not (row.skip or row.held_back):
                 self.old_site.add(row.key, row.fields)
         self.aliases = self.old_site.aliases()
 
@@ -76,6 +78,8 @@ class MarkdownFolder:
     def _row(self, file: Path) -> Row:
         row = self._as_written(file)
         row.fields = self.normaliser.rename(row.fields)
+        if "draft" not in row.fields and any(map(file.is_relative_to, self.drafted)):
+            row.besides["draft"] = "true"
         self.normaliser.normalise(row)
         return row
 
@@ -112,8 +116,9 @@ class MarkdownFolder:
         except Refusal as refusal:
             row.unreadable(str(refusal), "body")
         row.images = images.beside(file, self.root, fields)
-        if row.images:
-            fields[IMAGES] = [f"{image.path} {image.reference}" for image in row.images]
+        for into, found in [(fields, images.main(row.images, fields)), (row.besides, row.images)]:
+            if found:
+                into[IMAGES] = [f"{image.path} {image.reference}" for image in found]
         if links := dict(self.old_site.links_in(row.key, fields["body"])):
             fields[FILE_LINKS] = links
         if stubs := self.aliases.get(row.key):
@@ -151,6 +156,13 @@ class MarkdownFolder:
             self.notes.append(f"Its files are named from inside its one folder, {inside[0].name}.")
             return inside[0]
         return folder
+
+
+def _drafts_all(section: Row) -> bool:
+    """Say whether a section's front matter makes drafts of the pages under it, as Hugo's can."""
+    given = section.fields.get("cascade")
+    cascades = given if isinstance(given, list) else [given]
+    return any(isinstance(each, dict) and each.get("draft") == "true" for each in cascades)
 
 
 def _name_of(entry: ZipInfo) -> str:

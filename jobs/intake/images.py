@@ -41,11 +41,20 @@ def beside(file: Path, root: Path, fields: Fields) -> list[ImageFile]:
     """
     body = as_text(fields.get("body"))
     in_text = (
-        images.references(markdown.to_html(body)) if re.search(r"!\[|<img", body, re.I) else []
+        images.references(markdown.to_html(body))
+        if re.search(r"!\[|<img|<video", body, re.I)
+        else []
     )
     references = dict.fromkeys(filter(None, [details.one("image", fields), *in_text]))
     found = (_image(reference, file, root.resolve()) for reference in references)
     return [image for image in found if image][:MOST_PER_PAGE]
+
+
+def main(files: list[ImageFile], fields: Fields) -> list[ImageFile]:
+    """Return those of a page's images that are not only another size, or a video's poster."""
+    html = markdown.to_html(as_text(fields.get("body"))) if files else ""
+    named = {details.one("image", fields), *images.main_references(html)}
+    return [file for file in files if file.reference in named]
 
 
 def store(files: Iterable[ImageFile]) -> None:

@@ -8,12 +8,14 @@ from itertools import islice
 from django.db import transaction
 
 from jobs.accounts.actors import Actor
+from jobs.content.publicity import publicity_of
 from jobs.db.sqlite_yield import yield_to_other_writers
 from jobs.engine import work
 from jobs.engine.locks import lock_job, lock_page
 from jobs.engine.opening import new_job, save_new
 from jobs.engine.transitions import recorded
 from jobs.intake import images
+from jobs.intake.decoding import decoded_fields
 from jobs.intake.keys import SeenKeys
 from jobs.intake.readers import Rows
 from jobs.intake.rows import Row
@@ -30,7 +32,7 @@ from jobs.planning.work import as_changes, last_imported, source_set_aside
 from jobs.policy.owners import adopt_terms
 from jobs.policy.priority import prioritise
 from jobs.sdk import StepError
-from jobs.values import clean_text, digest
+from jobs.values import clean_text, digest, stored_as
 
 ROWS_PER_TRANSACTION = 200
 KEYS_PER_QUERY = 5000
@@ -50,6 +52,10 @@ class Report:
     """Pages that were imported before and are not among the rows. Nothing is done to them."""
     set_aside: int = 0
     """Rows with a value that was set aside, and that stays so until someone picks it up."""
+    not_public: int = 0
+    """Rows that their source holds back. Each is skipped, or stops its page's job."""
+    scheduled: int = 0
+    """New and changed rows that will wait for their date."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -83,24 +89,35 @@ class Importer:
         self.report, self.row_notes = Report(), 0
         self.source = FROM_THE_API
         self.examples: dict[str, list[Example]] = {}
+        self.turned: list[Row] | None = []
+        """The rows that are not public, and have a page. None once it is their turn."""
 
     def chunks(self, rows: Rows, *, whole: bool = True) -> Iterator[Report]:
         """Import the rows, and yield after each chunk. `whole` says that they are all there are."""
         self.report.notes += rows.notes
         with closing(SeenKeys(rows.key, self.definition.label_of(rows.key))) as seen:
             unique = map(seen.make_unique, rows)
-            while chunk := list(islice(unique, ROWS_PER_TRANSACTION)):
-                with nullcontext() if self.dry_run else transaction.atomic():
-                    self._take(chunk, rows)
-                yield self.report
-                if not self.dry_run:
-                    yield_to_other_writers()
+            yield from self._in_chunks(unique, rows)
+            # These come last, since an export may have a draft beside the page that it is of.
+            turned, self.turned = self.turned, None
+            for row in turned or ():
+                if not seen.is_free(row.key):
+                    row.skip = f"it is not public ({row.held_back}), and another row has its key"
+            yield from self._in_chunks(iter(turned or ()), rows)
             if self.row_notes > MOST_ROW_NOTES:
                 self.report.notes.append(
                     f"… and {self.row_notes - MOST_ROW_NOTES:,} more such notes."
                 )
             if whole and not rows.corrects:
                 yield from self._find_gone(seen)
+
+    def _in_chunks(self, rows: Iterator[Row], reader: Rows) -> Iterator[Report]:
+        while chunk := list(islice(rows, ROWS_PER_TRANSACTION)):
+            with nullcontext() if self.dry_run else transaction.atomic():
+                self._take(chunk, reader)
+            yield self.report
+            if not self.dry_run:
+                yield_to_other_writers()
 
     def _take(self, rows: Sequence[Row], reader: Rows) -> None:
         if not self.dry_run:  # Two imports into one site take turns, or both would create a page.
@@ -110,10 +127,13 @@ class Importer:
         sorted_rows: dict[str, list[Row]] = {"created": [], "updated": []}
         for row in rows:
             page = pages.get(row.key)
-            verdict = self._judge(row, page)
+            if page and row.held_back and not row.skip and self.turned is not None:
+                self.turned.append(row)
+                continue
+            self.report.rows += 1
+            verdict = self._judge(self._decoded(row), page)
             setattr(self.report, verdict, getattr(self.report, verdict) + 1)
             sorted_rows.setdefault(verdict, []).append(row)
-        self.report.rows += len(rows)
         if not self.dry_run:
             new, changed = sorted_rows["created"], sorted_rows["updated"]
             images.store(file for row in [*new, *changed] for file in row.images)
@@ -121,16 +141,25 @@ class Importer:
             for row in sorted(changed, key=lambda row: pages[row.key].pk):
                 self._update(lock_page(pages[row.key].pk), row)
 
+    def _decoded(self, row: Row) -> Row:
+        row.as_written = digest(row.source)
+        row.fields = decoded_fields(row.fields | stored_as(row.besides, "The row"), self.definition)
+        row.faults += row.doubts
+        return row
+
     def _judge(self, row: Row, page: Page | None) -> str:
         if page and page.pipeline_id != self.pipeline.pk:
             row.skip = f"its key belongs to a page of the pipeline {page.pipeline}"
         row.terms, faults = terms_in(row.fields, self.definition)
+        self.report.not_public += bool(row.held_back)
+        if row.held_back and not (page and (page.is_live or page.jobs.open().exists())):
+            row.skip = row.skip or f"it is not public: {row.held_back}"
         if row.skip:
             verdict, said = "skipped", [f"skipped, because {row.skip}."]
         else:
-            same = page and (page.imported_digest or page.source_digest) == digest(row.source)
-            verdict = "unchanged" if same else "updated" if page else "created"
+            verdict = "created" if not page else "unchanged" if _is_same(row, page) else "updated"
             said = [*(fault.message for fault in row.faults), *faults, *self._left_out(row, page)]
+            said += self._on_publicity(row, page, verdict)
             if page and page.has_work and verdict == "updated":
                 said += self._held_back(page)
         for each in said:
@@ -139,6 +168,19 @@ class Importer:
         if len(shown := self.examples.setdefault(group, [])) < EXAMPLES:
             shown.append(self._example(verdict, row, page, " ".join(said)))
         return verdict
+
+    def _on_publicity(self, row: Row, page: Page | None, verdict: str) -> Iterator[str]:
+        is_live = page is not None and page.is_live
+        if row.held_back and is_live:
+            then = "Its job asks a person to" if verdict == "updated" else "A person can"
+            yield f"It is not public ({row.held_back}), but is still live. {then} withdraw it."
+        elif row.held_back:
+            yield f"It is not public ({row.held_back}), so its job will not publish it."
+        elif verdict != "unchanged" and not is_live:
+            begins = publicity_of(row.fields, self.definition.data_fields).begins
+            self.report.scheduled += begins is not None
+            if begins:
+                yield f"It waits until {begins.day} {begins:%B %Y}."
 
     def _left_out(self, row: Row, page: Page | None) -> Iterator[str]:
         """Say which of the row's values stay set aside, and count the row if any do."""
@@ -162,8 +204,9 @@ class Importer:
         return Example(verdict, row.origin, title[:TITLE_LENGTH], (said or path)[:TITLE_LENGTH])
 
     def _rendered(self, name: str, row: Row) -> str:
+        fields = row.fields | self.definition.slug_rules
         try:
-            return templates.render(name, self.definition.templates.get(name, ""), row.fields)
+            return templates.render(name, self.definition.templates.get(name, ""), fields)
         except StepError:
             return ""
 
@@ -201,7 +244,7 @@ class Importer:
         for row, source in zip(rows, pack(*(row.source for row in rows)), strict=True):
             page = Page(site_id=self.pipeline.site_id, pipeline=self.pipeline, key=row.key)
             page.source, page.source_digest, page.origin = source, digest(row.source), row.origin
-            page.terms, page.place = row.terms, next(places)
+            page.terms, page.place, page.is_decoded = row.terms, next(places), True
             # A page on hold is listed for days before any step gives it its title.
             drafted = self.hold and self._rendered("title", row)
             page.title = page.title_from({"title": drafted} if drafted else row.fields)
@@ -209,10 +252,10 @@ class Importer:
         self._open([new_job(page, self.pipeline) for page in Page.objects.bulk_create(pages)])
 
     def _update(self, page: Page, row: Row) -> None:
-        page.pipeline, page.origin = self.pipeline, row.origin
+        page.pipeline, page.origin, page.is_decoded = self.pipeline, row.origin, True
         taken = work.take_row(page, row.source)
         changes = as_changes(taken)
-        page.save(update_fields=["origin"])
+        page.save(update_fields=["origin", "is_decoded"])
 
         last = page.jobs.newest()
         if not last.is_open:
@@ -252,3 +295,8 @@ class Importer:
             for job in saved
         )
         return saved
+
+
+def _is_same(row: Row, page: Page) -> bool:
+    last = page.imported_digest or page.source_digest
+    return last == digest(row.source) or (last == row.as_written and not page.is_decoded)

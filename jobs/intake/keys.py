@@ -95,7 +95,7 @@ class SeenKeys:
         )
         if not noted.rowcount:
             row.skip = row.skip or "it repeats an earlier row word for word"
-        if not row.skip and (turn := self._take_turn(row.key)) > 1:
+        if not (row.skip or row.held_back) and (turn := self._take_turn(row.key)) > 1:
             message = (
                 f"An earlier row has the same {self.label.lower()}, “{row.key}”, but other values."
             )
@@ -103,6 +103,10 @@ class SeenKeys:
             row.key = f"{row.key}~{turn}"
             self.file.execute("INSERT OR IGNORE INTO contents VALUES (?, '')", [row.key])
         return row
+
+    def is_free(self, key: str) -> bool:
+        """Say whether no row has had this key, and give it to the one that asks."""
+        return self._take_turn(key) == 1
 
     def lacking(self, keys: Sequence[str]) -> list[str]:
         query = "SELECT 1 FROM contents WHERE key = ?"

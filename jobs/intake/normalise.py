@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from jobs.content import dates, numbers
+from jobs.content.publicity import BEGINNINGS, ENDS, publicity_of
 from jobs.intake.rows import Number, Row
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.sdk import Problem
@@ -21,7 +22,6 @@ USUAL_NAMES = {
 }
 # `enrich` makes a description of these, which comes too late for a pipeline that requires one.
 SUMMARIES = ("summary", "excerpt")
-YES = ("true", "yes", "y", "1", "x")
 SETTLES = {
     "date": "date_order to “day-first” or “month-first”",
     "number": "decimal_mark to “.” or “,”",
@@ -38,6 +38,8 @@ class Normaliser:
             for name, field in pipeline.fields.items()
             if "type" in field.model_fields_set
         }
+        self.data = pipeline.data_fields
+        self.timings = (BEGINNINGS | ENDS) - self.data - self.types.keys()
 
     def names_for(self, given: Collection[str]) -> dict[str, str]:
         """Map each given name to its field, or to "" if it is left out."""
@@ -66,12 +68,24 @@ class Normaliser:
         return {names[name]: fields[name] for name in in_order if names[name]}
 
     def normalise(self, row: Row) -> None:
-        if _is_draft(row.fields):
-            row.skip = row.skip or "it is marked as a draft"
         for name, kind in self.types.items():
             text = row.fields.get(name)
-            if kind != "text" and isinstance(text, str) and text:
+            if kind in SETTLES and isinstance(text, str) and text:
                 self._respell(row, name, kind, text)
+        for name in self.timings & row.fields.keys():
+            self._settle(row, name)
+        marks = publicity_of(row.fields | row.besides, self.data).marks
+        row.held_back = marks[0].said if marks else ""
+
+    def _settle(self, row: Row, name: str) -> None:
+        """Read a date of publication or expiry that has two readings, or have a person read it."""
+        try:
+            dates.read(text := as_text(row.fields[name]))
+        except dates.Ambiguous:
+            settled = Row(row.origin)
+            self._respell(settled, name, "date", text)
+            row.besides |= settled.fields
+            row.doubts += settled.faults
 
     def _respell(self, row: Row, name: str, kind: str, text: str) -> None:
         mark = "." if isinstance(text, Number) else self.rules.decimal_mark
@@ -89,8 +103,3 @@ class Normaliser:
         # A date that the pipeline does not declare is only worth a warning.
         if not read and name in self.pipeline.fields:
             row.faults.append(Problem("invalid_field", f"{said} is not a {kind}.", name))
-
-
-def _is_draft(fields: Fields) -> bool:
-    draft, published = (as_text(fields.get(name)).lower() for name in ("draft", "published"))
-    return draft in YES or published in ("false", "no")

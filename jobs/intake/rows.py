@@ -38,6 +38,14 @@ class Row:
     images: list[ImageFile] = field(default_factory=list)
     faults: list[Problem] = field(default_factory=list)
     skip: str = ""
+    held_back: str = ""
+    """Why its source says that it is not public."""
+    besides: dict[str, Value] = field(default_factory=dict)
+    """Fields that are not in its cells or its front matter, but found around them."""
+    doubts: list[Problem] = field(default_factory=list)
+    """The faults that go with those."""
+    as_written: str = ""
+    """The digest of its source before it was decoded, and without those."""
 
     @property
     def source(self) -> dict[str, Value]:

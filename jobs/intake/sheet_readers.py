@@ -16,6 +16,7 @@ from openpyxl.utils.escape import unescape
 
 from jobs.errors import Refusal, did_you_mean
 from jobs.intake import limits
+from jobs.intake.hyperlinks import Links, links_in
 from jobs.intake.rows import Number
 from jobs.text import WINDOWS, encoding_of, reading
 from jobs.values import MAX_BYTES
@@ -40,6 +41,8 @@ class Grid(Protocol):
 
     def records(self, *, strict: bool) -> Records:
         """Yield each record that is not blank, with the line on which it starts."""
+
+    def links(self) -> Links: ...
 
 
 def grids_of(path: Path, sheet: str) -> list[Grid]:
@@ -70,6 +73,9 @@ class Delimited:
     @property
     def commas_are_likely(self) -> bool:
         return self.delimiter == ";"
+
+    def links(self) -> Links:
+        return {}
 
     def records(self, *, strict: bool) -> Records:
         with reading(self.path), self.path.open(encoding=self.encoding) as file:
@@ -106,6 +112,10 @@ class Sheet:
             f"Only the sheet “{self.name}” was read. The pipeline's source.sheet can name another."
         )
         return [chosen] if self.one_of_several else []
+
+    def links(self) -> Links:
+        with _workbook(self.path) as workbook:
+            return links_in(workbook._archive, workbook[self.name]._worksheet_path)
 
     def records(self, *, strict: bool) -> Records:
         with _workbook(self.path) as workbook:

@@ -7,8 +7,13 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from statistics import median_high
+from urllib.parse import quote
 
-from jobs.content.fields import field_name
+from openpyxl.utils import get_column_letter
+
+from jobs.content import details
+from jobs.content.encoded import is_spreadsheet_error
+from jobs.content.fields import ERROR_COLUMNS, field_name
 from jobs.errors import Refusal, did_you_mean
 from jobs.intake import limits
 from jobs.intake.keys import USUAL_KEYS, KeyStyle, key_among
@@ -19,6 +24,8 @@ from jobs.pipelines.schema import PipelineDefinition
 
 LINES_ABOVE_HEADER = 20
 LAST_ROWS = 5
+LINK, URL_MARKS = "_link", "%/:?#[]@!$&'()*+,;="
+ADDRESSES = ("url", "link", "permalink", "canonical", "redirect_to", *details.NAMES["image"])
 AS_WIDE = 0.75  # Of the usual number of cells in a row. A title has fewer.
 SUMS_UP = re.compile(
     r"((grand|sub) ?)?(totals?|totaa?le?|sum(me)?|gesamt(summe)?|average) ?(:|\(.{0,20}\))?", re.I
@@ -78,6 +85,7 @@ class Table:
             self.key_style.see("".join(cells[at : at + 1]).strip())
             last.append(line)
         self.last_lines = set(last)
+        self._find_links()
 
     def __iter__(self) -> Iterator[Row]:
         names, width = self.header.names, len(self.header.names)
@@ -90,6 +98,7 @@ class Table:
                 row.key = row.fields.pop(PAGE_COLUMN)
             else:
                 row.key = row.fields[self.key] = self.key_style.tidied(row.fields[self.key])
+                self._look_around(row, line)
                 self.normaliser.normalise(row)
             if extra := list(filter(None, cells[width:])):
                 row.fields["extra_cells"] = ", ".join(extra)
@@ -98,6 +107,44 @@ class Table:
                     "values may be in the wrong fields."
                 )
             yield row
+
+    def _find_links(self) -> None:
+        names, links = self.header.names, {} if self.corrects else self.header.grid.links()
+        self.links = {at: url for at, url in links.items() if at[0] > self.header.line}
+        columns = sorted({column for _, column in self.links if names[column : column + 1]})
+        self.linked = {column: names[column] for column in columns if names[column]}
+        for name in self.linked.values():
+            if name != "body" and not self._is_an_address(name):
+                self.notes.append(
+                    f"Cells of “{name}” are links. A template can use their addresses as "
+                    f"{{{{ {name}{LINK} }}}}."
+                )
+        if unknown := sum(not url for url in self.links.values()):
+            self.notes.append(
+                f"Links whose address a formula works out are left out: {unknown:,}. "
+                "Put the addresses in a column of their own."
+            )
+
+    def _look_around(self, row: Row, line: int) -> None:
+        """Note where the row's cells link to, and which of them hold an error."""
+        errors = {
+            name: get_column_letter(column)
+            for column, name in enumerate(self.header.names, 1)
+            if name and is_spreadsheet_error(row.fields[name])
+        }
+        row.besides |= {ERROR_COLUMNS: errors} if errors else {}
+        for column, name in self.linked.items():
+            url, text = self.links.get((line, column), ""), row.fields[name]
+            if url and self._is_an_address(name):
+                row.besides[name] = url
+            elif url and name == "body" and url not in text:
+                row.besides[name] = f"[{text}](<{quote(url, safe=URL_MARKS)}>)"
+            elif name + LINK not in row.fields:
+                row.besides[name + LINK] = url
+
+    def _is_an_address(self, name: str) -> bool:
+        declared = self.pipeline.fields.get(name)
+        return name in ADDRESSES or (declared is not None and declared.type == "url")
 
     def _data(self) -> Records:
         records = self.header.grid.records(strict=True)

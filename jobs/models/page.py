@@ -52,6 +52,9 @@ class Page(Remembering):
     has_work = models.BooleanField(
         default=False, db_default=False, help_text="It may have work that a write would accept."
     )
+    is_decoded = models.BooleanField(
+        null=True, blank=True, help_text="Null if its source is as release 0.1 imported it."
+    )
     origin = models.TextField(blank=True, help_text="The file and line they came from.")
     imported = models.BooleanField(default=True, help_text="Not proposed, adopted or reported.")
     terms = models.JSONField(default=dict, help_text="The contract terms among those fields.")
@@ -86,6 +89,7 @@ class Page(Remembering):
     hide_at = models.DateTimeField(
         null=True, blank=True, help_text="When to next try to unlist or withdraw it."
     )
+    expires_at = models.DateTimeField(null=True, blank=True, help_text="As its source says.")
     hide_error = models.TextField(blank=True)
     link_group = models.CharField(
         max_length=32, blank=True, help_text="The same for pages that are related."
@@ -129,7 +133,7 @@ class Page(Remembering):
                 models.Index(
                     fields=[name], condition=Q(**{f"{name}__isnull": False}), name=f"pages_{name}"
                 )
-                for name in ("hide_at", "canonical", "check_at")
+                for name in ("hide_at", "canonical", "check_at", "expires_at")
             ),
         ]
 

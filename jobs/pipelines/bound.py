@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import NoReturn
 
+from jobs.content.fields import STRUCTURED_DATA
 from jobs.errors import Refusal
 from jobs.models import Pipeline, PipelineVersion
 from jobs.pipelines.gates import APPROVAL, SENSITIVE, Gate, gate_named
@@ -139,7 +140,8 @@ def with_gates(version_id: int, names: tuple[str, ...], *, rechecks: bool = Fals
 
 def _gate_step(gate: Gate) -> BoundStep:
     unrunnable = _failing(gate.step_name, "misconfigured", "A gate is passed by a review.")
-    return replace(unrunnable, reads=gate.covers, gate=gate)
+    # A gate binds to each field that it covers, and to these others only where a page has them.
+    return replace(unrunnable, reads=(*gate.covers, STRUCTURED_DATA), gate=gate)
 
 
 def connector_for(name: str, definition: Fields) -> Connector:

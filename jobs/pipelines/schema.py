@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from jobs.content.fields import default_label
+from jobs.content.fields import KEEPS_LETTERS, default_label
+from jobs.content.sanitiser import host_of
 from jobs.pipelines import templates
 from jobs.pipelines.base_schema import (
     BaseURL,
@@ -19,21 +20,38 @@ from jobs.pipelines.base_schema import (
     Table,
 )
 from jobs.pipelines.contract_schema import PipelineTerms
+from jobs.pipelines.field_schema import FieldDefinition
 from jobs.pipelines.model_schema import ModelDefinition, Passages
 from jobs.pipelines.monitor_schema import Monitor, Task
 from jobs.pipelines.source import SourceRules
+from jobs.pipelines.structured_data import check_structure, fields_in
 
 STANDARD_STEPS = (
     *("draft", "validate", "enrich", "assign_url", "link"),
     *("preflight", "publish", "sitemap", "verify"),
 )
+STRUCTURE = "structure"
+"""It is added before `preflight` to a pipeline that has structured data."""
 STEP_ORDER = ("fetch", "fill", "brief", *STANDARD_STEPS)
 RECHECK = "recheck"
 """No pipeline lists it: it ends a job that has been given a fault of the live page."""
 
 
-Waivable = Literal["missing_field", "too_long", "too_short", "leftover_template", "thin_content"]
+Waivable = Literal[
+    "missing_field",
+    "too_long",
+    "too_short",
+    "leftover_template",
+    "thin_content",
+    "unsupported_markup",
+]
 Template = Annotated[str, AfterValidator(templates.check)]
+
+
+def _host(text: str) -> str:
+    if host := host_of(text.strip() if "//" in text else f"//{text.strip()}"):
+        return host.removeprefix("*.")
+    raise ValueError("must be a host, such as youtube.com")
 
 
 class Limit(Table):
@@ -47,10 +65,10 @@ class Limit(Table):
         return self
 
 
-class FieldDefinition(Table):
-    label: str = ""
-    help: str = ""
-    type: Literal["text", "number", "date"] = "text"
+class Markup(Table):
+    frames: Annotated[list[Annotated[str, AfterValidator(_host)]], Field(max_length=100)] = []
+    stops: bool = False
+    """Whether what a reader would miss stops the job. Saving a new pipeline turns it on."""
 
 
 class RetryRule(Table):
@@ -140,6 +158,9 @@ class PipelineDefinition(Table):
     language: Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]+)*$")] = "en"
     steps: list[str] = list(STANDARD_STEPS)
     templates: dict[FieldName, Template] = {}
+    keep_letters: bool = False
+    markup: Markup = Markup()
+    structured_data: Annotated[dict[str, Any] | list[Any], AfterValidator(check_structure)] = []
     limits: dict[FieldName, Limit] = {}
     fields: dict[FieldName, FieldDefinition] = {}
     retry: RetryPolicy = RetryPolicy()
@@ -159,11 +180,30 @@ class PipelineDefinition(Table):
         return bool(set(self.templates) - {"path"} or (self.model and self.model.writes))
 
     @property
+    def used_fields(self) -> list[str]:
+        """The fields that its templates and its structured data put into pages."""
+        used = (name for text in self.templates.values() for name in templates.variables(text))
+        return list(dict.fromkeys([*used, *fields_in(self.structured_data)]))
+
+    @property
     def named_fields(self) -> set[str]:
         """The fields that it refers to by name."""
-        used = (name for text in self.templates.values() for name in templates.variables(text))
-        others = [self.key, self.links.by, *self.contract.columns.values()]
-        return {*self.required, *self.fields, *self.limits, *used, *filter(None, others)}
+        others = filter(None, [self.key, self.links.by, *self.contract.columns.values()])
+        return {*self.required, *self.fields, *self.limits, *self.used_fields, *others}
+
+    @property
+    def data_fields(self) -> set[str]:
+        """The fields that say nothing on whether a page is public, whatever they are called."""
+        return {*self.used_fields, *self.fields, *self.source.data} - {*self.source.marks}
+
+    @property
+    def may_waive(self) -> list[str]:
+        return [*self.waivable, "unsupported_markup"]
+
+    @property
+    def slug_rules(self) -> dict[str, bool]:
+        """What templates need among their fields, to make slugs as this pipeline does."""
+        return {KEEPS_LETTERS: True} if self.keep_letters else {}
 
     def of_step(self, name: str) -> StepDefinition:
         return self.step.get(name) or StepDefinition()

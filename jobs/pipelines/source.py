@@ -32,6 +32,10 @@ class SourceRules(Table):
     sheet: Line = ""
     date_order: Literal["", "day-first", "month-first"] = ""
     decimal_mark: Literal["", ".", ","] = ""
+    data: list[FieldName] = []
+    """Fields that are never a mark of what is public. "folder" stands for a file's place."""
+    marks: list[FieldName] = []
+    """Fields that are such a mark, although the pipeline uses them too."""
 
     exclude: list[Line] = []
     variables: dict[str, str] = {}

@@ -4,9 +4,12 @@ from jobs.pipelines.schema import PipelineDefinition
 
 def style_of(pipeline: PipelineDefinition) -> Style:
     rules = pipeline.eligibility
-    return Style(
+    style = Style(
         language=pipeline.language,
         links_heading=pipeline.links.heading if "link" in pipeline.steps else None,
         unlisted_under_words=rules.min_words if rules.thin == "unlist" else 0,
         compared=list(rules.compare),
     )
+    if pipeline.markup.frames:
+        style["frames"] = list(pipeline.markup.frames)
+    return style

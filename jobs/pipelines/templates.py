@@ -2,11 +2,11 @@
 
 from functools import lru_cache
 
-from liquid import BoundTemplate, Environment, FalsyStrictUndefined
+from liquid import BoundTemplate, Environment, FalsyStrictUndefined, RenderContext
 from liquid.exceptions import LiquidError, UndefinedError
-from liquid.filter import string_filter
+from liquid.filter import string_filter, with_context
 
-from jobs.content.fields import is_internal
+from jobs.content.fields import KEEPS_LETTERS, is_internal
 from jobs.content.paths import slug
 from jobs.errors import did_you_mean
 from jobs.sdk import StepError
@@ -33,8 +33,14 @@ class _Optional(FalsyStrictUndefined):
     force_liquid_default = True
 
 
+@with_context
+@string_filter
+def _slug(text: str, *, context: RenderContext) -> str:
+    return slug(text, keeps_letters=bool(context.resolve(KEEPS_LETTERS, default=False)))
+
+
 _LIQUID = _Sandbox(undefined=_Optional)
-_LIQUID.add_filter("slug", string_filter(slug))
+_LIQUID.add_filter("slug", _slug)
 
 
 @lru_cache(maxsize=256)

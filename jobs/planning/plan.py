@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Self
 
@@ -16,9 +17,11 @@ from jobs.content.fields import (
     PLACE,
     PURPOSE,
     REFERENCES,
+    STRUCTURED_DATA,
     WAIVERS,
     is_internal,
 )
+from jobs.content.publicity import Publicity, publicity_of
 from jobs.content.rendering import render
 from jobs.content.reported import Chain, Task
 from jobs.models import Attempt, Decision, Job, Outcome, Override, Review, Scope, State
@@ -115,7 +118,7 @@ class Plan:
 
     def beneath(self, before: BoundStep | None = None) -> dict[str, Value]:
         """Return the source under the outputs of every step, or of those before the one given."""
-        fields, waivable = dict(self.source), self.pipeline.definition.waivable
+        fields, waivable = dict(self.source), self.pipeline.definition.may_waive
         seen = self.overrides.values(), self.job.page.source_digest
         if faults := [fault for fault in fields.pop(FAULT, []) if not _mended(fault, *seen)]:
             fields[FAULT] = faults
@@ -129,6 +132,7 @@ class Plan:
             PASSAGES: self.pipeline.definition.passages.texts,
         }
         fields |= {name: term for name, term in terms.items() if term}
+        fields |= self.pipeline.definition.slug_rules
         for step in self.pipeline.steps:
             if step is before:
                 break
@@ -142,6 +146,17 @@ class Plan:
     def fields(self) -> dict[str, Value]:
         """Return the values in force: the source, then the outputs, then the overrides."""
         return self.beneath() | self._overridden()
+
+    def publicity(self) -> Publicity:
+        """Return what the page's own fields say on whether it is public."""
+        data = self.pipeline.definition.data_fields
+        return (
+            Publicity() if self.pipeline.site.runs_elsewhere else publicity_of(self.fields(), data)
+        )
+
+    def publish_at(self) -> datetime | None:
+        """Return the earliest time that both its contract and its own date allow."""
+        return max(filter(None, [self.contract.publish_at, self.publicity().begins]), default=None)
 
     def content_of(self, fields: Fields) -> Content:
         style = style_of(self.pipeline.definition)
@@ -184,7 +199,7 @@ class Plan:
             "preflight",
         )
         essential = problem["code"] == "missing_field" and problem["field"] in ALWAYS_REQUIRED
-        return by_checks and not essential and problem["code"] in self.pipeline.definition.waivable
+        return by_checks and not essential and problem["code"] in self.pipeline.definition.may_waive
 
     def is_needless(self, step: BoundStep) -> bool:
         return any(
@@ -233,6 +248,7 @@ class Plan:
         fields = self.reviewed_fields()
         names = (*EVERYTHING, "review_by", *self.pipeline.definition.sensitive)
         names += tuple(sorted(fields)) if self.pipeline.site.runs_elsewhere else ()
+        names += (STRUCTURED_DATA,) if STRUCTURED_DATA in fields else ()
         return digest([[fields.get(name) for name in names], self.contract.references])[:32]
 
     def is_approved(self, gate: Gate) -> bool:

@@ -12,6 +12,13 @@ from jobs.models.statements import compiled_once
 from jobs.sdk import Content, Document, Image
 from jobs.values import Fields, digest
 
+ADDED_LATER = ("structured_data",)
+
+
+def digest_of(content: Content) -> str:
+    """Hash content. A part that it lacks leaves the hash as releases before that part made it."""
+    return digest({k: v for k, v in asdict(content).items() if v or k not in ADDED_LATER})
+
 
 def revision_for(page: Page, content: Content, text_key: str) -> Revision:
     """Return the page's last revision if it has this content, or else the next one, not yet saved.
@@ -19,7 +26,7 @@ def revision_for(page: Page, content: Content, text_key: str) -> Revision:
     Going back to earlier content takes a new number, and so does sending the live content again
     to a site that lost it: the site would ignore a number, and a key, that it has seen.
     """
-    content_digest = digest(asdict(content))
+    content_digest = digest_of(content)
     lost = page.is_in_doubt and page.live_revision == page.last_revision
     if page.last_revision and page.may_send(page.last_revision) and not lost:
         last = numbered(page, page.last_revision)

@@ -23,6 +23,7 @@ class Connector(ABC):
     remote: ClassVar[bool] = True
     can_unlist: ClassVar[bool] = True
     """It can say noindex, and name another page as the canonical one."""
+    takes_structured_data: ClassVar[bool] = True
     runs_elsewhere: ClassVar[bool] = False
     """It takes no pages: it reports its own tasks' failures, and gets corrected fields back."""
     has_inventory: ClassVar[bool] = False

@@ -35,6 +35,8 @@ class Content:
     """A URL to send visitors on to. The page is then only there for those who are not sent."""
     withdrawn: bool = False
     layout_version: str = ""
+    structured_data: str = ""
+    """The pipeline's own JSON-LD, as the text of a JSON list. Escape "<" before it goes in HTML."""
 
     @property
     def indexable(self) -> bool:

@@ -14,6 +14,7 @@ from jobs.steps import (  # noqa: F401
     publish,
     recheck,
     sitemap,
+    structure,
     validate,
     verify,
 )

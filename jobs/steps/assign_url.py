@@ -5,7 +5,8 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from jobs.content import details, indexing, paths
-from jobs.content.fields import DUPLICATE, PLACE, default_label
+from jobs.content.encoded import without_entities
+from jobs.content.fields import DUPLICATE, KEEPS_LETTERS, PLACE, default_label
 from jobs.content.style import Style
 from jobs.models import Page, Reservation
 from jobs.pipelines import templates
@@ -37,7 +38,7 @@ def _reads(setup: Setup) -> list[str]:
     place = templates.variables(template) if template else PLACE_FIELDS
     text = [name for name in indexing.FIELDS if name != DUPLICATE]
     compared, aliases = setup.pipeline.eligibility.compare, details.NAMES["aliases"]
-    return ["path", PLACE, "title", *text, *compared, *aliases, *SITE_FIELDS, *place]
+    return ["path", PLACE, KEEPS_LETTERS, "title", *text, *compared, *aliases, *SITE_FIELDS, *place]
 
 
 def _settings(setup: Setup) -> Fields:
@@ -152,7 +153,20 @@ def _from_template(context: StepContext) -> str:
     templating = Templating(context.host.page)
     path = templating.render("path", context.settings["template"], fields)
     templating.check()
-    return path
+    template = context.settings["template"].strip()
+    if ("//" in path and "//" not in template) or (path[-1:] == "/" and template[-2:] == "}}"):
+        slugged = (name for name in templates.variables(template) if name in fields)
+        for name in slugged if "slug" in template else ():
+            _check_has_letters(context, name)
+    return without_entities(path)
+
+
+def _check_has_letters(context: StepContext, name: str) -> None:
+    if not paths.slug(text := context.text(name)):
+        label = current(context.host.page.pipeline).definition.label_of(name)
+        what = f"is “{text[:60]}”, which has no letters or digits" if text else "has nothing"
+        message = f"“{label}” {what} to make a URL from. Type a path for the page."
+        raise StepError("invalid_path", message, field="path")
 
 
 def _from_source(context: StepContext) -> str:
@@ -162,8 +176,10 @@ def _from_source(context: StepContext) -> str:
         return urlsplit(given).path or "/" if is_web_address(given) else given
     if context.text("_file"):
         return paths.path_of_place(context.text("_file"), context.text("slug"))
-    slug = paths.path_of_file(context.text("slug").strip("/"))
-    return f"/{slug or paths.slug(context.text('title'))}/"
+    if given := paths.path_of_slug(context.text("slug")):
+        return f"/{given}/"
+    _check_has_letters(context, "title")
+    return f"/{paths.slug(context.text('title'), keeps_letters=KEEPS_LETTERS in context.fields)}/"
 
 
 def _problems(context: StepContext, path: str, blockers: Sequence[Reservation]) -> list[Problem]:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from jobs.content import checks
-from jobs.content.fields import FAULT
+from jobs.content.encoded import without_entities
+from jobs.content.fields import FAULT, KEEPS_LETTERS
 from jobs.pipelines import templates
 from jobs.sdk import Outputs, Setup, StepContext, StepError, step
 from jobs.steps.templating import Templating
@@ -20,7 +21,8 @@ def _templates(setup: Setup) -> dict[str, str]:
 
 
 def _reads(setup: Setup) -> list[str]:
-    return [FAULT, *(v for text in _templates(setup).values() for v in templates.variables(text))]
+    used = (name for text in _templates(setup).values() for name in templates.variables(text))
+    return [FAULT, KEEPS_LETTERS, *used]
 
 
 def _settings(setup: Setup) -> Fields:
@@ -55,6 +57,8 @@ def draft(context: StepContext) -> Outputs:
     for name in _in_order(sources):
         own = {name: context.original(name)} if name in fields else {}
         outputs[name] = templating.render(name, sources[name], fields | own)
+        if name in ("title", "description"):  # These are plain text, and the body is not.
+            outputs[name] = without_entities(outputs[name])
         if name not in context.beneath:
             fields[name] = outputs[name]
     templating.check()

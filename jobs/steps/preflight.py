@@ -79,8 +79,13 @@ def _warnings(context: StepContext, content: Content) -> Iterator[str]:
         instead = "the one in its file's name is used" if content.date else "it is left out"
         yield f"“{date[:60]}” is not a date such as 2027-03-31, so {instead}."
     for reference in images.references(content.html):
-        if not (reference.startswith("/") or is_web_address(reference)):
+        if not (reference.startswith(("/", "data:")) or is_web_address(reference)):
             yield f"The image {reference[:200]} was not imported with the page, so it may not show."
+    for reference in images.recordings(content.html):
+        if not (reference.startswith("/") or is_web_address(reference)):
+            yield f"The file {reference[:200]} was not imported with the page, so it may not play."
+    if content.structured_data and not context.site.takes_structured_data:
+        yield f"{context.site.name} cannot be sent structured data, so that is left out."
     if 0 < indexing.words_in(context.fields) < context.settings["style"]["unlisted_under_words"]:
         yield "It is unlisted, because it has too few words."
     if not (content.indexable or context.site.can_unlist or context.fields.get(VISIBILITY)):

@@ -27,11 +27,15 @@ class Edit:
     templates: Mapping[str, str] | None = None
     required: Sequence[str] | None = None
     limits: Mapping[str, Mapping[str, int]] | None = None
+    fields: Mapping[str, Fields] | None = None
+    markup: Fields | None = None
 
     def applied_to(self, pipeline: Pipeline) -> Fields:
         given = {key: part for key, part in vars(self).items() if part is not None}
         parts = stored_as(given, "The edit")
         kept = {key: part for key, part in parts.items() if part or key in pipeline.definition}
+        if "markup" in kept:  # Its keys are settings of their own, so one that is left out stays.
+            kept["markup"] = pipeline.definition.get("markup", {}) | kept["markup"]
         return {**pipeline.definition, **kept}
 
 

@@ -7,8 +7,9 @@ from django.utils import timezone
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.content.fields import VISIBILITY
-from jobs.engine import work
+from jobs.engine import dispatch, work
 from jobs.engine.locks import lock_newest_job
+from jobs.engine.replanning import requeue
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Job, Page, Visibility
@@ -150,4 +151,7 @@ def _hide(actor: Actor, job: Job, visibility: Visibility, reason: str) -> Job:
         job.version += 1
         record_visibility(actor, page, visibility, reason)
         _hide_at(page, timezone.now())
+    if visibility == Visibility.WITHDRAWN and job.code == "not_public":
+        requeue(job, "The page is withdrawn, as its source asks.")
+        dispatch.run_job_soon(job)
     return job

@@ -8,6 +8,8 @@ from copy import copy
 from dataclasses import replace
 
 from jobs.accounts.actors import Actor
+from jobs.content import dates, numbers
+from jobs.content.field_checks import fault_in
 from jobs.content.fields import MAX_CHARACTERS, STANDARD_LABELS, is_internal, unix_lines
 from jobs.content.paths import BadPath, clean_path
 from jobs.engine import work
@@ -60,6 +62,8 @@ def cleaned(plan: Plan, name: str, value: Value) -> Value:
         ):
             kind = "true or false" if isinstance(given, bool) else "a number such as 2.5"
             raise Refusal(f"“{label}” must be {kind}.", field=name)
+    if not plan.task:
+        value = _checked(plan, name, value)
     choices = dict(plan.chain.choices.get(name, ())) if plan.chain else {}
     if choices and as_text(value) not in choices:
         named = ", ".join(filter(None, list(choices)[:MOST_CHOICES_NAMED]))
@@ -127,6 +131,26 @@ def save_overrides(
         page.edited_sensitively = True
     page.save(update_fields=["title", "edited_sensitively"])
     return changes
+
+
+def _checked(plan: Plan, name: str, value: Value) -> Value:
+    """Spell a date or a number as an import would, and refuse what the field may not hold."""
+    definition, label = plan.pipeline.definition, plan.label_of(name)
+    if name not in definition.fields:
+        return value
+    declared, rules = definition.fields[name], definition.source
+    if declared.type in ("number", "date") and isinstance(value, str) and value:
+        try:
+            is_as_stored = declared.type == "number" and numbers.read(value, ".") == value
+            mark = "." if is_as_stored else rules.decimal_mark
+            is_date = declared.type == "date"
+            spelt = dates.read(value, rules.date_order) if is_date else numbers.read(value, mark)
+        except dates.Ambiguous as readings:
+            raise Refusal(f"“{label}” could be {readings}.", field=name) from readings
+        value = spelt or value
+    if fault := fault_in(value, declared.check):
+        raise Refusal(f"“{label}” {fault}", field=name)
+    return value
 
 
 def _of_its_kind(text: str, given: Value) -> Value:

@@ -9,10 +9,11 @@ from jobs.models import Action, Event, Pipeline, Site
 from jobs.models.event import changes_between
 from jobs.models.history import sign
 from jobs.pipelines.bound import connector_for
+from jobs.pipelines.schema import PipelineDefinition
 from jobs.pipelines.validation import check_pipeline
 from jobs.pipelines.versions import add_version
 from jobs.publishing import schedule
-from jobs.values import Fields, flattened
+from jobs.values import Fields, Value, flattened
 from repair.actions.base import checked_reason
 
 DECIDE_PRIORITY = ("priority", "priority_rules", "high_demand", "ageing_days", "risk", "contract")
@@ -42,12 +43,7 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
         raise Refusal(f"The pipeline {name} has pages on {existing.site}, so it cannot move.")
     if existing and existing.is_task != (definition.task is not None):
         raise Refusal(f"The pipeline {name} cannot become a task, or stop being one.")
-    stored = definition.model_dump(exclude_unset=True)
-    if connector_for(site.name, site.definition).runs_elsewhere:
-        if tuple(stored.setdefault("steps", list(STEPS_ELSEWHERE))[-2:]) != STEPS_ELSEWHERE:
-            raise Refusal(f"The steps of {name} must end with {' and '.join(STEPS_ELSEWHERE)}.")
-    elif set(definition.steps) & set(STEPS_ELSEWHERE):
-        raise Refusal(f"The steps {' and '.join(STEPS_ELSEWHERE)} need an external site.")
+    stored = _to_store(name, definition, site, existing)
     before = existing.definition | {"removed": existing.removed or None} if existing else {}
     changes = changes_between(flattened(before), flattened(stored))
     if not changes:
@@ -66,3 +62,20 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
     subject = f"pipeline {name}"
     Event.log(Action.PIPELINE_SAVED, actor, subject=subject, reason=reason, changes=changes)
     return True
+
+
+def _to_store(
+    name: str, definition: PipelineDefinition, site: Site, existing: Pipeline | None
+) -> dict[str, Value]:
+    stored = definition.model_dump(exclude_unset=True)
+    if connector_for(site.name, site.definition).runs_elsewhere:
+        if tuple(stored.setdefault("steps", list(STEPS_ELSEWHERE))[-2:]) != STEPS_ELSEWHERE:
+            raise Refusal(f"The steps of {name} must end with {' and '.join(STEPS_ELSEWHERE)}.")
+    elif set(definition.steps) & set(STEPS_ELSEWHERE):
+        raise Refusal(f"The steps {' and '.join(STEPS_ELSEWHERE)} need an external site.")
+    elif definition.task is None and (
+        not existing or "stops" in existing.definition.get("markup", {})
+    ):
+        # Only a pipeline from release 0.1 lacks the key, and it warns until someone sets it.
+        stored["markup"] = {"stops": True} | stored.get("markup", {})
+    return stored

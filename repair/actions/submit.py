@@ -45,7 +45,7 @@ def submit(actor: Actor, pipeline: Pipeline, *, key: str, fields: Fields) -> tup
     jobs = Job.objects.filter(page__site=pipeline.site_id, page__key=row.key)
     before = jobs.order_by("id").last()
     Normaliser(current(pipeline).definition).normalise(row)
-    [report] = Importer(pipeline, actor).chunks(_OneRow(row, key_field or "key"), whole=False)
+    *_, report = Importer(pipeline, actor).chunks(_OneRow(row, key_field or "key"), whole=False)
     if report.skipped:
         raise Refusal(report.notes[-1], field="key")
     transaction.on_commit(lambda: dispatch.wake_workers())

@@ -37,6 +37,8 @@ class PipelineEdit(Versioned):
     templates: dict[str, str] | None = None
     required: list[str] | None = None
     limits: dict[str, dict[str, int]] | None = None
+    fields: dict[str, dict[str, Any]] | None = None
+    markup: dict[str, Any] | None = None
     dry_run: bool = False
 
 
@@ -68,7 +70,7 @@ def apply_document(request: HttpRequest, body: Configuration) -> Reply:
 def edit(request: HttpRequest, name: str, body: PipelineEdit) -> Reply:
     """Replace templates or checks. With `dry_run`, only try them on the failed jobs."""
     actor, pipeline = actor_of(request), pipeline_named(name)
-    change = Edit(body.templates, body.required, body.limits)
+    change = Edit(body.templates, body.required, body.limits, body.fields, body.markup)
     if body.dry_run:
         effect = effect_of(actor, pipeline, change)
         tried = f"{effect.passing} of {len(effect.tried)} tried would pass"

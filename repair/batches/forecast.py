@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
@@ -21,8 +21,8 @@ from jobs.models.event import Change, changes_between
 from jobs.pipelines.style import style_of
 from jobs.planning import unsent
 from jobs.planning.plan import Plan
+from jobs.publishing import revisions
 from jobs.sdk.codes import look_up
-from jobs.values import digest
 from repair.batches import collisions, sampling
 from repair.batches.apply_item import Applied, actor_of, apply_item, lock_batch, or_why_not
 from repair.batches.operations import Approve, Operation, operation_of
@@ -150,7 +150,7 @@ def foretell(item: BatchItem, plan: Plan, result: Preview) -> None:
 
 def _is_live_already(job: Job, result: Preview) -> bool:
     live = job.page.revisions.filter(number=job.page.live_revision or 0)
-    same = live.filter(digest=digest(asdict(result.content))).exists()
+    same = live.filter(digest=revisions.digest_of(result.content)).exists()
     return same and result.passes and not result.unchecked
 
 
@@ -161,6 +161,9 @@ def _changes(tried: Rehearsal) -> Iterator[Change]:
         for change in changes_between(tried.plan.fields(), tried.preview.fields):
             if not is_internal(change["field"]) and change["old"] is not None:
                 made.setdefault(change["field"], change)
+        live, html = revisions.live_revision(tried.plan.job.page), tried.preview.content.html
+        if live and "body" not in made and (was := revisions.content_of(live).html) != html:
+            made["as_published"] = Change(field="as_published", old=was, new=html)
     for name, change in made.items():
         pieces = difference(change["old"], change["new"], longest=LONGEST_PASSAGE)[:30]
         old, new = (

@@ -32,6 +32,7 @@ from repair.actions.roll_back import roll_back
 from repair.actions.set_contract import set_contract
 from repair.actions.waive import waive
 from repair.batches import sampling, undoing
+from repair.batches.rereading import reread
 
 ScopeName = Annotated[Scope, Field(strict=False)]
 JobNumber = Annotated[str, Field(pattern=r"^[1-9][0-9]{0,17}$")]
@@ -130,8 +131,9 @@ class Edit(Editing):
         fields = {name: value for name, value in drafted.items() if not is_internal(name)}
         old, new = fields.get(self.field), self.value
         if self.template is not None:
+            slugs = plan.pipeline.definition.slug_rules
             try:
-                new = templates.render(self.field, self.template, fields)
+                new = templates.render(self.field, self.template, fields | slugs)
             except StepError as error:
                 raise Refusal(str(error)) from error
         elif self.find is not None:
@@ -203,16 +205,24 @@ class Resume(Operation):
 class RollOut(Operation):
     name, label = "roll_out", "Roll out the current version of the pipeline"
     needs_a_change = True
-    redo: ClassVar[tuple[str, ...]] = ()
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
         if job.is_open:
             raise Refusal("The page has an open job. Let that finish first.")
-        return repair(actor, _opened(actor, job, reason, self.redo), reason=reason)
+        return repair(actor, self._open(actor, job, reason), reason=reason)
+
+    def _open(self, actor: Actor, job: Job, reason: str) -> Job:
+        """Open a job that works out afresh whatever costs nothing, as today's Mendery does it."""
+        free = {step.name for step in current(job.pipeline).steps if step.quick}
+        redo = tuple(name for name in ("fill", "draft", "enrich") if name in free)
+        return reread(actor, _opened(actor, job, reason, redo))
 
 
 class RefreshLinks(RollOut):
-    name, label, redo = "refresh_links", "Refresh the links", ("link",)
+    name, label = "refresh_links", "Refresh the links"
+
+    def _open(self, actor: Actor, job: Job, reason: str) -> Job:
+        return _opened(actor, job, reason, ("link",))
 
 
 class RollBack(Operation):

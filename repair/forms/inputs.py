@@ -1,5 +1,6 @@
 """A field's value as the text of an input or a cell, and back."""
 
+from jobs.content import dates
 from jobs.content.fields import unix_lines
 from jobs.values import Value, as_text, clean_text, digest
 
@@ -17,3 +18,13 @@ def is_plain(value: Value) -> bool:
     """Say whether a value is text, or a list of it. Nested front matter has no honest input."""
     items = value if isinstance(value, list) else [value]
     return not any(isinstance(item, dict | list) for item in items)
+
+
+def attributes_for(kind: str, text: str) -> dict[str, str]:
+    """Return what makes an input fit a kind of field.
+
+    A date's own input would show as empty, and then save so, any text that is not a day.
+    """
+    if kind == "date":
+        return {"type": "date"} if not text or dates.moment_of(text)[:10] == text else {}
+    return {"number": {"inputmode": "decimal"}, "url": {"inputmode": "url"}}.get(kind, {})

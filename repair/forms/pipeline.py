@@ -1,6 +1,7 @@
 """The form in which a lead corrects a pipeline's templates and checks."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -10,8 +11,9 @@ from django.http import QueryDict
 from jobs.content.fields import field_name, unix_lines
 from jobs.models import PipelineVersion
 from jobs.pipelines.bound import bind
-from jobs.values import as_text, digest
+from jobs.values import Fields, as_text, digest
 from repair.actions.edit_pipeline import Edit
+from repair.forms.field_checks import checkable_fields, in_words, inputs_for, with_check
 
 USUAL_TEMPLATES = ("title", "path", "description", "body")
 USUAL_LIMITS = ("title", "description", "body")
@@ -41,8 +43,30 @@ class PipelineForm(forms.Form):
                 value = getattr(definition.limits.get(name), end, None)
                 label = f"{definition.label_of(name)}: {words} (characters)"
                 self._add(f"{end}-{name}", value, forms.IntegerField, label=label, min_value=1)
+        markup = definition.markup
+        label = "Hosts whose frames may stay, with commas between"
+        self._add("frames", ", ".join(markup.frames), forms.CharField, label=label)
+        label = "Stop a page that has a frame, a form or a shortcode which readers would not get"
+        self._add("stops", markup.stops, forms.BooleanField, label=label)
+        self.checked = checkable_fields(definition)
+        for name in self.checked:
+            for key, (field, initial) in inputs_for(definition.fields.get(name)).items():
+                self.fields[f"check-{key}-{name}"], self.initial[f"check-{key}-{name}"] = (
+                    field,
+                    initial,
+                )
         self._add("version", version.number, forms.IntegerField, widget=forms.HiddenInput)
         self._add("reason", "", forms.CharField)
+
+    def visible_fields(self) -> list[forms.BoundField]:
+        return [each for each in super().visible_fields() if not each.name.startswith("check-")]
+
+    def field_checks(self) -> Iterator[tuple[str, str, list[forms.BoundField]]]:
+        """Yield each field's label, its check in a few words, and the inputs for that."""
+        for name in self.checked:
+            declared = self.definition.fields.get(name)
+            own = [self[f"check-{key}-{name}"] for key in inputs_for(declared)]
+            yield self.definition.label_of(name), in_words(declared), own
 
     def suggest(self, template: str, wrong: str, meant: str) -> None:
         """Start from the template with one variable replaced, outside its plain text."""
@@ -57,9 +81,9 @@ class PipelineForm(forms.Form):
     def typed(self) -> dict[str, str]:
         """The inputs that the person has changed."""
         sent = {name: unix_lines(self.data.get(name, "")) for name in self.fields}
-        return {
-            n: text for n, text in sent.items() if text.strip() != as_text(self.initial[n]).strip()
-        }
+        was = {n: as_text(value).strip() for n, value in self.initial.items()}
+        was["stops"] = "on" if self.initial["stops"] else ""
+        return {name: text for name, text in sent.items() if text.strip() != was[name]}
 
     @property
     def edit(self) -> Edit:
@@ -69,6 +93,7 @@ class PipelineForm(forms.Form):
             name: {end: data[f"{end}-{name}"] for end in ("min", "max") if data[f"{end}-{name}"]}
             for name in self.limited
         }
+        markup = {"frames": data["frames"].replace(",", " ").split(), "stops": data["stops"]}
         return Edit(
             # The form trims what it sends, which is no change.
             templates={
@@ -76,7 +101,21 @@ class PipelineForm(forms.Form):
             },
             required=[name for name in map(str.strip, data["required"].split(",")) if name],
             limits={name: limit for name, limit in limits.items() if limit},
+            fields=self._fields,
+            markup={key: markup[key] for key in markup if key in self.changed_data} or None,
         )
+
+    @property
+    def _fields(self) -> dict[str, Fields]:
+        stored: dict[str, Fields] = {
+            n: f.model_dump(exclude_unset=True) for n, f in self.definition.fields.items()
+        }
+        for name in self.checked:
+            keys = {f"check-{key}-{name}": key for key in inputs_for(None)}
+            if keys.keys() & set(self.changed_data):
+                typed = {key: self.cleaned_data[input_name] for input_name, key in keys.items()}
+                stored[name] = with_check(stored.get(name, {}), typed)
+        return stored
 
     @property
     def stamp(self) -> str:

@@ -12,7 +12,6 @@ from jobs.content.checks import ADVISED_MAX
 from jobs.engine.preview import fields_to_be
 from jobs.errors import Refusal
 from jobs.models import Override
-from jobs.pipelines import templates
 from jobs.planning.plan import Plan
 from jobs.values import Fields, Value, as_text
 from repair.actions.overrides import as_typed, cleaned, editable_fields
@@ -68,7 +67,9 @@ class Row:
         """Whether it is short enough for two such to fit side by side."""
         has_more = self.problems or self.override or self.is_unsaved
         plain = not (has_more or self.name in ("title", "path"))
-        return plain and self.input.widget_type == "text" and len(self.input.value()) < 40
+        return (
+            plain and self.input.widget_type in ("text", "select") and len(self.input.value()) < 40
+        )
 
 
 class RepairForm(forms.Form):
@@ -164,9 +165,7 @@ class RepairForm(forms.Form):
             names = [name for name in (*at_fault, *task.editable) if name in task.editable]
             return list(filter(self._is_plain, dict.fromkeys(names)))
         definition = self.plan.pipeline.definition
-        used = (
-            name for text in definition.templates.values() for name in templates.variables(text)
-        )
+        used = definition.used_fields
         names = [
             *(problem["field"] for problem in self.problems),
             *(("title", "brief", "body") if self.plan.job.parked_at else ()),
@@ -199,7 +198,11 @@ class RepairForm(forms.Form):
     def _choices(self, name: str) -> dict[str, str]:
         if self.plan.task and isinstance(self.plan.source.get(name), bool):
             return {"true": "Yes", "false": "No"}
-        return dict(self.plan.chain.choices.get(name, ())) if self.plan.chain else {}
+        if self.plan.chain:
+            return dict(self.plan.chain.choices.get(name, ()))
+        declared = self.plan.pipeline.definition.fields.get(name)
+        is_one = declared and declared.choices and not isinstance(self.current.get(name), list)
+        return {each: each for each in ["", *declared.choices]} if declared and is_one else {}
 
     def _field(self, name: str) -> forms.CharField:
         definition, value = self.plan.pipeline.definition, self.current.get(name)
@@ -210,7 +213,8 @@ class RepairForm(forms.Form):
             attrs["data-sent-back"] = True
         if name in self.derived:
             attrs["placeholder"] = "Worked out when the job runs"
-        widget: forms.Widget = forms.TextInput(attrs)
+        kind = definition.fields[name].type if name in definition.fields else "text"
+        widget: forms.Widget = forms.TextInput(attrs | inputs.attributes_for(kind, text))
         if choices := self._choices(name):
             widget = forms.Select(attrs, list(({text: text} | choices).items()))
         elif name == "body":

@@ -60,11 +60,17 @@ def sheet(plans: Sequence[Plan], asked: Sequence[str]) -> dict[str, Any]:
     key = keys.pop() if len(keys) == 1 else ""
     return {
         "columns": [(name, owners[name].label_of(name)) for name in names],
+        "kinds": {name: _kind_of(owners[name], name) for name in names},
         "other_columns": [(n, plan.label_of(n)) for n, plan in owners.items() if n not in names],
         "key_name": key or "key",
         "key_label": plans[0].label_of(key) if key else "Key",
         "rows": list(map(row, plans, editable)),
     }
+
+
+def _kind_of(plan: Plan, name: str) -> dict[str, Any]:
+    declared = plan.pipeline.definition.fields.get(name)
+    return declared.model_dump(include={"type", "choices"}) if declared else {}
 
 
 def _at_fault(plan: Plan) -> list[str]:

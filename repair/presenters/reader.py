@@ -1,5 +1,6 @@
 """A page as readers will see it, for a frame in which no script runs."""
 
+import re
 from collections.abc import Mapping, Sequence
 from html import escape
 from urllib.parse import quote
@@ -9,8 +10,13 @@ from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from jobs.content import images
-from jobs.content.passages import Mark, marked, shown
+from jobs.content.passages import TAG, Mark, marked, shown
 from jobs.sdk import Content
+
+FRAME = re.compile(
+    r'<iframe(?:(?: [\w-]+="[^"]*")*? src="([^"]*)")?(?: [\w-]+="[^"]*")*>.*?</iframe>', re.S
+)
+STYLE = re.compile(r' style="[^"]*"')
 
 
 def reader_html(page: Content, marks: Mapping[str, Sequence[Mark]] | None = None) -> SafeString:
@@ -18,11 +24,12 @@ def reader_html(page: Content, marks: Mapping[str, Sequence[Mark]] | None = None
 
     Imported images come from the console, since the site does not have them yet.
     """
-    html, featured, site = page.html, "", page.url.removesuffix(quote(page.path))
-    for path in page.images:
-        own = reverse("image", args=[images.digest_in(path)])
-        featured = own if page.image == site + path and page.image not in html else featured
-        html = html.replace(f'src="{site}{path}"', f'src="{own}"')
+    site = page.url.removesuffix(quote(page.path))
+    own = {site + path: reverse("image", args=[images.digest_in(path)]) for path in page.images}
+    featured = "" if page.image in page.html else own.get(page.image, "")
+    html = FRAME.sub(r'<span data-frame="\1"></span>', images.readdressed(page.html, own))
+    if marks is None:  # It goes into a page of the console, whose policy allows no inline style.
+        html = TAG.sub(lambda tag: STYLE.sub("", tag[0]), html)
     title = escape(page.title)
     if marks:
         title = marked(title, page.title, marks.get("title", ()))

@@ -5,7 +5,7 @@ from typing import Any
 
 from jobs.content.diffs import difference
 from jobs.content.fields import MAX_CHARACTERS
-from jobs.content.markdown import sanitised, text_in, to_html
+from jobs.content.markdown import text_in, to_html
 from jobs.engine.preview import preview
 from jobs.planning.plan import Plan
 from jobs.sdk import PostStatus
@@ -19,7 +19,7 @@ def conflict_context(plan: Plan) -> dict[str, Any]:
     if conflict is None:
         return {}
     post, ours = conflict.post, preview(plan).content
-    theirs = replace(ours, title=post.title, html=sanitised(to_html(post.html)), images=[])
+    theirs = replace(ours, title=post.title, html=to_html(post.html), images=[])
     pairs = {
         "URL path": (post.path.replace("__trashed", ""), ours.path),
         "Date": (post.date[:10], ours.date[:10] or post.date[:10]),

@@ -47,6 +47,7 @@ NO_SCRIPTS = {
     "default-src": [NONE],
     "style-src": [SELF, UNSAFE_INLINE],
     "img-src": [SELF, "https:", "data:"],
+    "media-src": [SELF, "https:"],
 }
 
 

@@ -1,6 +1,7 @@
 // Moves through the grid and edits it with the keys and the clipboard, as in a spreadsheet.
 import { readBlock, writeBlock } from "./clipboard.js";
 import { columns, noteTyping, placeOf, redo, rows, table, undo, write } from "./grid_cells.js";
+import "./grid_pickers.js";
 import { place } from "./grid_paste.js";
 
 const MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
@@ -128,6 +129,7 @@ table.addEventListener("mouseover", ({ target, buttons }) => buttons === 1 && mo
 table.addEventListener("dblclick", ({ target }) => placeOf(target) && mode === "moving" && edit(target));
 
 table.addEventListener("input", ({ target }) => {
+  if (!placeOf(target)) return;
   noteTyping(target, mode === "moving" || !hasTyped);
   hasTyped = true;
   mode = mode === "moving" ? "typing" : mode;

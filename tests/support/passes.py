@@ -33,6 +33,7 @@ WORKS_ON = {
     "requeue_those_awaiting": [models.Failure.objects.exclude(awaited_path=None)],
     "requeue_those_waiting": [models.Reservation.objects.exclude(released_at=None)],
     "rescue_lost_jobs": [models.Lease.objects.all()],
+    "stop_expired_pages": [models.Page.objects.exclude(expires_at=None)],
     "summarise_reviews": [models.Channel.objects.all()],
     "wake_snoozed": [models.Job.objects.exclude(snoozed_until=None)],
     "send_due": [models.Message.objects.all()],

@@ -36,7 +36,8 @@ def checked(source: str) -> str:
 
 def page_html(source: str, page: Content, marker: str, site: dict[str, str]) -> str:
     known = {"page": page, "site": site}
-    data = mark_safe(json.dumps(_structured_data(page), ensure_ascii=False).translate(JSON_ESCAPES))
+    items = [_structured_data(page), *json.loads(page.structured_data or "[]")]
+    data = [mark_safe(json.dumps(i, ensure_ascii=False).translate(JSON_ESCAPES)) for i in items]
     head = render_to_string("site/head.html", known | {"marker": marker, "structured_data": data})
     date = datetime.fromisoformat(page.date) if page.date else None
     parts = {"head": mark_safe(head.strip()), "content": mark_safe(page.html), "date": date}

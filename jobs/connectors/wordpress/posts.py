@@ -3,7 +3,7 @@
 import re
 from html import escape, unescape
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 from uuid import UUID
 
 from jobs.connectors.wordpress.client import Json
@@ -38,9 +38,12 @@ WILL_SHOW = ("publish", "future")
 STATUSES = {"publish": PostStatus.PUBLIC, "trash": PostStatus.TRASHED}
 
 
-def fit_slug(text: str) -> str:
-    words = (slug(part) for part in text.removesuffix(".html").split("_"))
-    fitted = "_".join(words)[:LONGEST_SLUG].strip("-") or "page"
+def fit_slug(text: str, *, keeps_letters: bool = False) -> str:
+    parts = text.removesuffix(".html").split("_")
+    fitted = "_".join(slug(part, keeps_letters=keeps_letters) for part in parts)[:LONGEST_SLUG]
+    while len(quote(fitted)) > LONGEST_SLUG:  # It is stored percent-encoded.
+        fitted = fitted[:-1]
+    fitted = fitted.strip("-") or "page"
     return f"{fitted}-2" if KEPT_FOR_WORDPRESS.fullmatch(fitted) else fitted
 
 

@@ -7,6 +7,7 @@ from jobs.connectors.wordpress.finding import changed_by_others, find, receipt_f
 from jobs.connectors.wordpress.options import WordPressOptions
 from jobs.connectors.wordpress.writing import NOT_OURS, Writing
 from jobs.content import details
+from jobs.content.fields import KEEPS_LETTERS
 from jobs.sdk import (
     Connector,
     Content,
@@ -32,6 +33,7 @@ class WordPressSite(Connector):
     kind = "wordpress"
     options_class = WordPressOptions
     can_unlist = False
+    takes_structured_data = False
     has_inventory = True
     options: WordPressOptions
 
@@ -57,7 +59,8 @@ class WordPressSite(Connector):
             parts = parts[-1:]
         elif len(parts) == 1:
             parts = [*posts.slugs_in(as_text(fields.get("parent"))), *parts]
-        return f"/{'/'.join(map(posts.fit_slug, parts))}/"
+        fitted = (posts.fit_slug(part, keeps_letters=KEEPS_LETTERS in fields) for part in parts)
+        return f"/{'/'.join(fitted)}/"
 
     def objections(self, content: Content) -> list[Problem]:
         found = []

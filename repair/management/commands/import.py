@@ -36,5 +36,9 @@ class Command(MenderyCommand):
             f"{report.unchanged:,} unchanged, {report.skipped:,} skipped."
             + (" This was a dry run: nothing was changed." if dry_run else "")
         )
+        if report.not_public or report.scheduled:
+            self.say(
+                f"Not public: {report.not_public:,}. Waiting for a date: {report.scheduled:,}."
+            )
         if hold and not dry_run and (report.created or report.updated):
             self.say("They are on hold. Review and release them under Batches in the console.")
