@@ -37,6 +37,23 @@ def hunks(old: str, new: str) -> Iterator[Hunk]:
         yield Hunk(same, old_at, old_at := old_at + len(was), new_at, new_at := new_at + len(now))
 
 
+def merged(base: str, one: str, other: str) -> str | None:
+    """Return a text with the changes that two others have made to it, or None if those meet."""
+    changes = {
+        (hunk.old_start, hunk.old_end, text[hunk.new_start : hunk.new_end])
+        for text in (one, other)
+        for hunk in hunks(base, text)
+        if not hunk.same
+    }
+    parts, reached = list[str](), 0
+    for start, end, words in sorted(changes):
+        if parts and start <= reached:
+            return None
+        parts += [base[reached:start], words]
+        reached = end
+    return "".join(parts) + base[reached:]
+
+
 def difference(old: Value, new: Value, *, longest: int = MOST_SHOWN) -> list[Piece]:
     """Return the pieces in which two values differ or agree.
 

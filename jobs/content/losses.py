@@ -39,6 +39,8 @@ SHORTCODE = re.compile(
     r"|<!--\s*wp:[\w/-]+[^\n>]*/-->",
     re.IGNORECASE,
 )
+MARKDOWN_LINK = re.compile(r"\[[^\[\]\n]*\]\([^()\s]+\)")
+RAW_TAG, UNCLOSED_CALL = re.compile(r"\{%-? ?raw ?-?%\}"), re.compile(r"(?<!\\)\{\{ ?\w+")
 FOOTNOTE = re.compile(r"(?<!\\)\[\^([^\]\s]+)\]")
 
 
@@ -56,6 +58,7 @@ def losses_in(markdown: str, frames: tuple[str, ...]) -> list[Loss]:
     if re.search(r"<|\]\(|\]:|\{", markdown):
         scanner.scan(text)
     found = [*scanner.losses(), *_cells(markdown, text), *_shortcodes(markdown)]
+    found += _printed(markdown, text)
     return sorted(
         dict.fromkeys([*found, *_definitions(markdown, text)]), key=lambda each: each.line
     )
@@ -213,6 +216,23 @@ def _shortcodes(markdown: str) -> Iterator[Loss]:
         line, last = line + markdown.count("\n", last, start), start
         fate = "is left out" if found[0][0] == "<" else "readers would see as it is"
         yield _missed(line, f"the shortcode {_short(found[0])}, which {fate}")
+
+
+def _printed(markdown: str, text: Parsed) -> Iterator[Loss]:
+    """Yield the first place of each kind where syntax is likely to be printed by mistake."""
+    blocks = (each for each in text.tokens if each.type == "html_block" and "](" in each.content)
+    for token in blocks:
+        if token.map and (found := MARKDOWN_LINK.search(without_code(token.content))):
+            line = token.map[0] + token.content.count("\n", 0, found.start()) + 1
+            advice = "so it is printed as it is. Put a blank line between it and the tag"
+            yield Loss(f"Line {line} has Markdown inside HTML, {advice}.", line)
+            break
+    for pattern in (RAW_TAG, UNCLOSED_CALL) if "{" in markdown else ():
+        searched = without_code(markdown) if pattern is UNCLOSED_CALL else markdown
+        start = markdown.rfind("}}") + 1 if pattern is UNCLOSED_CALL else 0
+        if found := pattern.search(searched, start):
+            line = markdown.count("\n", 0, found.start()) + 1
+            yield Loss(f"Line {line} has {found[0]}, which is printed as it is.", line)
 
 
 def _definitions(markdown: str, text: Parsed) -> Iterator[Loss]:

@@ -53,7 +53,8 @@ ATTRIBUTES = {
 SIDES = ("", "-top", "-right", "-bottom", "-left")
 # None of these loads anything, or lays an element over the rest of the site.
 STYLES = {
-    *("color", "background-color", "display", "visibility", "float", "clear", "list-style-type"),
+    *("color", "background", "background-color"),
+    *("display", "visibility", "float", "clear", "list-style-type"),
     *("text-align", "text-decoration", "text-indent", "text-transform", "vertical-align"),
     *("font-size", "font-style", "font-weight", "font-family", "line-height", "white-space"),
     *("width", "height", "max-width", "max-height", "min-width", "aspect-ratio", "object-fit"),
@@ -87,7 +88,9 @@ def keeps_element(tag: str, attributes: dict[str, str | None], frames: Collectio
 
 def keeps_attribute(tag: str, name: str, value: str) -> bool:
     known = name in ATTRIBUTES["*"] or name in ATTRIBUTES.get(tag, ()) or name.startswith("aria-")
-    if name == "style" and re.search(r"url\(|expression\(|\\", value, re.IGNORECASE):
+    if name == "style" and re.search(
+        r"(url|src|image|image-set|expression)\(|\\", value, re.IGNORECASE
+    ):
         return False
     if name in ADDRESSES and (scheme := scheme_of(value)) and scheme not in SCHEMES:
         return (tag, name) == ("img", "src") and bool(EMBEDDED_IMAGE.match(value))

@@ -21,6 +21,8 @@ HEADING = re.compile(r"\s*+(?:<h1[\s>](?s:.*?)</h1>|#[ \t].*|.+\n=+[ \t]*$)", re
 
 def decoded_fields(fields: Fields, pipeline: PipelineDefinition) -> dict[str, Value]:
     found = dict(fields)
+    if "_file" in found and "by" in found and not details.one("author", found):
+        found["author"] = found["by"]
     for name in (*TITLES, *PLAIN_TEXT):
         if name in found:
             found[name] = _decoded(found[name], is_a_title=name in TITLES)

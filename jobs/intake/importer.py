@@ -162,6 +162,8 @@ class Importer:
             said += self._on_publicity(row, page, verdict)
             if page and page.has_work and verdict == "updated":
                 said += self._held_back(page)
+            if page and verdict == "updated":
+                said += self._overridden(row, page)
         for each in said:
             self._note(f"{row.origin}: {each}")
         group = "faulty" if row.faults and verdict in ("created", "updated") else verdict
@@ -189,6 +191,13 @@ class Importer:
             self.report.set_aside += 1
             labels = ", ".join(self.definition.label_of(each.field) for each in same)
             yield f"Set aside with job {same[0].job_id}, and so left out: {labels}."
+
+    def _overridden(self, row: Row, page: Page) -> Iterator[str]:
+        """Say which of the row's changes readers will not get, since a person's edit wins."""
+        for each in page.overrides.filter(field__in=row.fields):
+            if row.fields[each.field] not in (last_imported(page).get(each.field), each.value):
+                label = self.definition.label_of(each.field)
+                yield f"“{label}” has changed, but {each.author}'s edit of it still wins."
 
     def _held_back(self, page: Page) -> Iterator[str]:
         if (job := page.jobs.in_repair().first()) and (names := unsent.authors(job)):

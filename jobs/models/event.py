@@ -51,6 +51,7 @@ class Action(models.TextChoices):
     RELEASED = "released", "released the claim"
     HANDED_OVER = "handed_over", "handed the job over"
     TAKEN_OVER = "taken_over", "took the job over"
+    SAMPLE_UNDONE = "sample_undone", "undid the page's approval by sample"
     COMMENTED = "commented", "commented"
     THREAD_RESOLVED = "thread_resolved", "resolved a thread"
     THREAD_REOPENED = "thread_reopened", "reopened a thread"

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from copy import copy
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from jobs.content.fields import is_internal
-from jobs.models import Job, Override, Page, Review, State, Work
+from jobs.models import Action, Event, Job, Override, Page, Review, State, Work
 from jobs.models.blob import unpack
 from jobs.models.event import Change
 from jobs.values import Fields, Value, as_text
@@ -78,9 +78,11 @@ def accepted(time: str) -> Q:
 
 
 def reviews_for(job: Job) -> QuerySet[Review]:
-    """Return the page's reviews, less those of work that other jobs have set aside."""
+    """Return the page's reviews, less those of set-aside work and samples that were undone."""
+    undone = Event.objects.filter(job__page=job.page_id, action=Action.SAMPLE_UNDONE)
+    stands = Q(sample__isnull=True) | ~Exists(undone.filter(at__gt=OuterRef("at")))
     counting = Q(job=job.pk) | Q(job__closed_at=None) | accepted("at")
-    return Review.objects.filter(counting, page=job.page_id).order_by("id")
+    return Review.objects.filter(counting, stands, page=job.page_id).order_by("id")
 
 
 def last_accepted_job(page: Page) -> Job | None:

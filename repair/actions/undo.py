@@ -4,6 +4,7 @@ from pydantic import Field
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
+from jobs.content.diffs import merged
 from jobs.content.fields import PLACE
 from jobs.engine import work
 from jobs.engine.locks import lock_job
@@ -11,7 +12,7 @@ from jobs.errors import Refusal
 from jobs.models import Action, Event, Job
 from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_repair
-from jobs.values import Value
+from jobs.values import Value, as_text
 from repair.actions.declaration import Reason, Version, job_action
 from repair.actions.overrides import made_by
 from repair.actions.repair import repair
@@ -38,8 +39,13 @@ def undo(
         label = plan.label_of(name)
         if plan.chain and _was_sent(plan, name, change["new"]):
             raise Refusal(f"“{label}” has been sent to {job.page.site}, and cannot be called back.")
-        if plan.fields().get(name) != change["new"]:
-            raise Refusal(f"“{label}” has changed again since. Undo the later edit first.")
+        if (now := plan.fields().get(name)) != change["new"]:
+            is_by_itself = name == "body" and actor.batch is None and not plan.task
+            texts = map(as_text, (change["new"], change["old"], now))
+            if not is_by_itself or (rest := merged(*texts)) is None:
+                raise Refusal(f"“{label}” has changed again since. Undo the later edit first.")
+            values[name] = rest  # The later edits were to other passages, and stay.
+            continue
         if name in edit.detail["were_overridden"]:
             values[name] = change["old"]
             continue

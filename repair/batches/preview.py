@@ -98,7 +98,8 @@ def _with_its_gates(actor: Actor, approve: Approve, jobs: QuerySet[Job]) -> Appr
 def _to_undo(batch: Batch, *, take_back: bool) -> QuerySet[Job]:
     if batch.state == BatchState.RUNNING:
         raise Refusal(f"{batch} is still running. Pause or cancel it first.")
-    pages = Q(page__in=undoing.edits_of(batch.pk).values("job__page"))
+    acts = undoing.edits_of(batch.pk) | undoing.approvals_of(batch.pk)
+    pages = Q(page__in=acts.values("job__page"))
     if take_back:
         pages |= Q(page__in=undoing.publications_of(batch.pk).values("job__page"))
     if not (jobs := Job.objects.filter(pages).newest_of_their_pages()).exists():

@@ -8,7 +8,7 @@ import random
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from jobs.accounts.actors import Actor
 from jobs.content.fields import is_internal
@@ -27,6 +27,7 @@ from jobs.models import (
     Result,
     Review,
     State,
+    Thread,
 )
 from jobs.pipelines.bound import current
 from jobs.pipelines.gates import APPROVAL, Gate
@@ -39,6 +40,10 @@ AT_RANDOM, LONGEST, SHORTEST, BY_HAND = "At random", "The longest", "The shortes
 FEW = 5
 """Of a flag that no more pages have, all are read. Of a commoner one, one is."""
 CHANGED = "It has changed since the sample was drawn."
+SENT_BACK = "changes_requested"
+HAS_A_COMMENT = (
+    "has an open comment, which may be true of every page. Resolve it, or ask for changes."
+)
 UNREAD = "It was edited by hand, and was not read."
 
 
@@ -125,6 +130,22 @@ def objection_to(batch: Batch) -> Review | None:
     return decided.exclude(decision=Decision.APPROVE).select_related("page", "reviewer").first()
 
 
+def commented(batch: Batch) -> BatchItem | None:
+    """Return a page that stands for the set, and has a comment that is still open."""
+    sampled = to_read(batch).filter(result=Result.WAITING).exclude(sampled_as=BY_HAND)
+    with_threads = sampled.filter(Exists(Thread.objects.filter(job=OuterRef("job"))))
+    return next((item for item in with_threads if open_threads(Plan.load(item.job))), None)
+
+
+def earlier_objections(batch: Batch) -> QuerySet[Review]:
+    """Return what reviewers have sent back since the template was saved, and is not mended."""
+    pipeline = pipeline_of(batch)
+    assert pipeline.current
+    since = Review.objects.filter(page__pipeline=pipeline, at__gte=pipeline.current.created_at)
+    unmended = Q(decision=Decision.REJECT) | Q(decision=Decision.CHANGES, job__code=SENT_BACK)
+    return since.filter(unmended).select_related("page", "reviewer").order_by("-id")
+
+
 def unread(batch: Batch) -> QuerySet[BatchItem]:
     """Return what must still be read. A page that was edited by hand can be left out instead."""
     return to_read(batch).filter(result=Result.WAITING, read_at=None).exclude(sampled_as=BY_HAND)
@@ -139,6 +160,8 @@ def close_the_sample(batch: Batch) -> None:
             f"{against.reviewer} {against.outcome} on “{against.page.title}”, a page of the "
             "sample. Draw a new one when the cause has been mended."
         )
+    if item := commented(batch):
+        raise Refusal(f"“{item.name}” {HAS_A_COMMENT}")
     replace_the_changed(batch)
     if count := unread(batch).count():
         raise Conflict(f"Read the whole sample first. It has {count:,} more to read.")

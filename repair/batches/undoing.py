@@ -8,9 +8,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_job
 from jobs.engine.preview import preview
+from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Batch, BatchState, Event, Job, Page, Revision, State
 from jobs.planning.plan import Plan
+from jobs.planning.work import reviews_for
 from jobs.publishing import revisions
 from repair.actions.hide import withdraw
 from repair.actions.open_work import job_without_work, whose_work
@@ -24,6 +26,10 @@ CHANGE_A_RUN = (Action.EDITED, Action.RERUN)
 
 def edits_of(batch_id: int) -> QuerySet[Event]:
     return Event.objects.filter(batch=batch_id, action=Action.EDITED)
+
+
+def approvals_of(batch_id: int) -> QuerySet[Event]:
+    return Event.objects.filter(batch=batch_id, action=Action.APPROVED)
 
 
 def publications_of(batch_id: int) -> QuerySet[Event]:
@@ -48,7 +54,8 @@ def can_be_undone(batch: Batch) -> bool:
     undos = list(undos_of(batch.pk))
     if any(each.arguments.get("take_back") for each in undos):
         return False
-    return publications_of(batch.pk).exists() or (not undos and edits_of(batch.pk).exists())
+    acts = edits_of(batch.pk) | approvals_of(batch.pk)
+    return publications_of(batch.pk).exists() or (not undos and acts.exists())
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,8 @@ def undo_on(actor: Actor, job: Job, batch_id: int, *, take_back: bool, reason: s
     undone = Event.objects.filter(batch__in=undos_of(batch_id), action=Action.EDITED)
     if edit and undone.filter(job__page=job.page_id).exists():
         edit = None
+    if _undo_approvals(actor, job, batch_id, reason) and not published:
+        return job
     if not (edit or published):
         raise Refusal("Nothing of that batch is left to undo on this page.")
 
@@ -104,6 +113,17 @@ def undo_on(actor: Actor, job: Job, batch_id: int, *, take_back: bool, reason: s
         if stays or (job.is_moving and not job.failure_id)
         else repair(actor, job, reason=reason)
     )
+
+
+def _undo_approvals(actor: Actor, job: Job, batch_id: int, reason: str) -> bool:
+    """Void what a review by sample gave the page, and say whether anything was left of that."""
+    if not reviews_for(job).filter(sample__batch=batch_id).exists():
+        return False
+    with recorded(job, Action.SAMPLE_UNDONE, actor, reason=reason):
+        job.version += 1
+        if job.waits_to_publish:
+            job.go_on()
+    return True
 
 
 def what_is_left(page: Page, batch_id: int, *, withdrawing: bool) -> str:

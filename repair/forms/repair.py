@@ -9,6 +9,8 @@ from django import forms
 from django.http import QueryDict
 
 from jobs.content.checks import ADVISED_MAX
+from jobs.content.diffs import merged
+from jobs.content.fields import unix_lines
 from jobs.engine.preview import fields_to_be
 from jobs.errors import Refusal
 from jobs.models import Override
@@ -51,6 +53,8 @@ class Row:
     saved: str
     clashes: bool
     """The saved value changed while this person was typing theirs."""
+    is_merged: bool
+    """It did, but in other passages, and the input now holds both changes."""
 
     @property
     def is_written_here(self) -> bool:
@@ -97,7 +101,7 @@ class RepairForm(forms.Form):
         failure = plan.job.failure
         self.problems = failure.mendable_problems if failure else []
         self.derived = {n for step in plan.pipeline.steps for n in step.writes} - set(self.current)
-        self.names = self._names()
+        self.names, self.has_merged = self._names(), False
         self.typed = {name: text for name in self.names if (text := self._typed(name)) is not None}
         shown = {
             f"f-{n}": self.typed.get(n, inputs.as_input(self.current.get(n))) for n in self.names
@@ -187,7 +191,19 @@ class RepairForm(forms.Form):
     def _typed(self, name: str) -> str | None:
         text = self.posted.get(f"f-{name}")
         seen = self.posted.get(f"seen-{name}") or inputs.seen(self.current.get(name))
-        return None if text is None or inputs.seen(text) == seen else text
+        if text is None or inputs.seen(text) == seen:
+            return None
+        is_outdated = name == "body" and seen != inputs.seen(self.current.get(name))
+        return (self._merged(text, seen) if is_outdated else None) or text
+
+    def _merged(self, typed: str, seen: str) -> str | None:
+        """Put into a typed text what others have since changed in other passages of it."""
+        logged = self.plan.job.events.exclude(changes=[]).values_list("changes", flat=True)
+        olds = (as_text(c["old"]) for changes in logged for c in changes if c["field"] == "body")
+        base = next((old for old in olds if inputs.seen(old) == seen), None)
+        both = base and merged(base, unix_lines(typed).rstrip(), as_text(self.current.get("body")))
+        self.has_merged = bool(both)
+        return both
 
     def _differs(self, name: str, value: Value) -> bool:
         try:
@@ -249,6 +265,7 @@ class RepairForm(forms.Form):
                 self.posted.get(f"seen-{name}", inputs.seen(value)),
                 inputs.seen(self.typed[name]),
             )
+            is_merged = name == "body" and self.has_merged
             yield Row(
                 name=name,
                 input=self[f"f-{name}"],
@@ -270,5 +287,6 @@ class RepairForm(forms.Form):
                 ),
                 is_unsaved=name in self.unsaved,
                 saved=inputs.as_input(value),
-                clashes=clashes,
+                clashes=clashes and not is_merged,
+                is_merged=is_merged,
             )

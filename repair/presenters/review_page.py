@@ -163,6 +163,11 @@ def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         "content": content,
         "arguments": [(plan.label_of(name), fields.get(name)) for name in arguments],
         "would_fail": failing and failing.error,
+        "outvoted": [
+            (plan.label_of(name), each.author)
+            for name, each in plan.overrides.items()
+            if name in plan.source and each.outdated_by(plan.beneath().get(name))
+        ],
         "reviewed_before": job.page.reviews.exists(),
         "gates": views,
         "mine": mine,

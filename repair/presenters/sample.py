@@ -53,6 +53,7 @@ def sample_context(batch: Batch) -> dict[str, Any]:
     pages = list(sampling.sample_of(batch).select_related("job__page").defer("job__page__source"))
     unread = [item for item in pages if not item.read_at]
     required = [item for item in unread if item.sampled_as != sampling.BY_HAND]
+    is_preview = batch.state == BatchState.PREVIEW
     return {
         "templates": [(definition.label_of(n), text) for n, text in definition.templates.items()],
         "passages": definition.passages.texts,
@@ -62,5 +63,8 @@ def sample_context(batch: Batch) -> dict[str, Any]:
         "required": required,
         "by_hand": len(unread) - len(required),
         "to_approve": sampling.members(batch).count() - (len(unread) - len(required)),
-        "objection": sampling.objection_to(batch) if batch.state == BatchState.PREVIEW else None,
+        "objection": sampling.objection_to(batch) if is_preview else None,
+        "commented": sampling.commented(batch) if is_preview else None,
+        "has_a_comment": sampling.HAS_A_COMMENT,
+        "earlier_objections": sampling.earlier_objections(batch)[:5] if is_preview else [],
     }

@@ -150,11 +150,28 @@ def placed_threads(displayed: Displayed) -> list[Placed]:
     placed = []
     for number, (thread, then) in enumerate(zip(threads, seen, strict=True), start=1):
         text = displayed.text_of(thread.field)
-        span = Span(thread.start, thread.start + len(thread.quote))
-        is_whole = thread.quote == then["text"] and thread.field != "body"
-        place = Span(0, len(text)) if is_whole else passages.follow(then["text"], span, text)
+        place = _place_of(thread, then["text"], text)
         placed.append(Placed(thread, number, comments[thread.pk], text, place))
     return placed
+
+
+def _place_of(thread: Thread, then: str, now: str) -> Span | None:
+    """Find a thread's passage. Once it is accepted, the replacement's words are the passage."""
+    if thread.quote == then and thread.field != "body":
+        return Span(0, len(now))
+    span = Span(thread.start, thread.start + len(thread.quote))
+    place = passages.follow(then, span, now)
+    is_back = place and squeezed(place.of(now)) == squeezed(thread.quote)
+    if thread.status != Status.ACCEPTED or is_back:
+        return place
+    if not (words := passages.one_line(thread.replacement or "")):
+        return None
+    near = (
+        at
+        for at in passages.find(now, words)
+        if place and at.start < place.end and at.end > place.start
+    )
+    return next(near, place)
 
 
 def placed_thread(displayed: Displayed, thread_id: int) -> Placed:

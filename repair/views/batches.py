@@ -138,7 +138,8 @@ def show(request: HttpRequest, actor: Actor, batch_id: int) -> HttpResponse:
 def _address_after(request: HttpRequest, batch: Batch) -> str:
     if batch.ended_at and not batch.started_at:
         return reverse("reviews" if batch.action == Approve.name else "batches")
-    if request.POST["do"] == "read" and (item := sampling.unread(batch).first()):
+    reads_on = request.POST["do"] == "read" and not sampling.commented(batch)
+    if reads_on and (item := sampling.unread(batch).first()):
         return reverse("job_review", args=[item.job_id], query={"sample": batch.pk})
     return request.get_full_path() if request.POST["do"] == "prefer" else batch.get_absolute_url()
 

@@ -28,7 +28,7 @@ function layOut() {
   if (!frame?.offsetParent) return;
   const beside = getComputedStyle(list).position === "relative";
   if (isLoaded(frame)) view.height = frame.contentDocument.documentElement.offsetHeight;
-  frame.style.height = beside && view.height ? `${view.height}px` : "";
+  frame.style.height = view.height && (beside || view.height < innerHeight * 0.6) ? `${view.height}px` : "";
   list.classList.toggle("placed", beside);
   let last = 0;
   const cards = [...list.children].map((card) => ({ card, top: (last = wantedTop(card) ?? (card.id === "composer" ? 0 : Math.max(last, 0))), size: card.offsetHeight + GAP }));
@@ -87,9 +87,13 @@ function offerToComment() {
   if (found) button.style.left = `${Math.min(found.box.left, frameOf().offsetWidth - 110)}px`;
 }
 
+const isUnsent = (within) => [...within.querySelectorAll("[name=text], [name=replacement], [name=delete]:checked")].some(({ value, form }) => value.trim() && value !== form.elements.quote?.value);
+
 function compose({ field, quote, occurrence = "", box }) {
   const { elements } = byId("new-thread");
-  if (elements.replacement.value === elements.quote.value) elements.replacement.value = "";
+  const isAnother = elements.quote.value !== quote || elements.occurrence.value !== String(occurrence);
+  if (isAnother && isUnsent(byId("new-thread")) && !confirm("You have begun a comment on another passage. Discard it?")) return;
+  if (isAnother && elements.quote.value) cancel();
   for (const [name, value] of Object.entries({ field, quote, occurrence })) elements[name].value = value;
   byId("composer").open = true;
   offerWording();
@@ -182,10 +186,10 @@ document.addEventListener("click", (event) => {
   if (target.id === "on-selection" && selected()) compose(selected());
   if (target.id === "pick") startPicking(target, frameOf(), () => selected() && compose(selected()));
   if (target.dataset.commentsOn) compose({ field: target.dataset.commentsOn, quote: target.dataset.quote });
-  if (target.form?.id !== "review" || target.type !== "submit" || !target.value) return;
-  const isUnsent = [...document.querySelectorAll("#threads textarea:not([name=quote])")].some((each) => each.value.trim());
+  if (!target.form?.matches("#review, .sampled") || target.type !== "submit" || !target.value) return;
+  const leavesText = isUnsent(byId("threads")) || (target.value === "read" && byId("note")?.value.trim());
   const unapplied = ["approve", "confirm"].includes(target.value) && document.querySelector("[data-unapplied]")?.dataset.unapplied;
-  const question = isUnsent ? "You have typed a comment, and not added it. Decide without it?" : unapplied;
+  const question = leavesText ? "You have typed a comment, and not added it. Go on without it?" : unapplied;
   if (question && !confirm(question)) event.preventDefault();
 });
 

@@ -137,3 +137,19 @@ def test_back_after_a_save_puts_no_text_in_another_jobs_row(scenario, page):
     expect(page.get_by_role("heading", name="Fix 3 jobs in a grid")).to_be_visible()
     page.wait_for_load_state()
     assert (column(page), column(page, 2)) == ([""] * 3, NAMES[1:])
+
+
+def test_a_choice_and_a_date_are_picked_in_their_cells(scenario, visit, editor):
+    scenario.apply(fields={"region": {"choices": ["Kent", "Fife"]}, "opens": {"type": "date"}})
+    scenario.run(town(1, region="Knet", opens="2027-03-31"), town(2, opens="soon"))
+    page = visit(editor, "/grid/")
+    region, opens = page.locator("td.faulty textarea").all()
+
+    region.click()
+    page.get_by_label("Choose Region").select_option("Fife")
+    opens.click()
+    page.get_by_label("Choose Opens").fill("2027-04-03")
+
+    expect(region).to_have_value("Fife")
+    expect(opens).to_have_value("2027-04-03")
+    expect(page.locator(".verdict[data-state=passes]")).to_have_count(2)

@@ -144,3 +144,11 @@ def test_a_title_with_no_letters_gets_a_clear_sentence(scenario, path):
         "“Title” is “???”, which has no letters or digits to make a URL from. "
         "Type a path for the page."
     )
+
+
+def test_a_files_by_line_names_its_authors(scenario):
+    scenario.apply(**AS_GIVEN)
+    scenario.add_files({"a.md": "---\nby: [The editor, The lead]\n---\n# A\n\nText."})
+    scenario.run()
+
+    assert '<p class="about">The editor, The lead</p>' in scenario.html("/a/")

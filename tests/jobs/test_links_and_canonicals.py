@@ -46,12 +46,12 @@ def test_a_batch_refreshes_only_the_links_that_would_change(scenario, editor):
 
 
 def test_a_jobs_own_targets_are_found_by_url_old_path_or_key_and_dead_ones_left_out(scenario):
-    scenario.run(town(1), town(2, aliases="/old/"), town(3, "<Town> 3"), town(4, robots="noindex"))
+    scenario.run(town(1), town(2, aliases="/old/"), town(3, "Town <3>"), town(4, robots="noindex"))
     names = [f"{SITE}/town-1/", "/old", "3", "/town-4/", "https://other.example/"]
     job = scenario.run(town(5, link_targets="; ".join(names)))
 
     assert links(scenario, 5) == [1, 2, 3]
-    assert "&lt;Town&gt;" in scenario.html("/town-5/")
+    assert "Town &lt;3&gt;" in scenario.html("/town-5/")
     assert len(job.attempts.get(step="link").warnings) == 2
 
 

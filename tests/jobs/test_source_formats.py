@@ -62,7 +62,7 @@ def rows_of(path, **pipeline):
 
 
 def pages_of(path, **pipeline):
-    rows = [row for row in rows_of(path, **pipeline) if not row.skip]
+    rows = [row for row in rows_of(path, **pipeline) if not (row.skip or row.held_back)]
     assert [row.faults for row in rows] == [[]] * len(rows)
     return [{n: value for n, value in row.fields.items() if value and n != "_file"} for row in rows]
 

@@ -23,7 +23,7 @@ def test_only_a_change_makes_a_new_version(scenario):
 
     pipeline = Pipeline.objects.get()
     assert (pipeline.current.number, pipeline.history.count()) == (2, 2)
-    assert pipeline.versions.get(number=1).definition == {"site": "s"}
+    assert pipeline.versions.get(number=1).definition == {"site": "s", "markup": {"stops": True}}
     assert Event.objects.latest("id").changes == [
         {"field": "templates.title", "old": None, "new": "New"}
     ]

@@ -4,14 +4,16 @@ from django.urls import reverse
 from jobs.errors import Conflict, NotAllowed, Refusal
 from jobs.models import Batch, Decision, Job, Page, Review, State
 from repair.actions.edit_pipeline import Edit, edit_pipeline
+from repair.actions.hide import restore
 from repair.actions.repair import repair
+from repair.actions.resolve_thread import resolve_thread
 from repair.actions.review import review
 from repair.actions.set_contract import set_contract
 from repair.actions.start_thread import start_thread
 from repair.batches import sampling
 from repair.batches.preview import preview_undo
 from repair.batches.steer import mark_read, start_batch
-from tests.support.batches import checked, counts, drawn, read, reasons, started
+from tests.support.batches import checked, counts, drawn, fresh, read, reasons, started
 from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import AS_GIVEN, town, with_step
 
@@ -210,14 +212,44 @@ def test_a_gate_that_was_not_chosen_still_holds_the_pages(scenario, towns, revie
     assert (live(), set(reasons(batch).values())) == (set(), {"It waits for a review."})
 
 
-def test_a_lead_can_take_back_what_a_sample_let_through(scenario, towns, reviewer, lead):
-    batch = approved(scenario, reviewer, drawn(reviewer))
-    start_batch(
-        lead, checked(preview_undo(lead, Batch.objects.get(pk=batch.pk), take_back=True, **WHY))
-    )
+def undone(scenario, lead, batch, **options):
+    start_batch(lead, checked(preview_undo(lead, fresh(batch), **options, **WHY)))
     scenario.run()
 
+
+def test_an_undo_takes_back_the_pages_and_their_approvals(scenario, towns, reviewer, lead):
+    undone(scenario, lead, approved(scenario, reviewer, drawn(reviewer)), take_back=True)
     assert scenario.sitemap() == []
+
+    restore(lead, scenario.job(1), **WHY)
+    scenario.run()
+    assert (scenario.job(1).step, scenario.sitemap()) == ("source_review", [])
+
+
+def test_an_undo_sends_pages_that_wait_for_their_date_back_to_review(scenario, reviewer, lead):
+    scenario.apply(**SET)
+    scenario.run(*(town(n, date="2099-01-01") for n in range(5)))
+    undone(scenario, lead, approved(scenario, reviewer, drawn(reviewer)))
+
+    assert {job.step for job in Job.objects.all()} == {"source_review"}
+
+
+def test_a_comment_on_the_sample_holds_the_set_until_it_is_resolved(scenario, towns, reviewer):
+    batch = read(reviewer, drawn(reviewer))
+    job = start_thread(reviewer, sampling.sample_of(batch)[0].job, quote="is a town", text="Is it?")
+    with pytest.raises(Refusal, match="may be true of every page"):
+        start_batch(reviewer, batch)
+
+    resolve_thread(reviewer, job, thread=job.threads.get().pk)
+    approved(scenario, reviewer, batch)
+    assert len(live()) == 10
+
+
+def test_a_new_sample_tells_of_what_was_sent_back_before(scenario, towns, reviewer, as_):
+    review(reviewer, scenario.job(1), Decision.CHANGES, note="The template is wrong.")
+    screen = as_(reviewer).get(drawn(reviewer).get_absolute_url())
+
+    assert "by reviewer: The template is wrong." in text_of(screen, ".repair .banner")
 
 
 def test_the_console_leads_from_the_list_through_the_sample_to_the_approval(

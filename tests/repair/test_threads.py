@@ -261,3 +261,49 @@ def test_the_second_review_shows_the_difference_and_then_each_outcome(
     outcomes = [each.text() for each in parse(screen).css("#outcomes .pill")]
     assert outcomes == ["Accepted by editor", "Declined by editor"]
     assert scenario.job(1).state == State.AWAITING_REVIEW
+
+
+def test_an_earlier_acceptance_is_undone_without_the_later_one(
+    scenario, job, suggested, editor, reviewer
+):
+    start_thread(reviewer, job, quote="guaranteed", replacement="likely")
+    for thread in job.threads.order_by("id"):
+        accept_replacement(editor, job, thread=thread.pk)
+    undo(editor, job, event=job.events.filter(action="edited").earliest("id").pk, **WHY)
+
+    assert scenario.fields(1)["body"] == BODY.replace("guaranteed", "likely")
+
+
+def test_text_typed_before_a_colleague_accepted_keeps_both(
+    scenario, job, suggested, editor, colleague, as_
+):
+    client, address = as_(editor), job.get_absolute_url()
+    typed = form_data(client.get(address), "#repair") | WHY | {"f-body": f"{BODY} Typed."}
+    accept_replacement(colleague, job, thread=suggested)
+    refused = client.post(address, typed | {"do": "save"})
+    assert refused.status_code == 409
+
+    client.post(address, form_data(refused, "#repair") | {"do": "save"})
+    body = scenario.fields(1)["body"]
+    assert ("[the fee table]" in body, body.endswith("Typed.")) == (True, True)
+
+
+def test_an_accepted_thread_stands_on_its_own_words_alone(scenario, job, reviewer, editor):
+    items = "- Second item is cheap\n- Third item is cheap\n- Run fast\n- 1990 was dry"
+    repair(editor, job, values={"body": items}, **WHY)
+    scenario.run()
+    for quote, replacement in [("Third item is cheap", ""), ("fast", "slow"), ("1990", "2024")]:
+        start_thread(reviewer, job, quote=quote, replacement=replacement)
+    for thread in job.threads.order_by("id"):
+        accept_replacement(editor, job, thread=thread.pk)
+
+    assert threads(scenario, "now") == [(None,), ("slow",), ("2024",)]
+
+
+def test_an_import_that_an_accepted_text_hides_is_said(scenario, job, suggested, editor, as_):
+    accept_replacement(editor, job, thread=suggested)
+    report = scenario.add(article(1, body=f"{BODY} New.", path="/fees/"))
+    screen = as_(editor).get(reverse("job_review", args=[job.pk]))
+
+    assert "“Text” has changed, but editor's edit of it still wins." in report.notes[-1]
+    assert "that change is not in the page" in text_of(screen, ".heading ~ .banner")
