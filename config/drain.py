@@ -13,6 +13,7 @@ from jobs.engine import holds
 from jobs.engine.worker_loop import WorkerLoop
 from jobs.errors import Refusal
 from jobs.models import Dependency, Job, Lease, SitemapChange, SiteStatus
+from jobs.publishing import deploys
 
 SLICE_SECONDS = 2
 IDLE_SECONDS = 0.1
@@ -28,13 +29,14 @@ def drain(
     """Jobs that are on hold, or whose retry is not due yet, are left for later."""
     deadline = time.monotonic() + timeout
     busy_at = time.monotonic()
+    deploys.try_failed_at_once()
     with WorkerLoop(stopping=lambda: time.monotonic() > deadline) as loop:
         while True:
             if on_progress:
                 on_progress(outstanding())
             more = loop.run_due(SLICE_SECONDS)
             did = sum(each.run() for each in passes if each.awaited)
-            left = more or outstanding()
+            left = more or outstanding() or _deploys_under_way()
             if not (did or left or SitemapChange.objects.exists()):
                 break
             if time.monotonic() > deadline:
@@ -50,6 +52,21 @@ def drain(
     for each in passes:
         if not each.awaited:
             each.run()
+    _check_deployed()
+
+
+def _check_deployed() -> None:
+    if failed := deploys.undeployed().exclude(deploy_error="").first():
+        raise Refusal(
+            f"Every job has run, but {failed.site} is not deployed. {failed.deploy_error}"
+        )
+
+
+def _deploys_under_way() -> bool:
+    """Say whether a deploy that nothing holds is still to come, from this process or another."""
+    names = [status.site.name for status in deploys.undeployed()]
+    held = set(holds.held() if names else ())
+    return any(held.isdisjoint([name, deploys.dependency_of(name)]) for name in names)
 
 
 def outstanding() -> int:

@@ -19,6 +19,7 @@ from jobs.monitoring.rechecks import (
 )
 from jobs.monitoring.withdrawn import recheck_withdrawn
 from jobs.publishing.canonicals import reopen_broken_canonicals, requeue_those_awaiting
+from jobs.publishing.deploys import confirm_deployed, deploy_sites
 from jobs.publishing.hiding import hide_pages
 from jobs.publishing.inventory import read_inventories
 from jobs.publishing.mending import mend_links
@@ -62,6 +63,8 @@ UPKEEP = [
     Pass(read_inventories, 1),
     Pass(adopt_marked_posts, 1),
     Pass(rebuild_changed, 2),
+    Pass(deploy_sites, 2),
+    Pass(confirm_deployed, 1),
     Pass(replan_reviews, 2),
     Pass(note_unknown_authors, 10),
     Pass(reprioritise, 5),

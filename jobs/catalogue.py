@@ -131,7 +131,7 @@ invalid(
     label="The site cannot hide a page from search engines",
     symptom="asks|ask for a noindex or a canonical that the site cannot express",
     advice="To publish it as an ordinary page, set Robots to “index, follow” and empty the "
-    "canonical URL. Otherwise abandon the job, and withdraw the page if it is live.",
+    "canonical URL. Otherwise do what the message says and re-run, or abandon the job.",
 )
 invalid(
     "unreadable_source",
@@ -152,6 +152,19 @@ invalid(
     symptom="was|were refused by the site",
     advice="Correct what the site objects to and re-run.",
 )
+invalid(
+    "field_dropped",
+    label="The site did not keep a field",
+    symptom="has|have a {field} that the site did not keep",
+    advice="Have the site changed as the message says, or correct or empty the field. Then re-run.",
+)
+invalid(
+    "image_unusable",
+    label="An image cannot be fetched",
+    symptom="has|have an image that cannot be fetched",
+    advice="Correct its address, upload the image here, or take it out. Then re-run.",
+)
+outage("image_unavailable", label="An image's server is down", advice=TRY_AGAIN)
 invalid(
     "changes_requested",
     label="A reviewer asked for changes",

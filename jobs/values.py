@@ -46,6 +46,14 @@ def as_text(value: Value) -> str:
     return value if isinstance(value, str) else canonical(value)
 
 
+def as_clean_texts(table: Fields) -> dict[str, Value]:
+    """Make each value of a table, and of the tables in it, a storable text."""
+    return {
+        name: as_clean_texts(value) if isinstance(value, dict) else clean_text(as_text(value))
+        for name, value in table.items()
+    }
+
+
 def flattened(table: Fields, prefix: str = "") -> dict[str, Value]:
     """Give nested values dotted keys, so that a comparison names the one that changed."""
     flat: dict[str, Value] = {}

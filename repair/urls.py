@@ -92,6 +92,7 @@ urlpatterns = [
     path("sites/", sites.index, name="sites"),
     path("sites/<slug:name>/", sites.show, name="site"),
     path("sites/<slug:name>/redirects/", sites.redirects, name="site_redirects"),
+    path("sites/wordpress-plugin.zip", sites.wordpress_plugin, name="wordpress_plugin"),
     path("sites/<slug:name>/live/", sites.file, name="site_file"),
     path("sites/<slug:name>/live/<path:path>", sites.file, name="site_file"),
     path("dashboard/", dashboard.show, name="dashboard"),

@@ -26,6 +26,7 @@ WHOLE = (
     *(*WHERE, "title", "description", "canonical", "robots", "language", "html"),
     *("date", "author", "categories", "tags", "post_type", "image", "aliases", "redirect_to"),
 )
+IF_ANY = ("seo_title", "image_alt", "site_fields", "shortcodes")
 
 
 class WebhookOptions(SiteOptions, Receiver):
@@ -58,6 +59,7 @@ class WebhookSite(Connector):
         data |= {name: getattr(content, name) for name in (WHERE if content.withdrawn else WHOLE)}
         if not content.withdrawn:
             data["images"] = [_embedded(path, document.read_image(path)) for path in content.images]
+            data |= {name: getattr(content, name) for name in IF_ANY if getattr(content, name)}
         if content.structured_data and not content.withdrawn:
             data["structured_data"] = json.loads(content.structured_data)
         kind = "page.withdraw" if content.withdrawn else "page.publish"

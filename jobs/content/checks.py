@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NotRequired, TypedDict
 
-from jobs.content import dates, indexing
+from jobs.content import dates, indexing, shortcodes
 from jobs.content.field_checks import Check, fault_in
 from jobs.content.fields import FAULT, WAIVERS, default_label
-from jobs.content.leftovers import find_leftovers, find_mdx
+from jobs.content.leftovers import find_leftovers, find_mdx, without_markdown_code
 from jobs.content.losses import Loss, losses_in
 from jobs.sdk import Problem, Setup
 from jobs.values import Fields, Value, as_text, digest, is_blank, is_web_address
@@ -20,9 +20,11 @@ CODES = (
 )
 ALWAYS_REQUIRED = ("title", "body")
 SHOWN_TO_READERS = ("title", "description", "body")
-ADVISED_MAX = {"title": 60, "description": 160}
+ADVISED_MAX = {"title": 60, "seo_title": 60, "description": 160}
 ADVISED_WORDS = 50
 MOST_LEFTOVERS = 50
+SEO_VARIABLE = re.compile(r"%%\w+%%|%(title|sep|sitename|page|excerpt|currentyear|category)%")
+PAYWALL = re.compile(r"<!--\s*(members-only\s*-->|kg-gated-block:begin[^>]*nonMember:false)")
 ROBOTS_RULE = re.compile(
     r"all|none|(no)?(index|follow)|no(archive|snippet|imageindex|translate)|max-[a-z-]+:\s*[\w-]+"
 )
@@ -37,6 +39,8 @@ class Rules(TypedDict):
     kinds: NotRequired[dict[str, Check]]
     frames: NotRequired[list[str]]
     markup_stops: NotRequired[bool]
+    shortcodes: NotRequired[list[str]]
+    seo: NotRequired[bool]
 
 
 def rules_of(setup: Setup) -> Rules:
@@ -53,11 +57,15 @@ def rules_of(setup: Setup) -> Rules:
         rules["frames"] = list(pipeline.markup.frames)
     if pipeline.markup.stops:
         rules["markup_stops"] = True
+    if pipeline.markup.shortcodes:
+        rules["shortcodes"] = list(pipeline.markup.shortcodes)
+    if pipeline.seo:
+        rules["seo"] = True
     return rules
 
 
 def checked_fields(setup: Setup) -> list[str]:
-    searching = ("canonical", "robots", "noindex", "review_by")
+    searching = ("seo_title", "canonical", "robots", "noindex", "review_by")
     return [FAULT, WAIVERS, "_file", *rules_of(setup)["labels"], *SHOWN_TO_READERS, *searching]
 
 
@@ -85,7 +93,9 @@ def _all_problems(fields: Fields, rules: Rules) -> list[Problem]:
         *(missing(n, rules["labels"][n]) for n in rules["required"] if is_blank(fields.get(n))),
         *_lengths(fields, rules),
         *_thinness(fields, rules["least_words"]),
+        *_paywall(as_text(fields.get("body"))),
         *_leftovers(fields),
+        *(_seo_leftovers(fields) if rules.get("seo") else ()),
         *([*_mdx(fields)] or _markup(fields, rules)),
         *_kinds(fields, rules),
         *_indexing(fields),
@@ -95,10 +105,14 @@ def _all_problems(fields: Fields, rules: Rules) -> list[Problem]:
 
 def warnings(fields: Fields, rules: Rules) -> Iterator[str]:
     """Yield advice on what the pipeline has set no limit for."""
-    for name, most in ADVISED_MAX.items():
-        length = len(as_text(fields.get(name)).strip())
+    has_seo_title = not is_blank(fields.get("seo_title"))
+    if has_seo_title and not rules.get("seo"):
+        yield "The SEO title is left out until a lead turns on this pipeline's SEO fields."
+    for name in ("seo_title" if has_seo_title and rules.get("seo") else "title", "description"):
+        length, most = len(as_text(fields.get(name)).strip()), ADVISED_MAX[name]
         if length > most and "max" not in rules["limits"].get(name, {}):
-            yield f"The {name} has {length} characters; search results show about {most}."
+            what = name.replace("seo_", "SEO ")
+            yield f"The {what} has {length} characters; search results show about {most}."
     if is_blank(fields.get("description")):
         yield "The page has no description, so search engines will choose their own."
     yield from [loss.said for loss in _losses(fields, rules)][:MOST_LEFTOVERS]
@@ -133,6 +147,25 @@ def _leftovers(fields: Fields) -> Iterator[Problem]:
             yield Problem("leftover_template", message, name, found.line)
 
 
+def _paywall(text: str) -> Iterator[Problem]:
+    """Yield the place from which Ghost shows a text only to members. In code it is an example."""
+    marks = PAYWALL.search(text) and PAYWALL.finditer(without_markdown_code(text))
+    for found in islice(marks or (), 1):
+        line = text.count("\n", 0, found.start()) + 1
+        message = f"Line {line} marks what follows as only for members, but everyone would get it."
+        yield Problem("not_public", message, "body", line)
+
+
+def _seo_leftovers(fields: Fields) -> Iterator[Problem]:
+    """Yield the variables of Yoast and Rank Math, which would be printed as they are."""
+    for name, label in (("seo_title", "SEO title"), ("description", "description")):
+        text = as_text(fields.get(name))
+        calls = [found.call for found in find_leftovers(text)] if name == "seo_title" else []
+        for call in [*calls, *(found[0] for found in SEO_VARIABLE.finditer(text))][:1]:
+            message = f"The template call {call} is left in the {label}."
+            yield Problem("leftover_template", message, name)
+
+
 def _mdx(fields: Fields) -> Iterator[Problem]:
     if as_text(fields.get("_file")).lower().endswith(".mdx"):
         for found in islice(find_mdx(as_text(fields.get("body"))), MOST_LEFTOVERS):
@@ -141,7 +174,8 @@ def _mdx(fields: Fields) -> Iterator[Problem]:
 
 
 def _losses(fields: Fields, rules: Rules) -> list[Loss]:
-    return losses_in(as_text(fields.get("body")), tuple(rules.get("frames", ())))
+    text = shortcodes.protected(as_text(fields.get("body")), rules.get("shortcodes", ()))
+    return losses_in(text, tuple(rules.get("frames", ())))
 
 
 def _markup(fields: Fields, rules: Rules) -> Iterator[Problem]:

@@ -26,10 +26,19 @@ def one(detail: str, fields: Fields) -> str:
 
 
 def many(detail: str, fields: Fields) -> list[str]:
-    """Return a detail's items, from a list, or a cell with commas or line ends between them."""
-    value = _plain(fields.get(field_for(detail, fields)))
+    return items_in(_plain(fields.get(field_for(detail, fields))))
+
+
+def items_in(value: Value) -> list[str]:
+    """Return the items of a list, or of a cell with commas or line ends between them."""
     items = value if isinstance(value, list) else as_text(value).replace("\n", ",").split(",")
     return list(dict.fromkeys(filter(None, (" ".join(as_text(item).split()) for item in items))))
+
+
+def image_alt(fields: Fields) -> str:
+    image = fields.get(field_for("image", fields))
+    nested = image.get("alt") if isinstance(image, dict) else ""
+    return " ".join(as_text(fields.get("image_alt") or nested).split())
 
 
 def date_of(fields: Fields) -> str:

@@ -5,6 +5,7 @@ import unicodedata
 
 STANDARD_LABELS = {
     "title": "Title",
+    "seo_title": "SEO title",
     "path": "URL path",
     "description": "Description",
     "brief": "Brief",
@@ -30,6 +31,8 @@ PASSAGES = "_fixed_passages"
 """Among a job's fields: what its pipeline puts before and after every text."""
 IMAGES = "_images"
 """In a source: for each file imported with it, its path on the site and how the text names it."""
+COPIED_IMAGES = "_copied_images"
+"""From `copy_images`: the same for each image that was fetched from its address."""
 TASK = "_task"
 """In a reported source: a `reported.Task`."""
 RESUME = "_resume"

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from selectolax.lexbor import LexborHTMLParser
 
-from jobs.content.fields import IMAGES
+from jobs.content.fields import COPIED_IMAGES, IMAGES
 from jobs.content.passages import TAG
 from jobs.content.paths import slug
 from jobs.values import Fields
@@ -34,7 +34,8 @@ def digest_in(path: str) -> str:
 
 def imported(fields: Fields) -> dict[str, str]:
     """Map how the text names each image to its path on the site."""
-    pairs = (entry.partition(" ") for entry in fields.get(IMAGES, []))
+    entries = [*fields.get(IMAGES, []), *fields.get(COPIED_IMAGES, [])]
+    pairs = (entry.partition(" ") for entry in entries)
     return {reference: path for path, _, reference in pairs}
 
 

@@ -49,7 +49,7 @@ def find_mdx(markdown: str) -> Iterator[Leftover]:
 
 def without_code(markdown: str) -> str:
     """Return a text of the same length, with spaces where there was code."""
-    return _without_html_code(_without_markdown_code(markdown))
+    return _without_html_code(without_markdown_code(markdown))
 
 
 def _blank(text: str) -> str:
@@ -57,7 +57,7 @@ def _blank(text: str) -> str:
     return re.sub("[^\n]", " ", text)
 
 
-def _without_markdown_code(markdown: str) -> str:
+def without_markdown_code(markdown: str) -> str:
     lines = markdown.split("\n")
     for token in parsed(markdown).tokens:
         if token.map and token.type in ("fence", "code_block", "inline"):

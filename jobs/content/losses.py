@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,7 +14,7 @@ from urllib.parse import unquote
 from markdown_it.rules_block.table import escapedSplit
 
 from jobs.content import sanitiser
-from jobs.content.leftovers import SHOWN_CHARACTERS, without_code
+from jobs.content.leftovers import SHOWN_CHARACTERS, without_code, without_markdown_code
 from jobs.content.markdown import Parsed, cut_at_word, parsed
 
 MISSED = {
@@ -41,6 +42,8 @@ SHORTCODE = re.compile(
 )
 MARKDOWN_LINK = re.compile(r"\[[^\[\]\n]*\]\([^()\s]+\)")
 RAW_TAG, UNCLOSED_CALL = re.compile(r"\{%-? ?raw ?-?%\}"), re.compile(r"(?<!\\)\{\{ ?\w+")
+DEFINED = re.compile(r"^ {0,3}\[\^([^\]\s]+)\]:", re.MULTILINE)
+EMBED_BLOCK = re.compile(r"<!--\s*wp:(?:core-)?embed\b")
 FOOTNOTE = re.compile(r"(?<!\\)\[\^([^\]\s]+)\]")
 
 
@@ -58,7 +61,7 @@ def losses_in(markdown: str, frames: tuple[str, ...]) -> list[Loss]:
     if re.search(r"<|\]\(|\]:|\{", markdown):
         scanner.scan(text)
     found = [*scanner.losses(), *_cells(markdown, text), *_shortcodes(markdown)]
-    found += _printed(markdown, text)
+    found += [*_printed(markdown, text), *_embeds(markdown)]
     return sorted(
         dict.fromkeys([*found, *_definitions(markdown, text)]), key=lambda each: each.line
     )
@@ -218,6 +221,13 @@ def _shortcodes(markdown: str) -> Iterator[Loss]:
         yield _missed(line, f"the shortcode {_short(found[0])}, which {fate}")
 
 
+def _embeds(markdown: str) -> Iterator[Loss]:
+    prose = without_markdown_code(markdown) if "wp:" in markdown else ""
+    for found in EMBED_BLOCK.finditer(prose):
+        line = markdown.count("\n", 0, found.start()) + 1
+        yield _missed(line, "an embed of WordPress's, of which readers would see only the address")
+
+
 def _printed(markdown: str, text: Parsed) -> Iterator[Loss]:
     """Yield the first place of each kind where syntax is likely to be printed by mistake."""
     blocks = (each for each in text.tokens if each.type == "html_block" and "](" in each.content)
@@ -239,6 +249,9 @@ def _definitions(markdown: str, text: Parsed) -> Iterator[Loss]:
     notes = text.definitions.get("footnotes", {}).get("refs", {})
     for label in (label[1:] for label, number in notes.items() if number < 0):
         yield Loss(f"The footnote [^{label}] is left out, since nothing refers to it.")
+    for label, times in Counter(DEFINED.findall(without_code(markdown)) if notes else ()).items():
+        if times > 1:
+            yield Loss(f"The footnote [^{label}] is defined twice, and only the last is shown.")
     for label in FOOTNOTE.findall(without_code(markdown)) if "[^" in markdown else ():
         if f":{label}" not in notes:
             yield Loss(f"There is no footnote [^{label}], so its marker is printed.")

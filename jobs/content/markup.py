@@ -4,7 +4,7 @@ import json
 import re
 import string
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from urllib.parse import quote, urljoin, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser
@@ -14,15 +14,14 @@ from jobs.sdk import Content, Shown
 
 # Sites change quotes, dashes and smileys, and so a word here and there.
 LEAST_SHARE_OF_WORDS = 0.9
-# Not the "none" of "max-image-preview: none".
-NOINDEX = re.compile(r"\bnoindex\b|(^|,|bot:)\s*none\s*(,|$)", re.IGNORECASE)
+RULES_WITH_A_VALUE = ("max-", "unavailable_after")
 
 
 def head_faults(html: str, content: Content) -> Iterator[str]:
     """Yield the faults in what search engines and link previews read, each due exactly once."""
     tree = LexborHTMLParser(html)
     titles = [node.text().strip() for node in tree.css("head title")]
-    if len(titles) != 1 or content.title not in titles[0]:
+    if len(titles) != 1 or (content.seo_title or content.title) not in titles[0]:
         yield "The page would not have one <title> with its title in it."
     expected = {
         "meta[name=description]": content.description,
@@ -48,12 +47,28 @@ def live_faults(shown: Shown, content: Content, url: str, text_html: str) -> Ite
         return
     tree = LexborHTMLParser(shown.html)
     canonical = url if content.canonical == content.url else content.canonical
-    yield from canonical_faults(tree, url, canonical)
+    yield from canonical_faults(tree, shown, url, canonical)
     noindex = says_noindex(tree, shown)
     if noindex != ("noindex" in content.robots):
         yield f"It {'tells' if noindex else 'does not tell'} search engines not to index it."
     if not shows_text(shown.html, text_html):
         yield "It does not show the page's text."
+
+
+def tag_faults(shown: Shown, head: Mapping[str, str]) -> Iterator[str]:
+    """Yield the tags of a page that do not say what the site was sent."""
+    tree = LexborHTMLParser(shown.html)
+    for selector, wanted in head.items() if shown.status == 200 else ():
+        found = text_of_tag(tree, selector)
+        if found.casefold().split() != wanted.casefold().split():
+            said = f"“{found[:200]}”" if found else "missing"
+            name = re.sub(r"meta\[name=(\w+).*", r"\1 tag", selector)
+            yield f"Its {name} is {said}, and should be “{wanted[:200]}”."
+
+
+def text_of_tag(tree: LexborHTMLParser, selector: str) -> str:
+    node = tree.css_first(selector)
+    return (node.attrs.get("content") or node.attrs.get("href") or node.text()) if node else ""
 
 
 def shows_text(html: str, text_html: str) -> bool:
@@ -62,10 +77,13 @@ def shows_text(html: str, text_html: str) -> bool:
     return (wanted & there).total() >= LEAST_SHARE_OF_WORDS * wanted.total()
 
 
-def canonical_faults(tree: LexborHTMLParser, url: str, canonical: str) -> Iterator[str]:
-    found = _in_head(tree, "link[rel=canonical i]")
+def canonical_faults(
+    tree: LexborHTMLParser, shown: Shown, url: str, canonical: str
+) -> Iterator[str]:
+    """Yield a wrong or missing canonical. SEO plugins leave it off a page that says noindex."""
+    found = [*_in_head(tree, "link[rel=canonical i]"), *filter(None, [shown.canonical_header])]
     wrong = any(_joined(url, each) != _joined(url, canonical) for each in found)
-    if wrong or not (found or canonical == url):
+    if wrong or not (found or canonical == url or says_noindex(tree, shown)):
         yield f"Its canonical URL is {', '.join(found) or 'missing'}, and should be {canonical}."
 
 
@@ -75,8 +93,19 @@ def says_noindex(tree: LexborHTMLParser, shown: Shown) -> bool:
     Search engines heed the tag outside the head too.
     """
     tags = tree.css("meta[name=robots i], meta[name=googlebot i]")
-    rules = ",".join([shown.robots_header, *(tag.attrs.get("content") or "" for tag in tags)])
-    return bool(NOINDEX.search(rules))
+    lines = [*shown.robots_header.splitlines(), *(tag.attrs.get("content") or "" for tag in tags)]
+    return any(rule in ("noindex", "none") for line in lines for rule in _rules_for_google(line))
+
+
+def _rules_for_google(line: str) -> Iterator[str]:
+    """Yield a line's robots rules, less those that follow the name of another crawler."""
+    crawler = ""
+    for part in line.lower().split(","):
+        name, colon, rest = (each.strip() for each in part.partition(":"))
+        if colon and not name.startswith(RULES_WITH_A_VALUE) and " " not in name:
+            crawler, name = name, rest.partition(":")[0]
+        if crawler in ("", "googlebot", "*"):
+            yield from name.replace(";", " ").split()
 
 
 def structured_data_faults(tree: LexborHTMLParser) -> Iterator[str]:

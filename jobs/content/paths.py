@@ -14,6 +14,7 @@ from jobs.values import Fields, as_text
 MAX_PART_BYTES = 200  # File systems allow 255.
 LONGEST_SLUG = 180  # In bytes, of one that keeps its letters.
 MAX_PATH_BYTES = 500  # Percent-encoded and after a base URL, it fits a sitemap's 2,048.
+ONLY_A_QUERY = re.compile(r"(https?://[^/?]+)?/?(index\.php)?\?\w+=")
 UNSAFE = re.compile(r'[\s\x00-\x1f\x7f\ud800-\udfff?#%\\<>"|*:{}]+')
 SITE_FILES = re.compile(r"sitemap(-\d+)?\.xml|robots\.txt|index-\d+\.html", re.IGNORECASE)
 
@@ -57,9 +58,12 @@ def path_of_place(file: str, own_slug: str) -> str:
 
 
 def given_path(fields: Fields) -> str:
-    """Return the path as the source has it, which may be a whole address."""
+    """Return the path as the source has it, which may be a whole address.
+
+    One such as /?p=16 names no path, and least of all the home page's.
+    """
     given = (as_text(fields.get(name)).strip() for name in ("path", "permalink", "url"))
-    return without_entities(next(filter(None, given), ""))
+    return without_entities(next((g for g in given if g and not ONLY_A_QUERY.match(g)), ""))
 
 
 def clean_path(text: str) -> str:

@@ -5,14 +5,24 @@ from collections.abc import Mapping
 from dataclasses import replace
 from html import escape, unescape
 
-from jobs.content import details, images, indexing, markdown, paths
-from jobs.content.fields import IMAGES, MOVED_LINKS, PASSAGES, STRUCTURED_DATA
+from jobs.content import details, images, indexing, markdown, paths, shortcodes
+from jobs.content.fields import COPIED_IMAGES, IMAGES, MOVED_LINKS, PASSAGES, STRUCTURED_DATA
 from jobs.content.style import Style
 from jobs.sdk import Connector, Content
+from jobs.sdk.documents import SEO_FIELDS
 from jobs.values import Fields, as_text, is_web_address
 
 TEXT_FIELDS = ("title", "description", "body", "canonical", "robots", *details.FIELDS)
-FIELDS = (*TEXT_FIELDS, *indexing.FIELDS, IMAGES, MOVED_LINKS, PASSAGES, STRUCTURED_DATA, "_file")
+MADE_BY_ADDED_STEPS = (STRUCTURED_DATA, COPIED_IMAGES)
+FIELDS = (
+    *TEXT_FIELDS,
+    *indexing.FIELDS,
+    *MADE_BY_ADDED_STEPS,
+    IMAGES,
+    MOVED_LINKS,
+    PASSAGES,
+    "_file",
+)
 LINKS_START = '<aside class="related-pages">'
 PASSAGE_START = '<aside class="fixed-passage">'
 ADDED = re.compile(f"(?:{LINKS_START}|{PASSAGE_START}).*?</aside>", re.DOTALL)
@@ -21,7 +31,8 @@ LINK = re.compile('<li><a href="(.*?)">(.*?)</a></li>', re.DOTALL)
 
 def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
     url, imported, frames = site.url_for(path), images.imported(fields), style.get("frames", [])
-    html = markdown.to_html(as_text(fields.get("body")), frames)
+    allowed, seo = style.get("shortcodes", []), style.get("seo", False)
+    html = markdown.to_html(shortcodes.protected(as_text(fields.get("body")), allowed), frames)
     image = details.one("image", fields)
     named = [image, *images.references(html)]
     used = images.uploaded(named) | {name: imported[name] for name in named if name in imported}
@@ -29,13 +40,16 @@ def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
     for new, _, href in (entry.partition(" ") for entry in fields.get(MOVED_LINKS, [])):
         html = html.replace(f'href="{escape(href, quote=False)}"', f'href="{escape(new)}"')
     links = _links(fields, style)
-    before, after = (_passage(text, frames) for text in fields.get(PASSAGES, ["", ""]))
+    passages = (shortcodes.protected(text, allowed) for text in fields.get(PASSAGES, ["", ""]))
+    before, after = (_passage(text, frames) for text in passages)
+    canonical = indexing.canonical_url(fields.get("canonical"), site)
+    is_original = not canonical or canonical == site.address_for(path, fields)
     return Content(
         path=path,
         url=url,
         title=" ".join(as_text(fields.get("title")).split()),
         description=" ".join(as_text(fields.get("description")).split()),
-        canonical=indexing.canonical_url(fields.get("canonical"), site) or url,
+        canonical=url if is_original else canonical,
         robots=indexing.robots_of(fields, style),
         language=style["language"],
         html=before + html + after + _links_html(links, style),
@@ -51,6 +65,11 @@ def render(fields: Fields, path: str, site: Connector, style: Style) -> Content:
         redirect_to=_whole_url(details.one("redirect_to", fields), site),
         structured_data=as_text(fields.get(STRUCTURED_DATA)),
         layout_version=site.layout_version,
+        seo_title=" ".join(as_text(fields.get("seo_title")).split()) if seo else "",
+        image_alt=details.image_alt(fields) if seo and image else "",
+        site_fields={key: fields.get(name) for key, name in style.get("site_fields", {}).items()},
+        seo_fields=list(SEO_FIELDS) if seo and site.has_seo_fields else [],
+        shortcodes=allowed,
     )
 
 

@@ -12,4 +12,7 @@ class Style(TypedDict):
     unlisted_under_words: int
     compared: list[str]
     frames: NotRequired[list[str]]
-    """The hosts whose frames stay. Absent if none do."""
+    """The hosts whose frames stay. This and the rest are absent unless the pipeline has them."""
+    seo: NotRequired[bool]
+    site_fields: NotRequired[dict[str, str]]
+    shortcodes: NotRequired[list[str]]

@@ -7,6 +7,7 @@ that dependency is `closed`. So a hold lifts for any number of jobs by changing 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -109,6 +110,25 @@ def release(dependency: Dependency, actor: Actor, reason: str) -> None:
     dependency.held_at = dependency.probe_at = None
     dependency.hold_reason, dependency.failing_jobs = "", []
     _save(dependency, Action.HOLD_RELEASED, actor, reason)
+
+
+@transaction.atomic
+def fail_again(name: str, reason: str) -> None:
+    """Hold a dependency that no job calls, or put its next probe off."""
+    Dependency.objects.get_or_create(name=name)
+    dependency = lock(name)
+    if dependency.held_at is None:
+        hold(dependency, SYSTEM, reason)
+    elif not dependency.held_by_hand:
+        dependency.failed_probes, dependency.hold_reason = dependency.failed_probes + 1, reason
+        dependency.probe_at = timezone.now() + _probe_interval(dependency)
+        dependency.save()
+
+
+@transaction.atomic
+def answer_again(name: str) -> None:
+    if Dependency.objects.filter(name=name).exclude(probe_at=None).exists():
+        release(lock(name), SYSTEM, "It answered again.")
 
 
 def _save(dependency: Dependency, action: Action, actor: Actor, reason: str) -> None:

@@ -25,6 +25,7 @@ class Preview:
     tried: list[str] = field(default_factory=list)
     missing_output: BoundStep | None = None
     """An unchecked step that comes before any problem, and whose output might prevent them."""
+    address: str = ""
 
     @property
     def passes(self) -> bool:
@@ -83,9 +84,8 @@ def preview(plan: Plan, *, as_queued: bool = False, as_far_as: str = "") -> Prev
     fields = plan.fields()
     first = {(p.code, p.field, p.line): p for p in reversed(problems)}
     distinct = [p for p in problems if first[p.code, p.field, p.line] is p]
-    return Preview(
-        fields, plan.content_of(fields), distinct, warnings, unchecked, tried, missing_output
-    )
+    content, address = plan.content_of(fields), plan.address_of(fields)
+    return Preview(fields, content, distinct, warnings, unchecked, tried, missing_output, address)
 
 
 def failing_ahead(plan: Plan) -> Call | None:

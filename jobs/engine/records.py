@@ -17,7 +17,7 @@ from jobs.planning.plan import Plan
 from jobs.sdk import Problem, SiteConflict, StepError
 from jobs.sdk.codes import look_up
 from jobs.sdk.secrets import redact
-from jobs.values import Fields, Value, clean_text
+from jobs.values import Fields, Value, as_clean_texts, clean_text
 
 MOST_PROBLEMS = 200
 MESSAGE_LENGTH = 1000
@@ -124,7 +124,7 @@ def _attachments(error: StepError, traceback: str) -> Fields:
         {"traceback": safe(traceback, TRACEBACK_LENGTH)} if traceback else {}
     )
     if isinstance(error, SiteConflict):
-        post = {name: clean_text(text) for name, text in asdict(error.post).items()}
+        post = as_clean_texts(asdict(error.post))
         attached |= {"post": post, "own": error.own}
     return attached
 

@@ -16,6 +16,7 @@ PLAIN_TEXT = (
     "description",
     *(n for d in ("author", "categories", "tags") for n in details.NAMES[d]),
 )
+WOOCOMMERCE_TEXTS = ("description", "short_description", "body")  # It writes a line end as \n.
 HEADING = re.compile(r"\s*+(?:<h1[\s>](?s:.*?)</h1>|#[ \t].*|.+\n=+[ \t]*$)", re.I | re.M)
 
 
@@ -26,6 +27,11 @@ def decoded_fields(fields: Fields, pipeline: PipelineDefinition) -> dict[str, Va
     for name in (*TITLES, *PLAIN_TEXT):
         if name in found:
             found[name] = _decoded(found[name], is_a_title=name in TITLES)
+    for name in found:
+        if isinstance(text := found[name], str):
+            text = text.replace('href="__GHOST_URL__/', 'href="/')
+            is_escaped = "visibility_in_catalog" in found and name in WOOCOMMERCE_TEXTS
+            found[name] = re.sub(r"(?<!\\)\n?\\n", "\n", text) if is_escaped else text
     body, title = found.get("body"), " ".join(as_text(found.get("title")).split())
     if isinstance(body, str) and "title" not in pipeline.templates:
         heading, rest = _opening_heading(body)

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from zipfile import ZipInfo
 
 from jobs.content import details
-from jobs.content.fields import FILE_LINKS, IMAGES
+from jobs.content.fields import FILE_LINKS, IMAGES, field_name
 from jobs.content.markdown import SUFFIXES
 from jobs.errors import Refusal
 from jobs.intake import front_matter, images, limits
@@ -20,9 +20,10 @@ from jobs.intake.rewriting import rewritten
 from jobs.intake.rows import Column, Row
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.text import read_text, reading
-from jobs.values import MAX_BYTES, as_text
+from jobs.values import MAX_BYTES, Fields, as_text
 
 SAMPLED = 200
+HANDED_DOWN = ("draft", "headless", "build", "publishdate", "expirydate")
 UTF8_FLAG = 0x800
 
 
@@ -32,6 +33,7 @@ class MarkdownFolder:
     def __init__(self, path: Path, pipeline: PipelineDefinition) -> None:
         self.rules, self.normaliser = pipeline.source, Normaliser(pipeline)
         self.notes: list[str] = []
+        self.inherited: dict[Path, Fields] = {}
         given = path.name
         if path.suffix.lower() == ".zip" and path.is_file():
             self.unpacked = TemporaryDirectory(prefix="mendery-")  # It goes when the reader does.
@@ -59,8 +61,15 @@ class MarkdownFolder:
     def check(self) -> None:
         """Read every file once, so that each can be told where the others stood."""
         self.old_site = OldSite(self.rules.old_prefix)
-        sections = (file for file in self.files if file.stem == "_index")
-        self.drafted = [file.parent for file in sections if _drafts_all(self._as_written(file))]
+        heads = (
+            file
+            for file in self.files
+            if file.stem == "_index" or (file.stem == "index" and file.parent != self.root)
+        )
+        handed_down = {
+            file.parent: _marks_for_those_under(self._as_written(file)) for file in heads
+        }
+        self.inherited = {folder: marks for folder, marks in handed_down.items() if marks}
         for row in map(self._row, self.files):
             if not (row.skip or row.held_back):
                 self.old_site.add(row.key, row.fields)
@@ -78,8 +87,9 @@ class MarkdownFolder:
     def _row(self, file: Path) -> Row:
         row = self._as_written(file)
         row.fields = self.normaliser.rename(row.fields)
-        if "draft" not in row.fields and any(map(file.is_relative_to, self.drafted)):
-            row.besides["draft"] = "true"
+        for folder in reversed(file.parents) if self.inherited else ():
+            marks = self.inherited.get(folder, {})
+            row.besides |= {name: mark for name, mark in marks.items() if name not in row.fields}
         self.normaliser.normalise(row)
         return row
 
@@ -158,11 +168,16 @@ class MarkdownFolder:
         return folder
 
 
-def _drafts_all(section: Row) -> bool:
-    """Say whether a section's front matter makes drafts of the pages under it, as Hugo's can."""
-    given = section.fields.get("cascade")
-    cascades = given if isinstance(given, list) else [given]
-    return any(isinstance(each, dict) and each.get("draft") == "true" for each in cascades)
+def _marks_for_those_under(head: Row) -> Fields:
+    """Return the marks that Hugo hands down: a section's cascade, and those of a bundle's index."""
+    given = head.fields.get("cascade")
+    tables = [
+        each for each in (given if isinstance(given, list) else [given]) if isinstance(each, dict)
+    ]
+    marks = {field_name(name): value for each in tables for name, value in each.items()}
+    if PurePosixPath(head.key).stem == "index":
+        marks |= {name: "true" for name in ("draft", "headless") if head.fields.get(name) == "true"}
+    return {name: marks[name] for name in HANDED_DOWN if name in marks}
 
 
 def _name_of(entry: ZipInfo) -> str:

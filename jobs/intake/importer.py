@@ -1,13 +1,15 @@
 """Compares rows with the pages they were last imported as, and opens or updates jobs."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from urllib.parse import unquote
 
 from django.db import transaction
 
 from jobs.accounts.actors import Actor
+from jobs.content.paths import BadPath, clean_path
 from jobs.content.publicity import publicity_of
 from jobs.db.sqlite_yield import yield_to_other_writers
 from jobs.engine import work
@@ -206,11 +208,21 @@ class Importer:
 
     def _example(self, verdict: str, row: Row, page: Page | None, said: str) -> Example:
         title, path = (self._rendered(name, row) for name in ("title", "path"))
+        path = path and self._address(path, row, page)
         if page and verdict == "updated" and not said:
             names = (change["field"] for change in changes_between(last_imported(page), row.fields))
             said = f"Changed: {', '.join(map(self.definition.label_of, names))}"
         title = title or Page(key=row.key).title_from(row.fields)
         return Example(verdict, row.origin, title[:TITLE_LENGTH], (said or path)[:TITLE_LENGTH])
+
+    def _address(self, path: str, row: Row, page: Page | None) -> str:
+        """Return where on its site a row's page will be, which need not be where it asks."""
+        site, fields = current(self.pipeline).site, row.fields | self.definition.slug_rules
+        if page and page.url:
+            return unquote(page.url.removeprefix(site.base_url))
+        with suppress(BadPath):
+            path = site.address_for(site.fit_path(clean_path(path), fields), fields)
+        return unquote(path.removeprefix(site.base_url))
 
     def _rendered(self, name: str, row: Row) -> str:
         fields = row.fields | self.definition.slug_rules

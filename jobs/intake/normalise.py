@@ -20,6 +20,10 @@ USUAL_NAMES = {
     "aliases": ("redirect_from", "alias", "redirects", "old_urls"),
     "canonical": ("canonical_url", "canonicalurl", "canonical_link", "rel_canonical"),
 }
+SEO_NAMES = {
+    "seo_title": ("meta_title", "metatitle", "seotitle", "title_tag"),
+    "image_alt": ("featured_image_alt", "cover_alt", "image_alt_text"),
+}
 # `enrich` makes a description of these, which comes too late for a pipeline that requires one.
 SUMMARIES = ("summary", "excerpt")
 SETTLES = {
@@ -44,7 +48,9 @@ class Normaliser:
     def names_for(self, given: Collection[str]) -> dict[str, str]:
         """Map each given name to its field, or to "" if it is left out."""
         names = {name: self.rules.columns.get(name, name) for name in given}
-        for field, others in USUAL_NAMES.items():
+        for field, others in (
+            USUAL_NAMES | SEO_NAMES if self.pipeline.seo else USUAL_NAMES
+        ).items():
             if field == "description" and field in self.pipeline.required:
                 others = (*others, *SUMMARIES)
             free = (

@@ -47,6 +47,11 @@ class WriteIntent(models.Model):
         default=timezone.now, help_text="The latest time at which one of its requests was cut off."
     )
     check_at = models.DateTimeField(help_text="When the scheduler may next ask the site.")
+    deploy = models.BigIntegerField(
+        null=True,
+        blank=True,
+        help_text="It is in the folder, and waits for a deploy of this number.",
+    )
 
     def __str__(self) -> str:
         return f"Write to page {self.page_id}"

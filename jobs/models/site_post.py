@@ -10,6 +10,15 @@ class SiteStatus(models.Model):
 
     site = models.OneToOneField(Site, models.PROTECT, primary_key=True, related_name="status")
     sitemap_error = models.TextField(blank=True)
+    profile = models.JSONField(default=dict, blank=True, help_text="What its connector has learnt.")
+
+    # Deploys are numbered, so that no clock decides whether one began after a write.
+    deploys_begun = models.BigIntegerField(default=0)
+    deploy_wanted = models.BigIntegerField(default=0)
+    deployed = models.BigIntegerField(default=0, help_text="The last that succeeded.")
+    deployed_at = models.DateTimeField(null=True, blank=True)
+    deploying_until = models.DateTimeField(null=True, blank=True)
+    deploy_error = models.TextField(blank=True)
 
     inventory_due_at = models.DateTimeField(null=True, blank=True)
     inventory_round = models.PositiveIntegerField(default=1)
@@ -33,6 +42,14 @@ class SiteStatus(models.Model):
 
     def __str__(self) -> str:
         return f"Status of site {self.site_id}"
+
+    @classmethod
+    def want_deploy(cls, site_id: int) -> int:
+        """Ask for a deploy that has not begun yet, and return its number."""
+        row = cls.objects.filter(site=site_id)
+        number: int = row.values_list("deploys_begun", flat=True).get() + 1
+        row.filter(deploy_wanted__lt=number).update(deploy_wanted=number)
+        return number
 
 
 class SitePost(models.Model):

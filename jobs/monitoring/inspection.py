@@ -120,7 +120,7 @@ def _as_shown(shown: Shown, expected: Expected) -> Iterator[Fault]:
         for code, sentences in [
             (
                 "unexpected_canonical",
-                markup.canonical_faults(tree, expected.url, expected.canonical),
+                markup.canonical_faults(tree, shown, expected.url, expected.canonical),
             ),
             ("invalid_structured_data", markup.structured_data_faults(tree)),
         ]:

@@ -15,6 +15,8 @@ from jobs.web import own
 from jobs.web.download import Limits, UnknownHost, download
 
 SECONDS_PER_LINK = 10
+# It puts these in the place of mail addresses, and they answer 404 to all but a browser.
+CLOUDFLARES_OWN = "*/cdn-cgi/*"
 # A resolver that is out of order says the same as one that is right.
 UNKNOWN_HOST_GRACE = timedelta(days=1)
 ANSWERS_KEEP_FOR = timedelta(days=1)
@@ -35,7 +37,8 @@ class LinkChecker:
         """
         internal = self.site.holds(url)
         wanted = {"all": True, "site": internal, "none": False}[self.rules.links]
-        if not wanted or any(fnmatchcase(url, pattern) for pattern in self.rules.ignore_links):
+        ignored = (CLOUDFLARES_OWN, *self.rules.ignore_links)
+        if not wanted or any(fnmatchcase(url, pattern) for pattern in ignored):
             return False
         if own.is_in_folder(self.site, url):
             return own.file_for(self.site, url) is None

@@ -7,13 +7,16 @@ from functools import lru_cache
 from itertools import chain
 from typing import NoReturn
 
-from jobs.content.fields import STRUCTURED_DATA
+from django.db.models import QuerySet
+
+from jobs.content.rendering import MADE_BY_ADDED_STEPS
 from jobs.errors import Refusal
-from jobs.models import Pipeline, PipelineVersion
+from jobs.models import Pipeline, PipelineVersion, SiteStatus
 from jobs.pipelines.gates import APPROVAL, SENSITIVE, Gate, gate_named
-from jobs.pipelines.schema import RECHECK, PipelineDefinition
+from jobs.pipelines.schema import DEPLOY, RECHECK, PipelineDefinition
 from jobs.pipelines.validation import make_connector
 from jobs.sdk import Connector, Document, Effect, Setup, SiteOptions, Step, StepContext, StepError
+from jobs.sdk.connector import Memory
 from jobs.sdk.registry import STEPS
 from jobs.sdk.steps import DEFAULT_TIME_LIMIT, EVERY_FIELD, OUTSIDE_WRITES
 from jobs.values import Fields, storable
@@ -83,6 +86,23 @@ class BoundPipeline:
     def gates(self) -> list[Gate]:
         return [step.gate for step in self.steps if step.gate]
 
+    @property
+    def bound_if_present(self) -> tuple[str, ...]:
+        """The fields that approvals bind to only on a page which has them.
+
+        So a page without them keeps the approvals that it had before there were such fields.
+        """
+        return (*MADE_BY_ADDED_STEPS, *self.definition.sent_fields)
+
+    @property
+    def why_not_unlist(self) -> str:
+        """Why its pages cannot be kept out of search engines, or "" if they can."""
+        if not self.site.can_unlist:
+            return f"{self.site.name} cannot keep a page out of search engines."
+        if self.site.has_seo_fields and not self.definition.seo:
+            return "This pipeline sends no SEO fields until a lead turns them on."
+        return ""
+
     def step_named(self, name: str) -> BoundStep:
         return self.steps[self.step_names.index(name)]
 
@@ -107,7 +127,10 @@ def bind(version_id: int) -> BoundPipeline:
 
 
 def redefined(pipeline: BoundPipeline, definition: PipelineDefinition) -> BoundPipeline:
-    steps = tuple(_bind_step(name, definition, pipeline.site) for name in definition.steps)
+    names = list(definition.steps)
+    if pipeline.site.deploy and "publish" in names:
+        names.insert(names.index("publish") + 1, DEPLOY)
+    steps = tuple(_bind_step(name, definition, pipeline.site) for name in names)
     return replace(pipeline, definition=definition, steps=steps)
 
 
@@ -124,7 +147,7 @@ def with_gates(version_id: int, names: tuple[str, ...], *, rechecks: bool = Fals
         named = [g if g.name == SENSITIVE else replace(g, covers=(EVERY_FIELD,)) for g in named]
         own = pipeline.definition.gate  # The standard checklists are about pages.
         named = [g if g.name in own else replace(g, checklist=()) for g in named]
-    gates = list(map(_gate_step, named))
+    gates = [_gate_step(gate, pipeline.bound_if_present) for gate in named]
     steps = list(pipeline.steps)
     ends = (i for i, step in enumerate(steps) if step.name == "preflight")
     early = (i for i, step in enumerate(steps) if step.publishes)
@@ -138,17 +161,33 @@ def with_gates(version_id: int, names: tuple[str, ...], *, rechecks: bool = Fals
     return replace(pipeline, steps=tuple(steps))
 
 
-def _gate_step(gate: Gate) -> BoundStep:
+def _gate_step(gate: Gate, also: tuple[str, ...]) -> BoundStep:
     unrunnable = _failing(gate.step_name, "misconfigured", "A gate is passed by a review.")
-    # A gate binds to each field that it covers, and to these others only where a page has them.
-    return replace(unrunnable, reads=(*gate.covers, STRUCTURED_DATA), gate=gate)
+    return replace(unrunnable, reads=(*gate.covers, *also), gate=gate)
 
 
 def connector_for(name: str, definition: Fields) -> Connector:
     try:
-        return make_connector(name, definition)
+        connector = make_connector(name, definition)
     except Refusal:
         return _MissingConnector(name, definition["base_url"], SiteOptions())
+    connector.memory = _StoredMemory(name)
+    return connector
+
+
+class _StoredMemory(Memory):
+    def __init__(self, site: str) -> None:
+        self.site = site
+
+    @property
+    def status(self) -> QuerySet[SiteStatus]:
+        return SiteStatus.objects.filter(site__name=self.site)
+
+    def recall(self) -> Fields:
+        return self.status.values_list("profile", flat=True).first() or {}
+
+    def keep(self, facts: Fields) -> None:
+        self.status.update(profile=storable(facts))
 
 
 def _bind_step(name: str, definition: PipelineDefinition, site: Connector) -> BoundStep:

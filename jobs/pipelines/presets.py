@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jobs.errors import Refusal
-from jobs.pipelines.schema import STRUCTURE, PipelineDefinition
+from jobs.pipelines.schema import COPY_IMAGES, STRUCTURE, PipelineDefinition
 from jobs.values import Fields, Value
 
 
@@ -27,14 +27,15 @@ def with_its_base(name: str, table: Fields) -> Fields:
 
 
 def with_writing_steps(definition: PipelineDefinition) -> PipelineDefinition:
-    """Add the steps that a pipeline needs for its model or its structured data.
+    """Add the steps that a pipeline needs for its model, its images or its structured data.
 
     Where a model drafts, templates get a step of their own, so that they cost no new draft.
     """
     written = definition.model.writes if definition.model else []
-    steps = [name for name in definition.steps if name not in ("fill", STRUCTURE)]
-    if definition.structured_data and "preflight" in steps:
-        steps.insert(steps.index("preflight"), STRUCTURE)
+    added = {COPY_IMAGES: definition.copy_images != "none", STRUCTURE: definition.structured_data}
+    steps = [name for name in definition.steps if name not in ("fill", *added)]
+    for name in filter(added.get, added) if "preflight" in steps else ():
+        steps.insert(steps.index("preflight"), name)
     if written and "steps" not in definition.model_fields_set:
         steps = ["fetch", "brief", *steps] if "brief" in written else ["fetch", *steps]
     if "body" in written and "draft" in steps and set(definition.templates) - {"path"}:

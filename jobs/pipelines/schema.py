@@ -1,5 +1,6 @@
 """The shape of sites, pipelines and dependencies, as written in TOML and as stored."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -23,6 +24,7 @@ from jobs.pipelines.contract_schema import PipelineTerms
 from jobs.pipelines.field_schema import FieldDefinition
 from jobs.pipelines.model_schema import ModelDefinition, Passages
 from jobs.pipelines.monitor_schema import Monitor, Task
+from jobs.pipelines.site_fields import SiteFields
 from jobs.pipelines.source import SourceRules
 from jobs.pipelines.structured_data import check_structure, fields_in
 
@@ -30,9 +32,11 @@ STANDARD_STEPS = (
     *("draft", "validate", "enrich", "assign_url", "link"),
     *("preflight", "publish", "sitemap", "verify"),
 )
-STRUCTURE = "structure"
-"""It is added before `preflight` to a pipeline that has structured data."""
+COPY_IMAGES, STRUCTURE = "copy_images", "structure"
+"""These are added before `preflight`, to a pipeline that copies images or has structured data."""
 STEP_ORDER = ("fetch", "fill", "brief", *STANDARD_STEPS)
+DEPLOY = "await_deploy"
+"""No pipeline lists it: it follows `publish` on a site that has a deploy."""
 RECHECK = "recheck"
 """No pipeline lists it: it ends a job that has been given a fault of the live page."""
 
@@ -54,6 +58,12 @@ def _host(text: str) -> str:
     raise ValueError("must be a host, such as youtube.com")
 
 
+def _shortcode(text: str) -> str:
+    if not re.fullmatch(r"[\w-]{1,60}", name := text.strip("[] "), re.ASCII):
+        raise ValueError("must be a shortcode's name, such as gallery")
+    return name
+
+
 class Limit(Table):
     min: Count | None = None
     max: Count | None = None
@@ -67,6 +77,9 @@ class Limit(Table):
 
 class Markup(Table):
     frames: Annotated[list[Annotated[str, AfterValidator(_host)]], Field(max_length=100)] = []
+    shortcodes: Annotated[
+        list[Annotated[str, AfterValidator(_shortcode)]], Field(max_length=100)
+    ] = []
     stops: bool = False
     """Whether what a reader would miss stops the job. Saving a new pipeline turns it on."""
 
@@ -159,6 +172,11 @@ class PipelineDefinition(Table):
     steps: list[str] = list(STANDARD_STEPS)
     templates: dict[FieldName, Template] = {}
     keep_letters: bool = False
+    seo: bool = False
+    """Whether it sends SEO fields. Saving a new pipeline turns it on."""
+    site_fields: SiteFields = {}
+    copy_images: Literal["none", "featured", "all"] = "none"
+    """Saving a new pipeline for a site that `needs_uploads` makes it "featured"."""
     markup: Markup = Markup()
     structured_data: Annotated[dict[str, Any] | list[Any], AfterValidator(check_structure)] = []
     limits: dict[FieldName, Limit] = {}
@@ -181,9 +199,17 @@ class PipelineDefinition(Table):
 
     @property
     def used_fields(self) -> list[str]:
-        """The fields that its templates and its structured data put into pages."""
+        """The fields that its templates, structured data and site fields put into pages."""
         used = (name for text in self.templates.values() for name in templates.variables(text))
-        return list(dict.fromkeys([*used, *fields_in(self.structured_data)]))
+        return list(
+            dict.fromkeys([*used, *fields_in(self.structured_data), *self.site_fields.values()])
+        )
+
+    @property
+    def sent_fields(self) -> tuple[str, ...]:
+        """The fields that it sends to its site as they are, besides those that all pipelines do."""
+        seo = ("seo_title", "image_alt") if self.seo else ()
+        return (*seo, *sorted(set(self.site_fields.values()) - set(seo)))
 
     @property
     def named_fields(self) -> set[str]:

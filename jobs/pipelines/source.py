@@ -37,6 +37,9 @@ class SourceRules(Table):
     marks: list[FieldName] = []
     """Fields that are such a mark, although the pipeline uses them too."""
 
+    allow_hosts: list[Line] = []
+    """Private hosts, as name or name:port, that an image may be fetched from."""
+
     exclude: list[Line] = []
     variables: dict[str, str] = {}
     rewrite: list[Rewrite] = []

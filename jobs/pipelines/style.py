@@ -12,4 +12,10 @@ def style_of(pipeline: PipelineDefinition) -> Style:
     )
     if pipeline.markup.frames:
         style["frames"] = list(pipeline.markup.frames)
+    if pipeline.markup.shortcodes:
+        style["shortcodes"] = list(pipeline.markup.shortcodes)
+    if pipeline.seo:
+        style["seo"] = True
+    if pipeline.site_fields:
+        style["site_fields"] = dict(pipeline.site_fields)
     return style

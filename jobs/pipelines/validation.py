@@ -14,7 +14,7 @@ from jobs.pipelines.contract_schema import TASK_TERMS
 from jobs.pipelines.explain import parse
 from jobs.pipelines.gates import STANDARD_GATES, is_gate_step
 from jobs.pipelines.presets import with_its_base, with_writing_steps
-from jobs.pipelines.schema import RECHECK, STEP_ORDER, PipelineDefinition, SiteDefinition
+from jobs.pipelines.schema import DEPLOY, RECHECK, STEP_ORDER, PipelineDefinition, SiteDefinition
 from jobs.sdk import Connector
 from jobs.sdk.codes import CATALOGUE
 from jobs.sdk.registry import CONNECTORS, STEPS
@@ -118,7 +118,7 @@ def _model_faults(definition: PipelineDefinition) -> Iterator[str]:
             if field not in ("path", name) and name in templates.variables(text):
                 yield f"has a {field} template that uses the {name}, which the model writes later."
     named = (*definition.steps, *(step.uses for step in definition.step.values()))
-    for added in (RECHECK, "brief_by_model", "draft_by_model"):
+    for added in (RECHECK, DEPLOY, "brief_by_model", "draft_by_model"):
         if added in named:
             yield f"lists the step {added}, which Mendery adds where it is needed."
 

@@ -1,7 +1,7 @@
 """A job's three layers of fields, and the rule that says which steps must run."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Self
@@ -17,11 +17,10 @@ from jobs.content.fields import (
     PLACE,
     PURPOSE,
     REFERENCES,
-    STRUCTURED_DATA,
     WAIVERS,
     is_internal,
 )
-from jobs.content.publicity import Publicity, publicity_of
+from jobs.content.publicity import MARKS, Publicity, publicity_of
 from jobs.content.rendering import render
 from jobs.content.reported import Chain, Task
 from jobs.models import Attempt, Decision, Job, Outcome, Override, Review, Scope, State
@@ -148,11 +147,28 @@ class Plan:
         return self.beneath() | self._overridden()
 
     def publicity(self) -> Publicity:
-        """Return what the page's own fields say on whether it is public."""
-        data = self.pipeline.definition.data_fields
-        return (
-            Publicity() if self.pipeline.site.runs_elsewhere else publicity_of(self.fields(), data)
+        """Return what the page's own fields say on whether it is public.
+
+        A person's correction of a mark answers the mark that they saw, and not a later one.
+        """
+        if self.pipeline.site.runs_elsewhere:
+            return Publicity()
+        data, fields = self.pipeline.definition.data_fields, self.fields()
+        since = {
+            name: self.source.get(name)
+            for name in MARKS & self.overrides.keys()
+            if self.overrides[name].outdated_by(self.source.get(name))
+        }
+        anew = (
+            [m for m in publicity_of(fields | since, data).marks if m.field in since]
+            if since
+            else []
         )
+        own = publicity_of(fields, data)
+        later = (
+            replace(m, said=f"{m.said}, which is newer than the edit of that field") for m in anew
+        )
+        return replace(own, marks=own.marks or tuple(later))
 
     def publish_at(self) -> datetime | None:
         """Return the earliest time that both its contract and its own date allow."""
@@ -161,6 +177,12 @@ class Plan:
     def content_of(self, fields: Fields) -> Content:
         style = style_of(self.pipeline.definition)
         return render(fields, as_text(fields.get("path")), self.pipeline.site, style)
+
+    def address_of(self, fields: Fields) -> str:
+        """Return the address that readers would find the page at."""
+        page, path = self.job.page, as_text(fields.get("path"))
+        stays = page.url and page.path == path
+        return page.url if stays else self.pipeline.site.address_for(path, fields)
 
     def inputs(self, step: BoundStep) -> Inputs:
         beneath = self.beneath(before=step)
@@ -202,6 +224,8 @@ class Plan:
         return by_checks and not essential and problem["code"] in self.pipeline.definition.may_waive
 
     def is_needless(self, step: BoundStep) -> bool:
+        if has_work := step.declared.has_work:
+            return not has_work(self.inputs(step).fields)
         return any(
             not is_blank(self.source.get(name))
             or (name in self.overrides and not is_blank(self.overrides[name].value))
@@ -248,7 +272,7 @@ class Plan:
         fields = self.reviewed_fields()
         names = (*EVERYTHING, "review_by", *self.pipeline.definition.sensitive)
         names += tuple(sorted(fields)) if self.pipeline.site.runs_elsewhere else ()
-        names += (STRUCTURED_DATA,) if STRUCTURED_DATA in fields else ()
+        names += tuple(name for name in self.pipeline.bound_if_present if name in fields)
         return digest([[fields.get(name) for name in names], self.contract.references])[:32]
 
     def is_approved(self, gate: Gate) -> bool:

@@ -4,8 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from jobs.accounts.actors import Actor
+from jobs.content.checks import SEO_VARIABLE, waiver
 from jobs.content.fields import PASSAGES
-from jobs.content.indexing import DEFAULT_ROBOTS
+from jobs.content.indexing import DEFAULT_ROBOTS, robots_rules
+from jobs.content.losses import losses_in
 from jobs.content.paths import BadPath, clean_path
 from jobs.content.rendering import without_additions
 from jobs.engine import work
@@ -13,15 +15,17 @@ from jobs.engine.opening import new_job, save_new
 from jobs.engine.preview import preview
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
-from jobs.models import Action, Measurement, Page, Pipeline, SitePost
+from jobs.models import Action, Job, Measurement, Page, Pipeline, SitePost
 from jobs.models.blob import pack
 from jobs.pipelines.bound import current
+from jobs.pipelines.schema import PipelineDefinition
 from jobs.planning.plan import Plan
 from jobs.publishing import inventory, reservations, revisions
 from jobs.publishing.schedule import pipeline_for_posts
 from jobs.publishing.writes import Write
 from jobs.sdk import Content, Post, PostStatus, Receipt
-from jobs.values import Fields, digest, stored_as
+from jobs.sdk.documents import SEO_FIELDS
+from jobs.values import Fields, Value, as_text, digest, stored_as
 
 NO_PIPELINE = "A post can have a job only if its site has a pipeline that writes no text."
 
@@ -42,8 +46,9 @@ def adopt(actor: Actor, seen: SitePost, pipeline: Pipeline, reason: str) -> Page
     page.key = f"{post.post_type}-{post.remote_id}"
     if Page.objects.filter(site=row.site_id, key=page.key).exists():
         raise Refusal(f"A page has the key {page.key} already.")
-    key_field = current(pipeline).definition.key
-    source = ({key_field: page.key} if key_field else {}) | {**fields_of(post), "path": post.path}
+    definition = current(pipeline).definition
+    source = {**fields_of(post), **extras_of(post, definition), "path": post.path}
+    source |= {definition.key: page.key} if definition.key else {}
     [page.source], page.source_digest = pack(source), digest(source)
     page.title = page.title_from(source)
     page.origin = f"{post.post_type} {post.remote_id} of {row.site}"
@@ -75,6 +80,22 @@ def fields_of(post: Post) -> Fields:
     return fields
 
 
+def extras_of(post: Post, definition: PipelineDefinition) -> Fields:
+    """Return a post's SEO values and site fields under our names, if the pipeline sends them.
+
+    One that holds an SEO plugin's variables is no text of ours, and so stays the site's own.
+    """
+    seo = {n: as_text(post.fields[n]) for n in SEO_FIELDS if n in post.fields and definition.seo}
+    given: dict[str, Value] = {n: "" if SEO_VARIABLE.search(t) else t for n, t in seo.items()}
+    if not given.get("description"):
+        given.pop("description", None)
+    if "robots" in given:
+        given["robots"] = robots_rules(given["robots"])
+    own = {name: key for key, name in definition.site_fields.items() if key in post.fields}
+    fields: Fields = stored_as(given | {n: post.fields[key] for n, key in own.items()}, "The post")
+    return fields
+
+
 def take_as_live(plan: Plan, post: Post) -> None:
     """Record that the post is this page, rendered from its present fields. Lock the page first.
 
@@ -94,6 +115,11 @@ def take_as_live(plan: Plan, post: Post) -> None:
     revision = revisions.revision_for(page, content, text_key="")
     revisions.keep(page, job, revision, content, result.fields)
     work.mark_sent(job, revision.number)
+    # Its shortcodes and embeds work there, and its text is not sent unless someone changes it.
+    body = as_text(result.fields.get("body"))
+    if any(loss.is_missed for loss in losses_in(body, ())):
+        job.waivers = [*job.waivers, waiver("unsupported_markup", "body", body)]
+        Job.objects.filter(pk=job.pk).update(waivers=job.waivers)
     receipt = Receipt(post.url, post.remote_id, post.stamp)
     Write.of(page, revision, plan.pipeline.site, job).confirm(page, receipt)
 
@@ -104,11 +130,15 @@ def _as_held(page: Page, post: Post, ours: Content) -> Content:
     The rest is still to be sent.
     """
     beside: dict[str, Any] = {"date": post.date, "author": "", "image": ""}
-    beside |= {"categories": [], "tags": [], "aliases": []}
+    beside |= {"categories": [], "tags": [], "aliases": [], "image_alt": "", "site_fields": {}}
     if live := revisions.live_revision(page):
         beside = {name: getattr(revisions.content_of(live), name) for name in beside}
     beside["links"] = []  # Nobody asked for its text to be written, so none is to be mended.
-    return replace(ours, canonical=ours.url, robots=DEFAULT_ROBOTS, redirect_to="", **beside)
+    beside["site_fields"] |= {k: v for k, v in ours.site_fields.items() if k in post.fields}
+    seo = post.fields if ours.seo_fields else {}
+    beside["canonical"] = ours.canonical if seo.get("canonical") else ours.url
+    beside["robots"] = ours.robots if seo.get("robots") else DEFAULT_ROBOTS
+    return replace(ours, redirect_to="", **beside)
 
 
 def check_is_free(page: Page, post: Post) -> None:

@@ -5,7 +5,7 @@ It starts from what readers have, so none of an open job's work gets out with it
 
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import takewhile
 
@@ -17,7 +17,7 @@ from jobs.engine.locks import lock_page
 from jobs.engine.periodic import for_each
 from jobs.models import Page, WriteIntent
 from jobs.pipelines.bound import current
-from jobs.publishing import reservations, revisions
+from jobs.publishing import deploys, reservations, revisions
 from jobs.publishing.reconcile import Superseded, send_unattended
 from jobs.publishing.writes import Write
 from jobs.sdk import Connector, Content, StepError
@@ -48,6 +48,8 @@ class Amendment:
         """
         site = current(page.pipeline).site
         if earlier := WriteIntent.objects.filter(page=page).first():
+            if site.deploy and self._is_in_the_folder(page, site, earlier):
+                return
             self._settle(page, site, earlier)
         if prepared := self._intend(page, site):
             write, intent = prepared
@@ -61,6 +63,19 @@ class Amendment:
         ours = Page.objects.filter(pk=intent.pk, intent__created_at=intent.created_at, lease=None)
         if not ours.filter(self.wanted).exists():
             raise Superseded
+
+    def _is_in_the_folder(self, page: Page, site: Connector, intent: WriteIntent) -> bool:
+        """Say whether this very change waits for a deploy. If not, make way for hiding."""
+        live, there = revisions.live_revision(page), revisions.content_of(intent.revision)
+        ours = self.change(page, revisions.content_of(live)) if live else there
+        if replace(ours, aliases=there.aliases) == there:
+            return intent.deploy is not None
+        if self.mends_links and intent.deploy:
+            raise Superseded
+        self._check(intent)
+        earlier = Write.of(page, intent.revision, site, intent.job)
+        deploys.take_back(page, earlier, lambda: self._check(intent))
+        return False
 
     def _settle(self, seen: Page, site: Connector, intent: WriteIntent) -> None:
         settled_at = intent.sent_at + timedelta(seconds=site.settle_seconds)

@@ -119,7 +119,8 @@ def _visibility(page: Page, site: Connector, holding: Holding) -> str:
         return page.visibility
     tree = LexborHTMLParser(shown.html)
     indexable = shown.status == 200 and not (
-        markup.says_noindex(tree, shown) or any(markup.canonical_faults(tree, page.url, page.url))
+        markup.says_noindex(tree, shown)
+        or any(markup.canonical_faults(tree, shown, page.url, page.url))
     )
     return page.visibility if indexable else Visibility.UNLISTED
 

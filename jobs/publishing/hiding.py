@@ -1,5 +1,7 @@
 """Unlists and withdraws pages, in a pass that goes ahead of any open job."""
 
+from dataclasses import replace
+
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
@@ -10,16 +12,23 @@ from jobs.engine import holds, records
 from jobs.engine.locks import lock_page
 from jobs.engine.periodic import ROWS_PER_PASS, postpone
 from jobs.models import Action, Event, Page
+from jobs.pipelines.bound import current
 from jobs.publishing.amending import NEXT_TRY, SOON, Amendment, for_a_while
 from jobs.publishing.reconcile import Superseded
 from jobs.publishing.writes import asked_visibility
-from jobs.sdk import StepError
+from jobs.sdk import Content, StepError
 
 SECONDS_PER_PASS = 2
-HIDING = Amendment(
-    change=lambda page, content: hidden(content, asked_visibility(page)),
-    wanted=Q(hide_at__isnull=False),
-)
+
+
+def _hidden(page: Page, content: Content) -> Content:
+    pipeline = current(page.pipeline)
+    if pipeline.site.has_seo_fields and pipeline.definition.seo and not content.seo_fields:
+        content = replace(content, seo_fields=["robots"])  # It was published before they were on.
+    return hidden(content, asked_visibility(page))
+
+
+HIDING = Amendment(_hidden, wanted=Q(hide_at__isnull=False))
 
 
 def hide_pages() -> int:

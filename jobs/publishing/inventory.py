@@ -18,7 +18,7 @@ from jobs.models.blob import pack, unpack
 from jobs.pipelines.bound import connector_for
 from jobs.publishing import links, schedule
 from jobs.sdk import Post, PostStatus, StepError
-from jobs.values import clean_text
+from jobs.values import as_clean_texts
 
 READ_EVERY = timedelta(hours=24)
 NEXT_TRY = timedelta(minutes=5)
@@ -99,7 +99,7 @@ def _store(site: Site, posts: Sequence[Post], seen_in_round: int) -> None:
     # A page that has no id yet may have a post all the same, whose reply was lost.
     unconfirmed = set(map(str, marked.filter(remote_id="").values_list("uuid", flat=True)))
     others = [p for p in posts if p.remote_id not in known and p.page_id not in unconfirmed]
-    texts = [{name: clean_text(text) for name, text in asdict(post).items()} for post in others]
+    texts = [as_clean_texts(asdict(post)) for post in others]
     check_at = schedule.first_recheck(schedule.pipeline_for_posts(site.pk))
     rows = [
         SitePost(

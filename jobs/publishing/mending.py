@@ -30,6 +30,7 @@ def mend_links() -> int:
         due_at__lte=timezone.now(),
         page__lease=None,
         page__hide_at=None,
+        page__intent__deploy=None,
         page__pipeline__held_at=None,
     ).exclude(page__site__name__in=holds.closed())
     ids = list(due.order_by("due_at").values_list("page", flat=True)[:ROWS_PER_PASS])

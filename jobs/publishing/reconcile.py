@@ -34,7 +34,7 @@ class Superseded(Exception):
 
 def reconcile_writes() -> int:
     unattended = _unattended().exclude(site__name__in=holds.closed())
-    intents = WriteIntent.objects.filter(check_at__lte=timezone.now())
+    intents = WriteIntent.objects.filter(check_at__lte=timezone.now(), deploy=None)
     due = unattended.filter(pk__in=intents.values("page"))  # A join would read every page.
     doubted = unattended.filter(needs_recheck=True, intent=None)
     pages = [*due.order_by("intent__check_at")[:PAGES_PER_PASS], *doubted[:PAGES_PER_PASS]]
@@ -118,7 +118,7 @@ def _settle(
     else:
         return None
     live = revisions.live_revision(page)
-    if not (live and page.needs_recheck):
+    if not (live and page.needs_recheck) or revisions.intent_of(page):
         return None
     if page.differs_from_backup:  # It is for a person to choose between the two.
         page.needs_recheck = False
@@ -140,7 +140,7 @@ def send_unattended(
     with transaction.atomic():
         page = lock_page(page.pk)
         if WriteIntent.objects.filter(pk=page.pk, created_at=intent.created_at).exists():
-            write.confirm(page, receipt)
+            write.arrive(page, receipt)
         else:
             page.needs_recheck = True  # Ours may have landed after the worker's.
             page.save(update_fields=["needs_recheck"])

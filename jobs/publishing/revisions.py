@@ -9,10 +9,14 @@ from jobs.content.rendering import TEXT_FIELDS
 from jobs.models import Asset, Job, Page, Revision, WriteIntent, statements
 from jobs.models.blob import pack, unpack
 from jobs.models.statements import compiled_once
+from jobs.pipelines.bound import current
 from jobs.sdk import Content, Document, Image
 from jobs.values import Fields, digest
 
-ADDED_LATER = ("structured_data",)
+ADDED_LATER = (
+    *("structured_data", "seo_title", "image_alt"),
+    *("site_fields", "seo_fields", "shortcodes"),
+)
 
 
 def digest_of(content: Content) -> str:
@@ -39,7 +43,8 @@ def revision_for(page: Page, content: Content, text_key: str) -> Revision:
 def keep(page: Page, job: Job, revision: Revision, content: Content, fields: Fields) -> None:
     """Save a revision from `revision_for`, with the page locked."""
     if revision.pk is None:
-        given = {name: fields[name] for name in TEXT_FIELDS if name in fields}
+        kept = (*TEXT_FIELDS, *current(job.pipeline).definition.sent_fields)
+        given = {name: fields[name] for name in kept if name in fields}
         revision.content, revision.fields = pack(asdict(content), given)
         revision.job = job
         statements.insert(revision)

@@ -79,6 +79,8 @@ def rebuild(site_id: int, site: Connector, shard: int, patience: float) -> None:
     if site.folder is not None:
         with _locked(site.folder, patience):
             _rewrite(site_id, site, site.folder, shard)
+    if site.deploy:
+        SiteStatus.want_deploy(site_id)
     SitemapChange.objects.filter(pk__in=seen).delete()
 
 

@@ -18,6 +18,7 @@ from jobs.models import (
     Page,
     Revision,
     SitePost,
+    SiteStatus,
     Visibility,
     WriteIntent,
     statements,
@@ -116,7 +117,10 @@ class Write:
         """Ask what the site holds. A write that went public and was then cut off is finished."""
         holding = self.site.look_up(self.document)
         if holding and holding.revision == self.revision.number and not holding.complete:
-            return Holding(holding.revision, self.site.publish(self.document, guard))
+            stamp = holding.receipt.stamp or self.document.remote_stamp
+            found = replace(self.document, remote_stamp=stamp)
+            found = replace(found, remote_id=holding.receipt.remote_id or found.remote_id)
+            return Holding(holding.revision, self.site.publish(found, guard))
         return holding
 
     # The rest need the page locked.
@@ -143,6 +147,14 @@ class Write:
         )
         statements.insert(intent)
         return intent
+
+    def arrive(self, page: Page, receipt: Receipt) -> None:
+        """Record that the site took the write. If it has a deploy, only that confirms it."""
+        if not self.site.deploy:
+            self.confirm(page, receipt)
+            return
+        number = SiteStatus.want_deploy(page.site_id)
+        WriteIntent.objects.filter(page=page, revision=self.revision).update(deploy=number)
 
     def confirm(self, page: Page, receipt: Receipt) -> None:
         content = self.document.content
@@ -203,7 +215,12 @@ class Write:
         detail = {"sent": self.revision.number, "held": holding.revision}
         Event.log(Action.RECONCILED, SYSTEM, job_id=self.job_id, detail=detail)
         if held > live and (revision := page.revisions.filter(number=held).first()):
-            Write.of(page, revision, self.site, job).confirm(page, holding.receipt)
+            Write.of(page, revision, self.site, job).arrive(page, holding.receipt)
+            if self.site.deploy and revision == self.revision:
+                return
+        elif held == live == self.revision.number and holding.receipt.stamp:
+            page.remote_stamp = holding.receipt.stamp  # Asking may have finished the write.
+            page.save(update_fields=["remote_stamp"])
         elif holding.staged:
             note_staged(page, holding.receipt)
         elif holding.theirs:
@@ -218,6 +235,16 @@ def is_live(page: Page, revision_number: int) -> bool:
     """Say whether the site is known to hold this revision, with no other on its way."""
     confirmed = page.live_revision == revision_number and not page.is_in_doubt
     return confirmed and intent_of(page) is None
+
+
+def is_written(page: Page, revision_number: int) -> bool:
+    """Say whether a revision is live, or lacks only the deploy that will make it so."""
+    return is_live(page, revision_number) or awaits_deploy(page, revision_number)
+
+
+def awaits_deploy(page: Page, revision_number: int) -> bool:
+    intent = intent_of(page)
+    return intent is not None and bool(intent.deploy) and intent.revision.number == revision_number
 
 
 def visibility_of(content: Content) -> Visibility:

@@ -4,8 +4,19 @@ from jobs.sdk import http
 from jobs.sdk.codes import FailureCode, FailureType, Handling, register_code
 from jobs.sdk.connector import Connector, SiteOptions
 from jobs.sdk.context import StepContext
-from jobs.sdk.documents import Content, Document, Holding, Image, Post, PostStatus, Receipt, Shown
-from jobs.sdk.errors import Problem, SiteConflict, StepError
+from jobs.sdk.documents import (
+    Content,
+    Document,
+    Holding,
+    Image,
+    Note,
+    Post,
+    PostStatus,
+    Receipt,
+    Shown,
+)
+from jobs.sdk.errors import SiteConflict, StepError
+from jobs.sdk.problem import Problem
 from jobs.sdk.registry import connector, register_step, step
 from jobs.sdk.secrets import SecretName, secret
 from jobs.sdk.steps import Effect, Outputs, Setup, Step
@@ -20,6 +31,7 @@ __all__ = [
     "Handling",
     "Holding",
     "Image",
+    "Note",
     "Outputs",
     "Post",
     "PostStatus",

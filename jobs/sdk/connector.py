@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict
 
-from jobs.sdk.documents import Content, Document, Holding, Post, Receipt, Shown
-from jobs.sdk.errors import Problem
+from jobs.sdk.documents import Content, Document, Holding, Note, Post, Receipt, Shown
+from jobs.sdk.problem import Problem
 from jobs.values import Fields
 
 
@@ -17,23 +17,40 @@ class SiteOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
+class Memory:
+    """What a connector has learnt about its site. This one forgets; a saved site's does not."""
+
+    def recall(self) -> Fields:
+        return {}
+
+    def keep(self, facts: Fields) -> None:
+        """Replace what is remembered, for every process."""
+
+
 class Connector(ABC):
     kind: ClassVar[str]
     options_class: ClassVar[type[SiteOptions]] = SiteOptions
     remote: ClassVar[bool] = True
-    can_unlist: ClassVar[bool] = True
-    """It can say noindex, and name another page as the canonical one."""
+    has_seo_fields: ClassVar[bool] = False
+    """It keeps what search engines read in fields that its own editors use too."""
+    needs_uploads: ClassVar[bool] = False
+    """It cannot show a featured image from an address elsewhere."""
     takes_structured_data: ClassVar[bool] = True
     runs_elsewhere: ClassVar[bool] = False
     """It takes no pages: it reports its own tasks' failures, and gets corrected fields back."""
     has_inventory: ClassVar[bool] = False
     """It implements `list_posts`."""
+    memory: Memory = Memory()
 
     def __init__(self, name: str, base_url: str, options: SiteOptions) -> None:
         self.name, self.base_url, self.options = name, base_url, options
 
     def url_for(self, path: str) -> str:
         return self.base_url + quote(path)
+
+    def address_for(self, path: str, fields: Fields) -> str:
+        """Return the address that the site is expected to give a new page, to show to people."""
+        return self.url_for(path)
 
     def holds(self, url: str) -> bool:
         """Say whether the address is one of this site's."""
@@ -43,6 +60,16 @@ class Connector(ABC):
     def folder(self) -> Path | None:
         """Where the site's files are, if Mendery keeps them and their sitemap."""
         return None
+
+    @property
+    def deploy(self) -> str:
+        """The command that takes the `folder` to where it is served, if any."""
+        return ""
+
+    @property
+    def can_unlist(self) -> bool:
+        """Whether it can say noindex, and name another page as the canonical one."""
+        return True
 
     @property
     def idempotent(self) -> bool:
@@ -71,8 +98,16 @@ class Connector(ABC):
         """Return the nearest path that the site will keep as it is."""
         return path
 
+    def fault_in_field(self, name: str) -> str:
+        """Say why a pipeline's `site_fields` cannot name this field, in words to follow "which"."""
+        return ""
+
     def objections(self, content: Content) -> list[Problem]:
         """Return what the site could not take, as far as that is known without calling it."""
+        return []
+
+    def notes(self) -> list[Note]:
+        """Say what the site can and cannot be sent, as far as that is known without calling it."""
         return []
 
     def read_back(self, url: str, path: str) -> Shown | None:

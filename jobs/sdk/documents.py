@@ -1,9 +1,14 @@
 """What is sent to a site, and what a site says back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+
+from jobs.sdk.problem import Problem
+from jobs.values import Fields
+
+SEO_FIELDS = ("seo_title", "description", "canonical", "robots")
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,15 @@ class Content:
     layout_version: str = ""
     structured_data: str = ""
     """The pipeline's own JSON-LD, as the text of a JSON list. Escape "<" before it goes in HTML."""
+    seo_title: str = ""
+    """The title for search results, if it differs from the heading."""
+    image_alt: str = ""
+    site_fields: Fields = field(default_factory=dict)
+    """The values for the pipeline's `site_fields`, under the site's names. Some may be empty."""
+    seo_fields: list[str] = field(default_factory=list)
+    """For a site that `has_seo_fields`: which of `SEO_FIELDS` it may be sent."""
+    shortcodes: list[str] = field(default_factory=list)
+    """The names of the shortcodes in `html` that the site is meant to run."""
 
     @property
     def indexable(self) -> bool:
@@ -93,6 +107,8 @@ class Receipt:
     stamp: str = ""
     """Changes whenever anyone edits the page on the site."""
     warnings: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    """What the site left out of a write that it took. The write counts, and the job stops."""
 
 
 class PostStatus(StrEnum):
@@ -118,6 +134,8 @@ class Post:
     stamp: str = ""
     page_id: str = ""
     """Of the page that Mendery made it for, if it did."""
+    fields: Fields = field(default_factory=dict)
+    """What it holds for `SEO_FIELDS` and for `site_fields`, as far as that is known."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +154,8 @@ class Holding:
     """The text as the site shows it, if it alters what it is sent."""
     altered: bool = False
     """Readers get something in the page's place, but it is no revision as we wrote it."""
+    head: Mapping[str, str] = field(default_factory=dict)
+    """From a CSS selector to the text or `content` that a visitor must get for it."""
 
 
 @dataclass(frozen=True)
@@ -144,3 +164,13 @@ class Shown:
     html: str
     robots_header: str = ""
     location: str = ""
+    canonical_header: str = ""
+    """The address that a Link header names as the canonical one."""
+
+
+@dataclass(frozen=True)
+class Note:
+    """A sentence on a site's screen."""
+
+    text: str
+    is_shortcoming: bool = False

@@ -2,23 +2,11 @@
 
 import errno
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 from jobs.sdk.documents import Post, PostStatus, Receipt
+from jobs.sdk.problem import Problem
 from jobs.values import Fields
-
-
-@dataclass(frozen=True)
-class Problem:
-    """One thing that is wrong, in a sentence for editors."""
-
-    code: str
-    message: str
-    field: str = ""
-    line: int | None = None
-    page: int | None = None
-    """The id of another page that the message names."""
 
 
 class StepError(Exception):

@@ -40,6 +40,10 @@ STATUSES = {
 OUR_NAMES = {"html": "body", "url": "path"}  # What a site is sent, and what an editor edits.
 OTHER_SERVER_ERROR = ("dependency_unavailable", "had an error of its own")
 OTHER_STATUS = ("misconfigured", "does not take requests at this address")
+CHALLENGED = (
+    "Cloudflare answers for {} with a challenge that only a browser can pass. "
+    "If that lasts, add a rule in Cloudflare that skips it for Mendery's server."
+)
 
 
 @dataclass(frozen=True)
@@ -75,9 +79,11 @@ def request(
     """Return a 2xx reply or raise `StepError`. `service` names the other side to editors."""
     endpoint = str(httpx.URL(url).copy_with(query=None, username=None, password=None))
     deadline = time.monotonic() + timeout
+    sent = httpx.Headers({"User-Agent": USER_AGENT})
+    sent.update(headers)
     try:
         with httpx.stream(
-            method, url, headers=headers, content=content, timeout=timeout, verify=tls()
+            method, url, headers=sent, content=content, timeout=timeout, verify=tls()
         ) as response:
             body = _read(response, deadline, most_bytes)
     except httpx.RequestError as error:
@@ -88,6 +94,8 @@ def request(
     if not response.is_success:  # Now, since a credential that was cut short would not be found.
         body = redact(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     reply = Reply(response.status_code, body, response.headers)
+    if reply.headers.get("cf-mitigated") == "challenge":
+        raise StepError("dependency_unavailable", CHALLENGED.format(service), endpoint=endpoint)
     if response.is_success or reply.status in also_accept:
         return reply
     raise error_for(service, reply, endpoint)
@@ -117,13 +125,19 @@ def visit(service: str, url: str, *, timeout: float) -> Shown:
         "GET",
         url,
         timeout=timeout,
-        headers={"User-Agent": USER_AGENT},
         also_accept=answers,
         most_bytes=MOST_PAGE_BYTES,
     )
-    robots, location = (reply.headers.get(name, "") for name in ("X-Robots-Tag", "Location"))
-    charset = httpx.Response(reply.status, headers=reply.headers).charset_encoding
-    return Shown(reply.status, decode_page(reply.body, charset), robots, location)
+    head = httpx.Response(reply.status, headers=reply.headers)
+    links = (link for link in head.links.values() if link.get("rel", "").lower() == "canonical")
+    return Shown(
+        reply.status,
+        decode_page(reply.body, head.charset_encoding),
+        # A line each, since a crawler's name binds only the rules of its own header.
+        robots_header="\n".join(head.headers.get_list("X-Robots-Tag")),
+        location=head.headers.get("Location", ""),
+        canonical_header=next((link["url"] for link in links), ""),
+    )
 
 
 def retry_after(header: str) -> float | None:

@@ -101,6 +101,8 @@ class Step:
     needless_with: Collection[str] = ()
     """It writes only what nobody else has, and is left out once a person or the source gives one
     of these."""
+    has_work: Callable[[Fields], bool] | None = None
+    """Given the fields that it reads. If not, it is left out."""
     heeds_dry_run: bool = False
     """It has effects, but can be previewed all the same."""
     still_fresh: Callable[["Page", Fields], bool] | None = None

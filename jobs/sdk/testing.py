@@ -6,7 +6,8 @@ from typing import NoReturn, cast
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.sdk.connector import Connector
 from jobs.sdk.context import Host, StepContext
-from jobs.sdk.errors import Problem, StepError
+from jobs.sdk.errors import StepError
+from jobs.sdk.problem import Problem
 from jobs.sdk.registry import STEPS
 from jobs.sdk.steps import Setup, checked_outputs, fields_read
 from jobs.values import Fields, storable

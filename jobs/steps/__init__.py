@@ -4,6 +4,8 @@ from jobs.steps import (  # noqa: F401
     assign_url,
     brief,
     by_model,
+    copy_images,
+    deploy,
     draft,
     elsewhere,
     enrich,

@@ -57,7 +57,12 @@ def draft(context: StepContext) -> Outputs:
     for name in _in_order(sources):
         own = {name: context.original(name)} if name in fields else {}
         outputs[name] = templating.render(name, sources[name], fields | own)
-        if name in ("title", "description"):  # These are plain text, and the body is not.
+        if name in (
+            "title",
+            "seo_title",
+            "description",
+            "image_alt",
+        ):  # These are plain text, and the body is not.
             outputs[name] = without_entities(outputs[name])
         if name not in context.beneath:
             fields[name] = outputs[name]

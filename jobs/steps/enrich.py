@@ -1,6 +1,6 @@
 """Fills in what search engines read: the description, the canonical URL and the robots rules."""
 
-from jobs.content import indexing, markdown
+from jobs.content import indexing, markdown, shortcodes
 from jobs.content.checks import ADVISED_MAX
 from jobs.pipelines.schema import Limit
 from jobs.sdk import Outputs, Setup, StepContext, step
@@ -12,7 +12,8 @@ SHORTEST_DESCRIPTION = 70
 
 def _settings(setup: Setup) -> Fields:
     limit = setup.pipeline.limits.get("description", Limit())
-    return {
+    allowed = setup.pipeline.markup.shortcodes
+    return ({"shortcodes": allowed} if allowed else {}) | {
         "base_url": setup.site.base_url,
         "shortest": limit.min or SHORTEST_DESCRIPTION,
         "longest": limit.max or max(ADVISED_MAX["description"], 2 * (limit.min or 0)),
@@ -36,7 +37,10 @@ def enrich(context: StepContext) -> Outputs:
 
 def _derived(context: StepContext) -> str:
     summary = context.text("summary") or context.text("excerpt")
-    text = markdown.opening_text(summary or context.text("body"), context.settings["shortest"])
+    prose = shortcodes.without(
+        summary or context.text("body"), context.settings.get("shortcodes", ())
+    )
+    text = markdown.opening_text(prose, context.settings["shortest"])
     # Braces that were safe inside code would read as a template call in plain text.
     text = text.replace("{{", "{ {").replace("{%", "{ %")
     return markdown.cut_at_word(text, context.settings["longest"])

@@ -6,6 +6,7 @@ from typing import cast
 from jobs.content import checks, dates, details, images, indexing, markdown, paths, rendering
 from jobs.content.fields import VISIBILITY
 from jobs.models import Asset, Visibility
+from jobs.pipelines.bound import current
 from jobs.pipelines.style import style_of
 from jobs.publishing import canonicals, revisions
 from jobs.sdk import Content, Outputs, Problem, Setup, StepContext, StepError, step
@@ -15,7 +16,8 @@ from jobs.values import Fields, is_web_address
 def _reads(setup: Setup) -> list[str]:
     compared = setup.pipeline.eligibility.compare
     links = ["links"] if "link" in setup.pipeline.steps else []
-    return [*checks.checked_fields(setup), "path", *rendering.FIELDS, *compared, *links]
+    rendered = ["path", *rendering.FIELDS, *setup.pipeline.sent_fields]
+    return [*checks.checked_fields(setup), *rendered, *compared, *links]
 
 
 def _settings(setup: Setup) -> Fields:
@@ -88,5 +90,6 @@ def _warnings(context: StepContext, content: Content) -> Iterator[str]:
         yield f"{context.site.name} cannot be sent structured data, so that is left out."
     if 0 < indexing.words_in(context.fields) < context.settings["style"]["unlisted_under_words"]:
         yield "It is unlisted, because it has too few words."
-    if not (content.indexable or context.site.can_unlist or context.fields.get(VISIBILITY)):
-        yield f"{context.site.name} cannot hide a page from search engines, so it will not go live."
+    is_hidden = not (content.indexable or context.fields.get(VISIBILITY))
+    if is_hidden and (why_not := current(context.host.page.pipeline).why_not_unlist):
+        yield f"{why_not} So the page will not go live."

@@ -1,14 +1,16 @@
 """Sends the revision that `preflight` made, under a write intent."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from django.utils import timezone
 
 from jobs.engine import work
 from jobs.models import Job, Page, WriteIntent
-from jobs.publishing import canonicals, reservations, revisions, targets
-from jobs.publishing.writes import Write, is_live
-from jobs.sdk import Effect, Holding, Outputs, StepContext, StepError, step
+from jobs.pipelines.bound import current
+from jobs.publishing import canonicals, deploys, reservations, revisions, targets
+from jobs.publishing.writes import Write, is_written
+from jobs.sdk import Effect, Holding, Outputs, Problem, Receipt, StepContext, StepError, step
 
 
 @dataclass
@@ -22,7 +24,7 @@ class Prepared:
 
 def _prepare(context: StepContext, job: Job) -> Prepared | None:
     page, number = job.page, context.fields["_revision"]
-    if is_live(page, number):
+    if is_written(page, number) and not _lacks_a_field(job):
         return None
     write = Write.of(page, revisions.numbered(page, number), context.site, job)
     _check_still_true(page, write)
@@ -38,6 +40,12 @@ def _prepare(context: StepContext, job: Job) -> Prepared | None:
         if page.live_revision == number:  # It is only in doubt, so ask before sending it again.
             earlier = intent
     return Prepared(write, earlier, in_doubt)
+
+
+def _lacks_a_field(job: Job) -> bool:
+    """Say whether the site took the job's last write only in part, and so is worth asking."""
+    last = job.attempts.filter(step="publish").exclude(finished_at=None).order_by("id").last()
+    return last is not None and job.failures.filter(attempt=last, code="field_dropped").exists()
 
 
 def _check_still_true(page: Page, write: Write) -> None:
@@ -65,9 +73,9 @@ def _check_still_true(page: Page, write: Write) -> None:
     dependency=lambda setup: setup.site.name,
     codes=[
         *("cms_conflict", "content_refused", "cannot_unlist", "auth_failed"),
-        *("disk_full", "outcome_unknown", "revision_outdated"),
+        *("disk_full", "outcome_unknown", "revision_outdated", "field_dropped"),
     ],
-    still_fresh=lambda page, fields: is_live(page, fields["_revision"]),
+    still_fresh=lambda page, fields: is_written(page, fields["_revision"]),
     prepare=_prepare,
 )
 def publish(context: StepContext) -> Outputs:
@@ -79,12 +87,26 @@ def publish(context: StepContext) -> Outputs:
         receipt = write.send(context.host.page, context.host.check_lease)
     except StepError as error:
         error.service_answered = prepared.earlier is not None
+        error.problems = _in_our_names(context, error.problems)
         failed, in_doubt = error, prepared.in_doubt
         context.host.on_record(lambda job: write.fail(job.page, failed, in_doubt=in_doubt))
         raise
-    context.warnings.extend(receipt.warnings)
-    context.host.on_record(lambda job: write.confirm(job.page, receipt))
+    context.host.on_record(lambda job: write.arrive(job.page, receipt))
+    _report(context, receipt)
     return {}
+
+
+def _report(context: StepContext, receipt: Receipt) -> None:
+    context.warnings.extend(receipt.warnings)
+    if receipt.problems:
+        said = [replace(p, message=f"{p.message} The rest is live.") for p in receipt.problems]
+        raise StepError.of(_in_our_names(context, said))
+
+
+def _in_our_names(context: StepContext, problems: Sequence[Problem]) -> list[Problem]:
+    """Put a problem with a field of the site beside the field of ours that fills it."""
+    ours = current(context.host.page.pipeline).definition.site_fields
+    return [replace(each, field=ours.get(each.field, each.field)) for each in problems]
 
 
 def _settled_as_live(context: StepContext, prepared: Prepared) -> bool:
@@ -92,6 +114,8 @@ def _settled_as_live(context: StepContext, prepared: Prepared) -> bool:
     intent, write = prepared.earlier, prepared.write
     assert intent
     earlier = Write.of(context.host.page, intent.revision, context.site, intent.job)
+    if context.site.deploy and intent.revision != write.revision:
+        deploys.take_back(context.host.page, earlier, context.host.check_lease)
     holding = earlier.ask(context.host.check_lease)
     if not context.site.idempotent and not context.repeat_allowed:
         _refuse_to_guess(context, intent, holding)
@@ -104,12 +128,13 @@ def _settled_as_live(context: StepContext, prepared: Prepared) -> bool:
         else:
             earlier.settle(page, holding, job)
         reservations.release(page, keep=write.request.keys)
-        if holding and holding.revision == write.revision.number:
-            return True  # Any doubt that was raised meanwhile is for the scheduler to settle.
-        prepared.in_doubt = holding is None or page.needs_recheck
-        prepared.write = Write.of(page, write.revision, context.site, job)
-        prepared.write.intend(page)
-    return False
+        if not (holding and holding.revision == write.revision.number):
+            prepared.in_doubt = holding is None or page.needs_recheck
+            prepared.write = Write.of(page, write.revision, context.site, job)
+            prepared.write.intend(page)
+            return False
+    _report(context, holding.receipt)
+    return True  # Any doubt that was raised meanwhile is for the scheduler to settle.
 
 
 def _refuse_to_guess(context: StepContext, intent: WriteIntent, holding: Holding | None) -> None:

@@ -8,14 +8,14 @@ from jobs.content import markup
 from jobs.models import Job
 from jobs.publishing.revisions import document_of, numbered
 from jobs.publishing.writes import note_theirs
-from jobs.sdk import Document, Outputs, Problem, SiteConflict, StepContext, StepError, step
+from jobs.sdk import Document, Holding, Outputs, Problem, SiteConflict, StepContext, StepError, step
 
 
 @step(
     "verify",
     reads=["_revision"],
     settings={},
-    dependency=lambda setup: setup.site.name if setup.site.remote else "",
+    dependency=lambda setup: setup.site.name if setup.site.remote or setup.site.is_visited else "",
     codes=["live_page_differs", "live_page_faulty", "cms_conflict", "not_visible_yet"],
     quick=True,
     carries_over=False,
@@ -39,7 +39,7 @@ def verify(context: StepContext) -> Outputs:
         )
         raise StepError("live_page_differs", f"The site has {found}.", endpoint=page.url)
 
-    if faults := _as_a_visitor(context, document, holding.rendered if holding else ""):
+    if faults := _as_a_visitor(context, document, holding or Holding(None)):
         _allow_time(context, written_at)
         raise StepError.of(
             [Problem("live_page_faulty", each) for each in faults], endpoint=page.url
@@ -47,14 +47,15 @@ def verify(context: StepContext) -> Outputs:
     return {}
 
 
-def _as_a_visitor(context: StepContext, document: Document, rendered: str) -> list[str]:
+def _as_a_visitor(context: StepContext, document: Document, holding: Holding) -> list[str]:
     url, content = context.host.page.url, document.content
     shown = context.site.read_back(url, content.path)
     if shown is None:
         return []
     if content.withdrawn:
         return ["The withdrawn page can still be opened."] if shown.status == 200 else []
-    return list(markup.live_faults(shown, content, url, rendered or content.html))
+    faults = markup.live_faults(shown, content, url, holding.rendered or content.html)
+    return [*faults, *markup.tag_faults(shown, holding.head)]
 
 
 def _allow_time(context: StepContext, written_at: datetime) -> None:

@@ -29,6 +29,8 @@ class Edit:
     limits: Mapping[str, Mapping[str, int]] | None = None
     fields: Mapping[str, Fields] | None = None
     markup: Fields | None = None
+    seo: bool | None = None
+    copy_images: str | None = None
 
     def applied_to(self, pipeline: Pipeline) -> Fields:
         given = {key: part for key, part in vars(self).items() if part is not None}

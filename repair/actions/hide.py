@@ -27,7 +27,7 @@ from repair.actions.repair import repair
 
 def _can_be_unlisted(job: Job) -> bool:
     listed = job.page.visibility == Visibility.PUBLISHED and not job.page.hide_at
-    return listed and current(job.pipeline).site.can_unlist
+    return listed and not current(job.pipeline).why_not_unlist
 
 
 def _can_be_withdrawn(job: Job) -> bool:
@@ -144,8 +144,8 @@ def _hide(actor: Actor, job: Job, visibility: Visibility, reason: str) -> Job:
         raise Refusal("This page is not live.")
     if visibility == Visibility.UNLISTED and page.differs_from_backup:
         raise Refusal(WOULD_REPLACE)
-    if visibility == Visibility.UNLISTED and not current(page.pipeline).site.can_unlist:
-        raise Refusal(f"{page.site} cannot keep a page out of search engines. Withdraw it instead.")
+    if visibility == Visibility.UNLISTED and (why_not := current(page.pipeline).why_not_unlist):
+        raise Refusal(f"{why_not} Withdraw it instead.")
     change = Change(field="visibility", old=page.visibility, new=visibility)
     with recorded(job, Action(visibility), actor, reason=reason, changes=[change]):
         job.version += 1

@@ -17,7 +17,7 @@ def original_of(job: Job) -> Page | None:
     """Return the page that this job's duplicates, if it may be named as the canonical one."""
     problems = job.failure.problems if job.failure and job.in_repair else []
     ids = [problem["page"] for problem in problems if problem["code"] == "duplicate_content"]
-    can_say_so = ids and current(job.pipeline).site.can_unlist
+    can_say_so = ids and not current(job.pipeline).why_not_unlist
     return targets.indexable().filter(pk__in=ids).first() if can_say_so else None
 
 

@@ -5,6 +5,7 @@ from pydantic import Field
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
+from jobs.content.publicity import MARKS
 from jobs.engine import work
 from jobs.engine.locks import lock_job, lock_newest_job
 from jobs.engine.transitions import recorded
@@ -73,7 +74,10 @@ def take_up(actor: Actor, job: Job, changes: Sequence[Work], reason: str) -> Non
 
 
 def _chosen(aside: list[Work], fields: Sequence[str] | None) -> list[Work]:
-    """Return the changes to these fields or to all, with what the importer noted beside them."""
+    """Return the changes to these fields or to all, with what the importer noted beside them.
+
+    An imported value brings its row's marks along, or a draft's text could go live without them.
+    """
     known = [each.field for each in noticeable(aside)]
     if not known:
         raise Refusal("This job has no work set aside, or it has been picked up already.")
@@ -84,7 +88,7 @@ def _chosen(aside: list[Work], fields: Sequence[str] | None) -> list[Work]:
     chosen = [each for each in aside if each.field in (fields or known)]
     if fields is None or any(each.layer == Layer.SOURCE for each in chosen):
         rest = (each for each in aside if each.layer == Layer.SOURCE and each not in chosen)
-        chosen += [each for each in rest if each.field not in known]
+        chosen += [each for each in rest if each.field not in known or each.field in MARKS]
     return chosen
 
 

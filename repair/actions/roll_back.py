@@ -45,7 +45,11 @@ def run_on_revision(actor: Actor, job: Job, revision: Revision, reason: str) -> 
     """Make a revision's fields the overrides of an open job, and run it."""
     plan, old = Plan.load(job), revisions.fields_of(revision)
     now = plan.fields()
-    differing = (name for name in TEXT_FIELDS if as_text(old.get(name)) != as_text(now.get(name)))
+    definition = plan.pipeline.definition
+    # A site field that the revision does not name was not sent then, which is not to be empty.
+    unsent = set(definition.site_fields.values()) - set(old)
+    names = (*TEXT_FIELDS, *(name for name in definition.sent_fields if name not in unsent))
+    differing = (name for name in names if as_text(old.get(name)) != as_text(now.get(name)))
     # The text is pinned even where it is the same, so that no import undoes the rollback.
     values = {name: old.get(name) for name in (*TEXT, *differing)}
     # Not so a description that comes out right by itself: it must go on following the text.

@@ -43,6 +43,7 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
         raise Refusal(f"The pipeline {name} has pages on {existing.site}, so it cannot move.")
     if existing and existing.is_task != (definition.task is not None):
         raise Refusal(f"The pipeline {name} cannot become a task, or stop being one.")
+    definition = _for_its_site(name, data, definition, site, existing)
     stored = _to_store(name, definition, site, existing)
     before = existing.definition | {"removed": existing.removed or None} if existing else {}
     changes = changes_between(flattened(before), flattened(stored))
@@ -64,6 +65,26 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
     return True
 
 
+def _for_its_site(
+    name: str, data: Fields, definition: PipelineDefinition, site: Site, existing: Pipeline | None
+) -> PipelineDefinition:
+    """Check what a pipeline asks of its site, and fill in what suits that site."""
+    connector = connector_for(site.name, site.definition)
+    if definition.markup.shortcodes and connector.folder:
+        raise Refusal(f"The pipeline {name} allows shortcodes, but a static site runs none.")
+    for key in definition.site_fields:
+        if fault := connector.fault_in_field(key):
+            raise Refusal(f"“pipeline.{name}.site_fields” names “{key}”, which {fault}.")
+    is_open = "copy_images" not in definition.model_fields_set and definition.task is None
+    if (
+        connector.needs_uploads
+        and is_open
+        and (not existing or "copy_images" in existing.definition)
+    ):
+        return check_pipeline(name, {**data, "copy_images": "featured"})
+    return definition
+
+
 def _to_store(
     name: str, definition: PipelineDefinition, site: Site, existing: Pipeline | None
 ) -> dict[str, Value]:
@@ -73,9 +94,10 @@ def _to_store(
             raise Refusal(f"The steps of {name} must end with {' and '.join(STEPS_ELSEWHERE)}.")
     elif set(definition.steps) & set(STEPS_ELSEWHERE):
         raise Refusal(f"The steps {' and '.join(STEPS_ELSEWHERE)} need an external site.")
-    elif definition.task is None and (
-        not existing or "stops" in existing.definition.get("markup", {})
-    ):
-        # Only a pipeline from release 0.1 lacks the key, and it warns until someone sets it.
-        stored["markup"] = {"stops": True} | stored.get("markup", {})
+    elif definition.task is None:
+        # Only a pipeline from release 0.1 lacks these keys. It stays as it was until they are set.
+        if not existing or "stops" in existing.definition.get("markup", {}):
+            stored["markup"] = {"stops": True} | stored.get("markup", {})
+        if not existing or "seo" in existing.definition:
+            stored.setdefault("seo", existing.definition["seo"] if existing else True)
     return stored

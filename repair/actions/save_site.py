@@ -2,14 +2,15 @@ from django.db import transaction
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.errors import Refusal
+from jobs.errors import Refusal, did_you_mean
 from jobs.models import Action, Dependency, Event, Site
 from jobs.models.event import changes_between
 from jobs.models.history import sign
 from jobs.pipelines.bound import connector_for
+from jobs.pipelines.commands import COMMANDS
 from jobs.pipelines.validation import check_name, make_connector
 from jobs.pipelines.versions import add_version
-from jobs.publishing import inventory, sitemaps
+from jobs.publishing import deploys, inventory, sitemaps
 from jobs.sdk import Connector
 from jobs.values import Fields
 from repair.actions.base import checked_reason
@@ -31,6 +32,9 @@ def store_site(actor: Actor, name: str, definition: Fields, reason: str) -> bool
     check_name(name, "site")
     connector = make_connector(name, definition)
     _check_folder(connector)
+    if connector.deploy and connector.deploy not in COMMANDS:
+        nearest = did_you_mean(connector.deploy, COMMANDS)
+        raise Refusal(f"The server's commands file has no command “{connector.deploy}”.{nearest}")
 
     site = Site.objects.select_for_update(no_key=True).filter(name=name).first() or Site(name=name)
     before = site.definition if site.pk else {}
@@ -44,6 +48,8 @@ def store_site(actor: Actor, name: str, definition: Fields, reason: str) -> bool
     sign(site, actor, reason)
     site.save()
     Dependency.objects.get_or_create(name=name)
+    if connector.deploy:
+        Dependency.objects.get_or_create(name=deploys.dependency_of(name))
     inventory.read_again(site)
     sitemaps.mark_all_changed(site)
     Event.log(Action.SITE_SAVED, actor, subject=f"site {name}", reason=reason, changes=changes)

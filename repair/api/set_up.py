@@ -1,6 +1,7 @@
 """Routes for leads and engineers: pipelines, holds, users and tokens."""
 
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any, Literal
 
 from django.http import HttpRequest
@@ -39,6 +40,8 @@ class PipelineEdit(Versioned):
     limits: dict[str, dict[str, int]] | None = None
     fields: dict[str, dict[str, Any]] | None = None
     markup: dict[str, Any] | None = None
+    seo: bool | None = None
+    copy_images: str | None = None
     dry_run: bool = False
 
 
@@ -70,7 +73,7 @@ def apply_document(request: HttpRequest, body: Configuration) -> Reply:
 def edit(request: HttpRequest, name: str, body: PipelineEdit) -> Reply:
     """Replace templates or checks. With `dry_run`, only try them on the failed jobs."""
     actor, pipeline = actor_of(request), pipeline_named(name)
-    change = Edit(body.templates, body.required, body.limits, body.fields, body.markup)
+    change = Edit(**{part.name: getattr(body, part.name) for part in fields(Edit)})
     if body.dry_run:
         effect = effect_of(actor, pipeline, change)
         tried = f"{effect.passing} of {len(effect.tried)} tried would pass"

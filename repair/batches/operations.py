@@ -139,6 +139,9 @@ class Edit(Editing):
         elif self.find is not None:
             new = self._replaced(plan, old, unix_lines(self.find))
         if cleaned(plan, self.field, new) == old:
+            if self.field == "path" and as_text(new).strip("/") != as_text(old).strip("/"):
+                made = f"{plan.job.page.site} would make {new} into {plan.address_of(drafted)}"
+                raise Refusal(f"{made}, which is this page's address already.")
             raise Refusal("The field has that value already.")
         return new
 

@@ -15,8 +15,13 @@ from jobs.values import Fields, as_text, digest
 from repair.actions.edit_pipeline import Edit
 from repair.forms.field_checks import checkable_fields, in_words, inputs_for, with_check
 
-USUAL_TEMPLATES = ("title", "path", "description", "body")
+USUAL_TEMPLATES = ("title", "seo_title", "path", "description", "body")
 USUAL_LIMITS = ("title", "description", "body")
+COPYING = [
+    ("none", "Stay at their address"),
+    ("featured", "The featured image is copied to the site"),
+    ("all", "All are copied to the site"),
+]
 LIQUID_MARKUP = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
 
 
@@ -48,6 +53,15 @@ class PipelineForm(forms.Form):
         self._add("frames", ", ".join(markup.frames), forms.CharField, label=label)
         label = "Stop a page that has a frame, a form or a shortcode which readers would not get"
         self._add("stops", markup.stops, forms.BooleanField, label=label)
+        if bind(version.pk).site.folder is None:
+            label = "Shortcodes that the site may run, with commas between"
+            self._add("shortcodes", ", ".join(markup.shortcodes), forms.CharField, label=label)
+        label = "Send the SEO title, meta description, canonical URL, noindex and images' alt text"
+        self._add("seo", definition.seo, forms.BooleanField, label=label)
+        label = "Images that are named by their address"
+        self._add(
+            "copy_images", definition.copy_images, forms.ChoiceField, label=label, choices=COPYING
+        )
         self.checked = checkable_fields(definition)
         for name in self.checked:
             for key, (field, initial) in inputs_for(definition.fields.get(name)).items():
@@ -82,7 +96,7 @@ class PipelineForm(forms.Form):
         """The inputs that the person has changed."""
         sent = {name: unix_lines(self.data.get(name, "")) for name in self.fields}
         was = {n: as_text(value).strip() for n, value in self.initial.items()}
-        was["stops"] = "on" if self.initial["stops"] else ""
+        was |= {name: "on" if self.initial[name] else "" for name in ("stops", "seo")}
         return {name: text for name, text in sent.items() if text.strip() != was[name]}
 
     @property
@@ -93,7 +107,10 @@ class PipelineForm(forms.Form):
             name: {end: data[f"{end}-{name}"] for end in ("min", "max") if data[f"{end}-{name}"]}
             for name in self.limited
         }
-        markup = {"frames": data["frames"].replace(",", " ").split(), "stops": data["stops"]}
+        lists = {
+            key: data.get(key, "").replace(",", " ").split() for key in ("frames", "shortcodes")
+        }
+        markup = {**lists, "stops": data["stops"]}
         return Edit(
             # The form trims what it sends, which is no change.
             templates={
@@ -103,6 +120,8 @@ class PipelineForm(forms.Form):
             limits={name: limit for name, limit in limits.items() if limit},
             fields=self._fields,
             markup={key: markup[key] for key in markup if key in self.changed_data} or None,
+            seo=data["seo"] if "seo" in self.changed_data else None,
+            copy_images=data["copy_images"] or None if "copy_images" in self.changed_data else None,
         )
 
     @property

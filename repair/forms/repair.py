@@ -22,6 +22,7 @@ from repair.forms.suggestions import Suggestion, suggestions_for
 
 HELP = {
     "path": "Where the page lives on the site, such as /guides/my-page/.",
+    "seo_title": "The title in search results. Leave it empty to use the page's own.",
     "description": "Shown under the title in search results.",
     "brief": "What the page must cover, for whoever writes it. Readers never see it.",
     "body": "Markdown.",
@@ -175,6 +176,7 @@ class RepairForm(forms.Form):
             *(("title", "brief", "body") if self.plan.job.parked_at else ()),
             *("title", "path", "description", "body"),
             *(*definition.required, *definition.fields, *used, *sorted(self.current)),
+            *(["seo_title"] if definition.seo else []),
             *LAST,
         ]
         # Text comes back to its author even if the job has since lost its reason to show the field.

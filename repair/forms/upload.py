@@ -7,7 +7,7 @@ from django.http import QueryDict
 
 from jobs.content.fields import STANDARD_LABELS, field_name, unix_lines
 from jobs.content.markdown import SUFFIXES
-from jobs.content.publicity import BEGINNINGS, MARKS
+from jobs.content.publicity import MARKS
 from jobs.intake.keys import USUAL_KEYS
 from jobs.intake.normalise import USUAL_NAMES
 from jobs.models import Site, Upload
@@ -81,11 +81,7 @@ def _guess(columns: dict[str, str], distinct: list[str]) -> dict[str, Any]:
     others = [name for name in columns if name != key] or [key]
     title = next((name for name in TITLES if name in columns), others[0])
     text = next((name for name in TEXTS if name in columns), "")
-    listed = (
-        f"- {columns[name]}: {_call(name)}"
-        for name in others
-        if name not in (title, *MARKS - BEGINNINGS)
-    )
+    listed = (f"- {columns[name]}: {_call(name)}" for name in others if name not in (title, *MARKS))
     has_path = {"path", "permalink", "slug"} & set(columns)
     return {
         "key": key,

@@ -146,6 +146,8 @@ def _sites() -> Iterator[Finding]:
             yield Finding(
                 "fault", subject, f"Its sitemap cannot be written. {status.sitemap_error}"
             )
+        if status.deploy_error:
+            yield Finding("fault", subject, f"Its last deploy failed. {status.deploy_error}")
         if unhidden := site.pages.filter(hide_at__isnull=False).exclude(hide_error="").first():
             yield Finding(
                 "fault", subject, f"{unhidden.url} is not hidden yet. {unhidden.hide_error}"

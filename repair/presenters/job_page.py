@@ -21,10 +21,12 @@ from jobs.models import (
     WriteIntent,
 )
 from jobs.pipelines.bound import step_label
+from jobs.pipelines.schema import DEPLOY
 from jobs.planning import unsent
 from jobs.planning.plan import Plan
 from jobs.policy.reviewers import standings
 from jobs.policy.routing import binding_rule, check_may_repair, repairers_of
+from jobs.publishing.deploys import undeployed
 from jobs.sdk import Problem
 from repair.actions.base import check_claim, check_open, is_running_elsewhere
 from repair.actions.make_canonical import original_of
@@ -87,7 +89,11 @@ def status_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         "step_label": step_label(job.step),
         "safe": is_it_safe(plan),
         "lease": Lease.objects.filter(job=job).first(),
-        "unsettled": WriteIntent.objects.filter(page=job.page).exists(),
+        "unsettled": WriteIntent.objects.filter(page=job.page, deploy=None).exists(),
+        "undeployed": undeployed()
+        .filter(site=job.page.site_id, site__pages__intent__job=job)
+        .first(),
+        "awaits_deploy": job.step == DEPLOY and job.waiting_on,
         "dependency": job.waiting_on and Dependency.objects.filter(name=job.waiting_on).first(),
         "stopped_by": None if job.state not in STOPPED else stops.order_by("id").last(),
         "may_review": job.state == State.AWAITING_REVIEW

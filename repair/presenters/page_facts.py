@@ -1,11 +1,13 @@
 """The answers that the pages screen gives about a page, in words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from jobs.models import Job, Page, Site, Visibility
 from jobs.monitoring import findings
 from jobs.pipelines.bound import current
+from jobs.sdk import Connector
 from repair.presenters.status import Status, status_of
 
 STATUSES = {
@@ -29,6 +31,11 @@ class PageFacts:
     """The status of its open job."""
 
 
+def unserved_folder(site: Connector) -> Path | None:
+    """Return the site's folder, if Mendery has no way to know that anything serves it."""
+    return None if site.deploy or site.is_visited else site.folder
+
+
 def facts_of(latest: Job) -> PageFacts:
     page = latest.page
     published = page.visibility == Visibility.PUBLISHED
@@ -48,13 +55,18 @@ def _status_of(page: Page) -> Status:
         return Status("Being hidden", "warn")
     if page.is_still_shown:
         return Status("Withdrawn, but still shown", "bad")
-    return STATUSES[Visibility(page.visibility)]
+    status = STATUSES[Visibility(page.visibility)]
+    if unserved_folder(current(page.pipeline).site):
+        return replace(status, words=status.words.replace("Live", "Written to the folder"))
+    return status
 
 
 def out_of_sight(page: Page) -> str:
     """Say whether readers can see a page that is not live by our records."""
     if page.shown_wrongly:
         return "The site may still show it." if page.changed_there else "The site still shows it."
+    if hasattr(page, "intent") and page.intent.deploy:
+        return "Not yet. It is in the site's folder, and waits for a deploy."
     if hasattr(page, "intent") or page.needs_recheck:
         return "The site has not confirmed the last write, so readers may see it."
     return "Readers cannot see it."

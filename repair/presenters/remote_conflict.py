@@ -8,7 +8,8 @@ from jobs.content.fields import MAX_CHARACTERS
 from jobs.content.markdown import text_in, to_html
 from jobs.engine.preview import preview
 from jobs.planning.plan import Plan
-from jobs.sdk import PostStatus
+from jobs.sdk import Content, Post, PostStatus
+from jobs.values import as_text
 from repair.actions.declaration import Button
 from repair.actions.resolve_conflict import Choice, RemoteConflict
 from repair.presenters.reader import reader_html
@@ -27,10 +28,12 @@ def conflict_context(plan: Plan) -> dict[str, Any]:
         "Description": (post.description, ours.description),
         "Text": (text_in(theirs.html), text_in(ours.html)),
     }
+    extras = _extras(post, ours)
+    is_ours = conflict.own and post.status != PostStatus.DELETED
     changes = [
         (label, difference(old, new, longest=MAX_CHARACTERS))
-        for label, (old, new) in pairs.items()
-        if old != new and conflict.own and post.status != PostStatus.DELETED
+        for label, (old, new) in (pairs | extras if is_ours else extras).items()
+        if old != new
     ]
     return {
         "conflict": conflict,
@@ -38,6 +41,23 @@ def conflict_context(plan: Plan) -> dict[str, Any]:
         "our_html": reader_html(ours),
         "their_changes": changes,
         "choices": [_button(choice, conflict) for choice in conflict.choices_for(plan.job)],
+    }
+
+
+def _extras(post: Post, ours: Content) -> dict[str, tuple[str, str]]:
+    """Pair the SEO values and the site fields that the post holds with what we would send."""
+    seo = {
+        "seo_title": ("SEO title", ours.seo_title),
+        "description": ("Meta description", ours.description),
+        "canonical": ("Canonical URL", "" if ours.canonical == ours.url else ours.canonical),
+        "robots": ("Robots", "noindex" if "noindex" in ours.robots else ""),
+    }
+    sent = {name: seo[name] for name in ours.seo_fields}
+    sent |= {name: (name, as_text(value)) for name, value in ours.site_fields.items()}
+    return {
+        label: (as_text(post.fields[name]), value)
+        for name, (label, value) in sent.items()
+        if name in post.fields
     }
 
 
@@ -51,7 +71,7 @@ def _button(choice: Choice, conflict: RemoteConflict) -> tuple[str, Button]:
         Choice.OVERWRITE: (
             ("Publish it again", "It goes live with our content.")
             if gone
-            else ("Overwrite theirs", "Their post gets our text, address, categories and tags.")
+            else ("Overwrite theirs", "Their post gets our text, address, terms and other fields.")
         ),
         Choice.ADOPT: (
             "Adopt theirs",

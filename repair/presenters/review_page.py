@@ -15,7 +15,8 @@ from jobs.models.event import changes_between
 from jobs.pipelines.gates import APPROVAL, SENSITIVE, Gate
 from jobs.planning.plan import Plan
 from jobs.policy.reviewers import Right, Standing, may_decide, standings
-from jobs.values import as_text
+from jobs.sdk import Content
+from jobs.values import Value, as_text
 from repair.forms.contract_labels import in_words
 from repair.presenters.threads import threads_context
 from repair.queries.threads import Displayed
@@ -134,6 +135,18 @@ def _either(names: list[str]) -> str:
     return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or "another reviewer"
 
 
+def _sent_besides(plan: Plan, content: Content) -> list[tuple[str, Value]]:
+    """Return the labelled values that go to the site, but that the rendered page does not show."""
+    names = plan.pipeline.definition.site_fields
+    is_elsewhere = content.image and not any(map(content.image.endswith, content.images))
+    image = [
+        ("Featured image", is_elsewhere and content.image),
+        ("Image's alt text", content.image_alt),
+    ]
+    fields = [(plan.label_of(names[key]), value) for key, value in content.site_fields.items()]
+    return [*((label, value) for label, value in image if value), *fields]
+
+
 def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
     job, definition, content = plan.job, plan.pipeline.definition, Displayed(plan).content
     views, fields = gate_views(plan, actor), plan.reviewed_fields()
@@ -161,6 +174,8 @@ def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
     return threads_context(plan, actor) | {
         "page": job.page,
         "content": content,
+        "address": plan.address_of(fields),
+        "sent_besides": _sent_besides(plan, content),
         "arguments": [(plan.label_of(name), fields.get(name)) for name in arguments],
         "would_fail": failing and failing.error,
         "outvoted": [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from jobs.content.reported import HAND_BACK, STEPS_ELSEWHERE
 from jobs.models import Failure, Job, Outcome, State
 from jobs.pipelines.bound import BoundStep, step_label
-from jobs.pipelines.schema import RECHECK
+from jobs.pipelines.schema import DEPLOY, RECHECK
 from jobs.planning.plan import Plan
 from repair.presenters import tasks
 
@@ -44,6 +44,8 @@ def status_of(job: Job) -> Status:
         return Status("Being written" if job.is_being_written else "Proposed", "quiet")
     if job.is_scheduled:
         return STATUSES["scheduled"]
+    if job.waiting_on and job.step == DEPLOY:
+        return Status("Waiting for a deploy", "busy")
     if job.waiting_on:
         return Status(f"Waiting for {job.waiting_on}", "busy")
     return STATUSES["retrying" if job.state == State.RETRY_WAIT else job.state]
@@ -64,6 +66,8 @@ def strip_of(plan: Plan) -> list[StripStep]:
         attempt, review = plan.latest.get(step.name), step.gate and plan.reviews.get(step.gate.name)
         if step.name == job.step and job.state in (State.RUNNING, State.AWAITING_REVIEW):
             return "running" if job.state == State.RUNNING else "waiting"
+        if step.name == job.step == DEPLOY and job.waiting_on:
+            return "waiting"
         if job.failure and job.failure.step == step.name:
             return "failed"
         if plan.is_needless(step):

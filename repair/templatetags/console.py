@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from django import template
@@ -32,7 +33,7 @@ from jobs.planning import plan
 from jobs.values import as_text, is_web_address
 from repair.forms.contract_labels import LABELS, gates_in_words
 from repair.presenters.board import stage_label
-from repair.presenters.page_facts import facts_of, out_of_sight, waiting_faults
+from repair.presenters.page_facts import facts_of, out_of_sight, unserved_folder, waiting_faults
 from repair.presenters.status import status_of
 
 register = template.Library()
@@ -98,9 +99,14 @@ def _time(moment: datetime, words: str) -> str:
 
 
 @register.filter
+def folder_only(page: Page | Job) -> Path | None:
+    return unserved_folder(current(page.pipeline).site)
+
+
+@register.filter
 def live_link(page: Page) -> str:
     site = current(page.pipeline).site
-    if site.folder is None:
+    if not folder_only(page):
         return page.url
     return reverse("site_file", args=[site.name, *filter(None, [page.path[1:]])])
 

@@ -1,5 +1,6 @@
 """Sites, their inventories, and a window on static ones, whose own address need not answer."""
 
+from io import BytesIO
 from typing import Any
 
 from csp.constants import NONE, SELF, UNSAFE_INLINE
@@ -23,11 +24,12 @@ from selectolax.lexbor import LexborHTMLParser
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
+from jobs.connectors.wordpress import plugin
 from jobs.errors import Refusal
 from jobs.intake.search_console import MOST_BYTES
-from jobs.models import Job, Measurement, Site, SiteStatus
+from jobs.models import Job, Measurement, Pipeline, Site, SiteStatus
 from jobs.models.page import LIVE
-from jobs.pipelines.bound import connector_for
+from jobs.pipelines.bound import connector_for, current
 from jobs.publishing import schedule
 from jobs.publishing.sitemaps import INDEX
 from jobs.web import own
@@ -36,6 +38,7 @@ from repair.actions.import_measurements import import_sent_measurements
 from repair.actions.read_inventory import read_inventory
 from repair.actions.recheck import recheck_site
 from repair.exports.spreadsheets import redirects_csv
+from repair.presenters.page_facts import unserved_folder
 from repair.queries.lookups import pipeline_named
 from repair.queries.paging import slice_of
 from repair.views.common import csv_download, status_after
@@ -56,7 +59,8 @@ NO_SCRIPTS = {
 def index(request: HttpRequest, actor: Actor) -> HttpResponse:
     live = Count("pages__visibility", filter=Q(pages__visibility__in=LIVE))
     sites = Site.objects.annotate(live=live, total=Count("pages__visibility")).order_by("name")
-    return render(request, "console/sites.html", {"sites": sites})
+    rows = [(site, unserved_folder(connector_for(site.name, site.definition))) for site in sites]
+    return render(request, "console/sites.html", {"sites": rows})
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -75,6 +79,8 @@ def show(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     context = {
         "site": site,
         "connector": connector,
+        "unserved_folder": unserved_folder(connector),
+        "without_seo": _without_seo(site) if connector.has_seo_fields else [],
         "has_sitemap": connector.folder and (connector.folder / INDEX).exists(),
         "counts": dict(site.pages.values_list("visibility").annotate(n=Count("*"))),
         "slice": slice_of(posts, ["-id"], request.GET.get("after", "")),
@@ -121,6 +127,11 @@ def _measure(request: HttpRequest, actor: Actor, site: Site) -> str:
     return " ".join([str(result), *result.notes[:3]])
 
 
+def _without_seo(site: Site) -> list[Pipeline]:
+    pipelines = site.pipelines.filter(removed=False, is_task=False).order_by("label")
+    return [each for each in pipelines if not current(each).definition.seo]
+
+
 def _inventory_work(site: Site) -> dict[str, bool]:
     """Say what the scheduler has still to do with the inventory, which the screen waits for."""
     unread = Q(inventory_due_at__lte=timezone.now()) | ~Q(inventory_cursor="")
@@ -147,6 +158,12 @@ def _monitoring(site: Site) -> dict[str, Any]:
 def redirects(request: HttpRequest, actor: Actor, name: str) -> StreamingHttpResponse:
     site = get_object_or_404(Site, name=name)
     return csv_download(redirects_csv(site), f"{site.name}-redirects.csv")
+
+
+@require_safe
+@requires(Ability.VIEW)
+def wordpress_plugin(request: HttpRequest, actor: Actor) -> FileResponse:
+    return FileResponse(BytesIO(plugin.as_zip()), as_attachment=True, filename="mendery.zip")
 
 
 @csp(NO_SCRIPTS)

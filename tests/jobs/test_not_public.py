@@ -7,6 +7,7 @@ from django.utils import timezone
 from jobs.models import Decision, Job, State
 from repair.actions.abandon import abandon
 from repair.actions.hide import restore
+from repair.actions.pick_up import pick_up
 from repair.actions.repair import repair
 from repair.actions.review import review
 from repair.actions.set_contract import set_contract
@@ -24,6 +25,13 @@ HELD_BACK = [
     {"is_draft": "yes"},
     {"post_password": "swordfish"},
     {"expiryDate": "2020-01-01"},
+    *({"Status": word} for word in ("Ready for review", "Draft (v2)", "Entwurf", "#N/A")),
+    *({"Published": word} for word in ("Not yet", "☐")),
+    *({"date": day} for day in ("2099-01-05 10:00 EST", "June 2099", "4102444800", "TBC")),
+    {"Expires": "Jan 2020"},
+    {"visibility": "status:-free"},
+    {"Status": "active", "Published on online store": "FALSE"},
+    {"Visibility in catalog": "hidden"},
 ]
 PUBLIC = [
     *({"status": word} for word in ("publish", "Active", "in stock", "")),
@@ -31,6 +39,8 @@ PUBLIC = [
     {"status": "future", "post_date": "2020-01-01 10:00:00"},
     {"draft": "false", "password": "", "visibility": "visible", "state": "Ohio"},
     {"expiry_date": "2099-01-01"},
+    {"status": "Reviewed", "date": "Spring 2019", "expires": "never"},
+    {"post_date_gmt": "0000-00-00 00:00:00"},
 ]
 
 
@@ -194,3 +204,66 @@ def test_a_page_that_expires_while_live_gets_one_job(scenario, editor):
         abandon(editor, scenario.job(1), reason="The offer goes on.")
         scenario.run()
     assert Job.objects.count() == 2
+
+
+def test_a_corrected_mark_does_not_answer_a_later_one(scenario, editor):
+    scenario.run(article(1, status="publish"))
+    repair(editor, scenario.run(article(1, status="draft")), values={"status": "publish"}, **WHY)
+    assert scenario.run(article(1, status="draft")).state == State.COMPLETED
+
+    job = scenario.run(article(1, status="private", body="Secret."))
+    assert (job.code, "Secret." in scenario.html("/article-1/")) == ("not_public", False)
+
+    repair(editor, job, resets=["status"], rerun=None, **WHY)
+    repair(editor, scenario.job(1), values={"status": "publish"}, **WHY)
+    scenario.run()
+    assert "Secret." in scenario.html("/article-1/")
+
+
+def test_a_drafts_text_is_not_picked_up_without_its_mark(scenario, editor):
+    scenario.run(article(1, status="publish"))
+    dropped = abandon(editor, scenario.run(article(1, status="draft", body="Secret.")), **WHY)
+    repair(editor, pick_up(editor, dropped, fields=["body"], **WHY), **WHY)
+    scenario.run()
+
+    assert (scenario.job(1).code, "Secret." in scenario.html("/article-1/")) == (
+        "not_public",
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    "mark", ["<!--members-only-->", "<!--kg-gated-block:begin nonMember:false memberSegment:x -->"]
+)
+def test_a_text_for_members_stops_unless_the_mark_is_an_example(scenario, mark):
+    scenario.run(
+        article(1, body=f"<p>Free</p>{mark}<p>Paid</p>"), article(2, body=f"Type `{mark}`.")
+    )
+
+    assert (scenario.job(1).code, scenario.job(2).state) == ("not_public", State.COMPLETED)
+
+
+def test_marks_are_handed_down_as_hugo_and_jekyll_do(scenario):
+    def file(name, matter=""):
+        return f"---\ntitle: {name}\n{matter}\n---\nText of {name}."
+
+    matters = {
+        "never/_index.md": "cascade: {build: {render: never}}",
+        "later/_index.md": "cascade: {publishDate: 2099-01-01}",
+        "bundle/index.md": "headless: true",
+    }
+    names = [*matters, "never/a.md", "later/b.md", "bundle/part.md", "_posts/_c.md", "open.md"]
+    scenario.add_files({name: file(name, matters.get(name, "")) for name in names})
+    scenario.run()
+
+    assert scenario.sitemap() == ["/open/"]
+    assert scenario.job("later/b.md").is_scheduled
+
+
+def test_what_exports_spell_in_their_own_way_reaches_readers_as_it_was_meant(scenario):
+    woo = {"Visibility in catalog": "visible", "body": r"<p>One</p>\n<p>Two</p>"}
+    scenario.run(article(1, permalink="https://old.example/?p=16", slug="plain", **woo))
+    scenario.run(article(2, body='<p><a href="__GHOST_URL__/plain/">There</a></p>'))
+
+    assert "<p>One</p>\n<p>Two</p>" in scenario.html("/plain/")
+    assert '<a href="/plain/">' in scenario.html("/article-2/")

@@ -196,3 +196,22 @@ def test_every_word_link_and_medium_reaches_the_site_or_is_named_on_its_job(
         assert [word for word in lost if word not in site] == []
 
     check()
+
+
+def test_an_embed_block_stops_and_a_waiver_of_it_lasts_as_long_as_the_text(scenario, editor):
+    body = "<!-- wp:embed {} -->\n<figure>https://video.example/1</figure>\n<!-- /wp:embed -->"
+    scenario.apply(**AS_GIVEN)
+    job = scenario.run(article(1, body=body))
+    assert "Line 1 has an embed" in job.failure.message
+    waive(editor, job, code="unsupported_markup", field="body", reason="The address will do.")
+    scenario.run()
+
+    assert scenario.run(article(1, body=body, title="Renamed")).state == State.COMPLETED
+    assert scenario.run(article(1, body=f"{body}\n\nMore.")).code == "unsupported_markup"
+
+
+def test_a_footnote_that_is_defined_twice_is_a_warning(scenario):
+    scenario.apply(**AS_GIVEN)
+    job = scenario.run(article(1, body="A[^1]\n\n[^1]: First\n\n[^1]: Second"))
+
+    assert any("[^1] is defined twice" in said for a in job.attempts.all() for said in a.warnings)

@@ -16,6 +16,8 @@ WORKS_ON = {
     "adopt_marked_posts": [models.SitePost.objects.all()],
     "advance_batches": [models.Batch.objects.all()],
     "answer_questions": [models.ModelSuggestion.objects.all()],
+    "confirm_deployed": [models.SiteStatus.objects.exclude(deploy_wanted=0)],
+    "deploy_sites": [models.SiteStatus.objects.exclude(deploy_wanted=0)],
     "drop_findings_of_the_withdrawn": [models.Finding.objects.all()],
     "end_watches": [models.Job.objects.exclude(watched_until=None)],
     "forget_notifications": [models.Notification.objects.all()],

@@ -18,10 +18,11 @@ NAMES = {
     # Debian's wrapper on the PATH would switch to the system's own instance.
     "rabbitmq": ["/usr/lib/rabbitmq/bin/rabbitmq-server", "rabbitmq-server"],
     "redis": ["redis-server", "valkey-server"],
+    "rsync": ["rsync"],
 }
 
 
-WORDPRESS = Path("/usr/share/wordpress")
+WORDPRESS = Path(os.environ.get("MENDERY_TEST_WORDPRESS", "/usr/share/wordpress"))
 
 
 def find(program):

@@ -10,6 +10,7 @@ from repair.actions.revise import revise
 from tests.support.pages import parse
 from tests.support.scenario import AS_GIVEN, article, png
 from tests.support.wordpress import PASSWORD_ENV
+from tests.support.wordpress.reading import warnings_of
 
 WHY = {"reason": "Because."}
 POST = """---
@@ -24,10 +25,6 @@ description: A <b>short</b> guide.
 Look: ![cod](cod.png)
 """
 FILES = {"food/fish.md": POST, "food/cod.png": png(1), "img/cover.png": png(2)}
-
-
-def warnings_of(job):
-    return [warning for attempt in job.attempts.all() for warning in attempt.warnings]
 
 
 def test_a_post_is_staged_and_then_published_with_all_its_parts(scenario, wordpress):
@@ -181,7 +178,7 @@ def test_script_and_shortcodes_reach_wordpress_as_text_or_not_at_all(scenario, w
     attack = '"><script>alert(1)</script><img src=x onerror=alert(2)>'
     body = f"{attack} [x](javascript:alert(3)) `[audio src=a.mp3]` [video src=a.mp4]"
     hostile = dict.fromkeys(["title", "description", "tags", "categories", "author"], attack)
-    scenario.apply(**AS_GIVEN)
+    scenario.apply(**AS_GIVEN, markup={"stops": False})
     job = scenario.run(article(1, path="/x/", body=body, **hostile))
 
     page = parse(wordpress.visit(job.page.url))

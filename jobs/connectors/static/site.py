@@ -2,7 +2,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +15,7 @@ from pydantic import AfterValidator, Field
 from jobs import files
 from jobs.connectors.static import index, layout, written
 from jobs.content import markup, rendering
+from jobs.pipelines.commands import COMMANDS
 from jobs.sdk import (
     Connector,
     Content,
@@ -26,10 +27,12 @@ from jobs.sdk import (
     SiteOptions,
     StepError,
     connector,
+    http,
 )
 from jobs.values import digest
 
 NO_REDIRECT = "Its old address {} does not redirect: the file there has no mark of Mendery's."
+SECONDS_PER_VISIT = 20
 Guard = Callable[[], None]
 Layout = Annotated[str, AfterValidator(layout.checked)]
 
@@ -54,6 +57,9 @@ class StaticOptions(SiteOptions):
     language: Annotated[str, Field(max_length=35)] = "en"
     layout: Layout = ""
     index: bool = True
+    deploy: str = ""
+    read_back: bool = False
+    settle_seconds: Annotated[float, Field(ge=0, le=3600)] = 120
 
 
 @connector
@@ -71,6 +77,18 @@ class StaticSite(Connector):
     @property
     def folder(self) -> Path:
         return self._folder
+
+    @property
+    def deploy(self) -> str:
+        return self.options.deploy
+
+    @property
+    def is_visited(self) -> bool:
+        return self.options.read_back
+
+    @property
+    def settle_seconds(self) -> float:
+        return self.options.settle_seconds if self.is_visited else 0
 
     @cached_property
     def layout_version(self) -> str:
@@ -121,12 +139,22 @@ class StaticSite(Connector):
             if page.html in found.text:
                 has_images = all(self.file_for(path).exists() for path in page.images)
                 complete = has_images and not self._unredirected(document)
-                return Holding(found.revision, complete=complete)
+                marked = {written.MARK: f"{document.page_id} {document.revision} page"}
+                return Holding(found.revision, complete=complete, head=marked)
         if pages or self._unmarked_copy(document):
             return Holding(None, altered=True)
         return Holding(document.revision if page.withdrawn else None)
 
     def read_back(self, url: str, path: str) -> Shown:
+        if not self.is_visited:
+            return self._from_folder(path)
+        shown = http.visit(self.name, self.url_for(path), timeout=SECONDS_PER_VISIT)
+        # For a missing file, some hosts answer with a listing or the home page.
+        mark = written.mark_in(shown.html)
+        is_a_stand_in = shown.status == 200 and not (mark and mark.kind == "page")
+        return Shown(404, "") if is_a_stand_in and not self.file_for(path).exists() else shown
+
+    def _from_folder(self, path: str) -> Shown:
         file = self.file_for(path)
         if file.is_file() and written.is_foreign(file):
             return Shown(200, file.read_text("utf-8", "replace"))
@@ -150,6 +178,8 @@ class StaticSite(Connector):
         existing = next(path for path in (self.folder, *self.folder.parents) if path.exists())
         if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
             raise StepError("misconfigured", f"Mendery cannot write to {self.folder}.")
+        if self.deploy and self.deploy not in COMMANDS:
+            raise StepError("misconfigured", f"The commands file has no command “{self.deploy}”.")
 
     def _html(self, page: Content, marker: str) -> str:
         return layout.page_html(self.options.layout or layout.default(), page, marker, self._about)
@@ -189,7 +219,7 @@ class StaticSite(Connector):
             file = self.file_for(path)
             if file.is_file() and written.is_foreign(file):
                 text = rendering.without_additions(page.html)
-                if path == page.path or markup.shows_text(self.read_back("", path).html, text):
+                if path == page.path or markup.shows_text(self._from_folder(path).html, text):
                     return path
         return ""
 
@@ -227,6 +257,9 @@ class StaticSite(Connector):
                 found = self._files_of(document, [path]).get(path)  # Again, now that it is locked.
                 if found and found.revision != document.revision:
                     files.remove(file)
+                    if self.deploy and file.parent != self.folder:
+                        with suppress(OSError):  # A host would list it, or refuse it, if it stayed.
+                            file.parent.rmdir()
 
     @contextmanager
     def _place(self, path: str, guard: Guard) -> Iterator[Path]:

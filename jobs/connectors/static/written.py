@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from jobs.sdk import StepError
 
+MARK = "meta[name=mendery i]"
 MARKER = re.compile(r"\s*([0-9a-f-]+)\s+(\d{1,10})\s+(page|redirect|index)\s*")
 INDEX_MARKER = "0 0 index"
 
@@ -28,8 +29,12 @@ def read(file: Path) -> Written | None:
         return None
     except OSError as error:
         raise StepError.from_os_error(error, endpoint=str(file)) from error
+    return mark_in(text)
+
+
+def mark_in(text: str) -> Written | None:
     # Parsed, because formatters and minifiers change quotes, spacing and the order of attributes.
-    tag = LexborHTMLParser(text).css_first("meta[name=mendery i]")
+    tag = LexborHTMLParser(text).css_first(MARK)
     marker = MARKER.fullmatch(tag.attrs.get("content") or "") if tag else None
     return marker and Written(marker[1], int(marker[2]), marker[3], text)
 

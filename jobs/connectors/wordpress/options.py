@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
@@ -8,7 +8,7 @@ from jobs.sdk import SecretName, SiteOptions
 class WordPressOptions(SiteOptions):
     username: Annotated[str, Field(min_length=1, max_length=100, pattern="^[^:]+$")]
     password_env: SecretName
-    post_type: Literal["post", "page"] = "post"
+    post_type: Annotated[str, Field(pattern="^[a-z0-9_-]{1,20}$")] = "post"
     authors: dict[str, str] = {}
     timeout: Annotated[float, Field(gt=0, le=300)] = 20
     settle_seconds: Annotated[float, Field(ge=0, le=3600)] = 30

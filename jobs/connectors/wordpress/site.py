@@ -1,11 +1,14 @@
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
-from jobs.connectors.wordpress import posts
-from jobs.connectors.wordpress.client import Client, Json
-from jobs.connectors.wordpress.finding import changed_by_others, find, receipt_for
+from jobs.connectors.wordpress import permalinks, posts, profile, references, site_fields
+from jobs.connectors.wordpress.client import Client
+from jobs.connectors.wordpress.comparison import NOT_OURS, Comparison, as_listed
+from jobs.connectors.wordpress.notes import notes_on
 from jobs.connectors.wordpress.options import WordPressOptions
-from jobs.connectors.wordpress.writing import NOT_OURS, Writing
+from jobs.connectors.wordpress.profile import Profile
+from jobs.connectors.wordpress.writing import Writing
 from jobs.content import details
 from jobs.content.fields import KEEPS_LETTERS
 from jobs.sdk import (
@@ -13,7 +16,9 @@ from jobs.sdk import (
     Content,
     Document,
     Holding,
+    Note,
     Post,
+    PostStatus,
     Problem,
     Receipt,
     Shown,
@@ -32,10 +37,15 @@ LONGEST_TERM = 200
 class WordPressSite(Connector):
     kind = "wordpress"
     options_class = WordPressOptions
-    can_unlist = False
     takes_structured_data = False
+    has_seo_fields = True
+    needs_uploads = True
     has_inventory = True
     options: WordPressOptions
+
+    @property
+    def can_unlist(self) -> bool:
+        return self._known.sets_all_seo
 
     @property
     def idempotent(self) -> bool:
@@ -52,21 +62,44 @@ class WordPressSite(Connector):
     def fit_path(self, path: str, fields: Fields) -> str:
         """Return the nearest path that WordPress will keep.
 
-        A post has only a slug. A page's path also names its parents.
+        A post has only a slug. A page's path also names its parents. That of any other type starts
+        with the type's name, since each has slugs of its own.
         """
-        parts = posts.slugs_in(path) or ["home"]
-        if self.options.type_of(details.one("post_type", fields).lower()) != "page":
+        parts, post_type = posts.slugs_in(path) or ["home"], self._type_in(fields)
+        parents = posts.slugs_in(as_text(fields.get("parent")))
+        if post_type == "post":
             parts = parts[-1:]
+        elif post_type != "page":
+            parts = [
+                post_type,
+                *(parents[1:] if parents[:1] == [post_type] else parents),
+                parts[-1],
+            ]
         elif len(parts) == 1:
-            parts = [*posts.slugs_in(as_text(fields.get("parent"))), *parts]
+            parts = [*parents, *parts]
         fitted = (posts.fit_slug(part, keeps_letters=KEEPS_LETTERS in fields) for part in parts)
         return f"/{'/'.join(fitted)}/"
 
+    def address_for(self, path: str, fields: Fields) -> str:
+        known, post_type = self._known, self._type_in(fields)
+        if not (structure := post_type in known.types and known.types[post_type].permalink):
+            return self.url_for(path)
+        date, slugs = details.date_of(fields), posts.slugs_in(path)
+        day = datetime.fromisoformat(date) if date else datetime.now(UTC)
+        category = next(iter(details.many("categories", fields)), "uncategorized")
+        return permalinks.filled(
+            structure,
+            "/".join(slugs if post_type in posts.CORE_TYPES else slugs[1:]),
+            day if posts.MIDNIGHT in date else day.astimezone(known.time_zone),
+            "/".join(map(posts.fit_slug, references.levels_of(category))),
+        )
+
+    def fault_in_field(self, name: str) -> str:
+        return site_fields.fault_in(name)
+
     def objections(self, content: Content) -> list[Problem]:
-        found = []
-        if self.options.type_of(content.post_type) not in posts.ROUTES:
-            message = f"Mendery publishes posts and pages to WordPress, not “{content.post_type}”."
-            found.append(Problem("unsupported_page_type", message, "post_type"))
+        known = self._known
+        found = self._type_problems(content, known) if known.read_at else []
         if content.date > datetime.now(UTC).isoformat():
             message = (
                 "Its date is in the future. To publish later, set that in the job's assignment."
@@ -80,39 +113,41 @@ class WordPressSite(Connector):
                 found.append(Problem("too_long", message, name))
         return found
 
+    def notes(self) -> list[Note]:
+        return list(notes_on(self.name, self._known))
+
     def publish(self, document: Document, guard: Callable[[], None]) -> Receipt:
-        writing = Writing(
-            self, self.options, self._client(document.correlation_id), document, guard
-        )
-        return writing.withdraw() if document.content.withdrawn else writing.publish()
+        writing = self._writing(document, guard, sends=not document.content.withdrawn)
+        if document.content.withdrawn:
+            return writing.withdraw()
+        if problems := self._type_problems(document.content, writing.profile):
+            raise StepError.of(problems)
+        return writing.publish()
 
     def look_up(self, document: Document) -> Holding:
-        post = find(self._client(document.correlation_id), self.options, document)
+        there = self._writing(document, lambda: None, sends=False).find()
         content, confirmed = document.content, document.confirmed
-        public = post is not None and post["status"] == "publish"
-        untouched = post is not None and posts.stamp_of(post) == document.remote_stamp
-        if content.withdrawn and not (post and post["status"] in posts.WILL_SHOW):
-            ours = post is not None and (untouched or self._only_hidden(post, document))
-            return Holding(
-                document.revision,
-                Receipt(stamp=posts.stamp_of(post) if post and ours else NOT_OURS),
-            )
-        if post is None:
-            return Holding(None, theirs=changed_by_others(None, document, self.base_url))
+        if content.withdrawn and not (there and there.post["status"] in posts.WILL_SHOW):
+            stamp = there.stamp_when_hidden(is_ours=self._only_hidden(there)) if there else NOT_OURS
+            return Holding(document.revision, Receipt(stamp=stamp))
+        if there is None:
+            gone = Post(document.remote_id, PostStatus.DELETED) if document.remote_id else None
+            return Holding(None, theirs=gone)
 
-        receipt, rendered = receipt_for(post), post["content"]["rendered"]
-        if untouched and (confirmed or public):
-            return Holding(confirmed.revision if confirmed else None, receipt, rendered=rendered)
-        # The stamp is new. That is our own doing if this is a write whose reply was lost.
-        unconfirmed = not (
-            content.withdrawn or (confirmed and confirmed.revision == document.revision)
-        )
-        arrived = unconfirmed and posts.is_result_of(post, document)
+        post, public = there.post, there.post["status"] == "publish"
+        receipt = there.receipt(leaving_out=tuple({*there.lacking} & {*content.site_fields}))
+        held = Holding(document.revision, receipt, complete=not there.lacking, head=there.head)
+        held = replace(held, rendered=(post.get("content") or {}).get("rendered", ""))
+        is_confirmed = confirmed is not None and confirmed.revision == document.revision
+        # A new stamp is our own doing if this is a write whose reply was lost.
+        arrived = not (content.withdrawn or is_confirmed) and there.is_our_result
         if arrived and public and posts.slug_of(post) == posts.slugs_in(content.path)[-1]:
-            return Holding(document.revision, receipt, rendered=rendered)
-        if post["status"] == "draft" and not confirmed and (arrived or untouched):
-            return Holding(None, receipt, staged=True)
-        return Holding(None, theirs=posts.as_post(post, self.base_url))
+            return held
+        if there.is_untouched and (confirmed or public):
+            return replace(held, revision=confirmed.revision if confirmed else None)
+        if post["status"] == "draft" and not confirmed and (arrived or there.is_untouched):
+            return Holding(None, held.receipt, staged=True)
+        return Holding(None, theirs=there.as_theirs())
 
     def read_back(self, url: str, path: str) -> Shown | None:
         """Visit the page, but only on the site's own host, whatever address a reply has named."""
@@ -121,25 +156,78 @@ class WordPressSite(Connector):
         return http.visit(self.name, url, timeout=self.options.timeout)
 
     def list_posts(self, cursor: str) -> tuple[Sequence[Post], str]:
-        route, _, number = (cursor or "posts:1").partition(":")
+        client = self._client()
+        known = self._known if cursor else self._learn(client)
+        routes = [kind.route for kind in known.types.values() if kind.is_public]
+        routes.sort(key=lambda route: (route != "posts", route != "pages", route))
+        route, _, number = (cursor or "posts:1").rpartition(":")
+        if route not in routes:
+            return [], "posts:1"
         in_order = {"orderby": "id", "order": "asc", "page": number, "per_page": POSTS_PER_REQUEST}
-        found = self._client().many(route, status="any", context="edit", **in_order)
+        found = client.many(route, status="any", context="edit", **in_order)
         # A short list need not be the last, since WordPress drops what the user may not edit.
-        more = f"{route}:{int(number) + 1}" if found else "pages:1" if route == "posts" else ""
-        return [posts.as_post(post, self.base_url) for post in found], more
+        following = [f"{each}:1" for each in routes[routes.index(route) + 1 :]]
+        more = f"{route}:{int(number) + 1}" if found else next(iter(following), "")
+        return [as_listed(post, self.base_url) for post in found], more
 
     def check(self) -> None:
-        user = self._client().one("users/me", context="edit") or {}
-        needed = [f"{verb}_{self.options.post_type}s" for verb in ("publish", "edit_others")]
-        if lacking := [name for name in needed if not user.get("capabilities", {}).get(name)]:
-            message = f"{self.options.username} may not {lacking[0]}. Give them the Editor role."
-            raise StepError("auth_failed", message)
+        client, options = self._client(), self.options
+        known = profile.read(client)
+        if problems := self._type_problems(None, known):
+            raise StepError.of(problems)
+        if known.lists_users:
+            allowed = (client.one("users/me", context="edit") or {}).get("capabilities", {})
+            if lacking := [n for n in known.types[options.post_type].needs if not allowed.get(n)]:
+                message = f"{options.username} may not {lacking[0]}. Give them the Editor role."
+                raise StepError("auth_failed", message)
 
-    def _only_hidden(self, post: Json, document: Document) -> bool:
-        return (
-            post["status"] == "draft"
-            and posts.stamp_of(post | {"status": "publish"}) == document.remote_stamp
+    @property
+    def _known(self) -> Profile:
+        known = self.memory.recall()
+        return Profile.model_validate(known if known.get("base_url") == self.base_url else {})
+
+    def _learn(self, client: Client) -> Profile:
+        known = profile.read(client)
+        self.memory.keep(known.model_dump(mode="json"))
+        return known
+
+    def _type_in(self, fields: Fields) -> str:
+        return self.options.type_of(details.one("post_type", fields).lower())
+
+    def _type_problems(self, content: Content | None, known: Profile) -> list[Problem]:
+        post_type = self.options.type_of(content.post_type if content else "")
+        if post_type not in known.types:
+            message = (
+                f"{self.name} offers the post types {', '.join(known.types)}, not “{post_type}”. "
+                "Register it with show_in_rest, then have the site read again on its screen."
+            )
+        elif not known.types[post_type].has_text:
+            message = f"A “{post_type}” has no text on {self.name}. Its type must support editor."
+        else:
+            return []
+        return [Problem("unsupported_page_type", message, "post_type")]
+
+    def _writing(self, document: Document, guard: Callable[[], None], *, sends: bool) -> Writing:
+        """Prepare to ask or write. The profile is read again if the page needs more than it has."""
+        client, known, content = (
+            self._client(document.correlation_id),
+            self._known,
+            document.content,
         )
+        kind = known.types.get(self.options.type_of(content.post_type))
+        lacks = (
+            kind is None
+            or (kind.is_public and not kind.permalink)
+            or not (content.indexable or known.sets_all_seo)
+            or any("." not in name and not known.taxonomy(name) for name in content.site_fields)
+        )
+        if not known.is_recent or (sends and lacks):
+            known = self._learn(client)
+        return Writing(self, self.options, client, known, document, guard)
+
+    def _only_hidden(self, there: Comparison) -> bool:
+        was_public = replace(there, post=there.post | {"status": "publish"}, may_visit=False)
+        return there.is_untouched or (there.post["status"] == "draft" and was_public.is_untouched)
 
     def _client(self, correlation_id: str = "") -> Client:
         options = self.options

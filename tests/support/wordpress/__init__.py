@@ -6,16 +6,26 @@ import shutil
 import subprocess
 import time
 from contextlib import ExitStack
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import httpx
 
+from jobs.connectors.wordpress import plugin
 from tests.support.programs import need
 from tests.support.servers import Server
 from tests.support.waiting import PATIENCE
 from tests.support.wordpress.proxy import Proxy
 
 PASSWORD_ENV = "MENDERY_SECRET_WORDPRESS"
+REAL_PLUGINS = {
+    "yoast": "wordpress-seo/wp-seo.php",
+    "rank-math": "seo-by-rank-math/rank-math.php",
+    "acf": "acf/acf.php",
+    "mendery": "mendery/mendery.php",
+}
+"""Each is used in the place of its stand-in, if the WordPress under test has it."""
 
 
 class MariaDB(Server):
@@ -50,7 +60,7 @@ class PHP(Server):
 
 class WordPress:
     def __enter__(self):
-        source, php = need("wordpress"), need("php")
+        source = need("wordpress")
         with ExitStack() as stack:
             self.database = stack.enter_context(MariaDB())
             self.proxy = stack.enter_context(Proxy())
@@ -59,16 +69,13 @@ class WordPress:
             shutil.copytree(source, self.root, ignore=unused, ignore_dangling_symlinks=False)
             for file in Path(__file__).parent.glob("*.php"):
                 shutil.copy(file, self.root)
+            plugins = self.root / "wp-content/plugins"
+            shutil.copytree(Path(__file__).with_name("plugins"), plugins, dirs_exist_ok=True)
+            ZipFile(BytesIO(plugin.as_zip())).extractall(plugins)
             (self.root / "wp-content").chmod(0o777)
             self.database.run("CREATE DATABASE site")
             server = PHP(self.root, self.url)
-            printed = subprocess.check_output(
-                [php, "set-up.php"],
-                cwd=self.root,
-                env=os.environ | {"SITE_URL": self.url},
-                **server.user,
-            )
-            self.passwords = json.loads(printed)
+            self.passwords = json.loads(self._php("set-up.php"))
             self.proxy.upstream = stack.enter_context(server).port
             self.stack = stack.pop_all()
         self.person = httpx.Client(
@@ -82,7 +89,37 @@ class WordPress:
     def __exit__(self, *exception):
         self.stack.close()
 
+    def _php(self, *arguments):
+        env = os.environ | {"SITE_URL": self.url}
+        return subprocess.check_output(
+            [need("php"), *arguments], cwd=self.root, env=env, text=True, **self.database.user
+        )
+
+    def run(self, code):
+        """Run PHP inside WordPress, as someone in its admin would."""
+        load = "$_SERVER['HTTP_HOST'] = '127.0.0.1'; require 'wp-load.php';"
+        return self._php("-r", f"{load} require_once 'wp-admin/includes/plugin.php'; {code}")
+
+    def activate(self, *names):
+        files = (REAL_PLUGINS.get(name, "") for name in names)
+        chosen = [
+            file if (self.root / "wp-content/plugins" / file).is_file() else f"{name}.php"
+            for name, file in zip(names, files, strict=True)
+        ]
+        self.run(
+            "update_option('rank_math_registration_skip', true);"
+            f"activate_plugins({json.dumps(chosen)}); update_option('rewrite_rules', '');".replace(
+                "\\/", "/"
+            )
+        )
+
+    def set_meta(self, post, key, value):
+        self.run(f"update_post_meta({post['id']}, '{key}', '{value}');")
+
     def reset(self):
+        self.set_option("active_plugins", "a:0:{}")
+        self.sql("DELETE FROM wp_options WHERE option_name IN ('quirk', 'any_phone')")
+        self.set_option("timezone_string", "")
         self.proxy.reset()
         self.maintenance(on=False)
         self.set_option("blog_public", "1")
@@ -102,7 +139,7 @@ class WordPress:
 
     def set_option(self, name, value):
         self.sql(
-            f"UPDATE wp_options SET option_value = '{value}' WHERE option_name = '{name}';"
+            f"REPLACE wp_options (option_name, option_value) VALUES ('{name}', '{value}');"
             "UPDATE wp_options SET option_value = '' WHERE option_name = 'rewrite_rules'"
         )
 
@@ -124,7 +161,11 @@ class WordPress:
     # What a person does in WordPress itself. None of it goes through the proxy.
 
     def call(self, method, route, query=(), **values):
-        params = {"rest_route": f"/wp/v2/{route}", "context": "edit", **dict(query)}
+        params = {
+            "rest_route": route if route[0] == "/" else f"/wp/v2/{route}",
+            "context": "edit",
+            **dict(query),
+        }
         reply = self.person.request(method, "/", params=params, json=values or None)
         assert reply.is_success, reply.text
         return reply.json()

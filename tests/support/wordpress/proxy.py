@@ -11,20 +11,21 @@ def point_of(method, address, body):
     """Names a request by its place in the sequence that publishes a page."""
     query = {name: values[0] for name, values in parse_qs(urlsplit(address).query).items()}
     route = query.get("rest_route", "").removeprefix("/wp/v2/")
-    is_post = re.fullmatch(r"(posts|pages)(/\d+)?", route)
+    is_post = re.fullmatch(r"(posts|pages|movers)(/\d+)?", route)
     if method == "GET":
-        asked = next((name for name in ("search", "slug", "page") if name in query), "")
+        asked = next((name for name in ("search", "slug", "page", "per_page") if name in query), "")
         points = {"search": "search", "slug": "slug check", "page": "inventory", "": "read"}
-        return points[asked] if is_post else f"find {route}" if route else "visit"
+        return points.get(asked, "sample") if is_post else f"find {route}" if route else "visit"
     if not is_post:
-        return "upload" if route == "media" else "make term"
-    return (
-        "create"
-        if not is_post[2]
-        else "publish"
-        if list(json.loads(body)) == ["status"]
-        else "update"
-    )
+        others = {"media": "upload", "/rankmath/v1/updateMeta": "rank math"}
+        return others.get(route, "describe" if route.startswith("media/") else "make term")
+    sent = json.loads(body)
+    if not is_post[2]:
+        return "create"
+    if "status" not in sent:
+        return "fill"
+    has_seo = "seo" in sent.pop("mendery", {})
+    return "publish" if list(sent) == ["status"] and not has_seo else "update"
 
 
 class Proxy(ThreadingHTTPServer):
@@ -41,6 +42,7 @@ class Proxy(ThreadingHTTPServer):
         self.reset()
 
     def reset(self):
+        self.agents = set()
         self.writes, self.fault = [], lambda point, when: False
 
     def cut_once(self, point, when):
@@ -64,6 +66,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         proxy, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
         point = point_of(self.command, self.path, body)
+        proxy.agents.add(self.headers["User-Agent"])
         if proxy.fault(point, "before"):
             return
         upstream = HTTPConnection("127.0.0.1", proxy.upstream)
