@@ -37,7 +37,10 @@ def test_the_readmes_pipeline_publishes_a_page_with_the_documented_retry_policy(
 
 def test_the_documented_sites_can_be_applied(scenario):
     for text in [*blocks("docs/sites.md", "toml"), *blocks("docs/wordpress.md", "toml")]:
-        assert all(apply(COMMAND_LINE, tomllib.loads(text), reason="From the docs.").values())
+        if "command" in (document := tomllib.loads(text)):
+            assert CommandsFile.model_validate(document).command["push"].run[0] == "rsync"
+        else:
+            assert all(apply(COMMAND_LINE, document, reason="From the docs.").values())
 
 
 @pytest.mark.parametrize(

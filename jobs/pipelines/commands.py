@@ -10,9 +10,7 @@ from typing import IO, Annotated
 
 from pydantic import Field
 
-from jobs.pipelines import toml
 from jobs.pipelines.base_schema import FieldName, Line, Seconds, Table
-from jobs.pipelines.explain import parse
 from jobs.sdk import SecretName, StepError, secret
 from jobs.sdk.secrets import redact
 from jobs.sdk.steps import DEFAULT_TIME_LIMIT
@@ -33,15 +31,7 @@ class Command(Table):
     time_limit: Seconds = DEFAULT_TIME_LIMIT
 
 
-class CommandsFile(Table):
-    command: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,59}$")], Command]
-
-
 COMMANDS: dict[str, Command] = {}
-
-
-def read(path: Path) -> dict[str, Command]:
-    return parse(CommandsFile, toml.read(path)).command
 
 
 def run(

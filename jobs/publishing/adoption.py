@@ -13,9 +13,9 @@ from jobs.content.rendering import without_additions
 from jobs.engine import work
 from jobs.engine.opening import new_job, save_new
 from jobs.engine.preview import preview
-from jobs.engine.transitions import recorded
+from jobs.engine.transitions import recorded, store
 from jobs.errors import Refusal
-from jobs.models import Action, Job, Measurement, Page, Pipeline, SitePost
+from jobs.models import Action, Measurement, Page, Pipeline, SitePost
 from jobs.models.blob import pack
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import PipelineDefinition
@@ -119,7 +119,7 @@ def take_as_live(plan: Plan, post: Post) -> None:
     body = as_text(result.fields.get("body"))
     if any(loss.is_missed for loss in losses_in(body, ())):
         job.waivers = [*job.waivers, waiver("unsupported_markup", "body", body)]
-        Job.objects.filter(pk=job.pk).update(waivers=job.waivers)
+        store(job)
     receipt = Receipt(post.url, post.remote_id, post.stamp)
     Write.of(page, revision, plan.pipeline.site, job).confirm(page, receipt)
 

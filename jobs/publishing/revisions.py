@@ -19,9 +19,13 @@ ADDED_LATER = (
 )
 
 
+def _as_stored(content: Content) -> Fields:
+    """Leave out the later parts that it lacks, so its hash is what earlier releases made."""
+    return {k: v for k, v in asdict(content).items() if v or k not in ADDED_LATER}
+
+
 def digest_of(content: Content) -> str:
-    """Hash content. A part that it lacks leaves the hash as releases before that part made it."""
-    return digest({k: v for k, v in asdict(content).items() if v or k not in ADDED_LATER})
+    return digest(_as_stored(content))
 
 
 def revision_for(page: Page, content: Content, text_key: str) -> Revision:
@@ -45,7 +49,7 @@ def keep(page: Page, job: Job, revision: Revision, content: Content, fields: Fie
     if revision.pk is None:
         kept = (*TEXT_FIELDS, *current(job.pipeline).definition.sent_fields)
         given = {name: fields[name] for name in kept if name in fields}
-        revision.content, revision.fields = pack(asdict(content), given)
+        revision.content, revision.fields = pack(_as_stored(content), given)
         revision.job = job
         statements.insert(revision)
         page.last_revision = revision.number

@@ -24,6 +24,7 @@ from jobs.models import (
     statements,
 )
 from jobs.models.job import CHANGED_SINCE_BACKUP
+from jobs.pipelines.bound import current
 from jobs.publishing import links, page_files, reservations, revisions, sitemaps
 from jobs.publishing.revisions import content_of, document_of, intent_of, live_revision
 from jobs.publishing.schedule import first_recheck
@@ -243,7 +244,7 @@ def is_written(page: Page, revision_number: int) -> bool:
 
 
 def awaits_deploy(page: Page, revision_number: int) -> bool:
-    intent = intent_of(page)
+    intent = intent_of(page) if current(page.pipeline).site.deploy else None
     return intent is not None and bool(intent.deploy) and intent.revision.number == revision_number
 
 

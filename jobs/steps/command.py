@@ -4,11 +4,15 @@ import json
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO
+from typing import IO, Annotated
+
+from pydantic import Field
 
 from jobs.errors import Refusal
-from jobs.pipelines import commands
+from jobs.pipelines import commands, toml
+from jobs.pipelines.base_schema import Table
 from jobs.pipelines.commands import Command
+from jobs.pipelines.explain import parse
 from jobs.sdk import Outputs, Step, StepContext, StepError, register_step
 from jobs.sdk.registry import STEPS
 from jobs.values import MAX_BYTES
@@ -16,8 +20,12 @@ from jobs.values import MAX_BYTES
 TRY_LATER = 75  # EX_TEMPFAIL
 
 
+class CommandsFile(Table):
+    command: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,59}$")], Command]
+
+
 def register_commands(path: Path) -> None:
-    for name, command in commands.read(path).items():
+    for name, command in parse(CommandsFile, toml.read(path)).command.items():
         if name in STEPS:
             raise Refusal(f"There is already a step named {name}.")
         commands.COMMANDS[name] = command

@@ -90,9 +90,8 @@ def status_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         "safe": is_it_safe(plan),
         "lease": Lease.objects.filter(job=job).first(),
         "unsettled": WriteIntent.objects.filter(page=job.page, deploy=None).exists(),
-        "undeployed": undeployed()
-        .filter(site=job.page.site_id, site__pages__intent__job=job)
-        .first(),
+        "undeployed": plan.pipeline.site.deploy
+        and undeployed().filter(site=job.page.site_id, site__pages__intent__job=job).first(),
         "awaits_deploy": job.step == DEPLOY and job.waiting_on,
         "dependency": job.waiting_on and Dependency.objects.filter(name=job.waiting_on).first(),
         "stopped_by": None if job.state not in STOPPED else stops.order_by("id").last(),

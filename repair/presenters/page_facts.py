@@ -39,10 +39,10 @@ def unserved_folder(site: Connector) -> Path | None:
 def facts_of(latest: Job) -> PageFacts:
     page = latest.page
     published = page.visibility == Visibility.PUBLISHED
-    ours = current(latest.pipeline).site.folder is not None
-    listed = ("Leaving" if page.hide_at else "Yes") if ours else "Up to the site"
+    site = current(latest.pipeline).site
+    listed = ("Leaving" if page.hide_at else "Yes") if site.folder else "Up to the site"
     return PageFacts(
-        status=_status_of(page),
+        status=_status_of(page, site),
         in_sitemap=listed if published else "No",
         indexable="Yes" if published else "No",
         canonical=(page.canonical or "Itself") if page.is_live else "None",
@@ -50,13 +50,13 @@ def facts_of(latest: Job) -> PageFacts:
     )
 
 
-def _status_of(page: Page) -> Status:
+def _status_of(page: Page, site: Connector) -> Status:
     if page.hide_at:
         return Status("Being hidden", "warn")
     if page.is_still_shown:
         return Status("Withdrawn, but still shown", "bad")
     status = STATUSES[Visibility(page.visibility)]
-    if unserved_folder(current(page.pipeline).site):
+    if unserved_folder(site):
         return replace(status, words=status.words.replace("Live", "Written to the folder"))
     return status
 

@@ -174,9 +174,9 @@ def test_the_pages_screen_answers_for_each_page(scenario, editor, as_):
         return [[node.text() for node in row.css("dd, .pill")] for row in rows]
 
     assert answers() == [
-        ["Yes", "Yes", "Itself", "Needs a fix", "Live"],
-        ["No", "No", "https://atlas.example/town-1/", "None", "Live, unlisted"],
-        ["Yes", "Yes", "Itself", "None", "Live"],
+        ["Yes", "Yes", "Itself", "Needs a fix", "Written to the folder"],
+        ["No", "No", "https://atlas.example/town-1/", "None", "Written to the folder, unlisted"],
+        ["Yes", "Yes", "Itself", "None", "Written to the folder"],
     ]
     assert client.post(page, {"do": "withdraw", "reason": ""}).status_code == 422
     client.post(page, {"do": "withdraw", "reason": "Legal."})

@@ -23,7 +23,8 @@ def test_only_a_change_makes_a_new_version(scenario):
 
     pipeline = Pipeline.objects.get()
     assert (pipeline.current.number, pipeline.history.count()) == (2, 2)
-    assert pipeline.versions.get(number=1).definition == {"site": "s", "markup": {"stops": True}}
+    first = {"site": "s", "markup": {"stops": True}, "seo": True}
+    assert pipeline.versions.get(number=1).definition == first
     assert Event.objects.latest("id").changes == [
         {"field": "templates.title", "old": None, "new": "New"}
     ]

@@ -131,7 +131,7 @@ def test_failing_rows_go_out_as_text_and_come_back_unchanged(scenario, console):
         "c": "_x0041_\x07",
         "d": "x" * 40_000,
         "e": "7.0",
-        "date": "soon",
+        "date": "spring",
     }
     scenario.run(town("007", region="", **awkward), town(2, region=""), town(3))
     content = console.get("/failing-rows/?pipeline=towns").getvalue()
