@@ -95,7 +95,7 @@ def _run(site: Connector, command: commands.Command | None) -> None:
         streams = (nothing, output, errors)
         if status := commands.run(command, label, streams, site.folder, command.time_limit):
             said = commands.last_words(status, output, errors)
-            raise StepError("dependency_unavailable", f"“{label}” failed: {said}")
+            raise StepError("dependency_unavailable", f"“{label}” failed: {said.rstrip('.')}.")
 
 
 def confirm_deployed() -> int:

@@ -20,7 +20,7 @@ def test_a_job_that_is_given_a_url_says_what_it_waits_for_and_then_goes_live(
     expect(page.locator("#headline")).to_have_text("It waits for “Ashford” to move to another URL.")
     expect(page.get_by_text("Give this page the URL")).to_have_count(0)
     mendery.up()
-    expect(page.get_by_role("link", name="Open the live page")).to_be_visible()
+    expect(page.get_by_role("link", name="Open the page")).to_be_visible()
     expect(page.locator(".timeline")).to_contain_text("completed the job")
 
 

@@ -20,7 +20,7 @@ def test_a_lead_goes_from_a_spreadsheet_to_a_live_page(scenario, mendery, visit,
     page.get_by_role("button", name="Import 2 pages").click()
     page.get_by_role("link", name="See their jobs").click()
     page.get_by_role("link", name="Deal").click()
-    page.get_by_role("link", name="Open the live page").click()
+    page.get_by_role("link", name="Open the page").click()
 
     expect(page.get_by_text("Deal is in Kent.")).to_be_visible()
 

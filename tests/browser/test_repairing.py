@@ -30,7 +30,7 @@ def test_an_editor_repairs_a_url_conflict_and_sees_the_page_go_live(
     expect(edit).to_contain_text("Two towns share the name.")
     expect(edit.locator("ins")).to_contain_text("surrey")
     expect(page.locator(".timeline")).to_contain_text("completed the job")
-    page.get_by_role("link", name="Open the live page").click()
+    page.get_by_role("link", name="Open the page").click()
     expect(page.get_by_text("Ashford is a town in Surrey.")).to_be_visible()
 
     assert list(scenario.job(2).attempts.filter(run=1).order_by("id").values()) == first_run
@@ -106,7 +106,7 @@ def test_an_editor_fixes_a_job_by_keyboard_and_knows_first_that_it_will_pass(
     page.keyboard.type("Known.")
     page.keyboard.press("Control+Enter")
 
-    expect(page.get_by_role("link", name="Open the live page")).to_be_visible()
+    expect(page.get_by_role("link", name="Open the page")).to_be_visible()
     assert "in Jackson county." in scenario.html("/town-2/")
 
 

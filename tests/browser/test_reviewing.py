@@ -85,7 +85,7 @@ def test_three_people_take_a_risky_article_from_proposal_to_live(
     open_review(chief)
     chief.get_by_role("button", name="Approve the ticked reviews").click()
     chief.get_by_role("link", name="Open the job").click()
-    chief.get_by_role("link", name="Open the live page").click()
+    chief.get_by_role("link", name="Open the page").click()
     expect(chief.get_by_text("Overpaying can save you interest.")).to_be_visible()
 
     decided = Job.objects.get().reviews.order_by("id")

@@ -30,6 +30,6 @@ def test_abandoned_work_is_listed_first_and_can_be_picked_up_in_part(
     page.get_by_label("Reason").fill("Checked.")
     page.keyboard.press("Enter")
 
-    expect(page.get_by_role("heading", name="The page is live.")).to_be_visible()
+    expect(page.get_by_role("heading", name="The page is written to the folder.")).to_be_visible()
     html = scenario.html("/town-1/")
     assert ("Fife" in html, "Dropped" in html) == (True, False)

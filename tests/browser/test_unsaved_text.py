@@ -55,7 +55,9 @@ def test_the_loser_of_two_saves_keeps_both_versions_and_carries_on_in_a_new_job(
 
     for _ in ["once the winner's run has ended", "after a reload"]:
         expect(page.get_by_role("button", name="Carry on in a new job")).to_be_visible()
-        expect(page.get_by_role("heading", name="The page is live.")).to_be_visible()
+        expect(
+            page.get_by_role("heading", name="The page is written to the folder.")
+        ).to_be_visible()
         expect(page.get_by_role("alert")).to_contain_text("editor re-ran the job while you had it")
         expect(page.get_by_role("textbox", name="Region not saved")).to_have_value("Surrey")
         expect(page.locator(".saved")).to_contain_text("editor saved")
@@ -64,7 +66,7 @@ def test_the_loser_of_two_saves_keeps_both_versions_and_carries_on_in_a_new_job(
 
     page.get_by_role("button", name="Carry on in a new job").click()
     page.get_by_role("button", name="Save and send for checks").click()
-    expect(page.get_by_role("heading", name="The page is live.")).to_be_visible()
+    expect(page.get_by_role("heading", name="The page is written to the folder.")).to_be_visible()
     assert page.url.endswith(scenario.job(1).get_absolute_url())
     assert (scenario.job(1) != job, scenario.job(1).state) == (True, State.COMPLETED)
     assert "a town in Surrey." in scenario.html("/town-1/")

@@ -2,10 +2,13 @@ from datetime import UTC, datetime
 
 import pytest
 
+from jobs.accounts.actors import COMMAND_LINE
 from jobs.engine.preview import preview
 from jobs.intake.images import kind_of
-from jobs.models import State
+from jobs.intake.importer import Importer
+from jobs.models import Pipeline, State
 from jobs.planning.plan import Plan
+from repair.actions.import_pages import importing
 from tests.support.batches import previewed
 from tests.support.pages import parse
 from tests.support.scenario import AS_GIVEN, article, png, town
@@ -67,7 +70,9 @@ def test_previews_show_the_address_that_the_site_then_makes(
     scenario.run()
     row = town(1, "Deal", date="2020-03-01", categories="Home > Moving")
 
-    [example] = scenario.add(row, dry_run=True).sample
+    trial = Importer(Pipeline.objects.get(), COMMAND_LINE, dry_run=True)
+    list(importing(trial, scenario.table([row])))
+    [example] = trial.examples["created"]
     scenario.add(row)
     in_the_form = preview(Plan.load(scenario.job(1))).address
     scenario.run()
@@ -79,7 +84,7 @@ def test_a_path_batch_says_what_wordpress_would_make_of_the_path(scenario, wordp
     job = scenario.run(article(1, path="/deal/"))
     batch = previewed(lead, "edit", {"jobs": [job.pk]}, field="path", template="/movers{{ path }}")
 
-    assert batch.items.get().note == (
+    assert batch.items.get().why == (
         f"atlas would make /movers/deal/ into {wordpress.url}/deal/, "
         "which is this page's address already."
     )

@@ -1,5 +1,8 @@
 """What a search engine gets from a WordPress site."""
 
+from string import punctuation
+from urllib.parse import quote
+
 from tests.support.pages import parse
 
 
@@ -18,7 +21,7 @@ def head_of(wordpress, url):
     return {
         "title": title.text(),
         "description": only("meta[name=description]", "content"),
-        "canonical": only("link[rel=canonical]", "href"),
+        "canonical": quote(only("link[rel=canonical]", "href"), safe=punctuation),
         "noindex": "noindex" in only("meta[name=robots]", "content"),
     }
 

@@ -14,6 +14,8 @@ $table_prefix = 'wp_';
 
 require_once __DIR__ . '/wp-includes/plugin.php';
 add_filter('pre_http_request', fn () => new WP_Error('no_requests'));
+add_filter('rank_math/sitemap/enable_caching', fn () => false);
+add_filter('option_rank-math-options-sitemap', fn ($saved) => ['pt_mover_sitemap' => 'on'] + $saved);
 add_filter('pre_wp_mail', fn () => true);
 add_filter('pre_option_default_pingback_flag', fn () => '0');
 

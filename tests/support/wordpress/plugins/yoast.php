@@ -32,6 +32,6 @@ add_action('wp_head', function () {
         printf('<meta name="description" content="%s" />', esc_attr(yoast_value('metadesc')));
     }
     if (is_singular() && yoast_value('meta-robots-noindex') !== '1') {
-        printf('<link rel="canonical" href="%s" />', esc_url(yoast_value('canonical') ?: get_permalink()));
+        printf('<link rel="canonical" href="%s" />', esc_url(urldecode(yoast_value('canonical')) ?: get_permalink()));
     }
 });
