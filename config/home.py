@@ -23,11 +23,10 @@ def make_home() -> Path:
     return home
 
 
-def signing_key(private: Path) -> str:
-    """Read the key, making it first if need be. Processes that start together agree on one."""
-    path = private / "signing-key"
+def key_in(path: Path) -> str:
+    """Read a key, making it first if need be. Processes that start together agree on one."""
     if not path.exists():
-        with tempfile.NamedTemporaryFile("w", dir=private) as draft, suppress(FileExistsError):
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(50))
             draft.flush()
             os.fsync(draft.fileno())

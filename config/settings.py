@@ -9,7 +9,7 @@ from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
 from config import backends, security
-from config.home import make_home, signing_key
+from config.home import key_in, make_home
 
 django_stubs_ext.monkeypatch()  # Lets ModelAdmin and the like take type arguments.
 env = environ.Env()
@@ -38,7 +38,12 @@ MENDERY_PLUGINS = ["jobs.steps", "jobs.connectors", *env.list("MENDERY_PLUGINS",
 MENDERY_COMMANDS_FILE = env.str("MENDERY_COMMANDS_FILE", "")
 
 # Not MENDERY_SECRET_KEY: a site may name any MENDERY_SECRET_* variable as its credential.
-SECRET_KEY = env.str("MENDERY_SIGNING_KEY", "") or signing_key(MENDERY_PRIVATE)
+SECRET_KEY = env.str("MENDERY_SIGNING_KEY", "") or key_in(MENDERY_PRIVATE / "signing-key")
+MENDERY_CREDENTIAL_KEY = env.str("MENDERY_CREDENTIAL_KEY", "") or key_in(
+    MENDERY_PRIVATE / "credential-key"
+)
+if len(MENDERY_CREDENTIAL_KEY) < 32:
+    raise ImproperlyConfigured("MENDERY_CREDENTIAL_KEY must have at least 32 random characters.")
 DEBUG = env.bool("MENDERY_DEBUG", False)
 
 MENDERY_URL = (env.str("MENDERY_URL", "") or "http://127.0.0.1:8000").rstrip("/").lower()

@@ -17,6 +17,7 @@ class Actor:
     """The id of the batch through which they act."""
     pipeline: str = ""
     """The pipeline whose client it is."""
+    applies_a_file: bool = False
 
     @classmethod
     def of(cls, user: User, *, batch: int | None = None) -> Self:

@@ -78,6 +78,10 @@ class Team(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def definition(self) -> dict[str, list[str]]:
+        return {"members": sorted(user.username for user in self.members.all())}
+
 
 class Token(models.Model):
     """A user's token acts as they do. A pipeline's only reports on its tasks and collects them."""

@@ -2,24 +2,32 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from uuid import UUID, uuid4
 
+from jobs.connectors.visiting import visit
 from jobs.sdk import (
     Connector,
     Document,
     Holding,
     Image,
+    Note,
     Receipt,
     Shown,
     SiteOptions,
     connector,
     http,
 )
+from jobs.sdk.secrets import SecretNameOrTyped
 from jobs.sdk.signed import Receiver, json_of
 from jobs.values import Fields, clean_text, is_web_address
+from jobs.web import guard as addresses
 
 NOT_SUPPORTED = (400, 404, 405, 422, 501)
+CANNOT_TELL = (
+    "Something answers there, but not to “page.status”. So Mendery cannot tell whether it is the "
+    "receiver, or what became of a page whose reply was lost."
+)
 LONGEST_REPLY_VALUE = 2000
 WHERE = ("path", "url")
 WHOLE = (
@@ -30,6 +38,7 @@ IF_ANY = ("seo_title", "image_alt", "site_fields", "shortcodes")
 
 
 class WebhookOptions(SiteOptions, Receiver):
+    secret_env: SecretNameOrTyped = ""
     idempotent: bool = True
     read_back: bool = False
 
@@ -38,6 +47,7 @@ class WebhookOptions(SiteOptions, Receiver):
 class WebhookSite(Connector):
     kind = "webhook"
     options_class = WebhookOptions
+    credential_key = "secret_env"
     options: WebhookOptions
 
     @property
@@ -64,28 +74,34 @@ class WebhookSite(Connector):
             data["structured_data"] = json.loads(content.structured_data)
         kind = "page.withdraw" if content.withdrawn else "page.publish"
         guard()
-        reply = self.options.send(
-            self.name, kind, data, document.idempotency_key, document.correlation_id
-        )
+        reply = self._send(kind, data, document.idempotency_key, document.correlation_id)
         return _receipt(json_of(self.name, reply))
 
     def look_up(self, document: Document) -> Holding | None:
         return self._status(document.page_id, document.correlation_id)
 
     def read_back(self, url: str, path: str) -> Shown | None:
-        """Visit the page, but only on the site's own host, whatever address a reply has named."""
-        if not (self.options.read_back and self.holds(url)):
-            return None
-        return http.visit(self.name, url, timeout=self.options.timeout)
+        return visit(self, url, self.options.timeout)
 
     def check(self) -> None:
         self._status(str(UUID(int=0)), str(uuid4()))
 
+    def examine(self) -> Iterator[Note]:
+        if self._status(str(UUID(int=0)), str(uuid4())):
+            yield Note("The receiver takes our signature, and can say which revision it holds.")
+        else:
+            yield Note(CANNOT_TELL, True)
+
+    def _send(
+        self, kind: str, data: Fields, message: str, correlation: str, accept: Collection[int] = ()
+    ) -> http.Reply:
+        options = self.options
+        addresses.check_public(self.name, options.url, public_only=options.public_only)
+        return options.send(self.name, kind, data, message, correlation, accept, self.credential())
+
     def _status(self, page_id: str, correlation_id: str) -> Holding | None:
         data = {"page": page_id}
-        reply = self.options.send(
-            self.name, "page.status", data, str(uuid4()), correlation_id, NOT_SUPPORTED
-        )
+        reply = self._send("page.status", data, str(uuid4()), correlation_id, NOT_SUPPORTED)
         body = reply.json() or {}
         revision = body.get("revision", "")
         if isinstance(revision, str) and revision.isdecimal() and len(revision) < 10:

@@ -1,21 +1,26 @@
 """Runs a job's quick steps on proposed values, in memory. Nothing is stored and nothing is sent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from itertools import dropwhile
 
 from jobs.engine import limits, records
 from jobs.engine.calls import Call
-from jobs.models import Job, Outcome, Page, Scope
+from jobs.models import Job, Outcome, Page, Reservation, Scope
 from jobs.pipelines.bound import BoundStep
 from jobs.planning.plan import Plan
 from jobs.sdk import Content, Problem
 from jobs.values import Value
 
+Claims = MutableMapping[str, Reservation]
+"""By their keys: the reservations that pages would hold, had they been run and not only tried."""
+
 
 @dataclass
 class Preview:
+    plan: Plan
+    """With what the steps that were tried have written."""
     fields: dict[str, Value]
     content: Content
     problems: list[Problem] = field(default_factory=list)
@@ -26,6 +31,8 @@ class Preview:
     missing_output: BoundStep | None = None
     """An unchecked step that comes before any problem, and whose output might prevent them."""
     address: str = ""
+    awaited_path: str = ""
+    """Where a page must be live first, if that is the problem."""
 
     @property
     def passes(self) -> bool:
@@ -33,8 +40,9 @@ class Preview:
 
 
 @dataclass
-class _DryHost:
+class DryHost:
     page: Page
+    claims: Claims | None = None
     dry_run: bool = True
 
     def transaction(self) -> AbstractContextManager[Job]:
@@ -50,14 +58,17 @@ class _DryHost:
         """Do nothing: nobody watches a preview's progress."""
 
 
-def preview(plan: Plan, *, as_queued: bool = False, as_far_as: str = "") -> Preview:
+def preview(
+    plan: Plan, *, as_queued: bool = False, as_far_as: str = "", claims: Claims | None = None
+) -> Preview:
     """Preview a re-run onward or, with `as_queued`, the run that the job has been given.
 
-    It goes on past a failure where it can, so that an editor sees every problem at once.
+    It goes on past a failure where it can, so that an editor sees every problem at once. With
+    `claims` it is one of many runs: it stops where a run would, and adds what it would reserve.
     """
     plan = _scratch(plan)
     job, problems, warnings, unchecked = plan.job, list[Problem](), list[str](), list[BoundStep]()
-    tried, missing_output = [], None
+    tried, missing_output, awaited = [], None, ""
     steps, scope = plan.pipeline.steps, job.scope if as_queued else Scope.ONWARD
     if (last := job.stop_after if as_queued else as_far_as) in plan.pipeline.step_names:
         steps = steps[: plan.pipeline.step_names.index(last) + 1]
@@ -66,18 +77,19 @@ def preview(plan: Plan, *, as_queued: bool = False, as_far_as: str = "") -> Prev
             continue
         if refusal := limits.objection_but_for_gates(plan, step):
             problems += refusal.problems
-        if step.publishes:
+        if step.publishes or (problems and claims is not None):
             break
         if not step.previewable:
             unchecked.append(step)
             if step.writes and not (problems or missing_output):
                 missing_output = step
             continue
-        call = _try(plan, step)
+        call = _try(plan, step, claims)
         tried.append(step.name)
         warnings += call.attempt.warnings
         if call.error:
             problems += call.error.problems
+            awaited = awaited or call.error.awaited_path or ""
             if step.name in ("draft", "fill"):
                 break  # With no text, every later check would fail for that one reason.
 
@@ -85,7 +97,18 @@ def preview(plan: Plan, *, as_queued: bool = False, as_far_as: str = "") -> Prev
     first = {(p.code, p.field, p.line): p for p in reversed(problems)}
     distinct = [p for p in problems if first[p.code, p.field, p.line] is p]
     content, address = plan.content_of(fields), plan.address_of(fields)
-    return Preview(fields, content, distinct, warnings, unchecked, tried, missing_output, address)
+    return Preview(
+        plan,
+        fields,
+        content,
+        distinct,
+        warnings,
+        unchecked,
+        tried,
+        missing_output,
+        address,
+        awaited,
+    )
 
 
 def failing_ahead(plan: Plan) -> Call | None:
@@ -127,9 +150,9 @@ def _scratch(plan: Plan) -> Plan:
     return replace(plan, latest=dict(plan.latest), outputs=dict(plan.outputs))
 
 
-def _try(plan: Plan, step: BoundStep) -> Call:
+def _try(plan: Plan, step: BoundStep, claims: Claims | None = None) -> Call:
     call = records.new_call(plan, step, worker="preview")
-    context = plan.context_for(step, _DryHost(plan.job.page))
+    context = plan.context_for(step, DryHost(plan.job.page, claims))
     call.execute(context, unsettled=False)
     call.attempt.warnings = context.warnings
     plan.note(call.attempt, call.output)

@@ -69,7 +69,17 @@ def take_row(page: Page, row: Fields) -> list[Work]:
 
     A value that was set aside stays so, unless the row has another.
     """
-    imported, [source] = last_imported(page), unpack(page.source)
+    [source], changed = unpack(page.source), changed_by(page, row)
+    aside = page.work.set_aside().filter(layer=Layer.SOURCE)
+    aside.filter(field__in=changed).update(state=Work.State.OUTDATED)
+    return _change_source(
+        page, source, row, [n for n in {**source, **row} if n in changed], digest(row)
+    )
+
+
+def changed_by(page: Page, row: Fields) -> set[str]:
+    """Return the fields of its source that the page would take from this row."""
+    imported = last_imported(page)
     changed = {name for name in {**imported, **row} if _held(imported, name) != _held(row, name)}
     aside = page.work.set_aside().filter(layer=Layer.SOURCE)
     if THE_TEXT & changed:
@@ -78,11 +88,7 @@ def take_row(page: Page, row: Fields) -> list[Work]:
         changed -= DESCRIBE_THE_TEXT
     # A mark that was set aside still covers the row's later changes, which it holds back too.
     marks = publicity_of(row, current(page.pipeline).definition.data_fields)
-    changed |= {FAULT, marks.begins_by, *(mark.field for mark in marks.marks)}
-    aside.filter(field__in=changed).update(state=Work.State.OUTDATED)
-    return _change_source(
-        page, source, row, [n for n in {**source, **row} if n in changed], digest(row)
-    )
+    return changed | {FAULT, marks.begins_by, *(mark.field for mark in marks.marks)}
 
 
 def note_source(job: Job, changes: Sequence[Work], actor: Actor) -> None:

@@ -16,8 +16,10 @@ from jobs.engine import work
 from jobs.engine.locks import lock_job, lock_page
 from jobs.engine.opening import new_job, save_new
 from jobs.engine.transitions import recorded
+from jobs.errors import Refusal
 from jobs.intake import images
 from jobs.intake.decoding import decoded_fields
+from jobs.intake.forecast import Forecaster
 from jobs.intake.keys import SeenKeys
 from jobs.intake.readers import Rows
 from jobs.intake.rows import Row
@@ -85,10 +87,11 @@ class Importer:
         dry_run: bool = False,
         hold: bool = False,
         definition: PipelineDefinition | None = None,
+        forecaster: Forecaster | None = None,
     ) -> None:
         self.pipeline, self.actor, self.dry_run, self.hold = pipeline, actor, dry_run, hold
         self.definition = definition or current(pipeline).definition
-        self.report, self.row_notes = Report(), 0
+        self.report, self.row_notes, self.forecaster = Report(), 0, forecaster
         self.source = FROM_THE_API
         self.examples: dict[str, list[Example]] = {}
         self.turned: list[Row] | None = []
@@ -110,6 +113,8 @@ class Importer:
                 self.report.notes.append(
                     f"… and {self.row_notes - MOST_ROW_NOTES:,} more such notes."
                 )
+            if self.forecaster:
+                self.forecaster.finish()
             if whole and not rows.corrects:
                 yield from self._find_gone(seen)
 
@@ -117,6 +122,8 @@ class Importer:
         while chunk := list(islice(rows, ROWS_PER_TRANSACTION)):
             with nullcontext() if self.dry_run else transaction.atomic():
                 self._take(chunk, reader)
+            if self.forecaster:
+                self.forecaster.forecast.read = self.report.rows
             yield self.report
             if not self.dry_run:
                 yield_to_other_writers()
@@ -124,6 +131,11 @@ class Importer:
     def _take(self, rows: Sequence[Row], reader: Rows) -> None:
         if not self.dry_run:  # Two imports into one site take turns, or both would create a page.
             Site.objects.select_for_update(no_key=True).get(pk=self.pipeline.site_id)
+            if (
+                current(Pipeline.objects.get(pk=self.pipeline.pk)).definition.key
+                != self.definition.key
+            ):
+                raise Refusal("The pipeline's key has just changed. Import the file again.")
         known = Page.objects.filter(site=self.pipeline.site_id, key__in=[row.key for row in rows])
         pages = {page.key: page for page in known.defer("source")}
         sorted_rows: dict[str, list[Row]] = {"created": [], "updated": []}
@@ -136,6 +148,8 @@ class Importer:
             verdict = self._judge(self._decoded(row), page)
             setattr(self.report, verdict, getattr(self.report, verdict) + 1)
             sorted_rows.setdefault(verdict, []).append(row)
+            if self.forecaster and verdict in ("created", "updated"):
+                self.forecaster.see_row(row, page)
         if not self.dry_run:
             new, changed = sorted_rows["created"], sorted_rows["updated"]
             images.store(file for row in [*new, *changed] for file in row.images)
@@ -266,8 +280,8 @@ class Importer:
             page = Page(site_id=self.pipeline.site_id, pipeline=self.pipeline, key=row.key)
             page.source, page.source_digest, page.origin = source, digest(row.source), row.origin
             page.terms, page.place, page.is_decoded = row.terms, next(places), True
-            # A page on hold is listed for days before any step gives it its title.
-            drafted = self.hold and self._rendered("title", row)
+            # A page that is on hold or faulty is listed before any step gives it its title.
+            drafted = (self.hold or row.faults) and self._rendered("title", row)
             page.title = page.title_from({"title": drafted} if drafted else row.fields)
             pages.append(page)
         self._open([new_job(page, self.pipeline) for page in Page.objects.bulk_create(pages)])

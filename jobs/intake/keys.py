@@ -17,11 +17,15 @@ LONGEST_KEY = KEY_LENGTH - 20  # Room for the suffix of a repeated one.
 NUMBER = re.compile(r"(\d+)(?:[.,](\d+))?", re.ASCII)
 
 
+def key_field_of(names: Collection[str], pipeline: PipelineDefinition) -> str:
+    return pipeline.key or next((name for name in USUAL_KEYS if name in names), "")
+
+
 def key_among(
     file: str, names: Collection[str], pipeline: PipelineDefinition, *, corrects: bool = False
 ) -> str:
     """Return the field that tells a file's rows apart, or refuse the file."""
-    key = pipeline.key or next((name for name in USUAL_KEYS if name in names), "")
+    key = key_field_of(names, pipeline)
     if (key and key in names) or corrects:
         return key
     if not key:

@@ -13,7 +13,7 @@ from jobs.intake.normalise import Normaliser
 from jobs.intake.rows import Column, Number, Row
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.text import encoding_of, read_text, reading
-from jobs.values import MAX_DEPTH, Value, as_text
+from jobs.values import MAX_DEPTH, Fields, Value, as_text
 
 LINE_SUFFIXES = (".jsonl", ".ndjson")
 SAMPLED = 200
@@ -68,6 +68,9 @@ class Records:
                 found.setdefault(name, []).append(as_text(value))
         names = self.normaliser.names_for(found)
         return [Column(name, names[name], examples[:3]) for name, examples in found.items()]
+
+    def as_written(self) -> Iterator[Fields]:
+        return (self.normaliser.rename(row.fields) for row in self._rows() if not row.faults)
 
     def check(self) -> None:
         names, file = [column.field for column in self.columns()], self.path.name

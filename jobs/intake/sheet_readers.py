@@ -21,6 +21,7 @@ from jobs.intake.rows import Number
 from jobs.text import WINDOWS, encoding_of, reading
 from jobs.values import MAX_BYTES
 
+WORKBOOKS = (".xlsx", ".xlsm")
 DELIMITERS = ",;\t|"
 FIXED_PLACES = re.compile(r"(?:#,##)?(0+)(?:\.(0+))?(%?)")
 
@@ -45,13 +46,20 @@ class Grid(Protocol):
     def links(self) -> Links: ...
 
 
+def sheets_of(path: Path) -> list[str]:
+    """List a workbook's visible sheets. Any other file has none."""
+    if path.suffix.lower() not in WORKBOOKS:
+        return []
+    with _workbook(path) as workbook:
+        return [each.title for each in workbook.worksheets if each.sheet_state == "visible"]
+
+
 def grids_of(path: Path, sheet: str) -> list[Grid]:
     """Return the ways in which the file can be read. The table's header decides between them."""
-    if path.suffix.lower() not in (".xlsx", ".xlsm"):
+    if path.suffix.lower() not in WORKBOOKS:
         encoding = encoding_of(path)
         return [Delimited(path, encoding, delimiter) for delimiter in DELIMITERS]
-    with _workbook(path) as workbook:
-        names = [each.title for each in workbook.worksheets if each.sheet_state == "visible"]
+    names = sheets_of(path)
     if sheet and sheet not in names:
         raise Refusal(f"{path.name} has no sheet “{sheet}”.{did_you_mean(sheet, names, cutoff=0)}")
     return [

@@ -21,6 +21,7 @@ from jobs.intake.normalise import Normaliser
 from jobs.intake.rows import PAGE_COLUMN, Column, Row
 from jobs.intake.sheet_readers import Grid, Records, grids_of
 from jobs.pipelines.schema import PipelineDefinition
+from jobs.values import Fields
 
 LINES_ABOVE_HEADER = 20
 LAST_ROWS = 5
@@ -70,6 +71,10 @@ class Table:
                 zip(self.header.headings, self.header.names, strict=True)
             )
         ]
+
+    def as_written(self) -> Iterator[Fields]:
+        for _, cells in self._data():
+            yield {name: cell.strip() for name, cell in zip(self.header.names, cells, strict=False)}
 
     def check(self) -> None:
         """Read the whole table once, to check its columns and count its rows."""

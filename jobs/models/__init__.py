@@ -4,6 +4,7 @@ from jobs.models.attachment import Attachment
 from jobs.models.attempt import Attempt, Outcome
 from jobs.models.batch import Batch, BatchItem, BatchState, Forecast, Result
 from jobs.models.blob import Blob
+from jobs.models.credential import Credential
 from jobs.models.dependency import Dependency
 from jobs.models.event import Action, Event
 from jobs.models.failure import Failure
@@ -48,6 +49,7 @@ __all__ = [
     "Blob",
     "Bookmark",
     "Channel",
+    "Credential",
     "Decision",
     "Dependency",
     "Event",

@@ -1,10 +1,12 @@
+from typing import cast
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from jobs.models.pipeline import Pipeline
+from jobs.models.pipeline import Pipeline, PipelineVersion
 
 
 class Upload(models.Model):
@@ -26,6 +28,7 @@ class Upload(models.Model):
     reading = models.JSONField(
         default=dict, help_text="Source rules that differ from the pipeline's."
     )
+    draft = models.JSONField(default=dict, help_text="The pipeline that importing it will make.")
     hold = models.BooleanField(default=False)
 
     turn = models.PositiveIntegerField(
@@ -38,6 +41,18 @@ class Upload(models.Model):
     columns = models.JSONField(default=list)
     report = models.JSONField(default=dict)
     examples = models.JSONField(default=list)
+    sheets = models.JSONField(default=list)
+    forecast = models.JSONField(default=dict)
+    samples = models.JSONField(default=list, help_text="A few of its pages, as they will look.")
+    version = models.ForeignKey(
+        PipelineVersion,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        db_index=False,
+        help_text="Of the pipeline, when it was previewed.",
+    )
     refusal = models.TextField(blank=True)
 
     class Meta:
@@ -50,6 +65,21 @@ class Upload(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("upload", args=[self.pk])
+
+    @property
+    def is_started(self) -> bool:
+        return self.state in (self.State.IMPORTING, self.State.DONE)
+
+    @property
+    def is_being_read(self) -> bool:
+        """Whether its counts are still to come. Its forecast follows them."""
+        return self.due_at is not None and self.state != self.State.READY
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether its pipeline has changed since the preview."""
+        is_previewed = self.state == self.State.READY and self.pipeline is not None
+        return is_previewed and self.version_id != cast(Pipeline, self.pipeline).current_id
 
 
 class UploadPart(models.Model):

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from django.utils import timezone
 
 from jobs.models import HostTurn, LinkStatus, Page, Visibility
-from jobs.monitoring.host_throttle import HostThrottle, host_of
+from jobs.monitoring.host_throttle import HostThrottle
 from jobs.pipelines.monitor_schema import Monitor
 from jobs.sdk import Connector, StepError
 from jobs.values import digest
@@ -51,7 +51,7 @@ class LinkChecker:
     def _ask(self, url: str, known: LinkStatus | None) -> LinkStatus:
         hosts = list(self.rules.allow_hosts)
         if self.may_visit_site:
-            hosts.append(host_of(self.site.base_url))
+            hosts += self.site.trusted_hosts
         status = known or LinkStatus(key=digest(url), broken=False)
         try:
             download(url, Limits(SECONDS_PER_LINK, 0, hosts), self.throttle.wait_for)

@@ -2,16 +2,18 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from django.db.models import QuerySet
 
 from jobs.content.rendering import MADE_BY_ADDED_STEPS
 from jobs.errors import Refusal
 from jobs.models import Pipeline, PipelineVersion, SiteStatus
+from jobs.pipelines import credentials
 from jobs.pipelines.gates import APPROVAL, SENSITIVE, Gate, gate_named
 from jobs.pipelines.schema import DEPLOY, RECHECK, PipelineDefinition
 from jobs.pipelines.validation import make_connector
@@ -72,6 +74,12 @@ class BoundPipeline:
     definition: PipelineDefinition
     site: Connector
     steps: tuple[BoundStep, ...]
+    _gated: dict[object, "BoundPipeline"] = field(default_factory=dict, init=False, compare=False)
+
+    def with_gates(self, names: tuple[str, ...], *, rechecks: bool = False) -> "BoundPipeline":
+        if (names, rechecks) not in self._gated:
+            self._gated[names, rechecks] = _with_gates(self, names, rechecks=rechecks)
+        return self._gated[names, rechecks]
 
     @property
     def subject(self) -> str:
@@ -114,34 +122,42 @@ def step_label(name: str) -> str:
 
 
 def current(pipeline: Pipeline) -> BoundPipeline:
+    if proposed := vars(pipeline).get("proposed"):
+        return cast(BoundPipeline, proposed)
     assert pipeline.current_id is not None, "Saving a pipeline gives it a version."
     return bind(pipeline.current_id)
+
+
+def as_if(pipeline: Pipeline, definition: PipelineDefinition, site: Connector) -> Pipeline:
+    """Return a copy whose `current` version is one that is not saved, to try that in memory."""
+    proposed = copy(pipeline)
+    vars(proposed)["proposed"] = _bound(0, definition, site)
+    return proposed
 
 
 @lru_cache(maxsize=128)
 def bind(version_id: int) -> BoundPipeline:
     version = PipelineVersion.objects.get(pk=version_id)
     definition = PipelineDefinition.model_validate(version.definition)
-    site = connector_for(definition.site, version.site_definition)
-    return redefined(BoundPipeline(version_id, definition, site, ()), definition)
+    return _bound(version_id, definition, connector_for(definition.site, version.site_definition))
 
 
-def redefined(pipeline: BoundPipeline, definition: PipelineDefinition) -> BoundPipeline:
+def _bound(version_id: int, definition: PipelineDefinition, site: Connector) -> BoundPipeline:
     names = list(definition.steps)
-    if pipeline.site.deploy and "publish" in names:
+    if site.deploy and "publish" in names:
         names.insert(names.index("publish") + 1, DEPLOY)
-    steps = tuple(_bind_step(name, definition, pipeline.site) for name in names)
-    return replace(pipeline, definition=definition, steps=steps)
+    steps = tuple(_bind_step(name, definition, site) for name in names)
+    return BoundPipeline(version_id, definition, site, steps)
 
 
-@lru_cache(maxsize=512)
-def with_gates(version_id: int, names: tuple[str, ...], *, rechecks: bool = False) -> BoundPipeline:
+def _with_gates(
+    pipeline: BoundPipeline, names: tuple[str, ...], *, rechecks: bool
+) -> BoundPipeline:
     """Return a pipeline version with these gates among its steps.
 
     Reviews come right before `preflight` and the approval right after, so that no step can change a
     page between its review and its rendering.
     """
-    pipeline = bind(version_id)
     named = [gate_named(name, pipeline.definition) for name in names]
     if pipeline.site.runs_elsewhere:  # All its fields go out, not only those of a page.
         named = [g if g.name == SENSITIVE else replace(g, covers=(EVERY_FIELD,)) for g in named]
@@ -171,13 +187,16 @@ def connector_for(name: str, definition: Fields) -> Connector:
         connector = make_connector(name, definition)
     except Refusal:
         return _MissingConnector(name, definition["base_url"], SiteOptions())
-    connector.memory = _StoredMemory(name)
+    connector.memory = _StoredMemory(name, credentials.address_in(definition))
     return connector
 
 
 class _StoredMemory(Memory):
-    def __init__(self, site: str) -> None:
-        self.site = site
+    def __init__(self, site: str, address: str) -> None:
+        self.site, self.address = site, address
+
+    def typed_credential(self) -> str:
+        return credentials.read(f"site {self.site}", self.address)
 
     @property
     def status(self) -> QuerySet[SiteStatus]:

@@ -67,6 +67,15 @@ def variables(source: str) -> tuple[str, ...]:
     return tuple(_parse(source).global_variables(include_partials=False))
 
 
+def call(name: str, filters: str = "") -> str:
+    """Write the Liquid that prints a field, quoting its name if need be.
+
+    Liquid would read 2024 as a number, and `empty` as a word of its own.
+    """
+    plain = name.isidentifier() and name not in ("true", "false", "nil", "null", "empty", "blank")
+    return "{{ " + (name if plain else f'["{name}"]') + filters + " }}"
+
+
 def render(name: str, source: str, fields: Fields) -> str:
     # In Liquid "" is true. An empty cell is passed as nil, so that {% if column %} means "filled".
     values = {field: None if is_blank(value) else value for field, value in fields.items()}

@@ -5,7 +5,7 @@ from typing import get_args
 
 from jobs.models import Job
 from jobs.pipelines.base_schema import Risk
-from jobs.pipelines.bound import BoundPipeline, current, with_gates
+from jobs.pipelines.bound import BoundPipeline, current
 from jobs.pipelines.contract_schema import TASK_TERMS, Contract
 from jobs.pipelines.gates import APPROVAL, SENSITIVE
 from jobs.sdk import Effect
@@ -59,7 +59,7 @@ def writes_with_a_model(pipeline: BoundPipeline) -> bool:
 
 def pipeline_of(job: Job) -> BoundPipeline:
     """Return the job's pipeline, with the job's gates among its steps."""
-    return with_gates(current(job.pipeline).version_id, tuple(gates_of(job)), rechecks=job.rechecks)
+    return current(job.pipeline).with_gates(tuple(gates_of(job)), rechecks=job.rechecks)
 
 
 def _terms_of_task(job: Job) -> dict[str, Value]:

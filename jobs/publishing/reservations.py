@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from jobs.content.paths import path_key
 from jobs.engine.periodic import ROWS_PER_PASS, for_each
+from jobs.engine.preview import Claims
 from jobs.engine.replanning import requeue
 from jobs.models import Failure, Job, Page, Reservation, Revision, statements
 from jobs.models.blob import unpack
@@ -69,9 +70,15 @@ def reserve(page: Page, request: ReservationRequest) -> list[Reservation]:
         return []
 
 
-def in_the_way(page: Page, request: ReservationRequest) -> list[Reservation]:
-    """Return what `reserve` would, with no lock and no write."""
-    return _of_others(page, request.keys, _holders(page, request.keys))
+def in_the_way(
+    page: Page, request: ReservationRequest, claims: Claims | None = None
+) -> list[Reservation]:
+    """Return what `reserve` would, with no lock and no write but to `claims`."""
+    claims, keys = {} if claims is None else claims, request.keys
+    claimed = {key: each for key in keys if (each := claims.get(key))}
+    if not (blockers := _of_others(page, keys, claimed | _holders(page, keys))):
+        claims.update({key: _new(page, key, request.paths.get(key, "")) for key in keys})
+    return blockers
 
 
 def _holders(page: Page, keys: list[str]) -> dict[str, Reservation]:

@@ -1,20 +1,25 @@
 """A connector: how pages reach one kind of site."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 from urllib.parse import quote
 
+import httpx
 from pydantic import BaseModel, ConfigDict
 
 from jobs.sdk.documents import Content, Document, Holding, Note, Post, Receipt, Shown
 from jobs.sdk.problem import Problem
+from jobs.sdk.secrets import typed_or_named
 from jobs.values import Fields
 
 
 class SiteOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    public_only: bool = False
+    """A lead gave the site's address, so it must never lead to a private one."""
 
 
 class Memory:
@@ -25,6 +30,9 @@ class Memory:
 
     def keep(self, facts: Fields) -> None:
         """Replace what is remembered, for every process."""
+
+    def typed_credential(self) -> str:
+        return ""
 
 
 class Connector(ABC):
@@ -40,10 +48,27 @@ class Connector(ABC):
     """It takes no pages: it reports its own tasks' failures, and gets corrected fields back."""
     has_inventory: ClassVar[bool] = False
     """It implements `list_posts`."""
+    credential_key: ClassVar[str] = ""
+    """The option that names the variable of its credential, if that can be typed instead."""
     memory: Memory = Memory()
 
     def __init__(self, name: str, base_url: str, options: SiteOptions) -> None:
         self.name, self.base_url, self.options = name, base_url, options
+
+    @property
+    def definition(self) -> Fields:
+        """Its table in a pipeline file."""
+        options = self.options.model_dump(exclude_unset=True)
+        return {"kind": self.kind, "base_url": self.base_url, **options}
+
+    def credential(self) -> str:
+        variable = getattr(self.options, self.credential_key)
+        return typed_or_named(self.memory.typed_credential(), variable, self.name)
+
+    @property
+    def trusted_hosts(self) -> list[str]:
+        """Its own host, if an engineer has named that. It may then be a private one."""
+        return [] if self.options.public_only else [httpx.URL(self.base_url).netloc.decode()]
 
     def url_for(self, path: str) -> str:
         return self.base_url + quote(path)
@@ -109,6 +134,11 @@ class Connector(ABC):
     def notes(self) -> list[Note]:
         """Say what the site can and cannot be sent, as far as that is known without calling it."""
         return []
+
+    def examine(self) -> Iterator[Note]:
+        """Call the site, and say what it has. Raise `StepError` at a fault, and change nothing."""
+        self.check()
+        yield Note("Mendery can write to it.")
 
     def read_back(self, url: str, path: str) -> Shown | None:
         """Return the page as a visitor gets it, or None if the site is not to be visited."""

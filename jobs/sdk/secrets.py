@@ -1,4 +1,4 @@
-"""Credentials live in the environment. Settings hold only the variable's name."""
+"""Reads credentials from the environment, and keeps every credential out of what is recorded."""
 
 import html
 import json
@@ -17,8 +17,11 @@ from jobs.values import Value
 PREFIX = "MENDERY_SECRET_"
 SHORTEST_REDACTED = 6  # Hiding every "1" or "on" would only garble messages.
 UNMISTAKABLE = 12
-SIGNING_KEY = "MENDERY_SIGNING_KEY"
+KEYS = ("MENDERY_SIGNING_KEY", "MENDERY_CREDENTIAL_KEY")
 URLS = ("MENDERY_DATABASE_URL", "MENDERY_BROKER_URL", "MENDERY_EMAIL_URL")
+
+_typed: dict[str, str] = {}
+"""From each typed credential that this process has held, to what is shown in its place."""
 
 
 def _checked(name: str) -> str:
@@ -28,12 +31,27 @@ def _checked(name: str) -> str:
 
 
 SecretName = Annotated[str, AfterValidator(_checked)]
+SecretNameOrTyped = Annotated[str, AfterValidator(lambda name: name and _checked(name))]
+"""It is empty where the credential has been typed into the console."""
 
 
 def secret(name: str) -> str:
     if value := os.environ.get(_checked(name)):
         return value
     raise StepError("auth_failed", f"The variable {name} is not set where Mendery runs.")
+
+
+def typed_or_named(typed: str, variable: str, owner: str) -> str:
+    """Return the credential that was typed for a site or a channel, or else its variable's."""
+    if not (typed or variable):
+        raise StepError("auth_failed", f"{owner} has no credential. A lead types it under Set-up.")
+    return typed or secret(variable)
+
+
+def keep_secret(value: str, name: str) -> str:
+    """Have a value that is in no variable redacted from now on, and return it."""
+    _typed[value] = name
+    return value
 
 
 def redact(text: str) -> str:
@@ -59,7 +77,8 @@ def redact_value(value: Value) -> Value:
 
 
 def _credentials() -> list[tuple[str, str]]:
-    return [(name, os.environ[name]) for name in os.environ if name.startswith(PREFIX)]
+    variables = [(name, os.environ[name]) for name in os.environ if name.startswith(PREFIX)]
+    return variables + [(name, value) for value, name in list(_typed.items())]
 
 
 def _own_credentials() -> list[tuple[str, str]]:
@@ -67,7 +86,7 @@ def _own_credentials() -> list[tuple[str, str]]:
 
     A short password may be a common word, so it is known by the marks around it in its URL.
     """
-    found = [(SIGNING_KEY, os.environ.get(SIGNING_KEY, ""))]
+    found = [(name, os.environ.get(name, "")) for name in KEYS]
     for name in URLS:
         if match := re.search("://[^:/]*(:(.+)@)|(password=([^&]+))", os.environ.get(name, "")):
             marked, password = filter(None, match.groups())

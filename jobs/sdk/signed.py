@@ -35,12 +35,15 @@ class Receiver(BaseModel):
         message_id: str,
         correlation_id: str,
         also_accept: Collection[int] = (),
+        key: str = "",
     ) -> http.Reply:
         body, now = json.dumps({"type": kind, "data": data}), datetime.now(UTC)
         try:
-            signature = Webhook(secret(self.secret_env)).sign(message_id, now, body)
+            signature = Webhook(key or secret(self.secret_env)).sign(message_id, now, body)
         except (ValueError, EmptyWebhookSecretError):
-            message = f"{self.secret_env} must be whsec_ followed by a key in base64."
+            message = (
+                f"{self.secret_env or 'The secret'} must be whsec_ followed by a key in base64."
+            )
             raise StepError("auth_failed", message) from None
         headers = {
             "Content-Type": "application/json",

@@ -8,6 +8,7 @@ from jobs.content import details, indexing, paths
 from jobs.content.encoded import without_entities
 from jobs.content.fields import DUPLICATE, KEEPS_LETTERS, PLACE, default_label
 from jobs.content.style import Style
+from jobs.engine.preview import DryHost
 from jobs.models import Page, Reservation
 from jobs.pipelines import templates
 from jobs.pipelines.bound import current
@@ -129,7 +130,8 @@ def assign_url(context: StepContext) -> Outputs:
 
 def _reserve(context: StepContext, request: ReservationRequest) -> list[Reservation]:
     if context.host.dry_run:
-        return reservations.in_the_way(context.host.page, request)
+        claims = context.host.claims if isinstance(context.host, DryHost) else None
+        return reservations.in_the_way(context.host.page, request, claims)
     with context.host.transaction() as job:
         return reservations.reserve(job.page, request)
 

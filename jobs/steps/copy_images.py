@@ -5,7 +5,6 @@ from urllib.parse import unquote, urlsplit
 from jobs.content import details, images, markdown
 from jobs.content.fields import COPIED_IMAGES
 from jobs.intake.images import MOST_BYTES, MOST_PER_PAGE, keep, kind_of
-from jobs.monitoring.host_throttle import host_of
 from jobs.pipelines.schema import COPY_IMAGES
 from jobs.sdk import Outputs, Problem, Setup, StepContext, StepError, step
 from jobs.values import Fields, as_text, is_web_address
@@ -72,7 +71,7 @@ def _whole(url: str) -> str:
 
 def _copy(context: StepContext, url: str) -> str:
     """Fetch and store an image, and return its path on the site."""
-    hosts = [*context.settings["allow_hosts"], host_of(context.site.base_url)]
+    hosts = [*context.settings["allow_hosts"], *context.site.trusted_hosts]
     data = download(_whole(url), Limits(SECONDS_PER_IMAGE, MOST_BYTES, hosts)).body
     if (kind := kind_of(data, unquote(urlsplit(url).path))) is None:
         raise StepError("source_unusable", f"{url} is not a PNG, JPEG, GIF, WebP or AVIF file.")

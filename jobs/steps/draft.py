@@ -1,6 +1,7 @@
 """Renders the pipeline's templates. A field that has none stays as it was given."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from jobs.content import checks
@@ -48,8 +49,15 @@ DECLARED: dict[str, Any] = {
 @step("fill", label="Templates", **DECLARED)  # Its name where a model has the step `draft`.
 @step("draft", **DECLARED)
 def draft(context: StepContext) -> Outputs:
-    if fault := checks.source_fault(context.fields):
-        raise StepError.of(fault)
+    if not (fault := checks.source_fault(context.fields)):
+        return _rendered(context)
+    title = None
+    with suppress(StepError):  # Its job would otherwise be listed under its key.
+        title = _rendered(context).get("title")
+    raise StepError.of(fault, partial={"title": title} if title else {})
+
+
+def _rendered(context: StepContext) -> Outputs:
     # An absent required field is not the template's fault: `validate` will ask for it.
     fields: dict[str, Value] = dict.fromkeys(context.settings["required"]) | dict(context.fields)
     outputs, templating = {}, Templating(context.host.page)

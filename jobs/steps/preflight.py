@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import cast
 
 from jobs.content import checks, dates, details, images, indexing, markdown, paths, rendering
-from jobs.content.fields import VISIBILITY
+from jobs.content.fields import IMAGES, VISIBILITY
 from jobs.models import Asset, Visibility
 from jobs.pipelines.bound import current
 from jobs.pipelines.style import style_of
@@ -69,8 +69,10 @@ def _rendering_problems(context: StepContext, content: Content) -> list[Problem]
     if markdown.is_empty(rendering.without_additions(content.html)):
         message = "Nothing is left of the text once scripts, styles and comments are taken out."
         return [Problem("missing_field", message, "body")]
+    # A forecast has stored none of the files that come with the page.
+    coming = " ".join(context.fields.get(IMAGES, ())) if context.host.dry_run else ""
     for path in content.images:
-        if not Asset.objects.filter(pk=images.digest_in(path)).exists():
+        if path not in coming and not Asset.objects.filter(pk=images.digest_in(path)).exists():
             message = f"No image was uploaded as {images.reference_to(path)}. Upload it again."
             return [Problem("invalid_field", message, "body")]
     return context.site.objections(content)

@@ -6,6 +6,8 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import httpx
 
+from jobs.sdk import StepError
+
 # A gateway turns these into the IPv4 address in their last 32 bits.
 TRANSLATED = (ip_network("64:ff9b::/96"), ip_network("::/96"), ip_network("::ffff:0:0:0/96"))
 LOCAL_TRANSLATION = ip_network("64:ff9b:1::/48")
@@ -36,6 +38,24 @@ def addresses_of(url: httpx.URL, allowed: Collection[str]) -> list[str]:
     if names.isdisjoint(name.lower() for name in allowed) and not all(map(is_public, found)):
         raise Private
     return found
+
+
+def is_private(address: str) -> bool:
+    """Say whether an address leads to a private one now. One that leads nowhere does not."""
+    try:
+        addresses_of(httpx.URL(address), ())
+    except Private:
+        return True
+    except (NoSuchHost, httpx.ConnectError, httpx.InvalidURL):
+        pass
+    return False
+
+
+def check_public(name: str, address: str, *, public_only: bool) -> None:
+    """Refuse an address that a lead has given, and that has since come to be a private one."""
+    if public_only and is_private(address):
+        message = f"The address of {name} is a private one, which only an engineer can allow."
+        raise StepError("misconfigured", message)
 
 
 def resolve(host: str, port: int) -> list[str]:

@@ -1,28 +1,24 @@
-"""What a lead may change of a pipeline: its templates and its checks."""
+"""What a lead may change of a pipeline: all but its steps, its model and what it may reach."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from django.db import transaction
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.engine.preview import preview
 from jobs.errors import Conflict, Refusal
-from jobs.models import Job, Pipeline, Site
-from jobs.pipelines import bound
-from jobs.pipelines.validation import check_pipeline
-from jobs.planning.plan import Plan
-from jobs.values import Fields, as_text, stored_as
+from jobs.models import Pipeline, Site
+from jobs.values import Fields, stored_as
 from repair.actions.save_pipeline import store_pipeline
-from repair.queries import queue
+from repair.queries.lookups import user_named
 
-SAMPLE = 100
+UNSET_IF_EMPTY = ("key", "review_sample", "label", "copy_images")
 
 
 @dataclass(frozen=True)
 class Edit:
-    """A change to a pipeline's templates and checks. None leaves that part as it is."""
+    """A change to a pipeline. None leaves that part as it is."""
 
     templates: Mapping[str, str] | None = None
     required: Sequence[str] | None = None
@@ -31,6 +27,14 @@ class Edit:
     markup: Fields | None = None
     seo: bool | None = None
     copy_images: str | None = None
+    label: str | None = None
+    key: str | None = None
+    site_fields: Mapping[str, str] | None = None
+    gates: Sequence[str] | None = None
+    reviewers: Mapping[str, Sequence[str]] | None = None
+    """For each of these gates, who may decide it. With nobody named, any reviewer may."""
+    review_sample: int | None = None
+    """0 allows no review by sample."""
 
     def applied_to(self, pipeline: Pipeline) -> Fields:
         given = {key: part for key, part in vars(self).items() if part is not None}
@@ -38,39 +42,18 @@ class Edit:
         kept = {key: part for key, part in parts.items() if part or key in pipeline.definition}
         if "markup" in kept:  # Its keys are settings of their own, so one that is left out stays.
             kept["markup"] = pipeline.definition.get("markup", {}) | kept["markup"]
-        return {**pipeline.definition, **kept}
+        own = dict(pipeline.definition.get("gate", {}))
+        for gate, names in kept.pop("reviewers", {}).items():
+            for name in set(names) - set(own.get(gate, {}).get("reviewers", ())):
+                _check_may_review(name)
+            own[gate] = own.get(gate, {}) | {"reviewers": names}
+        table = {**pipeline.definition, **kept} | ({"gate": own} if own else {})
+        return {key: part for key, part in table.items() if part or key not in UNSET_IF_EMPTY}
 
 
-@dataclass(frozen=True)
-class Effect:
-    failed: int
-    tried: list[tuple[Job, str, str]]
-    """Each job, the path that it would have, and what would still be wrong, if anything."""
-
-    @property
-    def passing(self) -> int:
-        return sum(not problem for _, _, problem in self.tried)
-
-
-def effect_of(actor: Actor, pipeline: Pipeline, edit: Edit) -> Effect:
-    """Try the edit on the pipeline's most urgent failed jobs. Nothing is stored."""
-    actor.require(Ability.MANAGE)
-    definition = check_pipeline(pipeline.name, edit.applied_to(pipeline))
-    proposed = bound.redefined(bound.current(pipeline), definition)
-    failed = Job.objects.in_repair().filter(pipeline=pipeline)
-    tried, paths = [], set()
-    for job in failed.select_related("page", "pipeline", "failure").order_by(*queue.ORDER)[:SAMPLE]:
-        result = preview(replace(Plan.load(job), pipeline=proposed))
-        path = as_text(result.fields.get("path"))
-        problem = result.problems[0].message if result.problems else ""
-        if not problem and job.failure and job.failure.step not in result.tried:
-            problem = f"It stopped for another reason: {job.failure.message}"
-        if not problem and path in paths:
-            problem = "Another of these jobs would take its URL first."
-        if not problem and path:
-            paths.add(path)
-        tried.append((job, path, problem))
-    return Effect(failed.count(), tried)
+def _check_may_review(name: str) -> None:
+    if Ability.REVIEW not in user_named(name).abilities:
+        raise Refusal(f"{name} has no role that may decide reviews.", field="reviewers")
 
 
 @transaction.atomic

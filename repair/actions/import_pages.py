@@ -6,6 +6,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.engine import dispatch
 from jobs.errors import Refusal
+from jobs.intake.forecast import Forecaster
 from jobs.intake.importer import Importer, Report
 from jobs.intake.readers import open_reader
 from jobs.intake.tasks import importer_for
@@ -21,13 +22,14 @@ def import_pages(
     *,
     dry_run: bool = False,
     hold: bool = False,
+    forecaster: Forecaster | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
     """Import a file or a folder into a pipeline.
 
     With `hold`, the jobs of new and changed rows wait until someone releases them.
     """
-    importer = importer_for(pipeline, actor, dry_run=dry_run, hold=hold)
+    importer = importer_for(pipeline, actor, dry_run=dry_run, hold=hold, forecaster=forecaster)
     for total in importing(importer, path):
         on_progress(importer.report.rows, total)
     return importer.report

@@ -12,10 +12,10 @@ from jobs.accounts import links
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
-from jobs.errors import Refusal
+from jobs.errors import NotAllowed, Refusal
 from jobs.models import Action, Event, Message
 from repair.actions.base import checked_reason
-from repair.actions.save_user import set_password
+from repair.actions.save_user import check_may_manage, is_in_use, set_password
 from repair.alerts.wording import INVITATION, PASSWORD_LINK, whole_url
 
 LEAST_GAP = timedelta(minutes=10)
@@ -26,25 +26,45 @@ LEAST_GAP = timedelta(minutes=10)
 class Invitation:
     user: User
     link: str
+    """Empty if only its owner may see it."""
     mailed: bool
 
     def __str__(self) -> str:
         if self.mailed:
-            return f"A link is on its way to {self.user.email}. Or pass it on yourself: {self.link}"
+            otherwise = f" Or pass it on yourself: {self.link}" if self.link else ""
+            return f"A link is on its way to {self.user.email}.{otherwise}"
         return f"Give {self.user} this link, to choose a password: {self.link}"
 
 
 @transaction.atomic
 def invite(actor: Actor, user: User, *, reason: str) -> Invitation:
     """Give a new person, or one who is locked out, a link. Any password stays until it is used."""
-    actor.require(Ability.OPERATE)
+    check_may_manage(actor, user)
     reason = checked_reason(reason)
     if not user.is_active:
         raise Refusal(f"The account {user} is deactivated.")
-    if mailed := bool(settings.MENDERY_SENDS_MAIL and user.email):
+    if not can_be_invited(actor, user):
+        raise NotAllowed(
+            f"The account {user} has been used, and no mail can reach its owner. So it takes an "
+            "engineer to give them a link."
+        )
+    if mailed := _gets_mail(user):
         _mail(user)
     Event.log(Action.INVITED, actor, subject=f"user {user}", reason=reason)
-    return Invitation(user, whole_url(links.path_for(user)), mailed)
+    link = whole_url(links.path_for(user)) if _may_see_link(actor, user) else ""
+    return Invitation(user, link, mailed)
+
+
+def can_be_invited(actor: Actor, user: User) -> bool:
+    return user.is_active and (_gets_mail(user) or _may_see_link(actor, user))
+
+
+def _may_see_link(actor: Actor, user: User) -> bool:
+    return actor.can(Ability.OPERATE) or not is_in_use(user)
+
+
+def _gets_mail(user: User) -> bool:
+    return bool(settings.MENDERY_SENDS_MAIL and user.email)
 
 
 @transaction.atomic

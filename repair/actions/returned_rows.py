@@ -25,7 +25,10 @@ class ReturnedRows(Importer):
     @classmethod
     def instead_of(cls, importer: Importer) -> Self:
         """Return one that reports in the importer's place."""
-        options = {name: getattr(importer, name) for name in ("dry_run", "hold", "definition")}
+        options = {
+            name: getattr(importer, name)
+            for name in ("dry_run", "hold", "definition", "forecaster")
+        }
         returned = cls(importer.pipeline, importer.actor, **options)
         returned.report, returned.examples = importer.report, importer.examples
         return returned
@@ -38,7 +41,10 @@ class ReturnedRows(Importer):
             try:
                 with transaction.atomic():
                     said = self._save(row, page, reader.key)
+                    plan = said and page and self.forecaster and Plan.load(page.jobs.newest())
                     transaction.set_rollback(self.dry_run)
+                if plan and self.forecaster:
+                    self.forecaster.see_plan(plan, row.origin)
                 verdict = "updated" if said else "unchanged"
             except Refusal as refusal:
                 verdict, said = "skipped", str(refusal)

@@ -5,15 +5,18 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.content.reported import STEPS_ELSEWHERE
 from jobs.errors import Refusal, did_you_mean
-from jobs.models import Action, Event, Pipeline, Site
+from jobs.intake import rekeying
+from jobs.models import Action, Pipeline, Site
 from jobs.models.event import changes_between
 from jobs.models.history import sign
-from jobs.pipelines.bound import connector_for
+from jobs.pipelines.bound import as_if, connector_for
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.pipelines.validation import check_pipeline
 from jobs.pipelines.versions import add_version
 from jobs.publishing import schedule
+from jobs.sdk import Connector
 from jobs.values import Fields, Value, flattened
+from repair.actions import set_up
 from repair.actions.base import checked_reason
 
 DECIDE_PRIORITY = ("priority", "priority_rules", "high_demand", "ageing_days", "risk", "contract")
@@ -43,12 +46,15 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
         raise Refusal(f"The pipeline {name} has pages on {existing.site}, so it cannot move.")
     if existing and existing.is_task != (definition.task is not None):
         raise Refusal(f"The pipeline {name} cannot become a task, or stop being one.")
-    definition = _for_its_site(name, data, definition, site, existing)
-    stored = _to_store(name, definition, site, existing)
+    if existing is None:
+        set_up.check_no_twin(name, "pipeline", Pipeline.objects.values_list("name", flat=True))
+    stored = as_stored(name, data, connector_for(site.name, site.definition), existing)
     before = existing.definition | {"removed": existing.removed or None} if existing else {}
     changes = changes_between(flattened(before), flattened(stored))
     if not changes:
         return False
+    if existing:
+        rekeying.rekey(existing, definition)
 
     pipeline = existing or Pipeline(name=name, is_task=definition.task is not None)
     pipeline.site, pipeline.definition, pipeline.removed = site, stored, False
@@ -60,16 +66,26 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
         pipeline.jobs.open().update(priority_at=timezone.now())
     if any(change["field"] == "monitor.every_days" for change in changes):
         schedule.start_over(pipeline)
-    subject = f"pipeline {name}"
-    Event.log(Action.PIPELINE_SAVED, actor, subject=subject, reason=reason, changes=changes)
+    set_up.log_saved(Action.PIPELINE_SAVED, actor, f"pipeline {name}", reason, changes)
     return True
 
 
+def as_stored(name: str, data: Fields, site: Connector, existing: Pipeline | None) -> Fields:
+    """Check a pipeline's table, and fill in what saving it would."""
+    return _to_store(name, _for_its_site(name, data, site, existing), site, existing)
+
+
+def as_proposed(pipeline: Pipeline, data: Fields, site: Connector) -> Pipeline:
+    """Return the pipeline as it would be with this table, to try that. A new one has the id 0."""
+    stored = as_stored(pipeline.name, data, site, pipeline if pipeline.pk else None)
+    return as_if(pipeline, PipelineDefinition.model_validate(stored), site)
+
+
 def _for_its_site(
-    name: str, data: Fields, definition: PipelineDefinition, site: Site, existing: Pipeline | None
+    name: str, data: Fields, connector: Connector, existing: Pipeline | None
 ) -> PipelineDefinition:
     """Check what a pipeline asks of its site, and fill in what suits that site."""
-    connector = connector_for(site.name, site.definition)
+    definition = check_pipeline(name, data)
     if definition.markup.shortcodes and connector.folder:
         raise Refusal(f"The pipeline {name} allows shortcodes, but a static site runs none.")
     for key in definition.site_fields:
@@ -86,10 +102,10 @@ def _for_its_site(
 
 
 def _to_store(
-    name: str, definition: PipelineDefinition, site: Site, existing: Pipeline | None
+    name: str, definition: PipelineDefinition, site: Connector, existing: Pipeline | None
 ) -> dict[str, Value]:
     stored = definition.model_dump(exclude_unset=True)
-    if connector_for(site.name, site.definition).runs_elsewhere:
+    if site.runs_elsewhere:
         if tuple(stored.setdefault("steps", list(STEPS_ELSEWHERE))[-2:]) != STEPS_ELSEWHERE:
             raise Refusal(f"The steps of {name} must end with {' and '.join(STEPS_ELSEWHERE)}.")
     elif set(definition.steps) & set(STEPS_ELSEWHERE):

@@ -5,7 +5,7 @@ from jobs.accounts.models import Team, User
 from jobs.accounts.roles import Ability
 from jobs.engine.claims import reassign
 from jobs.errors import Refusal, did_you_mean
-from jobs.models import Action, Event, Pipeline, Rule, Site
+from jobs.models import Action, Pipeline, Rule, Site
 from jobs.models.event import changes_between
 from jobs.models.history import sign
 from jobs.pipelines.explain import parse
@@ -14,24 +14,28 @@ from jobs.pipelines.validation import check_name
 from jobs.policy.routing import why_excluded
 from jobs.sdk.codes import CATALOGUE
 from jobs.values import Fields
+from repair.actions import set_up
 from repair.actions.base import checked_reason
 from repair.queries.lookups import user_named
 
 
 @transaction.atomic
-def save_rule(actor: Actor, name: str, data: Fields, *, reason: str, alone: bool = True) -> bool:
-    """Create or update a rule, and say whether it changed. Open jobs are reassigned.
-
-    If it is not saved `alone`, the caller reassigns them once all its changes are made.
-    """
-    actor.require(Ability.OPERATE)
+def save_rule(
+    actor: Actor, name: str, data: Fields, *, reason: str, seen: Fields | None = None
+) -> bool:
+    """Create or update a rule, and say whether it changed. Open jobs are reassigned."""
+    actor.require(Ability.MANAGE)
     reason = checked_reason(reason)
     check_name(name, "rule")
     wanted = parse(RuleDefinition, data, f"rule.{name}")
     _check_names(name, wanted)
 
-    rule = Rule.objects.filter(name=name).first() or Rule(name=name)
-    changes = changes_between(_stored(rule) if rule.pk else {}, wanted.model_dump())
+    rule = Rule.objects.select_for_update().filter(name=name).first() or Rule(name=name)
+    if not rule.pk:
+        set_up.check_no_twin(name, "rule", Rule.objects.values_list("name", flat=True))
+    before = definition_of(rule) if rule.pk else {}
+    set_up.check_as_seen(f"rule {name}", before, seen)
+    changes = changes_between(before, wanted.model_dump())
     if not changes:
         return False
     for key, value in wanted.model_dump(exclude={"team", "person"}).items():
@@ -41,8 +45,8 @@ def save_rule(actor: Actor, name: str, data: Fields, *, reason: str, alone: bool
         rule.person = _repairer(name, wanted.person) if wanted.person else None
     sign(rule, actor, reason)
     rule.save()
-    Event.log(Action.RULE_SAVED, actor, subject=f"rule {name}", reason=reason, changes=changes)
-    if alone:
+    set_up.log_saved(Action.RULE_SAVED, actor, f"rule {name}", reason, changes)
+    if not actor.applies_a_file:
         reassign(actor)
     return True
 
@@ -53,7 +57,7 @@ def _repairer(rule: str, name: str) -> User:
     return user
 
 
-def _stored(rule: Rule) -> Fields:
+def definition_of(rule: Rule) -> Fields:
     columns = {key: getattr(rule, key) for key in RuleDefinition.model_fields}
     return columns | {"team": str(rule.team or ""), "person": str(rule.person or "")}
 

@@ -23,7 +23,11 @@ def revoke_token(actor: Actor, token: Token, *, reason: str) -> None:
     """Revoke an API token. Anyone may revoke their own."""
     if token.user is None or token.user != actor.user:
         actor.require(Ability.OPERATE)
-    reason = checked_reason(reason)
+    revoke(actor, token, checked_reason(reason))
+
+
+def revoke(actor: Actor, token: Token, reason: str) -> None:
+    """Revoke a token, for an action that has checked the actor's right to that."""
     if not Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
         raise Refusal(f"The token {token} is revoked already.")
     Event.log(Action.TOKEN_REVOKED, actor, subject=f"token {token}", reason=reason)

@@ -13,11 +13,14 @@ from pydantic import AfterValidator, Field
 
 from jobs.errors import Refusal
 from jobs.models import Alert, AlertKind, Job, Message, Notification, Pipeline
+from jobs.pipelines import credentials
 from jobs.pipelines.base_schema import Table
 from jobs.pipelines.explain import parse
-from jobs.sdk import SecretName, StepError, http, secret
+from jobs.sdk import StepError, http
+from jobs.sdk.secrets import SecretNameOrTyped, typed_or_named
 from jobs.sdk.signed import Receiver
 from jobs.values import Fields, is_web_address
+from jobs.web import guard
 from repair.alerts.wording import words_of
 
 
@@ -76,11 +79,15 @@ class Email(Outlet):
 
 
 class Slack(Outlet):
-    url_env: SecretName
+    url_env: SecretNameOrTyped = ""
+    public_only: bool = False
 
     def deliver(self, message: Message) -> None:
-        if not is_web_address(url := secret(self.url_env).strip()):
+        owner = f"channel {message.channel}"
+        url = typed_or_named(credentials.read(owner, ""), self.url_env, f"The {owner}").strip()
+        if not is_web_address(url):
             raise StepError("misconfigured", f"{self.url_env} is not a web address.")
+        guard.check_public(f"the {owner}", url, public_only=self.public_only)
         words = words_of(message)
         lines = [f"*{_inert(words.subject)}*"]
         lines += [_inert(text) + (f" <{link}|Open>" if link else "") for text, link in words.lines]

@@ -1,5 +1,6 @@
 """Routes for importing a file, and a first pipeline for it."""
 
+from dataclasses import asdict
 from io import BytesIO
 from typing import Any
 
@@ -8,11 +9,18 @@ from pydantic import Base64Bytes
 
 from jobs.accounts.roles import Ability
 from jobs.errors import NotFound
+from jobs.intake.forecast import Forecast
 from jobs.models import Upload
-from repair.actions.start_pipeline import start_pipeline
+from repair.actions.start_pipeline import Draft, start_pipeline
 from repair.api.base import Body, actor_of, api, replies
 from repair.api.schemas import Done, ImportOut
-from repair.imports.actions import check_may_see, preview_again, start_import, upload_file
+from repair.imports.actions import (
+    check_may_see,
+    drop_upload,
+    preview_again,
+    start_import,
+    upload_file,
+)
 from repair.queries.lookups import pipeline_named
 
 
@@ -67,9 +75,18 @@ def begin_import(request: HttpRequest, upload_id: int, body: Go) -> JsonResponse
     return _reply(start_import(actor_of(request), _numbered(upload_id), hold=body.hold))
 
 
+@api.post("imports/{int:upload_id}/drop", response=replies(Done), tags=["imports"])
+def drop_import(request: HttpRequest, upload_id: int) -> dict[str, Any]:
+    actor_of(request).require(Ability.REPAIR)
+    drop_upload(actor_of(request), _numbered(upload_id))
+    return {"message": "The file is dropped."}
+
+
 @api.post("pipelines", response=replies(Done), tags=["imports"])
 def create_pipeline(request: HttpRequest, body: FirstPipeline) -> dict[str, Any]:
-    return {"message": f"Saved the pipeline {start_pipeline(actor_of(request), **dict(body))}."}
+    return {
+        "message": f"Saved the pipeline {start_pipeline(actor_of(request), Draft(**dict(body)))}."
+    }
 
 
 def _numbered(number: int) -> Upload:
@@ -83,4 +100,7 @@ def _reply(upload: Upload, status: int = 200) -> JsonResponse:
         name: getattr(upload, name)
         for name in ("id", "name", "state", "total", "columns", "report")
     }
-    return JsonResponse(shown | {"refusal": upload.refusal or None}, status=status)
+    later = {"refusal": upload.refusal or None, "forecast": upload.forecast or None}
+    if upload.state == Upload.State.CHECKING:
+        later["forecast"] = asdict(Forecast())
+    return JsonResponse(shown | later, status=status)

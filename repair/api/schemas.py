@@ -86,6 +86,13 @@ class RedirectList(Open):
     items: list[dict[str, str]]
 
 
+class ForecastOut(Open):
+    live: int
+    review: int
+    stop: dict[str, int]
+    complete: bool
+
+
 class ImportOut(Open):
     id: int
     name: str
@@ -93,6 +100,7 @@ class ImportOut(Open):
     total: int
     report: dict[str, Any]
     refusal: str | None
+    forecast: ForecastOut | None
 
 
 class MeasuredOut(Open):

@@ -1,8 +1,27 @@
 """A field's value as the text of an input or a cell, and back."""
 
+from typing import Any
+
+from django import forms
+
 from jobs.content import dates
 from jobs.content.fields import unix_lines
 from jobs.values import Value, as_text, clean_text, digest
+
+
+class TemplateField(forms.CharField):
+    """Liquid. What a browser does to its line ends and its margins is no change."""
+
+    def __init__(self, label: str, rows: int, help_text: str = "") -> None:
+        attrs = {"rows": rows, "class": "code", "spellcheck": "false", "data-template": True}
+        widget = forms.Textarea(attrs)
+        super().__init__(label=label, required=False, widget=widget, help_text=help_text)
+
+    def to_python(self, value: Any) -> str:
+        return unix_lines(super().to_python(value) or "")
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return self.to_python(initial) != self.to_python(data)
 
 
 def as_input(value: Value) -> str:

@@ -1,47 +1,44 @@
 """The forms of an import in the browser."""
 
-from typing import Any
+from collections.abc import Mapping
+from pathlib import PurePath
 
 from django import forms
 from django.http import QueryDict
 
-from jobs.content.fields import STANDARD_LABELS, field_name, unix_lines
+from jobs.content import details
+from jobs.content.fields import STANDARD_LABELS, field_name
 from jobs.content.markdown import SUFFIXES
-from jobs.content.publicity import MARKS
-from jobs.intake.keys import USUAL_KEYS
 from jobs.intake.normalise import USUAL_NAMES
 from jobs.models import Site, Upload
 from jobs.values import Fields
+from repair.actions.start_pipeline import Draft
 from repair.forms.choices import offer
+from repair.forms.inputs import TemplateField
+from repair.forms.site import AddressField
 from repair.imports.uploads import definition_for
 
-TITLES = ("title", "post_title", "name", "headline", "heading", "h1")
-TEXTS = ("body", "content", "text", "post_content", "description")
+TEMPLATED = ("title", "path", "body")
+OFFERED = (*STANDARD_LABELS, "slug", "url", *details.NAMES, "image_alt", *USUAL_NAMES)
 LEFT_OUT = "-"
 
 
-def _template(label: str, rows: int, help_text: str = "") -> forms.CharField:
-    widget = forms.Textarea({"rows": rows, "class": "code", "spellcheck": "false"})
-    return forms.CharField(label=label, required=False, widget=widget, help_text=help_text)
-
-
-class FirstPipelineForm(forms.Form):
-    """The form for a first pipeline. It starts from a guess that publishes the file as it is."""
+class DraftForm(forms.Form):
+    """The form for a new pipeline. It starts from a guess that publishes the file as it is."""
 
     label = forms.CharField(label="Name", max_length=100)
     key = forms.ChoiceField(label="The column that tells rows apart")
     site = forms.ChoiceField(required=False)
-    base_url = forms.CharField(
-        label="Address of a new site",
+    base_url = AddressField(
+        label="Or the address of a new static site",
         required=False,
         widget=forms.TextInput({"placeholder": "https://example.com"}),
-        help_text="Mendery writes its pages to a folder, and shows them under Sites.",
     )
-    title_template = _template("Title", 1, "{{ name }} stands for the value in the column “name”.")
-    path_template = _template("URL path", 1, "“| slug” makes a value fit for a URL.")
-    body_template = _template(
-        "Text", 8, "Markdown. Leave it empty to publish a column named “body” as it is."
+    title_template = TemplateField("Title", 1, "Empty takes the field “title” as it is.")
+    path_template = TemplateField(
+        "URL path", 1, "“| slug” makes a value fit for a URL. Empty takes “url” or “slug”."
     )
+    body_template = TemplateField("Text", 4, "Markdown. Empty takes the field “body” as it is.")
     required = forms.MultipleChoiceField(
         label="A row stops for repair if it has no",
         required=False,
@@ -51,58 +48,25 @@ class FirstPipelineForm(forms.Form):
 
     def __init__(self, upload: Upload, data: QueryDict | None = None) -> None:
         super().__init__(data, label_suffix="")
-        columns = {column["field"]: column["heading"] for column in upload.columns}
+        self.columns = {each["field"]: each["heading"] for each in upload.columns if each["field"]}
         sites = Site.objects.taking_pages().order_by("name").values_list("name", flat=True)
-        offer(self, "key", columns.items())
-        offer(self, "required", columns.items())
-        offer(self, "site", [("", "A new one"), *((name, name) for name in sites)])
-        stem, _, suffix = upload.name.rpartition(".")
-        self.initial = {"label": (stem or suffix).replace("_", " ").replace("-", " ").capitalize()}
-        if f".{suffix.lower()}" in (".zip", *SUFFIXES):
+        offer(self, "key", self.columns.items())
+        offer(self, "required", self.columns.items())
+        offer(self, "site", [("", "Choose one" if sites else "None yet"), *((n, n) for n in sites)])
+        templates = upload.draft.get("templates", {})
+        self.initial = upload.draft | {f"{n}_template": text for n, text in templates.items()}
+        if PurePath(upload.name).suffix.lower() in (".zip", *SUFFIXES):
             del self.fields["key"]
-        elif columns:
-            distinct = [
-                c["field"] for c in upload.columns if len({*c["examples"]}) == len(c["examples"])
-            ]
-            self.initial.update(_guess(columns, distinct))
 
-    @property
-    def arguments(self) -> dict[str, Any]:
+    def draft(self, renamed: Mapping[str, str]) -> Draft:
+        """Return the draft. Its key and what it requires follow the columns that are `renamed`."""
         data = dict(self.cleaned_data)
-        templates = {
-            name: unix_lines(data.pop(f"{name}_template")) for name in ("title", "path", "body")
-        }
-        return data | {"templates": templates}
-
-
-def _guess(columns: dict[str, str], distinct: list[str]) -> dict[str, Any]:
-    ids = [name for name in distinct if name.endswith(("id", "sku"))]
-    key = next(iter([*(name for name in USUAL_KEYS if name in columns), *ids, *distinct, *columns]))
-    others = [name for name in columns if name != key] or [key]
-    title = next((name for name in TITLES if name in columns), others[0])
-    text = next((name for name in TEXTS if name in columns), "")
-    listed = (f"- {columns[name]}: {_call(name)}" for name in others if name not in (title, *MARKS))
-    has_path = {"path", "permalink", "slug"} & set(columns)
-    return {
-        "key": key,
-        "required": [title],
-        "title_template": "" if title == "title" else _call(title),
-        "path_template": "" if has_path else f"/{_call(title, ' | slug')}/",
-        "body_template": ""
-        if text == "body"
-        else _call(text)
-        if text
-        else "\n".join(listed) or _call(title),
-    }
-
-
-def _call(name: str, filters: str = "") -> str:
-    """Write the Liquid that prints a field, quoting its name if need be.
-
-    Liquid would read 2024 as a number, and `empty` as a word of its own.
-    """
-    plain = name.isidentifier() and name not in ("true", "false", "nil", "null", "empty", "blank")
-    return "{{ " + (name if plain else f'["{name}"]') + filters + " }}"
+        data["templates"] = {n: text for n in TEMPLATED if (text := data.pop(f"{n}_template"))}
+        data["required"] = list(filter(None, (renamed.get(n, n) for n in data["required"])))
+        data["key"] = renamed.get(key := data.get("key", ""), key) or key
+        if data["base_url"] and "site" not in self.changed_data:
+            data["site"] = ""  # It was only the guess.
+        return Draft(**data)
 
 
 class ReadingForm(forms.Form):
@@ -126,17 +90,17 @@ class ReadingForm(forms.Form):
             (",", "A little over one"),
         ],
     )
-    sheet = forms.CharField(
-        required=False, max_length=300, widget=forms.TextInput({"placeholder": "The best fit"})
-    )
+    sheet = forms.ChoiceField(label="Sheet of the workbook", required=False)
 
     def __init__(self, upload: Upload, data: QueryDict | None = None) -> None:
         super().__init__(data, label_suffix="")
         self.definition = definition = definition_for(upload)
         self.initial = definition.source.model_dump(include={"date_order", "decimal_mark", "sheet"})
-        if not upload.name.lower().endswith((".xlsx", ".xlsm")):
+        sheets = dict.fromkeys(filter(None, [*upload.sheets, definition.source.sheet]))
+        offer(self, "sheet", [("", "The best fit"), *((name, name) for name in sheets)])
+        if len(sheets) < 2:
             del self.fields["sheet"]
-        known = [*STANDARD_LABELS, *USUAL_NAMES, *sorted(definition.named_fields)]
+        known = [*OFFERED, *sorted(definition.named_fields)]
         self.columns = list({column["name"]: column for column in upload.columns}.values())
         for column in self.columns:
             names = dict.fromkeys([column["name"], *filter(None, [column["field"]]), *known])
@@ -151,6 +115,12 @@ class ReadingForm(forms.Form):
 
     def settings(self) -> list[forms.BoundField]:
         return [field for field in self if not field.name.startswith("column-")]
+
+    @property
+    def renamed(self) -> dict[str, str]:
+        """From each field whose column the person has made another, to that other."""
+        changed = (name for name in self.changed_data if name.startswith("column-"))
+        return {self.initial[name]: field_name(self.cleaned_data[name]) for name in changed}
 
     @property
     def reading(self) -> Fields:

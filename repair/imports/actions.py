@@ -1,8 +1,8 @@
 """Actions for importing through the console or the API: upload, say how to read it, and start."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from typing import IO
 
 from django.db import transaction
@@ -22,6 +22,7 @@ from jobs.pipelines.source import SourceRules
 from jobs.values import Fields, stored_as
 from repair.actions.import_pages import check_takes_imports
 from repair.actions.save_pipeline import store_pipeline
+from repair.actions.start_pipeline import Draft, start_pipeline, unsaved_pipeline
 from repair.imports import uploads
 
 PART_BYTES = 1_000_000
@@ -65,19 +66,25 @@ def upload_file(
 
 
 def preview_again(
-    actor: Actor, upload: Upload, reading: Fields, pipeline: Pipeline | None = None
+    actor: Actor, upload: Upload, reading: Fields, draft: Draft | None = None
 ) -> Upload:
-    """Preview an upload with other columns, or another reading of dates, numbers or sheets."""
-    actor.require(Ability.MANAGE if reading or pipeline else Ability.REPAIR)
+    """Preview an upload with another reading of its file, or another draft of its new pipeline."""
+    actor.require(Ability.MANAGE if reading or draft else Ability.REPAIR)
+    if draft:
+        unsaved_pipeline(actor, draft, upload.reading | reading)
     with _changing(actor, upload) as upload:
         given = parse(SourceRules, stored_as(reading, "The reading")).model_dump(exclude_unset=True)
         if extra := sorted(set(given) - set(READING)):
             raise Refusal(f"It takes an engineer to set “{extra[0]}”, in the pipeline.")
-        upload.reading, upload.pipeline = upload.reading | given, pipeline or upload.pipeline
+        upload.draft = asdict(draft) if draft else upload.draft
+        if given.get("sheet", "") != upload.reading.get("sheet", "") and "sheet" in given:
+            upload.draft.pop("templates", None)  # Other columns need another guess.
+        upload.reading |= given
+        upload.author = actor.user if draft and actor.user else upload.author
         upload.state, upload.refusal = State.CHECKING, ""
     size = upload.parts.aggregate(size=Sum(Length("data")))["size"] or 0
-    if size <= SMALL_BYTES and (work := uploads.take_up(upload)):
-        uploads.go_on(upload.pk, upload.turn, work, seconds=math.inf)
+    if size <= SMALL_BYTES:
+        uploads.preview_now(upload)
     return Upload.objects.get(pk=upload.pk)
 
 
@@ -87,8 +94,10 @@ def start_import(actor: Actor, upload: Upload, *, hold: bool = False) -> Upload:
     How the file is read becomes part of the pipeline, so that the next one is read alike.
     """
     with _changing(actor, upload) as upload:
-        if upload.state != State.READY or upload.pipeline is None:
+        if upload.state != State.READY:
             raise Conflict("This file has no finished preview to import.")
+        if upload.pipeline is None:
+            upload.pipeline = start_pipeline(actor, Draft(**upload.draft), upload.reading)
         Site.objects.select_for_update(no_key=True).get(pk=upload.pipeline.site_id)
         pipeline = Pipeline.objects.get(pk=upload.pipeline.pk)
         check_takes_imports(pipeline)
@@ -106,17 +115,28 @@ def start_import(actor: Actor, upload: Upload, *, hold: bool = False) -> Upload:
     return upload
 
 
+def drop_upload(actor: Actor, upload: Upload) -> None:
+    """Delete a file whose import has not started. Nothing else was made of it."""
+    with transaction.atomic():
+        _locked(actor, upload).delete()
+
+
 def check_may_see(actor: Actor, upload: Upload) -> None:
     actor.require(Ability.REPAIR if upload.author == actor.user else Ability.MANAGE)
 
 
 @contextmanager
 def _changing(actor: Actor, upload: Upload) -> Iterator[Upload]:
-    check_may_see(actor, upload)
     with transaction.atomic():
-        upload = Upload.objects.select_for_update(no_key=True).get(pk=upload.pk)
-        if upload.state in (State.IMPORTING, State.DONE):
-            raise Conflict("This import has been started already.")
-        yield upload
+        yield (upload := _locked(actor, upload))
         upload.turn, upload.due_at = upload.turn + 1, timezone.now()
         upload.save()
+
+
+def _locked(actor: Actor, upload: Upload) -> Upload:
+    check_may_see(actor, upload)
+    if (now := Upload.objects.select_for_update(no_key=True).filter(pk=upload.pk).first()) is None:
+        raise Conflict("This file has been dropped.")
+    if now.is_started:
+        raise Conflict("This import has been started already.")
+    return now

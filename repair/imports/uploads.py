@@ -1,4 +1,4 @@
-"""Works on uploaded files, in a scheduler pass: first a dry run for the preview, then the import.
+"""Works on uploaded files, in a scheduler pass: dry runs for the preview, then the import.
 
 A file is read as a stream, whose place is kept in this process between passes. If the process
 dies, another starts from the top, where rows that were imported are found unchanged.
@@ -21,17 +21,23 @@ from django.utils import timezone
 from jobs.accounts.actors import Actor
 from jobs.content.fields import field_name
 from jobs.errors import Refusal
+from jobs.intake.forecast import Forecast, Forecaster
+from jobs.intake.importer import Importer
 from jobs.intake.readers import open_reader
 from jobs.intake.rows import PAGE_COLUMN, Column
+from jobs.intake.sheet_readers import sheets_of
 from jobs.intake.tasks import importer_for
 from jobs.models import Upload, UploadPart
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.values import clean_text
 from repair.actions.import_pages import importing
+from repair.actions.start_pipeline import Draft, unsaved_pipeline
+from repair.imports.drafts import first_guess
 
 logger = logging.getLogger(__name__)
 
 SECONDS_PER_PASS = 1.0
+SECONDS_IN_A_REQUEST = 1.5
 SILENT_FOR = timedelta(minutes=2)  # Longer than it takes to look through the largest file.
 KEPT_FOR = timedelta(days=7)
 LONGEST_EXAMPLE = 80
@@ -66,17 +72,31 @@ def take_up(upload: Upload) -> Progress | None:
     return _work(upload)
 
 
-def go_on(upload_id: int, turn: int, work: Progress, seconds: float) -> bool:
-    """Work on an upload for a while. Say whether there is more to do, and it is still ours."""
+def preview_now(upload: Upload) -> None:
+    """Preview a small file in this process. A forecast that takes long is left to the scheduler."""
+    work = take_up(upload)
+    if work and go_on(upload.pk, upload.turn, work, SECONDS_IN_A_REQUEST, until_ready=True):
+        work.close()
+        Upload.objects.filter(pk=upload.pk, turn=upload.turn).update(due_at=timezone.now())
+
+
+def go_on(
+    upload_id: int, turn: int, work: Progress, seconds: float, *, until_ready: bool = False
+) -> bool:
+    """Work on an upload for a while. Say whether there is more to do, and it is still ours.
+
+    With `until_ready`, only the forecast is cut short.
+    """
     ours, deadline = Upload.objects.filter(pk=upload_id, turn=turn), time.monotonic() + seconds
     try:
         for values in work:
-            last = "state" in values
-            if not ours.update(**values, due_at=None if last else timezone.now() + SILENT_FOR):
+            if not ours.update(**{"due_at": timezone.now() + SILENT_FOR} | values):
                 break
             if values.get("state") == State.DONE:
                 UploadPart.objects.filter(upload=upload_id).delete()
-            if not last and time.monotonic() > deadline:
+            if "due_at" in values:
+                break
+            if time.monotonic() > deadline and (values.get("forecast") or not until_ready):
                 return True
     except OperationalError:
         logger.warning("Upload %s lost the database, and will be taken up again.", upload_id)
@@ -91,7 +111,9 @@ def go_on(upload_id: int, turn: int, work: Progress, seconds: float) -> bool:
 
 def definition_for(upload: Upload) -> PipelineDefinition:
     """Return the pipeline's definition as it will be once the import saves how the file is read."""
-    stored = upload.pipeline.definition if upload.pipeline else {"site": ""}
+    stored = upload.pipeline.definition if upload.pipeline else {"site": "", "seo": True}
+    if upload.pipeline is None and "templates" in upload.draft:
+        stored = {**stored, **Draft(**upload.draft).table({})}
     source = stored.get("source", {}) | upload.reading
     return PipelineDefinition.model_validate(stored | {"source": source})
 
@@ -104,23 +126,62 @@ def is_of_failing_rows(upload: Upload) -> bool:
 
 
 def _work(upload: Upload) -> Progress:
-    definition, dry_run = definition_for(upload), upload.state != State.IMPORTING
+    """Yield the upload's columns as they change. `due_at` is among them once nothing is left."""
     with _as_file(upload) as path:
-        if dry_run:
-            columns = open_reader(path, definition).columns()
-            yield {"columns": [_shown(column) for column in columns], "report": {}, "examples": []}
-        if upload.pipeline is None:
-            yield {"state": State.NEEDS_PIPELINE}
+        if upload.state == State.IMPORTING:
+            yield from _counted(upload, path, State.DONE)
             return
-        actor = Actor.of(upload.author)
-        importer = importer_for(
-            upload.pipeline, actor, dry_run=dry_run, hold=upload.hold, definition=definition
-        )
-        for total in importing(importer, path):
-            yield {"total": total, "report": asdict(importer.report)}
-        examples = [asdict(each) for group in importer.examples.values() for each in group]
-        done = State.READY if dry_run else State.DONE
-        yield {"state": done, "report": asdict(importer.report), "examples": examples}
+        if upload.state != State.READY:
+            yield from _previewed(upload, path)
+        if upload.state == State.READY and upload.forecast:
+            yield from _foretold(upload, path)
+
+
+def _previewed(upload: Upload, path: Path) -> Progress:
+    yield _noted(upload, sheets=sheets_of(path), report={}, examples=[], forecast={}, samples=[])
+    if upload.pipeline is None and "templates" not in upload.draft:
+        yield _noted(upload, **first_guess(upload, path))
+    yield {"columns": list(map(_shown, open_reader(path, definition_for(upload)).columns()))}
+    if upload.pipeline or upload.draft.get("site") or upload.draft.get("base_url"):
+        yield from _counted(upload, path, State.READY)
+    else:
+        yield {"state": State.NEEDS_PIPELINE, "due_at": None}
+
+
+def _counted(upload: Upload, path: Path, end: State) -> Progress:
+    importer, total = _importer(upload, dry_run=end == State.READY), 0
+    for total in importing(importer, path):
+        yield {"total": total, "report": asdict(importer.report)}
+    report, pipeline = importer.report, importer.pipeline
+    examples = [asdict(each) for group in importer.examples.values() for each in group]
+    ended: dict[str, Any] = {"state": end, "report": asdict(report), "examples": examples}
+    if end == State.READY:
+        forecast = Forecast(complete=not (report.created or report.updated))
+        ended["forecast"] = {} if pipeline.is_task else asdict(forecast)
+        ended["version_id"] = pipeline.current_id
+    is_over = ended.get("forecast", {}).get("complete", True)
+    yield _noted(upload, **ended) | ({"due_at": None} if is_over else {})
+
+
+def _foretold(upload: Upload, path: Path) -> Progress:
+    importer = _importer(upload, dry_run=True)
+    importer.forecaster = forecaster = Forecaster(importer.pipeline)
+    for _ in importing(importer, path):
+        yield {"forecast": asdict(forecaster.forecast), "samples": forecaster.samples}
+    yield {"forecast": asdict(forecaster.forecast), "due_at": None}
+
+
+def _importer(upload: Upload, *, dry_run: bool) -> Importer:
+    actor, ways = Actor.of(upload.author), {"dry_run": dry_run, "hold": upload.hold}
+    if upload.pipeline is None:
+        pipeline = unsaved_pipeline(actor, Draft(**upload.draft), upload.reading)
+        return importer_for(pipeline, actor, **ways)
+    return importer_for(upload.pipeline, actor, definition=definition_for(upload), **ways)
+
+
+def _noted(upload: Upload, **columns: Any) -> dict[str, Any]:
+    vars(upload).update(columns)
+    return columns
 
 
 def _shown(column: Column) -> dict[str, Any]:

@@ -33,6 +33,7 @@ from jobs.models import (
 from jobs.models.job import CHANGED_SINCE_BACKUP
 from jobs.models.page import LIVE
 from jobs.monitoring import findings
+from jobs.pipelines import credentials
 from jobs.pipelines.bound import connector_for, current
 from jobs.pipelines.gates import APPROVAL, SENSITIVE
 from jobs.sdk import StepError
@@ -183,5 +184,8 @@ def _unheeded() -> Iterator[Finding]:
 
 
 def _outbox() -> Iterator[Finding]:
+    for row in credentials.unreadable():
+        if row.owner.startswith("channel"):  # A site's own check says so.
+            yield Finding("fault", row.owner.capitalize(), credentials.OTHER_KEY.format(row))
     for message in outbox.failing():
         yield Finding("warning", f"Messages to {message.channel or message.user}", message.error)

@@ -37,18 +37,22 @@ PLACES = {
         Screen("Audit log", "audit"),
     ],
 }
-SET_UP = [Screen("Import", "uploads", ("upload", "pipeline")), Screen("Sites", "sites", ("site",))]
-IN_THE_ADMIN = [
-    Screen("Pipelines", "admin:jobs_pipeline_changelist"),
-    Screen("People", "admin:accounts_user_changelist"),
-    Screen("Admin", "admin:index"),
+SITES = Screen("Sites", "sites", ("site", "new_site", "site_settings"))
+SET_UP = [
+    Screen("Import", "uploads", ("upload",)),
+    Screen("Pipelines", "pipelines", ("pipeline",)),
+    SITES,
+    Screen("People", "people", ("person",)),
+    Screen("Routing", "routing", ("new_team", "team", "new_rule", "rule")),
+    Screen("Channels", "channels", ("new_channel", "channel")),
 ]
+ADMIN = Screen("Admin", "admin:index")
 
 
 def places_for(user: User) -> dict[str, list[Screen]]:
     if Ability.MANAGE not in user.abilities:
-        return PLACES | {"Pages": [*PLACES["Pages"], SET_UP[-1]]}
-    return PLACES | {"Set-up": SET_UP + (IN_THE_ADMIN if user.is_staff else [])}
+        return PLACES | {"Pages": [*PLACES["Pages"], SITES]}
+    return PLACES | {"Set-up": SET_UP + ([ADMIN] if user.is_staff else [])}
 
 
 def screens_beside(user: User, route: str) -> list[Screen]:

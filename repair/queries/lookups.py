@@ -2,7 +2,7 @@
 
 from jobs.accounts.models import User
 from jobs.errors import NotFound, Refusal, did_you_mean
-from jobs.models import Alert, Batch, Dependency, Job, Pipeline, Site
+from jobs.models import Alert, Batch, Channel, Dependency, Job, Pipeline, Site
 from jobs.values import clean_text
 
 
@@ -56,3 +56,10 @@ def alert_numbered(number: int) -> Alert:
     if alert := Alert.objects.filter(pk=number).first():
         return alert
     raise NotFound(f"There is no alert {number}.")
+
+
+def channel_named(name: str) -> Channel:
+    if channel := Channel.objects.filter(name=clean_text(name)).first():
+        return channel
+    known = Channel.objects.values_list("name", flat=True)
+    raise NotFound(f"There is no channel “{name}”.{did_you_mean(name, known)}")

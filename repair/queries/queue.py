@@ -121,6 +121,7 @@ def whole_list(actor: Actor) -> JobList:
 
 PAGE_TABS = {
     "all": ("All", tuple(Visibility)),
+    "live": ("Live", LIVE),
     "published": ("Published", (Visibility.PUBLISHED,)),
     "unlisted": ("Unlisted", (Visibility.UNLISTED,)),
     "withdrawn": ("Withdrawn", (Visibility.WITHDRAWN,)),

@@ -14,6 +14,7 @@ from django.utils.html import format_html
 from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
 from jobs.content.diffs import difference
+from jobs.content.fields import default_label
 from jobs.content.reported import Task
 from jobs.engine import presence
 from jobs.models import (
@@ -28,6 +29,7 @@ from jobs.models import (
 )
 from jobs.models.blob import unpack
 from jobs.models.event import ABOUT_THE_JOB, Change
+from jobs.pipelines import credentials, templates
 from jobs.pipelines.bound import current, step_label
 from jobs.planning import plan
 from jobs.values import as_text, is_web_address
@@ -42,6 +44,7 @@ register.filter(is_web_address)
 register.filter(out_of_sight)
 register.filter(stage_label)
 register.filter(step_label)
+register.filter("in_liquid", templates.call)
 register.filter("status", status_of)
 register.filter("page_facts", facts_of)
 
@@ -147,6 +150,11 @@ def _with_gates_in_words(change: Change) -> Change:
 
 
 @register.inclusion_tag("console/parts/changes.html")
+def differences(shown: Iterable[Change]) -> dict[str, Any]:
+    return _differences(shown, lambda name: default_label("body" if name == "html" else name))
+
+
+@register.inclusion_tag("console/parts/changes.html")
 def item_changes(item: BatchItem) -> dict[str, Any]:
     return _differences(item.changes or [], _labels_in(item.job))
 
@@ -171,9 +179,10 @@ def bars(counts: Sequence[int]) -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("console/parts/banners.html")
-def banners() -> dict[str, Any]:
+@register.inclusion_tag("console/parts/banners.html", takes_context=True)
+def banners(context: template.Context) -> dict[str, Any]:
     return {
+        "to_type_again": _to_type_again() if can(context["user"], "MANAGE") else [],
         "no_scheduler": not presence.present(Presence.Kind.SCHEDULER).exists(),
         "no_worker": not presence.present(Presence.Kind.WORKER).exists(),
         "held_dependencies": Dependency.objects.exclude(held_at=None),
@@ -183,6 +192,12 @@ def banners() -> dict[str, Any]:
         .order_by("hide_at")[:3],
         "held_pipelines": Pipeline.objects.exclude(held_at=None),
     }
+
+
+def _to_type_again() -> list[tuple[str, str]]:
+    owners = (row.owner.split() for row in credentials.unreadable())
+    routes = {"site": "site_settings", "channel": "channel"}
+    return [(f"{kind} {name}", reverse(routes[kind], args=[name])) for kind, name in owners]
 
 
 register.inclusion_tag("console/parts/waiting_faults.html")(waiting_faults)

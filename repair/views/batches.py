@@ -72,8 +72,10 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = BatchForm(jobs, "jobs" if earlier else chosen.list, request.POST or None)
     if earlier:
         form.start_from(earlier)
-    elif action := request.GET.get("action"):
-        form.initial["action"] = action
+    else:
+        form.initial.update(
+            {k: request.GET[k] for k in ("action", "field", "text") if k in request.GET}
+        )
     try:
         if form.is_bound:
             return redirect(_preview(actor, form, selection, earlier))

@@ -3,6 +3,7 @@ from tempfile import TemporaryFile
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
 from jobs.accounts.actors import Actor
@@ -13,15 +14,22 @@ from jobs.intake.corrections import write_sheet
 from jobs.intake.readers import READERS
 from jobs.intake.rows import PAGE_COLUMN
 from jobs.models import Pipeline, Site, Upload
-from repair.actions.start_pipeline import start_pipeline
 from repair.batches.selection import Selection
 from repair.exports.spreadsheets import failing_rows
 from repair.forms.batch import selection_in
-from repair.forms.upload import FirstPipelineForm, ReadingForm
-from repair.imports.actions import check_may_see, preview_again, start_import, upload_file
+from repair.forms.upload import DraftForm, ReadingForm
+from repair.imports.actions import (
+    check_may_see,
+    drop_upload,
+    preview_again,
+    start_import,
+    upload_file,
+)
+from repair.presenters.first_steps import first_steps
+from repair.presenters.forecast import forecast_context
 from repair.queries.lookups import pipeline_named
 from repair.queries.paging import slice_of
-from repair.views.common import status_after
+from repair.views.common import lead_to, status_after
 from repair.views.guards import requires
 
 
@@ -62,34 +70,45 @@ def _upload(request: HttpRequest, actor: Actor) -> Upload:
 def show(request: HttpRequest, actor: Actor, upload_id: int) -> HttpResponse:
     upload, refusal = get_object_or_404(Upload, pk=upload_id), None
     check_may_see(actor, upload)
-    kind = ReadingForm if upload.pipeline else FirstPipelineForm
-    form = kind(upload, request.POST or None)
+    form = ReadingForm(upload, request.POST or None)
+    draft = (
+        DraftForm(upload, request.POST or None) if upload.draft and not upload.pipeline else None
+    )
     is_returned = any(column["field"] == PAGE_COLUMN for column in upload.columns)
     if request.method == "POST":
         try:
+            if request.POST.get("do") == "drop":
+                drop_upload(actor, upload)
+                messages.success(request, f"{upload.name} is dropped. Nothing was made of it.")
+                return lead_to(request, reverse("uploads"))
             if is_returned and upload.pipeline:
                 return redirect(start_import(actor, upload))
-            address = _submit(request, actor, upload, form).get_absolute_url()
+            address = _submit(request, actor, upload, form, draft).get_absolute_url()
             # The tick must outlast a new preview, or the next press would publish at once.
             return redirect(f"{address}?hold=on" if "hold" in request.POST else address)
         except Refusal as refused:
             refusal = refused
-    context = {"upload": upload, "form": form, "refusal": refusal, "is_returned": is_returned}
+    context = {"upload": upload, "form": form, "draft": draft, "refusal": refusal}
+    context |= {"is_returned": is_returned, **forecast_context(upload)}
+    if upload.state == Upload.State.DONE and actor.can(Ability.MANAGE):
+        context["is_alone"] = not first_steps()["done"][-1]
     return render(request, "console/imports/page.html", context, status=status_after(refusal))
 
 
 def _submit(
-    request: HttpRequest, actor: Actor, upload: Upload, form: ReadingForm | FirstPipelineForm
+    request: HttpRequest, actor: Actor, upload: Upload, form: ReadingForm, draft: DraftForm | None
 ) -> Upload:
-    if not form.is_valid():
+    """Start the import only if it is what the person has seen previewed."""
+    if not (form.is_valid() and (draft is None or draft.is_valid())):
         raise Refusal("Correct the fields that are marked.")
-    if isinstance(form, FirstPipelineForm):
-        return preview_again(actor, upload, {}, start_pipeline(actor, **form.arguments))
-    if request.POST.get("do") == "import" and not form.has_changed():
-        return start_import(actor, upload, hold="hold" in request.POST)
     if request.POST.get("do") == "import":
-        messages.info(request, "You changed how the file is read, so here is its new preview.")
-    return preview_again(actor, upload, form.reading)
+        if form.has_changed() or (draft and draft.has_changed()):
+            messages.info(request, "You changed how the file is read, so here is its new preview.")
+        elif upload.is_outdated:
+            messages.info(request, "The pipeline has changed, so here is the file's new preview.")
+        else:
+            return start_import(actor, upload, hold="hold" in request.POST)
+    return preview_again(actor, upload, form.reading, draft.draft(form.renamed) if draft else None)
 
 
 @require_safe

@@ -15,6 +15,8 @@ from jobs.pipelines.bound import step_label
 from jobs.sdk.codes import look_up
 from jobs.sdk.registry import STEPS
 from repair.batches.selection import launches
+from repair.forms.site import KINDS
+from repair.presenters.first_steps import first_steps
 from repair.presenters.loop import Origin
 from repair.presenters.page_facts import waiting_faults
 from repair.presenters.sample import offers_to
@@ -34,6 +36,11 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     context["problems"] = [(look_up(code), -count) for count, code in counts if count and code]
     context["others_wait"] = any(each["all"] for each in context["by_code"].values())
     context["has_jobs"] = Job.objects.exists()
+    if actor.can(Ability.MANAGE):
+        steps = first_steps()
+        if not (context["has_jobs"] or request.GET):
+            return render(request, "console/set_up/first_steps.html", steps | {"kinds": KINDS})
+        context["is_alone"] = not steps["done"][-1]
     context["launches"] = launches()
     context["snoozed"] = Job.objects.filter(snoozed_until__isnull=False).count()
     context["faults"] = waiting_faults()

@@ -38,6 +38,7 @@ from repair.actions.import_measurements import import_sent_measurements
 from repair.actions.read_inventory import read_inventory
 from repair.actions.recheck import recheck_site
 from repair.exports.spreadsheets import redirects_csv
+from repair.forms.site import KINDS
 from repair.presenters.page_facts import unserved_folder
 from repair.queries.lookups import pipeline_named
 from repair.queries.paging import slice_of
@@ -60,7 +61,7 @@ def index(request: HttpRequest, actor: Actor) -> HttpResponse:
     live = Count("pages__visibility", filter=Q(pages__visibility__in=LIVE))
     sites = Site.objects.annotate(live=live, total=Count("pages__visibility")).order_by("name")
     rows = [(site, unserved_folder(connector_for(site.name, site.definition))) for site in sites]
-    return render(request, "console/sites.html", {"sites": rows})
+    return render(request, "console/sites.html", {"sites": rows, "kinds": KINDS})
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -79,6 +80,7 @@ def show(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     context = {
         "site": site,
         "connector": connector,
+        "has_form": site.kind in KINDS,
         "unserved_folder": unserved_folder(connector),
         "without_seo": _without_seo(site) if connector.has_seo_fields else [],
         "has_sitemap": connector.folder and (connector.folder / INDEX).exists(),
@@ -148,7 +150,12 @@ def _monitoring(site: Site) -> dict[str, Any]:
         "to_recheck": sum(rows.filter(check_at__lte=timezone.now()).count() for rows in watched),
         "unchecked": sum(rows.count() for rows in unchecked),
         "unchecked_example": next((row for rows in unchecked for row in rows[:1]), None),
-        "faulty": Job.objects.in_repair().filter(page__site=site, rechecks=True).count(),
+        **Job.objects.in_repair()
+        .filter(page__site=site)
+        .aggregate(
+            faulty=Count("id", filter=Q(rechecks=True)),
+            signed_out=Count("id", filter=Q(code="auth_failed")),
+        ),
         "measured": Measurement.objects.filter(site=site).aggregate(until=Max("until"))["until"],
     }
 

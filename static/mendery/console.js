@@ -4,6 +4,7 @@ import { catchUp } from "./catch_up.js";
 import { csrfToken } from "./csrf.js";
 import { discardDraft, forgetDraft, restoreDraft, settleDraft } from "./drafts.js";
 import "./filters.js";
+import "./inserting.js";
 import "./keys.js";
 import "./mentions.js";
 import { placeThreads } from "./threads.js";

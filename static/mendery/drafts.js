@@ -2,7 +2,7 @@
 // and marks it as not saved.
 
 const keyOf = (form) => `draft:${document.getElementById("main").dataset.user}:${form.dataset.draft}`;
-const inputsOf = (form) => [...form.querySelectorAll("input:not([type=hidden], [type=checkbox], [type=file]), textarea, select")];
+const inputsOf = (form) => [...form.querySelectorAll("input:not([type=hidden], [type=checkbox], [type=file], [type=password]), textarea, select")];
 
 export const isKept = (input) => Boolean(input.form?.dataset.draft) && inputsOf(input.form).includes(input);
 export const draftOf = (form) => JSON.parse(sessionStorage.getItem(keyOf(form)) ?? "{}");

@@ -3,7 +3,8 @@
 import pytest
 
 from jobs.errors import Conflict, Refusal
-from repair.actions.edit_pipeline import Edit, edit_pipeline, effect_of
+from repair.actions.edit_pipeline import Edit, edit_pipeline
+from repair.actions.try_pipeline import effect_of
 from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import town
 

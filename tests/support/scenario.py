@@ -79,7 +79,6 @@ class Scenario:
     def forget_pipelines(self):
         """They are cached by id, and a rollback frees ids for reuse."""
         bound.bind.cache_clear()
-        bound.with_gates.cache_clear()
 
     def use_webhook(self, cms, **options):
         site = {"kind": "webhook", "base_url": "https://atlas.example", "url": cms.url}

@@ -14,6 +14,7 @@ from pydantic import AfterValidator, Field
 
 from jobs import files
 from jobs.connectors.static import index, layout, written
+from jobs.connectors.visiting import visit
 from jobs.content import markup, rendering
 from jobs.pipelines.commands import COMMANDS
 from jobs.sdk import (
@@ -21,13 +22,13 @@ from jobs.sdk import (
     Content,
     Document,
     Holding,
+    Note,
     Problem,
     Receipt,
     Shown,
     SiteOptions,
     StepError,
     connector,
-    http,
 )
 from jobs.values import digest
 
@@ -146,9 +147,8 @@ class StaticSite(Connector):
         return Holding(document.revision if page.withdrawn else None)
 
     def read_back(self, url: str, path: str) -> Shown:
-        if not self.is_visited:
+        if (shown := visit(self, self.url_for(path), SECONDS_PER_VISIT)) is None:
             return self._from_folder(path)
-        shown = http.visit(self.name, self.url_for(path), timeout=SECONDS_PER_VISIT)
         # For a missing file, some hosts answer with a listing or the home page.
         mark = written.mark_in(shown.html)
         is_a_stand_in = shown.status == 200 and not (mark and mark.kind == "page")
@@ -180,6 +180,14 @@ class StaticSite(Connector):
             raise StepError("misconfigured", f"Mendery cannot write to {self.folder}.")
         if self.deploy and self.deploy not in COMMANDS:
             raise StepError("misconfigured", f"The commands file has no command “{self.deploy}”.")
+
+    def examine(self) -> Iterator[Note]:
+        self.check()
+        yield Note(f"Mendery can write to {self.folder}.")
+        if shown := visit(self, self.url_for("/"), SECONDS_PER_VISIT):
+            yield Note(f"{self.base_url} answers with HTTP {shown.status}.", shown.status != 200)
+        elif not self.deploy:
+            yield Note(f"Readers get the pages once that is served at {self.base_url}.", True)
 
     def _html(self, page: Content, marker: str) -> str:
         return layout.page_html(self.options.layout or layout.default(), page, marker, self._about)

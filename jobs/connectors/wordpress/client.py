@@ -4,12 +4,12 @@ import json
 from base64 import b64encode
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
 
 from jobs.connectors.wordpress import replies
-from jobs.sdk import Image, StepError, http, secret
+from jobs.sdk import Image, StepError, http
 
 MOST_REPLY_BYTES = 100_000_000
 EXPLAINED_STATUSES = [301, 302, 303, 307, 308, *range(400, 408), 410, 412, 413, 500, 503]
@@ -26,7 +26,7 @@ class Client:
     name: str
     base_url: str
     username: str
-    password_env: str
+    password: str = field(repr=False)
     timeout: float
     correlation_id: str = ""
     notice: str = ""
@@ -90,7 +90,7 @@ class Client:
         headers: Mapping[str, str],
         content: bytes | None = None,
     ) -> http.Reply:
-        login = b64encode(f"{self.username}:{secret(self.password_env)}".encode()).decode()
+        login = b64encode(f"{self.username}:{self.password}".encode()).decode()
         common = {"Authorization": f"Basic {login}", "X-Correlation-ID": self.correlation_id}
         reply = http.request(
             self.name,

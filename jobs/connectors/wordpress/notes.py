@@ -25,6 +25,9 @@ def notes_on(site: str, profile: Profile) -> Iterator[Note]:
     yield Note(f"Post types: {', '.join(profile.types)}.")
     of_posts = (n for n, each in profile.taxonomies.items() if {*each.types} & {*profile.types})
     yield Note(f"Taxonomies: {', '.join(of_posts)}.")
+    if profile.seo != "other":
+        found = SEO_PLUGINS[profile.seo] if profile.seo != "none" else "no SEO plugin"
+        yield Note(f"It has {found}.")
     if profile.seo == "other":
         yield Note(f"{ALL_FOUR} cannot be set: Mendery does not know the site's SEO plugin.", True)
     elif profile.sets_all_seo:

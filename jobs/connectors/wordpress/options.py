@@ -2,12 +2,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from jobs.sdk import SecretName, SiteOptions
+from jobs.sdk import SiteOptions
+from jobs.sdk.secrets import SecretNameOrTyped
 
 
 class WordPressOptions(SiteOptions):
     username: Annotated[str, Field(min_length=1, max_length=100, pattern="^[^:]+$")]
-    password_env: SecretName
+    password_env: SecretNameOrTyped = ""
     post_type: Annotated[str, Field(pattern="^[a-z0-9_-]{1,20}$")] = "post"
     authors: dict[str, str] = {}
     timeout: Annotated[float, Field(gt=0, le=300)] = 20

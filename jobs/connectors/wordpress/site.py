@@ -1,7 +1,8 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from jobs.connectors.visiting import visit
 from jobs.connectors.wordpress import permalinks, posts, profile, references, site_fields
 from jobs.connectors.wordpress.client import Client
 from jobs.connectors.wordpress.comparison import NOT_OURS, Comparison, as_listed
@@ -24,9 +25,9 @@ from jobs.sdk import (
     Shown,
     StepError,
     connector,
-    http,
 )
 from jobs.values import Fields, as_text
+from jobs.web import guard as addresses
 
 POSTS_PER_REQUEST = 50
 MOST_TITLE_BYTES = 60_000
@@ -41,6 +42,7 @@ class WordPressSite(Connector):
     has_seo_fields = True
     needs_uploads = True
     has_inventory = True
+    credential_key = "password_env"
     options: WordPressOptions
 
     @property
@@ -150,10 +152,7 @@ class WordPressSite(Connector):
         return Holding(None, theirs=there.as_theirs())
 
     def read_back(self, url: str, path: str) -> Shown | None:
-        """Visit the page, but only on the site's own host, whatever address a reply has named."""
-        if not (self.options.read_back and self.holds(url)):
-            return None
-        return http.visit(self.name, url, timeout=self.options.timeout)
+        return visit(self, url, self.options.timeout)
 
     def list_posts(self, cursor: str) -> tuple[Sequence[Post], str]:
         client = self._client()
@@ -171,15 +170,23 @@ class WordPressSite(Connector):
         return [as_listed(post, self.base_url) for post in found], more
 
     def check(self) -> None:
+        list(self.examine())
+
+    def examine(self) -> Iterator[Note]:
         client, options = self._client(), self.options
         known = profile.read(client)
+        me = (client.one("users/me", context="edit") or {}) if known.lists_users else None
+        roles = f", with the role {' and '.join(me['roles'])}" if me and me.get("roles") else ""
+        yield Note(f"Mendery is signed in as {options.username}{roles}.")
         if problems := self._type_problems(None, known):
             raise StepError.of(problems)
-        if known.lists_users:
-            allowed = (client.one("users/me", context="edit") or {}).get("capabilities", {})
+        if me is not None:
+            allowed = me.get("capabilities", {})
             if lacking := [n for n in known.types[options.post_type].needs if not allowed.get(n)]:
                 message = f"{options.username} may not {lacking[0]}. Give them the Editor role."
                 raise StepError("auth_failed", message)
+            yield Note(f"That account may publish and edit every “{options.post_type}”.")
+        yield from notes_on(self.name, known)
 
     @property
     def _known(self) -> Profile:
@@ -231,11 +238,12 @@ class WordPressSite(Connector):
 
     def _client(self, correlation_id: str = "") -> Client:
         options = self.options
+        addresses.check_public(self.name, self.base_url, public_only=options.public_only)
         return Client(
             self.name,
             self.base_url,
             options.username,
-            options.password_env,
+            self.credential(),
             options.timeout,
             correlation_id,
         )

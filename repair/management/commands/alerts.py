@@ -1,15 +1,12 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from jobs.errors import NotFound
-from jobs.models import Channel
-from jobs.values import clean_text
 from repair.actions.acknowledge_alert import acknowledge, mute
 from repair.actions.save_channel import try_channel
 from repair.alerts.announcing import alert_json
 from repair.alerts.incidents import open_alerts
 from repair.management.base import MenderyCommand, Subject, actor_named, add_actor, add_json
-from repair.queries.lookups import alert_numbered
+from repair.queries.lookups import alert_numbered, channel_named
 
 
 class Command(MenderyCommand):
@@ -29,9 +26,7 @@ class Command(MenderyCommand):
     def handle(self, *, hours: int, reason: str, test: str | None, **options: Any) -> None:
         actor = actor_named(options["actor"])
         if test is not None:
-            if not (channel := Channel.objects.filter(name=clean_text(test)).first()):
-                raise NotFound(f"There is no channel “{test}”.")
-            try_channel(actor, channel)
+            try_channel(actor, channel_named(test))
         elif options["acknowledge"] is not None:
             acknowledge(actor, alert_numbered(options["acknowledge"]))
         elif options["mute"] is not None:

@@ -18,7 +18,10 @@ class Command(MenderyCommand):
         add_actor(parser, required=False)
 
     def handle(self, *, file: Path, reason: str | None, actor: str | None, **options: Any) -> None:
-        saved = apply(actor_named(actor), toml.read(file), reason=reason or f"Applied {file.name}.")
+        reason, notes = reason or f"Applied {file.name}.", list[str]()
+        saved = apply(actor_named(actor), toml.read(file), reason=reason, tell=notes.append)
         for (kind, name), changed in saved.items():
             version = f" ({pipeline_named(name).current})" if kind == "pipeline" else ""
             self.say(f"{kind} {name}: {'saved' if changed else 'unchanged'}{version}")
+        for note in notes:
+            self.say(note)

@@ -3,8 +3,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from jobs.intake.forecast import Forecaster
 from repair.actions.import_pages import import_pages
 from repair.management.base import MenderyCommand, Subject, actor_named, add_actor, add_json
+from repair.presenters.forecast import lines_of
 from repair.queries.lookups import pipeline_named
 
 
@@ -22,12 +24,13 @@ class Command(MenderyCommand):
 
     def handle(self, *, path: Path, dry_run: bool, hold: bool, **options: Any) -> None:
         actor, pipeline = actor_named(options["actor"]), pipeline_named(options["pipeline"])
+        forecaster = Forecaster(pipeline) if dry_run and not pipeline.is_task else None
         with self.progress("Importing") as advance:
-            report = import_pages(
-                actor, pipeline, path, dry_run=dry_run, hold=hold, on_progress=advance
-            )
+            ways: dict[str, Any] = {"dry_run": dry_run, "hold": hold, "forecaster": forecaster}
+            report = import_pages(actor, pipeline, path, on_progress=advance, **ways)
+        forecast = forecaster and forecaster.forecast
         if options["json"]:
-            self.say_json(asdict(report))
+            self.say_json(asdict(report) | ({"forecast": asdict(forecast)} if forecast else {}))
             return
         for note in report.notes:
             self.say(note)
@@ -40,5 +43,7 @@ class Command(MenderyCommand):
             self.say(
                 f"Not public: {report.not_public:,}. Waiting for a date: {report.scheduled:,}."
             )
+        for line in lines_of(forecast) if forecast else ():
+            self.say(f"{line.count:>9,} {line.words}. {line.example}".rstrip())
         if hold and not dry_run and (report.created or report.updated):
             self.say("They are on hold. Review and release them under Batches in the console.")

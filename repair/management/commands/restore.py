@@ -4,6 +4,7 @@ from typing import Any
 
 from jobs.accounts.actors import COMMAND_LINE
 from jobs.models import Site
+from jobs.pipelines import credentials
 from jobs.pipelines.bound import connector_for
 from jobs.publishing.sitemaps import INDEX
 from repair.management.base import MenderyCommand, Subject
@@ -26,6 +27,9 @@ class Command(MenderyCommand):
         if restored.held_sites:
             self.say(f"On hold until compared with it: {', '.join(restored.held_sites)}.")
             self.say("The scheduler, or “mendery drain”, does that and releases them.")
+        for row in credentials.unreadable():
+            self.say(f"The {row} is not in the backup in a form that this machine can read.")
+            self.say("Type it again under Set-up, or set MENDERY_CREDENTIAL_KEY as it was.")
         for site in Site.objects.order_by("name"):
             folder = connector_for(site.name, site.definition).folder
             if folder and not (folder / INDEX).exists():

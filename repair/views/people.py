@@ -1,0 +1,58 @@
+"""The screens on which a lead invites people, and manages their accounts."""
+
+from functools import partial
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods
+
+from jobs.accounts.actors import Actor
+from jobs.accounts.models import User
+from jobs.accounts.roles import Ability
+from jobs.values import Fields
+from repair.actions.passwords import can_be_invited, invite
+from repair.actions.save_user import audited, check_may_manage, may_manage, save_user
+from repair.forms.people import AccountForm
+from repair.views.guards import requires
+from repair.views.stored import done, edit_stored
+
+NO_LINK = "It takes an engineer to give them a link for choosing a new password."
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@requires(Ability.MANAGE)
+def index(request: HttpRequest, actor: Actor) -> HttpResponse:
+    users = User.objects.prefetch_related("groups", "teams").order_by("-is_active", "username")
+    form = AccountForm(actor, "", {}, request.POST or None)
+    people = [(user, may_manage(actor, user)) for user in users]
+    submit = partial(_submit, request, actor, User())
+    return edit_stored(request, form, submit, "console/set_up/people.html", dict, people=people)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@requires(Ability.MANAGE)
+def edit(request: HttpRequest, actor: Actor, user_id: int) -> HttpResponse:
+    def stored() -> Fields:
+        now = User.objects.get(pk=user_id)
+        return audited(now, now.roles)
+
+    check_may_manage(actor, user := get_object_or_404(User, pk=user_id))
+    form = AccountForm(actor, user.username, stored(), request.POST or None)
+    submit, link = partial(_submit, request, actor, user), can_be_invited(actor, user)
+    return edit_stored(request, form, submit, "console/set_up/person.html", stored, link=link)
+
+
+@transaction.atomic
+def _submit(request: HttpRequest, actor: Actor, user: User, form: AccountForm) -> HttpResponse:
+    data, was_active = form.cleaned_data, user.pk and user.is_active
+    if user.pk:  # Again, since they may have chosen a password while this request ran.
+        user = User.objects.select_for_update(no_key=True).get(pk=user.pk)
+    user.username, user.email, user.is_active = form.name, data["email"], data.get("active", True)
+    save_user(actor, user, roles=data["roles"], reason=form.reason, seen=form.seen)
+    user, said = User.objects.get(pk=user.pk), f"The account {user} is saved."
+    if user.is_active and (request.POST.get("do") == "link" or not was_active):
+        may = can_be_invited(actor, user)
+        said += f" {invite(actor, user, reason=form.reason) if may else NO_LINK}"
+    return done(request, said, reverse("people"))
