@@ -255,6 +255,12 @@ conflict(
     advice=PUBLISH_AGAIN,
 )
 conflict(
+    "missing_noindex",
+    label="The unlisted page lacks its noindex",
+    symptom="has lost its|have lost their noindex on the site",
+    advice=PUBLISH_AGAIN,
+)
+conflict(
     "unexpected_canonical",
     label="The live page names another canonical URL",
     symptom="has|have the wrong canonical URL on the site",

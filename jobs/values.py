@@ -47,11 +47,14 @@ def as_text(value: Value) -> str:
 
 
 def as_clean_texts(table: Fields) -> dict[str, Value]:
-    """Make each value of a table, and of the tables in it, a storable text."""
-    return {
-        name: as_clean_texts(value) if isinstance(value, dict) else clean_text(as_text(value))
-        for name, value in table.items()
-    }
+    """Make each value of a table, and of the tables and tuples in it, a storable text."""
+
+    def cleaned(value: Value) -> Value:
+        if isinstance(value, tuple):
+            return list(map(cleaned, value))
+        return as_clean_texts(value) if isinstance(value, dict) else clean_text(as_text(value))
+
+    return {name: cleaned(value) for name, value in table.items()}
 
 
 def flattened(table: Fields, prefix: str = "") -> dict[str, Value]:

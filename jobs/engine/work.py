@@ -211,9 +211,10 @@ def _last_published(job: Job) -> datetime | None:
 # Accepting it.
 
 
-def mark_sent(job: Job, revision: int) -> None:
-    """Note that the job's pending work, as it stands, is in this revision."""
-    for change in job.work.pending() if job.page.has_work else ():
+def mark_sent(job: Job, revision: int, only: Iterable[str] | None = None) -> None:
+    """Note that the job's pending work, or that on some fields, is in this revision."""
+    pending = job.work.pending() if only is None else job.work.pending().filter(field__in=only)
+    for change in pending if job.page.has_work else ():
         change.sent_in = [*change.sent_in, revision]
         change.save(update_fields=["sent_in"])
 

@@ -115,8 +115,10 @@ def _as_shown(shown: Shown, expected: Expected) -> Iterator[Fault]:
         raise StepError("auth_failed", f"The site turned the visit away (HTTP {shown.status}).")
     else:
         tree = LexborHTMLParser(shown.html)
-        if markup.says_noindex(tree, shown) and not expected.noindex:
+        if (noindex := markup.says_noindex(tree, shown)) and not expected.noindex:
             yield Fault("unexpected_noindex", "The live page tells search engines not to index it.")
+        elif expected.noindex and not noindex:
+            yield Fault("missing_noindex", "The page is unlisted, but search engines may index it.")
         for code, sentences in [
             (
                 "unexpected_canonical",

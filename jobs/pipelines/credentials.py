@@ -6,7 +6,6 @@ from hashlib import sha256
 
 from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
-from django.utils import timezone
 
 from jobs.models import Credential
 from jobs.sdk import StepError
@@ -25,9 +24,10 @@ def address_in(definition: Fields) -> str:
 
 
 def store(owner: str, address: str, value: str, author: str) -> None:
+    """Replace the owner's credential. Call it in a transaction, with the owner locked."""
     sealed = _cipher().encrypt(json.dumps([owner, address, value]).encode()).decode()
-    columns = {"address": address, "sealed": sealed, "typed_by": author, "typed_at": timezone.now()}
-    Credential.objects.update_or_create(owner=owner, defaults=columns)
+    Credential.objects.filter(owner=owner).delete()
+    Credential.objects.create(owner=owner, address=address, sealed=sealed, typed_by=author)
 
 
 def read(owner: str, address: str) -> str:

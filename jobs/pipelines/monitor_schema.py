@@ -9,6 +9,7 @@ from jobs.pipelines.base_schema import Line, Table
 FindingCode = Literal[
     "page_missing",
     "unexpected_noindex",
+    "missing_noindex",
     "unexpected_canonical",
     "broken_link",
     "invalid_structured_data",

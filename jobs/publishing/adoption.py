@@ -27,6 +27,8 @@ from jobs.sdk import Content, Post, PostStatus, Receipt
 from jobs.sdk.documents import SEO_FIELDS
 from jobs.values import Fields, Value, as_text, digest, stored_as
 
+TEXTS = {"title": "title", "description": "excerpt", "body": "html"}
+"""From each text of ours to its name in `Post.changed`."""
 NO_PIPELINE = "A post can have a job only if its site has a pipeline that writes no text."
 
 
@@ -96,6 +98,19 @@ def extras_of(post: Post, definition: PipelineDefinition) -> Fields:
     return fields
 
 
+def changes_of(post: Post, definition: PipelineDefinition) -> Fields:
+    """Return what others have changed on a page's post. If that is not known, return all it has."""
+    texts = {name: fields_of(post)[name] for name, part in TEXTS.items() if has_changed(post, part)}
+    changed = {name: value for name, value in post.fields.items() if has_changed(post, name)}
+    return {**texts, **extras_of(replace(post, fields=changed), definition)}
+
+
+def has_changed(post: Post, part: str) -> bool:
+    """Say whether a part is theirs. The texts go together, as the version that a person saw."""
+    together = TEXTS.values() if part in TEXTS.values() else [part]
+    return not post.changed or any(each in post.changed for each in together)
+
+
 def take_as_live(plan: Plan, post: Post) -> None:
     """Record that the post is this page, rendered from its present fields. Lock the page first.
 
@@ -112,9 +127,14 @@ def take_as_live(plan: Plan, post: Post) -> None:
     content = _as_held(
         page, post, plan.content_of(result.fields | {"path": path, PASSAGES: ["", ""]})
     )
+    fields, theirs = result.fields, None
+    if (live := revisions.live_revision(page)) and post.changed:
+        theirs = changes_of(post, plan.pipeline.definition)
+        fields = {**revisions.fields_of(live), **{name: fields.get(name, "") for name in theirs}}
+        content = _with_the_rest_as_sent(content, revisions.content_of(live), post)
     revision = revisions.revision_for(page, content, text_key="")
-    revisions.keep(page, job, revision, content, result.fields)
-    work.mark_sent(job, revision.number)
+    revisions.keep(page, job, revision, content, fields)
+    work.mark_sent(job, revision.number, only=theirs)
     # Its shortcodes and embeds work there, and its text is not sent unless someone changes it.
     body = as_text(result.fields.get("body"))
     if any(loss.is_missed for loss in losses_in(body, ())):
@@ -139,6 +159,21 @@ def _as_held(page: Page, post: Post, ours: Content) -> Content:
     beside["canonical"] = ours.canonical if seo.get("canonical") else ours.url
     beside["robots"] = ours.robots if seo.get("robots") else DEFAULT_ROBOTS
     return replace(ours, redirect_to="", **beside)
+
+
+def _with_the_rest_as_sent(held: Content, sent: Content, post: Post) -> Content:
+    """Put back what nobody has changed there, so that our own changes to it are still sent."""
+    parts: dict[tuple[str, ...], list[str]] = {
+        ("title",): ["title"],
+        ("excerpt", "description"): ["description"],
+        ("html",): ["html", "images", "links", "shortcodes"],
+        ("seo_title",): ["seo_title"],
+        **{(name,): [name] for name in ("canonical", "robots") if post.fields.get(name)},
+    }
+    same = (own for names, own in parts.items() if not any(has_changed(post, n) for n in names))
+    kept = {part: getattr(sent, part) for own in same for part in own}
+    theirs = {name: value for name, value in held.site_fields.items() if has_changed(post, name)}
+    return replace(held, site_fields={**sent.site_fields, **theirs}, **kept)
 
 
 def check_is_free(page: Page, post: Post) -> None:

@@ -243,6 +243,11 @@ def is_written(page: Page, revision_number: int) -> bool:
     return is_live(page, revision_number) or awaits_deploy(page, revision_number)
 
 
+def is_behind(page: Page) -> bool:
+    """Say whether the site has changed since the page's last write, so that it may lack a part."""
+    return page.is_live and current(page.pipeline).site.is_behind(page.remote_stamp)
+
+
 def awaits_deploy(page: Page, revision_number: int) -> bool:
     intent = intent_of(page) if current(page.pipeline).site.deploy else None
     return intent is not None and bool(intent.deploy) and intent.revision.number == revision_number

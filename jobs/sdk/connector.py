@@ -131,6 +131,13 @@ class Connector(ABC):
         """Return what the site could not take, as far as that is known without calling it."""
         return []
 
+    def is_behind(self, stamp: str) -> bool:
+        """Say whether the site has changed since this receipt, so that it may now lack a part.
+
+        Make no request. `look_up` is then asked, and says whether the page is `complete`.
+        """
+        return False
+
     def notes(self) -> list[Note]:
         """Say what the site can and cannot be sent, as far as that is known without calling it."""
         return []

@@ -136,6 +136,9 @@ class Post:
     """Of the page that Mendery made it for, if it did."""
     fields: Fields = field(default_factory=dict)
     """What it holds for `SEO_FIELDS` and for `site_fields`, as far as that is known."""
+    changed: tuple[str, ...] = ()
+    """What others have changed since our last write, if that is known. It names keys of `fields`,
+    parts of `Content`, and "excerpt" for this post's own `description`."""
 
 
 @dataclass(frozen=True)

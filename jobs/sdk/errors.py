@@ -8,6 +8,8 @@ from jobs.sdk.documents import Post, PostStatus, Receipt
 from jobs.sdk.problem import Problem
 from jobs.values import Fields
 
+__all__ = ["Problem", "SiteConflict", "StepError"]
+
 
 class StepError(Exception):
     """A failure whose code, through the catalogue, decides what happens next.

@@ -9,7 +9,7 @@ from jobs.engine import work
 from jobs.models import Job, Page, WriteIntent
 from jobs.pipelines.bound import current
 from jobs.publishing import canonicals, deploys, reservations, revisions, targets
-from jobs.publishing.writes import Write, is_written
+from jobs.publishing.writes import Write, is_behind, is_written
 from jobs.sdk import Effect, Holding, Outputs, Problem, Receipt, StepContext, StepError, step
 
 
@@ -24,7 +24,7 @@ class Prepared:
 
 def _prepare(context: StepContext, job: Job) -> Prepared | None:
     page, number = job.page, context.fields["_revision"]
-    if is_written(page, number) and not _lacks_a_field(job):
+    if _is_sent(page, number) and not _lacks_a_field(job):
         return None
     write = Write.of(page, revisions.numbered(page, number), context.site, job)
     _check_still_true(page, write)
@@ -40,6 +40,10 @@ def _prepare(context: StepContext, job: Job) -> Prepared | None:
         if page.live_revision == number:  # It is only in doubt, so ask before sending it again.
             earlier = intent
     return Prepared(write, earlier, in_doubt)
+
+
+def _is_sent(page: Page, number: int) -> bool:
+    return is_written(page, number) and not is_behind(page)
 
 
 def _lacks_a_field(job: Job) -> bool:
@@ -75,7 +79,7 @@ def _check_still_true(page: Page, write: Write) -> None:
         *("cms_conflict", "content_refused", "cannot_unlist", "auth_failed"),
         *("disk_full", "outcome_unknown", "revision_outdated", "field_dropped"),
     ],
-    still_fresh=lambda page, fields: is_written(page, fields["_revision"]),
+    still_fresh=lambda page, fields: _is_sent(page, fields["_revision"]),
     prepare=_prepare,
 )
 def publish(context: StepContext) -> Outputs:

@@ -7,7 +7,7 @@ from django.utils import timezone
 from jobs.content import markup
 from jobs.models import Job
 from jobs.publishing.revisions import document_of, numbered
-from jobs.publishing.writes import note_theirs
+from jobs.publishing.writes import is_behind, note_theirs
 from jobs.sdk import Document, Holding, Outputs, Problem, SiteConflict, StepContext, StepError, step
 
 
@@ -16,7 +16,10 @@ from jobs.sdk import Document, Holding, Outputs, Problem, SiteConflict, StepCont
     reads=["_revision"],
     settings={},
     dependency=lambda setup: setup.site.name if setup.site.remote or setup.site.is_visited else "",
-    codes=["live_page_differs", "live_page_faulty", "cms_conflict", "not_visible_yet"],
+    codes=[
+        *("live_page_differs", "live_page_faulty", "cms_conflict"),
+        *("not_visible_yet", "revision_outdated"),
+    ],
     quick=True,
     carries_over=False,
 )
@@ -38,6 +41,8 @@ def verify(context: StepContext) -> Outputs:
             "another version of the page" if holding.revision else "no such page, or a changed one"
         )
         raise StepError("live_page_differs", f"The site has {found}.", endpoint=page.url)
+    elif is_behind(page):  # Asking has only now brought that to light.
+        raise StepError("revision_outdated", "The site's plugins have changed since it was sent.")
 
     if faults := _as_a_visitor(context, document, holding or Holding(None)):
         _allow_time(context, written_at)

@@ -12,7 +12,7 @@ from jobs.models import Action, Event, Job, Visibility
 from jobs.models.blob import unpack
 from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_edit
-from jobs.publishing.adoption import check_is_free, extras_of, fields_of, take_as_live
+from jobs.publishing.adoption import TEXTS, changes_of, check_is_free, take_as_live
 from jobs.sdk import Post, PostStatus
 from jobs.values import as_text
 from repair.actions.abandon import abandon
@@ -106,9 +106,8 @@ def _overwrite(actor: Actor, job: Job, conflict: RemoteConflict, reason: str) ->
 
 def _adopt(actor: Actor, job: Job, conflict: RemoteConflict, reason: str) -> Job:
     post, plan = conflict.post, Plan.load(job)
-    now, extras = plan.fields(), extras_of(post, plan.pipeline.definition)
-    theirs = {name: fields_of(post)[name] for name in ("title", "description", "body")}
-    theirs |= {n: v for n, v in extras.items() if n in theirs or as_text(v) != as_text(now.get(n))}
+    now, changes = plan.fields(), changes_of(post, plan.pipeline.definition)
+    theirs = {n: v for n, v in changes.items() if n in TEXTS or as_text(v) != as_text(now.get(n))}
     if any(value != now.get(name) for name, value in theirs.items()):
         repair(actor, job, values=theirs, rerun=None, reason=reason)
     job = lock_job(job)

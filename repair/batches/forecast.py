@@ -22,6 +22,7 @@ from jobs.pipelines.style import style_of
 from jobs.planning import unsent
 from jobs.planning.plan import Plan
 from jobs.publishing import revisions
+from jobs.publishing.writes import is_behind
 from jobs.sdk.codes import look_up
 from repair.batches import collisions, sampling
 from repair.batches.apply_item import Applied, actor_of, apply_item, lock_batch, or_why_not
@@ -151,7 +152,7 @@ def foretell(item: BatchItem, plan: Plan, result: Preview) -> None:
 def _is_live_already(job: Job, result: Preview) -> bool:
     live = job.page.revisions.filter(number=job.page.live_revision or 0)
     same = live.filter(digest=revisions.digest_of(result.content)).exists()
-    return same and result.passes and not result.unchecked
+    return same and result.passes and not (result.unchecked or is_behind(job.page))
 
 
 def _changes(tried: Rehearsal) -> Iterator[Change]:

@@ -8,7 +8,7 @@ from typing import Any, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from jobs.models import Job
+from jobs.models import Job, Page
 from jobs.planning.work import noticeable
 from repair.actions.declaration import JobAction, is_list
 from repair.exports.as_json import job_summary
@@ -24,6 +24,10 @@ class JobCommand(MenderyCommand):
             self.say_json(job_summary(job))
         else:
             self.say(f"{job} is {job.state}.")
+            if Page.objects.filter(pk=job.page_id).exclude(hide_at=None).exists():
+                self.say(
+                    "Its page is being hidden. Readers get it until the site has confirmed that."
+                )
             for each in noticeable(job.work.set_aside()):
                 self.say(f"Set aside: {each.field} ({each.layer}, by {each.author})")
 

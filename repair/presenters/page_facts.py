@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from jobs.models import Job, Page, Site, Visibility
+from jobs.models import Job, Page, Site, SiteStatus, Visibility
 from jobs.monitoring import findings
 from jobs.pipelines.bound import current
 from jobs.sdk import Connector
@@ -18,6 +18,7 @@ STATUSES = {
     Visibility.WITHDRAWN: Status("Withdrawn", "bad"),
 }
 
+HALF_DEPLOYED = "Not known: the deploy that failed may have carried this version."
 MOST_FAULTS = 5
 
 
@@ -61,10 +62,21 @@ def _status_of(page: Page, site: Connector) -> Status:
     return status
 
 
+def half_deployed(page: Page) -> str:
+    """Say that a deploy which failed may have carried a write of the page, if one may have."""
+    if not (page.last_revision > (page.live_revision or 0) and current(page.pipeline).site.deploy):
+        return ""
+    failed = SiteStatus.objects.filter(site=page.site_id).exclude(deploy_error="").exists()
+    was_written = failed and page.jobs.newest().attempts.filter(step="publish").exists()
+    return HALF_DEPLOYED if was_written else ""
+
+
 def out_of_sight(page: Page) -> str:
     """Say whether readers can see a page that is not live by our records."""
     if page.shown_wrongly:
         return "The site may still show it." if page.changed_there else "The site still shows it."
+    if doubt := half_deployed(page):
+        return doubt
     if hasattr(page, "intent") and page.intent.deploy:
         return "Not yet. It is in the site's folder, and waits for a deploy."
     if hasattr(page, "intent") or page.needs_recheck:

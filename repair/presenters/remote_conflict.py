@@ -8,11 +8,20 @@ from jobs.content.fields import MAX_CHARACTERS
 from jobs.content.markdown import text_in, to_html
 from jobs.engine.preview import preview
 from jobs.planning.plan import Plan
+from jobs.publishing.adoption import has_changed
 from jobs.sdk import Content, Post, PostStatus
 from jobs.values import as_text
 from repair.actions.declaration import Button
 from repair.actions.resolve_conflict import Choice, RemoteConflict
 from repair.presenters.reader import reader_html
+
+UNSHOWN = {
+    "image": "featured image",
+    "author": "author",
+    "categories": "categories",
+    "tags": "tags",
+}
+"""The parts whose value on the site is only an id."""
 
 
 def conflict_context(plan: Plan) -> dict[str, Any]:
@@ -40,8 +49,13 @@ def conflict_context(plan: Plan) -> dict[str, Any]:
         "their_html": reader_html(theirs),
         "our_html": reader_html(ours),
         "their_changes": changes,
+        "also_changed": [UNSHOWN.get(n, n) for n in post.changed if _is_unshown(n, post, ours)],
         "choices": [_button(choice, conflict) for choice in conflict.choices_for(plan.job)],
     }
+
+
+def _is_unshown(name: str, post: Post, ours: Content) -> bool:
+    return name in UNSHOWN or (name in ours.site_fields and name not in post.fields)
 
 
 def _extras(post: Post, ours: Content) -> dict[str, tuple[str, str]]:
@@ -63,6 +77,7 @@ def _extras(post: Post, ours: Content) -> dict[str, tuple[str, str]]:
 
 def _button(choice: Choice, conflict: RemoteConflict) -> tuple[str, Button]:
     gone = conflict.own and conflict.post.status in (PostStatus.TRASHED, PostStatus.DELETED)
+    takes_text = has_changed(conflict.post, "html")
     words = {
         Choice.KEEP: (
             "Leave it removed" if gone else "Keep theirs",
@@ -75,7 +90,9 @@ def _button(choice: Choice, conflict: RemoteConflict) -> tuple[str, Button]:
         ),
         Choice.ADOPT: (
             "Adopt theirs",
-            "Their text becomes this page's, and their post stays as it is.",
+            "Their text becomes this page's, with any field that they changed."
+            if takes_text
+            else "What they changed becomes this page's. Our other changes are still sent.",
         ),
     }
     return f"resolve:{choice}", Button(*words[choice])

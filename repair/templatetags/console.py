@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from django import template
 from django.urls import reverse
@@ -35,11 +36,18 @@ from jobs.planning import plan
 from jobs.values import as_text, is_web_address
 from repair.forms.contract_labels import LABELS, gates_in_words
 from repair.presenters.board import stage_label
-from repair.presenters.page_facts import facts_of, out_of_sight, unserved_folder, waiting_faults
+from repair.presenters.page_facts import (
+    facts_of,
+    half_deployed,
+    out_of_sight,
+    unserved_folder,
+    waiting_faults,
+)
 from repair.presenters.status import status_of
 
 register = template.Library()
 register.filter(as_text)
+register.filter(half_deployed)
 register.filter(is_web_address)
 register.filter(out_of_sight)
 register.filter(stage_label)
@@ -112,6 +120,12 @@ def live_link(page: Page) -> str:
     if not folder_only(page):
         return page.url
     return reverse("site_file", args=[site.name, *filter(None, [page.path[1:]])])
+
+
+@register.filter
+def site_path(page: Page) -> str:
+    """Return the path that readers see, which on WordPress is not the one that the page holds."""
+    return unquote(urlsplit(page.url)._replace(scheme="", netloc="").geturl()) or page.path
 
 
 @register.inclusion_tag("console/parts/choice.html", takes_context=True)

@@ -63,6 +63,8 @@ def screens(scenario, editor, reviewer, lead):
     return [
         *("/", "/?q=nothing", "/reviews/", "/board/", "/board/propose/", "/jobs/", "/audit/"),
         *("/sites/", "/sites/atlas/", "/pipelines/towns/", "/accounts/login/", "/none/"),
+        *("/pipelines/", "/people/", f"/people/{editor.user.pk}/", "/routing/", "/channels/"),
+        *("/new/site/?kind=wordpress", "/new/channel/?kind=slack", "/new/team/", "/new/rule/"),
         *("/admin/", "/admin/jobs/pipeline/", f"/admin/jobs/pipeline/{articles.pk}/change/"),
         *("/admin/jobs/job/", f"/admin/jobs/job/{stuck.pk}/change/", "/admin/jobs/rule/add/"),
         *(f"/admin/jobs/job/{stuck.pk}/history/", f"/admin/jobs/pipeline/{articles.pk}/history/"),

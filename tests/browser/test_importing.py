@@ -13,10 +13,10 @@ def test_a_lead_goes_from_a_spreadsheet_to_a_live_page(scenario, mendery, visit,
     page.get_by_label("File").set_input_files(scenario.table([town(1, "Deal"), town(2, "Rye")]))
     page.get_by_role("button", name="Upload and preview").click()
 
-    page.get_by_label("Address of a new site").fill("https://towns.example")
+    page.get_by_label("address of a new static site").fill("https://towns.example")
     page.get_by_label("Text", exact=True).fill("{{ name }} is in {{ region }}.")
-    page.get_by_role("button", name="Make the pipeline").click()
-    expect(page.get_by_text("/deal/")).to_be_visible()
+    page.get_by_role("button", name="Preview", exact=True).click()
+    expect(page.get_by_text("https://towns.example/deal/")).to_be_visible()
     page.get_by_role("button", name="Import 2 pages").click()
     page.get_by_role("link", name="See their jobs").click()
     page.get_by_role("link", name="Deal").click()

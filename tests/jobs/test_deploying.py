@@ -97,8 +97,8 @@ def test_while_the_deploy_fails_no_screen_says_that_the_page_is_live(scenario, h
     assert (job.state, job.page.visibility, job.retries) == (State.RETRY_WAIT, "draft", 0)
     on_job = text_of(client.get(job.get_absolute_url()), "#status")
     assert "It is written to the folder, but the deploy has failed." in on_job
-    assert "Is the page live? Not yet." in on_job
-    assert "Never live Not yet." in text_of(client.get(job.page.get_absolute_url()), "#status")
+    assert "Is the page live? Not known: the deploy that failed" in on_job
+    assert "Never live Not known" in text_of(client.get(job.page.get_absolute_url()), "#status")
     assert "not live" in text_of(client.get("/jobs/"), ".row")
     assert "0 of 1 live" in text_of(client.get("/sites/"))
     assert "It has not succeeded yet." in text_of(client.get("/sites/atlas/"))

@@ -72,7 +72,7 @@ def test_a_pipeline_from_before_sends_no_seo_title_until_a_lead_turns_that_on(sc
     assert "until a lead turns on" in text_of(as_(lead).get(with_one.get_absolute_url()))
 
     client = as_(lead)
-    sent = form_data(client.get("/pipelines/towns/"), "form.repair") | {"seo": "on", "do": "save"}
+    sent = form_data(client.get("/pipelines/towns/"), "#pipeline") | {"seo": "on", "do": "save"}
     assert client.post("/pipelines/towns/", sent | WHY).status_code == 302
     scenario.apply(**AS_GIVEN, label="From its file again")
     scenario.run(article(1, seo_title="For search", body="New."))

@@ -60,6 +60,12 @@ def in_a_thread(name, event, job="with a thread", **more):
     return Case(CONTRIBUTORS, event, f"jobs/{{}}/{name}", body, command, form, job=job)
 
 
+def stored(what, api, query, table):
+    form = (f"/new/{what}/{query}", {"name": "new"} | table)
+    return Case(LEADS, f"{what}_saved", api, {"definition": table} | WHY, console=form)
+
+
+NEW_SITE = {"kind": "static", "base_url": "https://new.example", "folder": "new"}
 ON_THE_TITLE = {"field": "title", "text": "x"}
 WAIVER = {"code": "too_long", "field": "title"} | WHY
 CASES = {
@@ -362,8 +368,20 @@ CASES = {
         "pipelines/towns/remove",
         admin=("pipeline", "remove_pipeline"),
     ),
-    "passwords": Case(ENGINEERS, "invited", "users/colleague/invite"),
-    "save_user": Case(ENGINEERS, "user_saved", "users/new", {"roles": ["viewer"]} | WHY),
+    "passwords": Case(ENGINEERS, "invited", "users/colleague/invite"),  # Whose account is in use.
+    "save_user": Case(
+        LEADS,
+        "user_saved",
+        "users/new",
+        {"roles": ["viewer"]} | WHY,
+        console=("/people/", {"name": "new", "roles": "viewer"}),
+    ),
+    "save_site": stored("site", "sites/new/save", "?kind=static", NEW_SITE),
+    "save_team": stored("team", "teams/new", "", {"members": ["editor"]}),
+    "save_rule": stored("rule", "rules/new", "", {"person": "editor", "order": 1}),
+    "save_channel": stored(
+        "channel", "channels/new", "?kind=email", {"kind": "email", "to": ["desk@atlas.example"]}
+    ),
     "tokens": Case(
         ENGINEERS, "token_revoked", "tokens/TOKEN/revoke", admin=("token", "revoke_token")
     ),

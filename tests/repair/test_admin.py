@@ -63,7 +63,7 @@ def test_nothing_can_be_deleted_and_no_state_or_evidence_edited(client, model):
 
 def test_editing_a_pipeline_makes_a_version_with_its_author_and_reason(client):
     pipeline = Pipeline.objects.get(name="towns")
-    response = edit(client, pipeline, text='site = "atlas"\nkey = "code"', reason="New key.")
+    response = edit(client, pipeline, text='site = "atlas"\nkey = "region"', reason="New key.")
 
     assert response.status_code == 302
     version = Pipeline.objects.get(name="towns").current

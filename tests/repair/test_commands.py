@@ -37,6 +37,8 @@ def test_from_a_pipeline_file_to_a_repaired_page(scenario, mendery):
         "skipped": 0,
         "gone": 0,
         "set_aside": 0,
+        "not_public": 0,
+        "scheduled": 0,
         "notes": [],
     }
     assert ok(run("drain")) == "1 completed, 1 needs_manual_repair\n"

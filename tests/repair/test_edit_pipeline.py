@@ -1,10 +1,14 @@
-"""Changing a pipeline's templates and required fields from the console."""
+"""Changing a pipeline from the console."""
 
 import pytest
 
 from jobs.errors import Conflict, Refusal
+from jobs.models import Batch
 from repair.actions.edit_pipeline import Edit, edit_pipeline
+from repair.actions.review import review
 from repair.actions.try_pipeline import effect_of
+from repair.batches.steer import start_batch
+from tests.support.batches import checked
 from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import town
 
@@ -57,3 +61,78 @@ def test_saving_templates_after_a_conflict_keeps_the_colleagues_change(scenario,
         "Mine",
         ["name"],
     )
+
+
+def send(client, **typed):
+    sent = form_data(client.get("/pipelines/towns/"), "#pipeline")
+    return client.post("/pipelines/towns/", sent | {"reason": "Because."} | typed, follow=True)
+
+
+def test_trying_shows_what_live_pages_would_become(scenario, lead, as_):
+    scenario.run(town(1, "Deal"), town(2, "Rye"))
+    client = as_(lead)
+
+    mistyped = text_of(send(client, do="try", **{"template-title": "{{ nme }}"}), "#effect")
+    assert "No page has a field “nme”. Did you mean “name”?" in mistyped
+    assert "Of 2, 0 would change and 2 would stop" in mistyped
+    changed = text_of(send(client, do="try", **{"template-title": "Visit {{ name }}"}), "#effect")
+    assert "Of 2, 2 would change and 0 would stop" in changed
+    assert "Visit" not in scenario.html("/deal/")
+
+
+def test_a_real_row_follows_the_form(scenario, lead, as_):
+    job, client = scenario.run(town(1, "Deal"), town(2, "Rye")), as_(lead)
+    sent = form_data(client.get("/pipelines/towns/"), "#pipeline") | {"row": job.pk}
+    shown = client.post("/pipelines/towns/sample/", sent | {"template-body": "See {{ name }}!"})
+    assert "See Rye!" in parse(shown).css_first("iframe").attrs["srcdoc"]
+
+    half_typed = client.post("/pipelines/towns/sample/", sent | {"template-body": "{% if"})
+    assert "not valid Liquid" in half_typed.text
+
+
+def test_a_new_path_template_moves_nothing_until_the_offered_batch_runs(scenario, lead, as_):
+    scenario.run(town(1, "Deal"))
+    client, typed = as_(lead), {"template-path": "/{{ region | slug }}/{{ name | slug }}/"}
+    assert "moves no live page" in text_of(send(client, do="try", **typed), "#effect")
+    saved = parse(send(client, do="save", **typed))
+    scenario.run(town(1, "Deal", more="changed"))
+    assert scenario.sitemap() == ["/deal/"]
+
+    [offer] = [a.attrs["href"] for a in saved.css("main a") if a.text().startswith("Move its")]
+    form = form_data(client.get(offer), "main form[method=post]")
+    client.post(offer, form | {"reason": "New paths."})
+    start_batch(lead, checked(Batch.objects.get()))
+    scenario.run()
+    assert scenario.sitemap() == ["/kent/deal/"]
+    assert "https://atlas.example/kent/deal/" in scenario.html("/deal/")
+
+
+def test_a_lead_adds_a_gate_with_its_own_reviewer(scenario, lead, reviewer, editor, as_):
+    pipeline = scenario.apply()
+    with pytest.raises(Refusal, match="editor has no role that may decide"):
+        edit_pipeline(lead, pipeline, Edit(reviewers={"source": ["editor"]}), reason="x")
+    send(as_(lead), do="save", gates="source", **{"reviewers-source": "reviewer"})
+
+    with pytest.raises(Refusal, match="reviewer"):
+        review(lead, scenario.run(town(1)), "approve")
+    assert scenario.approve_everything(1, reviewer).state == "completed"
+
+
+def test_a_new_key_rekeys_the_pages_so_that_the_next_import_finds_them(scenario, lead):
+    rows = [town(1, "Deal", code="2"), town(2, "Rye", code="1")]
+    pipeline = scenario.run(*rows).pipeline
+    edit_pipeline(lead, pipeline, Edit(key="code"), reason="The ids will go.")
+
+    assert (scenario.page(1).title, scenario.page(2).title) == ("Rye", "Deal")
+    assert scenario.add(*rows).unchanged == 2
+
+
+@pytest.mark.parametrize(("key", "said"), [("region", "would both have"), ("code", "has no value")])
+def test_a_key_that_does_not_tell_the_pages_apart_is_refused(scenario, lead, key, said):
+    pipeline = scenario.run(town(1, code="a"), town(2)).pipeline
+    with pytest.raises(Refusal, match=said):
+        edit_pipeline(lead, pipeline, Edit(key=key), reason="Because.")
+    with pytest.raises(Refusal, match=said):
+        scenario.apply(key=key)
+
+    assert (scenario.page(1).title, pipeline.versions.count()) == ("Town 1", 1)

@@ -93,7 +93,7 @@ def test_a_lead_gives_a_field_its_check_in_the_console(scenario, lead, as_):
     scenario.apply(fields={"region": {"label": "County"}})
     client, address = as_(lead), "/pipelines/towns/"
     typed = {"check-choices-region": "Kent\r\nFife", "frames": "v.example", "do": "save"} | WHY
-    client.post(address, form_data(client.get(address), "form.repair") | typed)
+    client.post(address, form_data(client.get(address), "#pipeline") | typed)
 
     job = scenario.run(town(1, region="banana"))
     assert "“County” is “banana”, which is not one of its choices" in job.failure.message

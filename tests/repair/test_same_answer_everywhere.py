@@ -31,16 +31,10 @@ from tests.support.pages import form_data
 from tests.support.scenario import town
 
 # These have no entry point of their own: `apply` and the admin's forms call them.
-THROUGH_APPLY = {
-    "save_channel",
-    "save_limits",
-    "save_pipeline",
-    "save_rule",
-    "save_site",
-    "save_team",
-}
-HELPERS = {"base", "contract_changes", "declaration", "open_work", "overrides"}
-HELPERS |= {"add_image", "returned_rows"}  # Of `repair` and `upload`, with tests of their own.
+THROUGH_APPLY = {"save_limits", "save_pipeline"}
+HELPERS = {"base", "contract_changes", "declaration", "open_work", "overrides", "set_up"}
+# Of `repair`, `upload` and `edit_pipeline`, with tests of their own.
+HELPERS |= {"add_image", "returned_rows", "try_pipeline"}
 AT_THE_TERMINAL = {"connect"}  # It acts for whoever runs the command.
 ONLY_ONES_OWN = {"read_notifications"}  # Everyone may, and it is on no record.
 IN_OTHER_MODULES = {"draw_sample", "preview_batch", "reopen_thread", "steer_batch", "upload"}

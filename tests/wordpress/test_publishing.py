@@ -143,7 +143,7 @@ def test_a_page_that_wordpress_cannot_unlist_is_held_as_a_draft(
     job = scenario.run(article(1, tags="embargoed", **fields))
 
     assert (job.state, job.failure.code) == (State.NEEDS_MANUAL_REPAIR, "cannot_unlist")
-    assert job.failure.message.endswith("It is stored there, but is not public.")
+    assert job.failure.message.endswith("The page is a draft there, and not public.")
     assert (job.page.visibility, wordpress.post()["status"]) == ("staged", "draft")
 
     repair(editor, job, values={"robots": "index", "canonical": "", "tags": ""}, **WHY)

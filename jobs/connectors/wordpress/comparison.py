@@ -1,7 +1,6 @@
 """A post as WordPress holds it now, beside the document that is meant for it.
 
-A stamp is a digest of each of core's values, and then NAME=DIGEST for each SEO value that we wrote
-and each site field. So what others do to an SEO value that is not ours is no conflict.
+What others do to an SEO value that is not ours is no conflict, unless it hides the page.
 """
 
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from jobs.connectors.wordpress import posts, seo, site_fields
 from jobs.connectors.wordpress.client import Client, Json
 from jobs.connectors.wordpress.profile import Profile
 from jobs.connectors.wordpress.site_fields import MISSING
+from jobs.connectors.wordpress.stamps import Stamp
 from jobs.sdk import Document, Post, Receipt
 from jobs.values import Fields, Value, as_text, digest, is_blank, is_web_address
 
@@ -40,9 +40,29 @@ class Comparison:
         return {**seo.wanted_by(content), **content.site_fields} if content else {}
 
     @cached_property
+    def _stamp(self) -> Stamp:
+        return Stamp.parse(self.document.remote_stamp)
+
+    @cached_property
     def stamped(self) -> dict[str, str]:
-        pairs = (part.partition("=") for part in self.document.remote_stamp.split())
-        return {name: value for name, equals, value in pairs if equals}
+        """The digests of what we wrote, less the SEO values that stayed with an earlier plugin."""
+        extras, is_rerouted = self._stamp.extras, self._stamp.is_rerouted(self.profile)
+        gone = {n for n in seo.LABELS if is_rerouted and self._differs(n, extras.get(n))}
+        return {name: value for name, value in extras.items() if name not in gone}
+
+    @cached_property
+    def outdated(self) -> dict[str, str]:
+        """The digests of the SEO values of ours that the post still has, and should not."""
+        unsent = {
+            name: value
+            for name, value in self.stamped.items()
+            if name in self._due_seo and not self.can_set(name)
+        }
+        return self._left_over | unsent
+
+    @cached_property
+    def _left_over(self) -> dict[str, str]:
+        return {n: was for n, was in self._stamp.outdated.items() if not self._differs(n, was)}
 
     @property
     def uses_rank_math(self) -> bool:
@@ -52,7 +72,8 @@ class Comparison:
     @cached_property
     def held_seo(self) -> seo.Values:
         """The values that are known, of those that this document may set or clear."""
-        names = {*self.document.content.seo_fields, *({"canonical", "robots"} & {*self.earlier})}
+        names = {*self.document.content.seo_fields, *self._stamp.outdated}
+        names |= {*seo.HIDING} & {*self.earlier}
         held = seo.in_post(self.post)
         if self.uses_rank_math and self.sent_to_rank_math is not None:
             held = self.sent_to_rank_math
@@ -73,14 +94,28 @@ class Comparison:
         plain = {name: seo.plain(name, value) for name, value in self.held_seo.items()}
         return {name: _digest(value) for name, value in (plain | self.held_fields).items()}
 
+    def _differs(self, name: str, was: str | None) -> bool:
+        return self._digests.get(name, was) != was
+
     @property
     def changed_extras(self) -> set[str]:
-        return {n for n, was in self.stamped.items() if self._digests.get(n, was) != was}
+        changed = {name for name, was in self.stamped.items() if self._differs(name, was)}
+        # What a live page alone shows may be a setting of the whole site, and no one's edit.
+        can_tell = self.document.confirmed and not self.uses_rank_math
+        hiding = (n for n in seo.HIDING if not self.holds_seo(n, as_text(self.post.get("link"))))
+        return changed | {
+            n for n in hiding if can_tell and n not in self.stamped and self.is_theirs(n)
+        }
 
     @property
     def is_untouched(self) -> bool:
-        same = posts.stamp_of(self.post) == posts.core_of(self.document.remote_stamp)
-        return same and not self.changed_extras
+        return posts.stamp_of(self.post) == self._stamp.core and not self.changed_extras
+
+    @property
+    def doubts_the_profile(self) -> bool:
+        """Whether a plugin may have come or gone since the profile was read."""
+        has_plugin = bool(self.post.get("mendery"))
+        return has_plugin != bool(self.profile.plugin) or bool(self.changed_extras & {*seo.LABELS})
 
     def holds_seo(self, name: str, value: str) -> bool:
         held = self.held_seo.get(name)
@@ -89,7 +124,9 @@ class Comparison:
     def is_theirs(self, name: str) -> bool:
         """Say whether the site has an SEO value that we neither wrote nor were told to replace."""
         held = self.held_seo.get(name, "")
-        is_agreed = name in self.stamped and not self.document.confirmed
+        is_agreed = name in self._left_over or (
+            name in self.stamped and not self.document.confirmed
+        )
         ours = (self.wanted_seo.get(name, ""), self.earlier.get(name, ""))
         if not held or is_agreed or any(self.holds_seo(name, value) for value in ours):
             return False
@@ -106,6 +143,10 @@ class Comparison:
 
     @cached_property
     def seo_to_send(self) -> seo.Values:
+        return {name: value for name, value in self._due_seo.items() if self.can_set(name)}
+
+    @cached_property
+    def _due_seo(self) -> seo.Values:
         """The SEO values to set, and with "" those of ours to clear."""
         changed = {n: v for n, v in self.wanted_seo.items() if v != self.earlier.get(n)}
         lacking = {
@@ -117,10 +158,12 @@ class Comparison:
             name: ""
             for name in seo.LABELS
             if name not in self.wanted_seo
-            and (name in self.document.content.seo_fields or name in ("canonical", "robots"))
+            and (name in self.document.content.seo_fields or name in seo.HIDING)
             and self._was_ours(name)
         }
-        return {n: v for n, v in (changed | lacking | cleared).items() if self.can_set(n)}
+        return (
+            changed | lacking | cleared | {n: self.wanted_seo.get(n, "") for n in self._left_over}
+        )
 
     @cached_property
     def fields_to_send(self) -> dict[str, Value]:
@@ -182,14 +225,14 @@ class Comparison:
         for name, value in self.wanted_seo.items():
             ours |= {name: self._digests[name]} if self.holds_seo(name, value) else {}
         ours |= {name: self._digests[name] for name in self.held_fields}
-        stamp = _stamp(
-            posts.stamp_of(self.post), {n: ours[n] for n in ours if n not in leaving_out}
-        )
+        kept = {n: d for n, d in ours.items() if n not in leaving_out and n not in self.outdated}
+        route = self.profile.seo_route if self.document.content.seo_fields else ""
+        stamp = str(Stamp(posts.stamp_of(self.post), kept, self.outdated, route))
         link = as_text(self.post.get("link"))
         return Receipt(link if is_web_address(link) else "", str(self.post["id"]), stamp)
 
     def stamp_when_hidden(self, *, is_ours: bool) -> str:
-        return _stamp(posts.stamp_of(self.post) if is_ours else NOT_OURS, self.stamped)
+        return str(replace(self._stamp, core=posts.stamp_of(self.post) if is_ours else NOT_OURS))
 
     @property
     def head(self) -> dict[str, str]:
@@ -199,32 +242,47 @@ class Comparison:
 
     def as_theirs(self) -> Post:
         """Return the post as others have left it, with what overwriting would replace."""
-        names = {*self.stamped, *self.wanted_seo, *self.held_fields} & {*self._digests}
+        changed = self.changed_extras | set(filter(self.is_theirs, self.wanted_seo))
+        names = {*self.stamped, *self.wanted_seo, *self.held_fields, *changed} & {*self._digests}
         shown = {name: value for name, value in self.held_seo.items() if name in names}
         for name, value in shown.items():
             if self.uses_rank_math and seo.is_made_by_rank_math(name, value, self.post):
                 shown[name] = value if self.holds_seo(name, self.earlier.get(name, "")) else ""
-        fields = {n: v for n, v in self.held_fields.items() if not self.profile.taxonomy(n)}
-        stamp = _stamp(
-            posts.stamp_of(self.post), self.stamped | {n: self._digests[n] for n in names}
+        wanted = self.document.content.site_fields
+        fields = {
+            name: wanted[name] if site_fields.is_alike(wanted[name], value) else value
+            for name, value in self.held_fields.items()
+            if not self.profile.taxonomy(name)
+        }
+        core = posts.changed_since(self.document.remote_stamp, self.post)
+        extras, outdated = (
+            self.stamped | {n: self._digests[n] for n in names},
+            dict(self._left_over),
         )
+        if "excerpt" in core and "description" in {*extras} - changed:  # One field fills both.
+            outdated["description"] = extras.pop("description")
+        extras = {name: value for name, value in extras.items() if name not in outdated}
+        named = {*(posts.NAMED[name] for name in core), *changed}
         return replace(
-            posts.as_post(self.post, self.client.base_url), stamp=stamp, fields=shown | fields
+            posts.as_post(self.post, self.client.base_url),
+            stamp=str(Stamp(posts.stamp_of(self.post), extras, outdated, self._stamp.route)),
+            fields=shown | fields,
+            changed=tuple(sorted(named)) if self._has_a_past else (),
         )
+
+    @property
+    def _has_a_past(self) -> bool:
+        """Whether the stamp says what the post was after a write of ours."""
+        return len(self._stamp.core.split()) == len(posts.STAMPED)
 
 
 def as_listed(post: Json, base_url: str) -> Post:
     """Return a post that no page has yet, with the SEO values that its reply holds."""
     held = {name: value for name, value in seo.in_post(post).items() if value}
     digests = {name: _digest(seo.plain(name, value)) for name, value in held.items()}
-    return replace(
-        posts.as_post(post, base_url), stamp=_stamp(posts.stamp_of(post), digests), fields=held
-    )
+    stamp = str(Stamp(posts.stamp_of(post), digests))
+    return replace(posts.as_post(post, base_url), stamp=stamp, fields=held)
 
 
 def _digest(value: Value) -> str:
     return digest(as_text(value))[:10]
-
-
-def _stamp(core: str, extras: dict[str, str]) -> str:
-    return " ".join([core, *(f"{name}={value}" for name, value in sorted(extras.items()))])

@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote, urlsplit
 from uuid import UUID
 
 from jobs.connectors.wordpress.client import Json
+from jobs.connectors.wordpress.stamps import Stamp
 from jobs.content import dates, shortcodes
 from jobs.content.markdown import text_in
 from jobs.content.passages import TAG
@@ -36,6 +37,9 @@ PARTS = {
     "withdrawn": ("status", "date_gmt"),
 }
 STAMPED = list(dict.fromkeys(name for names in PARTS.values() for name in names))
+NAMED = {name: part for part, names in reversed(PARTS.items()) for name in names}
+NAMED |= {"excerpt": "excerpt", "status": "status"}
+"""From each of a post's values to its name in `Post.changed`."""
 ALONE_ON_A_LINE = re.compile(r"(^|<p>)(\s*https?):", re.MULTILINE | re.IGNORECASE)
 BLOCK = "p|div|h[1-6]|[ou]l|li|d[ltd]|blockquote|t(?:able|head|body|foot|[rhd])|hr|pre|aside"
 BLOCK += "|section|figure|figcaption|details|summary"
@@ -80,8 +84,11 @@ def stamp_of(post: Json) -> str:
     return " ".join(digest(sorted(v) if isinstance(v, list) else v)[:10] for v in values)
 
 
-def core_of(stamp: str) -> str:
-    return " ".join(part for part in stamp.split() if "=" not in part)
+def changed_since(stamp: str, post: Json) -> set[str]:
+    """Return the post's values that are not as they were at a stamp."""
+    then = dict(zip(STAMPED, Stamp.parse(stamp).core.split(), strict=False))
+    now = zip(STAMPED, stamp_of(post).split(), strict=True)
+    return {name for name, value in now if then.get(name) != value}
 
 
 def date_values(date: str) -> Json:
@@ -135,10 +142,6 @@ def is_result_of(post: Json, document: Document) -> bool:
     """Say whether the post is what writing this document would have left, and no more."""
     content, sent = document.content, parts_to_send(document, exists=True)
     changed = {name for part in sent for name in PARTS[part]}
-    then, now = (
-        dict(zip(STAMPED, stamp.split(), strict=False))
-        for stamp in (core_of(document.remote_stamp), stamp_of(post))
-    )
     texts = {
         "title": (content.title, unescape(raw(post.get("title")))),
         "description": (content.description, unescape(raw(post.get("excerpt")))),
@@ -146,7 +149,7 @@ def is_result_of(post: Json, document: Document) -> bool:
     }
     compared = (texts[part] for part in sent & set(texts) if PARTS[part][0] in post)
     same_text = all(ours.split() == there.split() for ours, there in compared)
-    return same_text and all(then.get(name) == now[name] for name in STAMPED if name not in changed)
+    return same_text and changed_since(document.remote_stamp, post) <= changed
 
 
 def as_post(post: Json, base_url: str) -> Post:

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from jobs.connectors.wordpress import permalinks, replies
 from jobs.connectors.wordpress.client import PLUGIN_ROUTE, Client, Json
 from jobs.sdk import StepError
+from jobs.sdk.connector import Memory
 
 TRUSTED_FOR = timedelta(hours=1)
 SEO_PLUGINS = {"yoast/v1": "yoast", "rankmath/v1": "rank_math"}
@@ -67,6 +68,11 @@ class Profile(BaseModel):
         return self.seo == "rank_math" or (bool(self.plugin) and self.seo != "other")
 
     @property
+    def seo_route(self) -> str:
+        """The way that SEO values take. When it changes, they may have to be sent again."""
+        return f"{self.seo}+mendery" if self.plugin else self.seo
+
+    @property
     def time_zone(self) -> tzinfo:
         with suppress(ZoneInfoNotFoundError, ValueError):
             return ZoneInfo(self.zone)
@@ -104,6 +110,12 @@ def read(client: Client) -> Profile:
             kind.permalink = given or permalinks.structure_of(client, kind.route)
     profile.lists_users, profile.notice = _lists_users(client), client.notice
     return profile
+
+
+def learn(client: Client, memory: Memory) -> Profile:
+    known = read(client)
+    memory.keep(known.model_dump(mode="json"))
+    return known
 
 
 def _is_content(post_type: str) -> bool:

@@ -11,7 +11,7 @@ from jobs.connectors.wordpress.client import Client, Json
 from jobs.connectors.wordpress.posts import raw
 from jobs.content import markup
 from jobs.content.markdown import text_in
-from jobs.sdk import Content, http
+from jobs.sdk import Content, Shown, http
 
 Values = dict[str, str]
 
@@ -21,6 +21,8 @@ LABELS = {
     "canonical": "canonical URL",
     "robots": "noindex",
 }
+HIDING = ("canonical", "robots")
+OTHER_RULES = ("nofollow", "noarchive", "nosnippet", "noimageindex")
 TAGS = {"seo_title": "title", "description": "meta[name=description]"}
 YOAST_KEYS = {"seo_title": "_yoast_wpseo_title", "description": "_yoast_wpseo_metadesc"}
 RANK_MATH_KEYS = {
@@ -65,29 +67,40 @@ def for_post(post: Json, values: Values) -> Json:
     return {"meta": {YOAST_KEYS[name]: text for name, text in sent.items()}}
 
 
-def send_to_rank_math(client: Client, post: Json, values: Values) -> None:
+def send_to_rank_math(client: Client, post: Json, values: Values, *, may_visit: bool) -> None:
+    """Send values. Noindex shares its field with other rules, which the live page tells."""
     meta: Json = {RANK_MATH_KEYS[name]: _as_text(name, text) for name, text in values.items()}
-    if values.get("robots"):
-        meta[RANK_MATH_KEYS["robots"]] = ["noindex"]
+    if "robots" in values:
+        shown = _visit(client, post) if may_visit else None
+        said = (
+            markup.text_of_tag(LexborHTMLParser(shown.html), "meta[name=robots]") if shown else ""
+        )
+        others = [rule for rule in OTHER_RULES if rule in said]
+        if others or values["robots"]:
+            meta[RANK_MATH_KEYS["robots"]] = [values["robots"] or "index", *others]
     sent = {"objectType": "post", "objectID": post["id"], "meta": meta}
     client.post("/rankmath/v1/updateMeta", sent)
 
 
 def on_live_page(client: Client, post: Json) -> Values:
     """Return the values that a visitor gets, since Rank Math has no route that reads them."""
-    link = str(post.get("link"))
-    if post["status"] != "publish" or not link.startswith(f"{client.base_url}/"):
-        return {}
-    past_caches = f"{link}{'&' if '?' in link else '?'}mendery={uuid4().hex}"
-    shown = http.visit(client.name, past_caches, timeout=client.timeout)
-    if shown.status != 200:
+    if (shown := _visit(client, post)) is None:
         return {}
     tree = LexborHTMLParser(shown.html)
     held = {name: markup.text_of_tag(tree, selector) for name, selector in TAGS.items()}
     held["robots"] = "noindex" if markup.says_noindex(tree, shown) else ""
     if canonical := markup.text_of_tag(tree, "link[rel=canonical]"):  # Noindex hides it.
-        held["canonical"] = "" if canonical == link else canonical
+        held["canonical"] = "" if canonical == post["link"] else canonical
     return held
+
+
+def _visit(client: Client, post: Json) -> Shown | None:
+    link = str(post.get("link"))
+    if post["status"] != "publish" or not link.startswith(f"{client.base_url}/"):
+        return None
+    past_caches = f"{link}{'&' if '?' in link else '?'}mendery={uuid4().hex}"
+    shown = http.visit(client.name, past_caches, timeout=client.timeout)
+    return shown if shown.status == 200 else None
 
 
 def is_made_by_rank_math(name: str, value: str, post: Json) -> bool:

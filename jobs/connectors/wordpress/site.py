@@ -9,6 +9,7 @@ from jobs.connectors.wordpress.comparison import NOT_OURS, Comparison, as_listed
 from jobs.connectors.wordpress.notes import notes_on
 from jobs.connectors.wordpress.options import WordPressOptions
 from jobs.connectors.wordpress.profile import Profile
+from jobs.connectors.wordpress.stamps import Stamp
 from jobs.connectors.wordpress.writing import Writing
 from jobs.content import details
 from jobs.content.fields import KEEPS_LETTERS
@@ -48,6 +49,10 @@ class WordPressSite(Connector):
     @property
     def can_unlist(self) -> bool:
         return self._known.sets_all_seo
+
+    @property
+    def has_plugin(self) -> bool:
+        return bool(self._known.plugin)
 
     @property
     def idempotent(self) -> bool:
@@ -115,6 +120,9 @@ class WordPressSite(Connector):
                 found.append(Problem("too_long", message, name))
         return found
 
+    def is_behind(self, stamp: str) -> bool:
+        return Stamp.parse(stamp).is_rerouted(self._known)
+
     def notes(self) -> list[Note]:
         return list(notes_on(self.name, self._known))
 
@@ -156,7 +164,7 @@ class WordPressSite(Connector):
 
     def list_posts(self, cursor: str) -> tuple[Sequence[Post], str]:
         client = self._client()
-        known = self._known if cursor else self._learn(client)
+        known = self._known if cursor else profile.learn(client, self.memory)
         routes = [kind.route for kind in known.types.values() if kind.is_public]
         routes.sort(key=lambda route: (route != "posts", route != "pages", route))
         route, _, number = (cursor or "posts:1").rpartition(":")
@@ -193,11 +201,6 @@ class WordPressSite(Connector):
         known = self.memory.recall()
         return Profile.model_validate(known if known.get("base_url") == self.base_url else {})
 
-    def _learn(self, client: Client) -> Profile:
-        known = profile.read(client)
-        self.memory.keep(known.model_dump(mode="json"))
-        return known
-
     def _type_in(self, fields: Fields) -> str:
         return self.options.type_of(details.one("post_type", fields).lower())
 
@@ -229,7 +232,7 @@ class WordPressSite(Connector):
             or any("." not in name and not known.taxonomy(name) for name in content.site_fields)
         )
         if not known.is_recent or (sends and lacks):
-            known = self._learn(client)
+            known = profile.learn(client, self.memory)
         return Writing(self, self.options, client, known, document, guard)
 
     def _only_hidden(self, there: Comparison) -> bool:

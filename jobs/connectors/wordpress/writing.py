@@ -8,6 +8,7 @@ from jobs.connectors.wordpress import posts, seo, site_fields
 from jobs.connectors.wordpress.client import Json
 from jobs.connectors.wordpress.comparison import NOT_OURS, Comparison
 from jobs.connectors.wordpress.finding import find
+from jobs.connectors.wordpress.profile import learn
 from jobs.connectors.wordpress.values import Values
 from jobs.content import details
 from jobs.sdk import Post, PostStatus, Problem, Receipt, SiteConflict, StepError
@@ -56,7 +57,11 @@ class Writing(Values):
 
     def find(self) -> Comparison | None:
         post = find(self.client, self.profile, self.post_type, self.document)
-        return self._compared(post) if post else None
+        there = self._compared(post) if post else None
+        if there and self.document.content.seo_fields and there.doubts_the_profile:
+            self.profile = learn(self.client, self.site.memory)
+            return self._compared(there.post)
+        return there
 
     def _compared(self, post: Json, sent: seo.Values | None = None) -> Comparison:
         return Comparison(
@@ -108,6 +113,10 @@ class Writing(Values):
             )
             cure = INSTALL if content.seo_fields else TURN_ON
             raise StepError("cannot_unlist", f"WordPress cannot {what}. {cure} {then}", field=name)
+        for name in seo.HIDING:
+            if content.indexable and name in there.outdated and not there.can_set(name):
+                message = f"The page's {seo.LABELS[name]} cannot be taken off. {INSTALL} {then}"
+                raise StepError("field_dropped", message, field=name)
         problems = [
             Problem("field_dropped", site_fields.cure_for(name, there.post["type"], site), name)
             for name in there.fields_to_send
@@ -152,10 +161,10 @@ class Writing(Values):
                 f"{self.site.name} changed the slug to “{draft.post['slug']}”, so it is taken."
             )
             raise StepError("cms_conflict", message, field="path")
-        self._check_can_take(draft, "It is stored there, but is not public.")
+        self._check_can_take(draft, "The page is a draft there, and not public.")
         post = self._save(draft.post, extras) if (extras := self._extras(draft)) else draft.post
         filled = self._compared(post, self._send_seo_apart(draft))
-        if problems := list(self._dropped(draft, filled)):
+        if problems := [*self._dropped_seo(draft, filled), *self._dropped_fields(draft, filled)]:
             error = StepError.of(problems)
             error.staged = filled.receipt(leaving_out=tuple(each.field for each in problems))
             raise error
@@ -181,8 +190,11 @@ class Writing(Values):
             ):
                 raise
             post, refused = now.post, error.problems
+        # Rank Math's values could not be read while the post was hidden, and now they can.
+        was_unseen = there.uses_rank_math and there.post["status"] != "publish"
+        seen = self._compared(post) if was_unseen else there
         try:
-            sent = self._send_seo_apart(there)
+            sent = self._send_seo_apart(seen)
         except StepError as error:
             if error.uncertain or look_up(error.code).retryable:
                 error.uncertain = True  # The post itself is saved.
@@ -190,28 +202,35 @@ class Writing(Values):
             sent, refused = None, [*refused, *error.problems]
         after = self._compared(post, sent)
         problems = [replace(each, code="field_dropped") for each in refused]
-        return self._published(after, problems or list(self._dropped(there, after)))
+        problems = problems or [
+            *self._dropped_seo(seen, after),
+            *self._dropped_fields(there, after),
+        ]
+        return self._published(after, problems)
 
     def _send_seo_apart(self, there: Comparison) -> seo.Values | None:
         """Send Rank Math its values, and return all that it is now known to hold."""
         if not there.uses_rank_math:
             return None
-        if there.seo_to_send:
+        if values := {n: v for n, v in there.seo_to_send.items() if not there.is_theirs(n)}:
             self.guard()
-            seo.send_to_rank_math(self.client, there.post, there.seo_to_send)
-        return there.held_seo | there.seo_to_send
+            seo.send_to_rank_math(self.client, there.post, values, may_visit=there.may_visit)
+        return there.held_seo | values
 
     # Reading back.
 
-    def _dropped(self, before: Comparison, after: Comparison) -> Iterator[Problem]:
-        """Yield what the site did not keep, and warn of what it kept in another form."""
+    def _dropped_seo(self, before: Comparison, after: Comparison) -> Iterator[Problem]:
         site = self.site.name
         for name, value in before.seo_to_send.items():
-            if not after.holds_seo(name, value):
+            if not (after.holds_seo(name, value) or before.is_theirs(name)):
                 kept = f"“{after.held_seo[name]}”" if after.held_seo.get(name) else "nothing"
                 yield Problem(
                     "field_dropped", f"{site} kept {kept} as the {seo.LABELS[name]}.", name
                 )
+
+    def _dropped_fields(self, before: Comparison, after: Comparison) -> Iterator[Problem]:
+        """Yield what the site did not keep, and warn of what it kept in another form."""
+        site = self.site.name
         for name, value in before.fields_to_send.items():
             held = after.held_fields.get(name)
             if is_blank(value) or site_fields.is_alike(value, held):
@@ -243,7 +262,7 @@ class Writing(Values):
 
     def _left_out(self, there: Comparison) -> Iterator[str]:
         content, site, post = self.document.content, self.site.name, there.post
-        if unset := [name for name in there.wanted_seo if not there.can_set(name)]:
+        if unset := [name for name in there.wanted_seo | there.outdated if not there.can_set(name)]:
             yield f"{site} could not be sent the {_in_words(unset)}. {INSTALL}"
         if theirs := [name for name in there.wanted_seo if there.is_theirs(name)]:
             yield f"The page keeps the {_in_words(theirs)} that someone gave it on {site}."
@@ -257,4 +276,4 @@ class Writing(Values):
 
 
 def _in_words(names: list[str]) -> str:
-    return " and ".join(seo.LABELS[name] for name in names)
+    return " and ".join(seo.LABELS[name] for name in seo.LABELS if name in names)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 import time_machine
@@ -25,6 +26,7 @@ from repair.actions.saved_views import save_view
 from repair.actions.snooze import snooze
 from repair.batches.preview import preview_batch
 from repair.batches.steer import start_batch
+from repair.imports.actions import upload_file
 from repair.operations.accounts import add_account
 from repair.operations.demo import (
     editorial,
@@ -79,6 +81,13 @@ def load(run_jobs: Callable[[], None]) -> None:
     second_thoughts.change_minds(_actor(Role.EDITOR), _actor(Role.LEAD), run_jobs)
     newsroom.report_failures(_actor(Role.EDITOR), _actor(Role.LEAD), run_jobs)
     watching.watch_the_site(_actor(Role.EDITOR), _actor(Role.LEAD))
+    _preview_a_file()
+
+
+def _preview_a_file() -> None:
+    """Add an upload that waits with its guess at a pipeline, and its forecast."""
+    data = (HERE / "herbs.csv").read_bytes()
+    upload_file(_actor(Role.LEAD), None, name="herbs.csv", size=len(data), file=BytesIO(data))
 
 
 def _work_in_bulk() -> None:

@@ -33,6 +33,7 @@ class MariaDB(Server):
 
     def launch(self):
         options = ["--no-defaults", f"--datadir={self.folder}/data", "--innodb-log-file-size=4M"]
+        options.append(f"--tmpdir={self.folder}")  # One that starts empties it for the others.
         server = need("mariadb")
         install = self.spawn("mariadb-install-db", *options, "--skip-test-db")
         assert install.wait() == 0, (self.folder / "log").read_text()

@@ -28,7 +28,9 @@ remove_action('wp_head', 'rel_canonical');
 add_filter('pre_get_document_title', fn ($title) => is_singular()
     ? esc_html(rank_math_value('title') ?: get_queried_object()->post_title . ' - ' . get_bloginfo('name'))
     : $title, 15);
-add_filter('wp_robots', fn ($rules) => rank_math_hides() ? ['follow' => true, 'noindex' => true] : $rules);
+add_filter('wp_robots', fn ($rules) => rank_math_value('robots')
+    ? array_fill_keys(rank_math_value('robots'), true)
+    : $rules);
 add_action('wp_head', function () {
     if (!is_singular()) {
         return;
