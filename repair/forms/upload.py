@@ -44,7 +44,7 @@ class DraftForm(forms.Form):
         required=False,
         widget=forms.CheckboxSelectMultiple,
     )
-    approval = forms.BooleanField(label="A reviewer approves each page first", required=False)
+    approval = forms.BooleanField(label="Another person approves each page first", required=False)
 
     def __init__(self, upload: Upload, data: QueryDict | None = None) -> None:
         super().__init__(data, label_suffix="")

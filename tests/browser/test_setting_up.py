@@ -9,7 +9,7 @@ from tests.support.wordpress import PASSWORD_ENV
 
 
 def test_from_an_empty_installation_to_pages_on_wordpress(
-    scenario, mendery, wordpress, visit, lead, engineer, monkeypatch
+    scenario, mendery, wordpress, visit, lead, engineer, reviewer, monkeypatch
 ):
     monkeypatch.delenv(PASSWORD_ENV)
     lead.user.groups.add(*engineer.user.groups.all())  # As the first account: the site is private.
@@ -39,11 +39,12 @@ def test_from_an_empty_installation_to_pages_on_wordpress(
     page.get_by_label("File").set_input_files(scenario.table(rows))
     press("Upload and preview", "What will happen")
     fill(Text="{{ name }} is in {{ region }}.")
-    page.get_by_label("A reviewer approves each page first").check()
+    page.get_by_label("Another person approves each page first").check()
     press("Preview again", "will wait for review")
     expect(page.locator("#forecast li")).to_contain_text(["2 will wait", "1 will stop"])
     press("Import 3 pages", "See their jobs")
 
+    go("Set-up")
     go("People")
     fill(User_name="desk")
     page.get_by_label("Editor: repairs jobs").check()
@@ -63,6 +64,8 @@ def test_from_an_empty_installation_to_pages_on_wordpress(
 
     assert wordpress.posts() == []
     page.get_by_role("link", name="Reviews").first.click()
+    expect(page.get_by_text("Nobody approves what they imported or edited")).to_be_visible()
+    page = visit(reviewer, "/reviews/")
     go("Deal")
     for box in page.locator("form.decide input[type=checkbox]").all():
         box.check()
