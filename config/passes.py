@@ -8,6 +8,7 @@ from jobs.engine import dispatch, presence
 from jobs.engine.ageing import end_watches, reprioritise
 from jobs.engine.claims import lapse_idle_claims
 from jobs.engine.expiry import stop_expired_pages
+from jobs.engine.older_overrides import compare_older_overrides
 from jobs.engine.replanning import note_unknown_authors, replan_reviews
 from jobs.engine.rescue import rescue_lost_jobs
 from jobs.engine.snoozing import wake_snoozed
@@ -33,6 +34,7 @@ from repair.alerts.notifications import forget_notifications, gather_news
 from repair.alerts.outbox import forget_messages, send_due
 from repair.alerts.waiting_reviews import summarise_reviews
 from repair.batches.running import advance_batches, forget_previews
+from repair.imports.pulls import pull_sources
 from repair.imports.uploads import advance_uploads, forget_uploads
 from repair.insights.tallies import add_up_attempts, forget_minutes
 from repair.operations.accounts import forget_sessions
@@ -51,6 +53,7 @@ class Pass:
 UPKEEP = [
     Pass(rescue_lost_jobs, 1),
     Pass(advance_batches, 0.2),
+    Pass(pull_sources, 1),
     Pass(advance_uploads, 0.2),
     Pass(forget_uploads, 3600),
     Pass(requeue_those_waiting, 2),
@@ -67,6 +70,7 @@ UPKEEP = [
     Pass(confirm_deployed, 1),
     Pass(replan_reviews, 2),
     Pass(note_unknown_authors, 10),
+    Pass(compare_older_overrides, 10),
     Pass(reprioritise, 5),
     Pass(lapse_idle_claims, 30),
     Pass(wake_snoozed, 60),

@@ -21,6 +21,7 @@ from repair.actions.save_user import save_user
 from repair.imports import uploads
 from tests.support import migrated, plugin
 from tests.support.cms import CMS, SECRET
+from tests.support.feed import Feed
 from tests.support.installation import Installation
 from tests.support.mail import Mailbox
 from tests.support.scenario import Scenario
@@ -139,6 +140,11 @@ def cms(monkeypatch):
 def web():
     with Web() as server:
         yield server
+
+
+@pytest.fixture
+def feed(scenario, web):
+    return Feed(scenario, web)
 
 
 @pytest.fixture

@@ -25,9 +25,9 @@ def new_job(page: Page, pipeline: Pipeline, before: Job | None = None) -> Job:
         job.terms = {
             term: value for term, value in _terms_after(before).items() if term not in NOT_INHERITED
         }
-        # Markup that was let through stays so for as long as the text does.
+        # What was let through stays so for as long as its value does.
         done = before if before.state != State.ABANDONED else last_accepted_job(page)
-        job.waivers = [w for w in (done.waivers if done else []) if w[0] == "unsupported_markup"]
+        job.waivers = list(done.waivers) if done else []
         # What was turned down at a gate must still face it.
         if (last := _last_to_touch_the_page(before)).state == State.ABANDONED:
             job.gates = last.gates

@@ -8,10 +8,11 @@ from jobs.models.blob import pack, unpack
 from jobs.models.history import sign
 from jobs.pipelines.bound import current
 from jobs.pipelines.contract_columns import terms_in
+from jobs.planning.disagreements import Comparison, Seen, differ, mark_of
 from jobs.planning.work import source_with
 from jobs.values import Fields, digest
 
-OVERRIDE_COLUMNS = ("value", "replaced", "source_digest", "author", "reason")
+OVERRIDE_COLUMNS = ("value", "replaced", "source_digest", "author", "reason", "seen", "theirs")
 
 
 def columns_of(override: Override | None) -> Fields | None:
@@ -29,6 +30,43 @@ def write_source(page: Page, source: Fields, imported_digest: str = "") -> None:
     page.imported_digest = "" if imported == page.source_digest else imported
     page.terms = terms_in(source, current(page.pipeline).definition)[0]
     page.save(update_fields=["source", "source_digest", "imported_digest", "terms"])
+    compare_overrides(page, source)
+
+
+def compare_overrides(page: Page, source: Fields | None = None) -> None:
+    """Work out anew which of the page's overrides are in dispute with its source."""
+    if not (overrides := list(page.overrides.all())):
+        return
+    comparison = _comparison(page, overrides, source)
+    for override in overrides:
+        if override.seen is None:
+            override.seen = _seen_when_made(page, override, comparison)
+        _note_standing(override, comparison)
+    Override.objects.bulk_update(overrides, ["seen", "theirs", "is_disputed"])
+
+
+def keep_override(page: Page, override: Override) -> None:
+    """End a disagreement in the override's favour, until the source has yet another value."""
+    seen = _comparison(page, [override]).seen_now(override, override.seen)
+    page.overrides.filter(pk=override.pk).update(seen=seen, theirs=None, is_disputed=False)
+
+
+def _comparison(page: Page, overrides: list[Override], source: Fields | None = None) -> Comparison:
+    source = unpack(page.source)[0] if source is None else source
+    return Comparison(current(page.pipeline).definition, source, overrides)
+
+
+def _note_standing(override: Override, comparison: Comparison) -> None:
+    override.theirs = comparison.theirs(override)
+    override.is_disputed = differ(override, override.theirs)
+
+
+def _seen_when_made(page: Page, override: Override, comparison: Comparison) -> Seen:
+    """Work out what an override from release 0.1 had seen, from the value that it replaced."""
+    name, seen = override.field, comparison.seen_now(override)
+    is_older = override.source_digest != page.source_digest and override.replaced is not None
+    is_as_imported = name in comparison.source and name not in comparison.definition.templates
+    return {name: [mark_of(override.replaced)]} if is_older and is_as_imported else seen
 
 
 def write_override(
@@ -40,8 +78,13 @@ def write_override(
     if columns is None:
         if override.pk:
             override.delete()
+            compare_overrides(page)  # Another may have been hiding the same change.
         return None
-    vars(override).update(columns)
+    vars(override).update({"seen": None, "theirs": None, "is_disputed": False, **columns})
+    if override.seen is None:
+        override.seen = _comparison(page, []).seen_now(override)
+    else:
+        _note_standing(override, _comparison(page, list(page.overrides.all())))
     override.save()
     if made_at := columns.get("changed_at"):  # It is being put back, and keeps its own time.
         page.overrides.filter(field=field).update(changed_at=made_at)

@@ -23,6 +23,7 @@ from jobs.models import Action, Event, Job, Override, Page, State, Work, WriteIn
 from jobs.models.blob import unpack
 from jobs.models.event import Change
 from jobs.pipelines.bound import current
+from jobs.planning.disagreements import gives_way
 from jobs.planning.plan import Plan
 from jobs.planning.work import (
     SHAPE_THE_PAGE,
@@ -94,6 +95,17 @@ def changed_by(page: Page, row: Fields) -> set[str]:
 def note_source(job: Job, changes: Sequence[Work], actor: Actor) -> None:
     """Make what `take_row` has applied the pending work of the page's open job."""
     _note(job, changes, actor)
+
+
+def retire_overrides(job: Job, actor: Actor, reason: str) -> None:
+    """Drop the overrides that give way to what was just imported, as part of the same work."""
+    definition = current(job.pipeline).definition
+    for override in job.page.overrides.filter(theirs__isnull=False).order_by("field"):
+        if gives_way(override, override.theirs, definition):
+            set_override(job, override.field, None, actor, reason)
+            change = Change(field=override.field, old=override.value, new=override.theirs)
+            why = f"The source {'wins in' if override.is_disputed else 'now agrees on'} that field."
+            Event.log(Action.OVERRIDE_RETIRED, actor, job=job, reason=why, changes=[change])
 
 
 def pick_up_source(job: Job, changes: Sequence[Work], actor: Actor) -> list[Work]:

@@ -18,6 +18,7 @@ from jobs.intake.rows import Row
 from jobs.models import Page, Pipeline, Reservation, State, Visibility
 from jobs.planning import unsent
 from jobs.planning.contract import contract_of, pipeline_of
+from jobs.planning.disagreements import Comparison, gives_way
 from jobs.planning.plan import Plan
 from jobs.planning.work import source_set_aside
 from jobs.sdk import Problem
@@ -61,7 +62,8 @@ class Forecaster:
     def see_row(self, row: Row, page: Page | None) -> None:
         self.see_plan(self._changed(row, page) if page else self._new(row), row.origin)
 
-    def see_plan(self, plan: Plan, origin: str) -> None:
+    def see_plan(self, plan: Plan, origin: str) -> Preview | None:
+        """Count how a job would end. Return its preview, unless it would not run."""
         job = plan.job
         if (
             job.state == State.PAUSED
@@ -69,7 +71,7 @@ class Forecaster:
             or (job.in_repair and unsent.authors(job))
         ):
             self._count("unsent")
-            return
+            return None
         claims, forecast = ChainMap[str, Reservation]({}, self.claims), self.forecast
         result = preview(plan, claims=claims)
         plan.job.page.title = plan.job.page.title_from(result.fields)
@@ -83,13 +85,14 @@ class Forecaster:
                 self.claims.update(_as_live(claims.maps[0]))
             if not result.problems:
                 self._keep_as_sample(result)
-            return
+            return result
         forecast.stop[problem.code] = forecast.stop.get(problem.code, 0) + 1
         forecast.examples.setdefault(problem.code, clean_text(f"{origin}: {problem.message}", 500))
         if result.awaited_path:
             self.awaiting[
                 path_key(result.awaited_path), problem.code, _outcome_of(result.plan)
             ] += 1
+        return result
 
     def finish(self) -> None:
         """Count the rows that name another row as their canonical, and so go on by themselves."""
@@ -131,6 +134,10 @@ class Forecaster:
             ]
         plan.source = {name: value for name, value in plan.source.items() if name not in changed}
         plan.source |= {name: value for name, value in row.source.items() if name in changed}
+        definition, overrides = plan.pipeline.definition, list(plan.overrides.values())
+        comparison = Comparison(definition, plan.source, overrides)
+        kept = (o for o in overrides if not gives_way(o, comparison.theirs(o), definition))
+        plan.overrides = {each.field: each for each in kept}
         page.source_digest = digest(plan.source)
         plan.source[FAULT] = faults
         return plan

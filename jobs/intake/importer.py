@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, nullcontext, suppress
-from dataclasses import dataclass, field
 from itertools import islice
 from urllib.parse import unquote
 
 from django.db import transaction
 
-from jobs.accounts.actors import Actor
+from jobs.accounts.actors import PULL, Actor
 from jobs.content.paths import BadPath, clean_path
 from jobs.content.publicity import publicity_of
 from jobs.db.sqlite_yield import yield_to_other_writers
@@ -17,12 +16,15 @@ from jobs.engine.locks import lock_job, lock_page
 from jobs.engine.opening import new_job, save_new
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
-from jobs.intake import images
+from jobs.intake import changes, images
+from jobs.intake.absences import Absences
 from jobs.intake.decoding import decoded_fields
 from jobs.intake.forecast import Forecaster
 from jobs.intake.keys import SeenKeys
 from jobs.intake.readers import Rows
+from jobs.intake.report import Example, Report
 from jobs.intake.rows import Row
+from jobs.intake.strays import Strays, corrected_key
 from jobs.models import Action, Event, Job, Page, Pipeline, Site, State
 from jobs.models.blob import pack
 from jobs.models.event import Change, changes_between
@@ -36,41 +38,12 @@ from jobs.planning.work import as_changes, last_imported, source_set_aside
 from jobs.policy.owners import adopt_terms
 from jobs.policy.priority import prioritise
 from jobs.sdk import StepError
-from jobs.values import clean_text, digest, stored_as
+from jobs.values import Fields, clean_text, digest, stored_as
 
 ROWS_PER_TRANSACTION = 200
-KEYS_PER_QUERY = 5000
 EXAMPLES = 8
 MOST_ROW_NOTES = 100
 FROM_THE_API = "the API"
-
-
-@dataclass
-class Report:
-    rows: int = 0
-    created: int = 0
-    updated: int = 0
-    unchanged: int = 0
-    skipped: int = 0
-    gone: int = 0
-    """Pages that were imported before and are not among the rows. Nothing is done to them."""
-    set_aside: int = 0
-    """Rows with a value that was set aside, and that stays so until someone picks it up."""
-    not_public: int = 0
-    """Rows that their source holds back. Each is skipped, or stops its page's job."""
-    scheduled: int = 0
-    """New and changed rows that will wait for their date."""
-    notes: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Example:
-    """One row, and what becomes of it."""
-
-    verdict: str
-    origin: str
-    title: str
-    detail: str
 
 
 class Importer:
@@ -96,13 +69,28 @@ class Importer:
         self.examples: dict[str, list[Example]] = {}
         self.turned: list[Row] | None = []
         """The rows that are not public, and have a page. None once it is their turn."""
+        self.absences = Absences(pipeline, self.report, dry_run=dry_run)
+        self.strays: Strays | None = None
+        self.unsure: list[tuple[Row, str]] = []
+        """The new rows that may be a stray page's, each with that page's key."""
+        self.page_keys: dict[str, str] = {}
+        """From the key of each that is, to its page's."""
+        self.names: set[str] = set()
+        self.has_nameless_rows = False
+        """Some new row is unreadable or lacks its key, and so may be that of any page."""
 
     def chunks(self, rows: Rows, *, whole: bool = True) -> Iterator[Report]:
         """Import the rows, and yield after each chunk. `whole` says that they are all there are."""
         self.report.notes += rows.notes
+        self.absences.source, whole = clean_text(self.source, 200), whole and not rows.corrects
+        self.strays = Strays(self.pipeline, rows.key, self._title) if whole else None
         with closing(SeenKeys(rows.key, self.definition.label_of(rows.key))) as seen:
             unique = map(seen.make_unique, rows)
             yield from self._in_chunks(unique, rows)
+            # Only now is it known which pages have no row of their own.
+            self.strays = None
+            self.page_keys = {row.key: key for row, key in self.unsure if seen.claim(key)}
+            yield from self._in_chunks((row for row, _ in self.unsure), rows)
             # These come last, since an export may have a draft beside the page that it is of.
             turned, self.turned = self.turned, None
             for row in turned or ():
@@ -115,8 +103,10 @@ class Importer:
                 )
             if self.forecaster:
                 self.forecaster.finish()
-            if whole and not rows.corrects:
-                yield from self._find_gone(seen)
+            # Beside a source at an address, a file that a person brings is only a part.
+            lists_them = self.actor == PULL or not self.definition.source.url
+            for _ in self.absences.find_gone(seen, lists_them=lists_them) if whole else ():
+                yield self.report
 
     def _in_chunks(self, rows: Iterator[Row], reader: Rows) -> Iterator[Report]:
         while chunk := list(islice(rows, ROWS_PER_TRANSACTION)):
@@ -136,26 +126,46 @@ class Importer:
                 != self.definition.key
             ):
                 raise Refusal("The pipeline's key has just changed. Import the file again.")
-        known = Page.objects.filter(site=self.pipeline.site_id, key__in=[row.key for row in rows])
-        pages = {page.key: page for page in known.defer("source")}
+        keys = {self.page_keys.get(row.key, row.key): row.key for row in rows}
+        known = Page.objects.filter(site=self.pipeline.site_id, key__in=keys)
+        pages = {keys[page.key]: page for page in known.defer("source")}
         sorted_rows: dict[str, list[Row]] = {"created": [], "updated": []}
+        present: dict[int, Row] = {}
         for row in rows:
-            page = pages.get(row.key)
-            if page and row.held_back and not row.skip and self.turned is not None:
-                self.turned.append(row)
+            if self._puts_off(row, page := pages.get(row.key)):
                 continue
             self.report.rows += 1
+            self.names.update(row.fields)
             verdict = self._judge(self._decoded(row), page)
+            present |= {page.pk: row} if page and verdict != "skipped" else {}
             setattr(self.report, verdict, getattr(self.report, verdict) + 1)
             sorted_rows.setdefault(verdict, []).append(row)
             if self.forecaster and verdict in ("created", "updated"):
                 self.forecaster.see_row(row, page)
+        self._note_present(present)
         if not self.dry_run:
             new, changed = sorted_rows["created"], sorted_rows["updated"]
             images.store(file for row in [*new, *changed] for file in row.images)
             self._create(new)
             for row in sorted(changed, key=lambda row: pages[row.key].pk):
-                self._update(lock_page(pages[row.key].pk), row)
+                self._update(lock_page(pages[row.key].pk), row, reader.key)
+
+    def _puts_off(self, row: Row, page: Page | None) -> bool:
+        """Keep a row for the end if the rows after it decide what it is, and say whether it was."""
+        if page and row.held_back and not row.skip and self.turned is not None:
+            self.turned.append(row)
+            return True
+        if page or row.skip or row.held_back or self.strays is None:
+            return False
+        if key := self.strays.key_for(decoded_fields(row.fields, self.definition)):
+            self.unsure.append((row, key))
+        return bool(key)
+
+    def _note_present(self, rows: dict[int, Row]) -> None:
+        for page, said in self.absences.see({page: row.held_back for page, row in rows.items()}):
+            self._note(f"{rows[page].origin}: {said}")
+        if self.actor == PULL and not self.dry_run:
+            Page.objects.filter(pk__in=rows, is_pulled=False).update(is_pulled=True)
 
     def _decoded(self, row: Row) -> Row:
         row.as_written = digest(row.source)
@@ -179,7 +189,9 @@ class Importer:
             if page and page.has_work and verdict == "updated":
                 said += self._held_back(page)
             if page and verdict == "updated":
-                said += self._overridden(row, page)
+                changes.describe(self.report, row, page, self.definition)
+                said += changes.on_overrides(self.report, row, page, self.definition)
+            self.has_nameless_rows |= bool(not page and row.faults and row.key.startswith("row-"))
         for each in said:
             self._note(f"{row.origin}: {each}")
         group = "faulty" if row.faults and verdict in ("created", "updated") else verdict
@@ -208,20 +220,13 @@ class Importer:
             labels = ", ".join(self.definition.label_of(each.field) for each in same)
             yield f"Set aside with job {same[0].job_id}, and so left out: {labels}."
 
-    def _overridden(self, row: Row, page: Page) -> Iterator[str]:
-        """Say which of the row's changes readers will not get, since a person's edit wins."""
-        for each in page.overrides.filter(field__in=row.fields):
-            if row.fields[each.field] not in (last_imported(page).get(each.field), each.value):
-                label = self.definition.label_of(each.field)
-                yield f"“{label}” has changed, but {each.author}'s edit of it still wins."
-
     def _held_back(self, page: Page) -> Iterator[str]:
         if (job := page.jobs.in_repair().first()) and (names := unsent.authors(job)):
             who = " and ".join(names)
             yield f"Job {job.pk} is not re-run, since {who} saved edits and did not send them."
 
     def _example(self, verdict: str, row: Row, page: Page | None, said: str) -> Example:
-        title, path = (self._rendered(name, row) for name in ("title", "path"))
+        title, path = (self._rendered(name, row.fields) for name in ("title", "path"))
         path = path and self._address(path, row, page)
         if page and verdict == "updated" and not said:
             names = (change["field"] for change in changes_between(last_imported(page), row.fields))
@@ -238,27 +243,15 @@ class Importer:
             path = site.address_for(site.fit_path(clean_path(path), fields), fields)
         return unquote(path.removeprefix(site.base_url))
 
-    def _rendered(self, name: str, row: Row) -> str:
-        fields = row.fields | self.definition.slug_rules
+    def _title(self, fields: Fields) -> str:
+        return self._rendered("title", fields) or Page().title_from(fields)
+
+    def _rendered(self, name: str, fields: Fields) -> str:
+        fields = {**fields, **self.definition.slug_rules}
         try:
             return templates.render(name, self.definition.templates.get(name, ""), fields)
         except StepError:
             return ""
-
-    def _find_gone(self, seen: SeenKeys) -> Iterator[Report]:
-        pages, last = self.pipeline.pages.filter(imported=True).order_by("id"), 0
-        named: list[str] = []
-        while chunk := list(pages.filter(pk__gt=last).values_list("id", "key")[:KEYS_PER_QUERY]):
-            last, gone = chunk[-1][0], seen.lacking([key for _, key in chunk])
-            self.report.gone += len(gone)
-            named += gone[: EXAMPLES - len(named)]
-            yield self.report
-        if named:
-            keys = ", ".join(named) + (", …" if self.report.gone > len(named) else "")
-            self.report.notes.append(
-                f"Pages of earlier imports that are not in this one stay as they are: "
-                f"{self.report.gone:,} ({keys})."
-            )
 
     def _count(self, example: Example) -> None:
         """Count a row that was dealt with by itself, and keep the first few of each verdict."""
@@ -280,27 +273,30 @@ class Importer:
             page = Page(site_id=self.pipeline.site_id, pipeline=self.pipeline, key=row.key)
             page.source, page.source_digest, page.origin = source, digest(row.source), row.origin
             page.terms, page.place, page.is_decoded = row.terms, next(places), True
+            page.is_pulled = self.actor == PULL
             # A page that is on hold or faulty is listed before any step gives it its title.
-            drafted = (self.hold or row.faults) and self._rendered("title", row)
+            drafted = (self.hold or row.faults) and self._rendered("title", row.fields)
             page.title = page.title_from({"title": drafted} if drafted else row.fields)
             pages.append(page)
         self._open([new_job(page, self.pipeline) for page in Page.objects.bulk_create(pages)])
 
-    def _update(self, page: Page, row: Row) -> None:
+    def _update(self, page: Page, row: Row, key_field: str) -> None:
+        if page.key != row.key and page.key != corrected_key(page, key_field):
+            page.key = row.key
         page.pipeline, page.origin, page.is_decoded = self.pipeline, row.origin, True
         taken = work.take_row(page, row.source)
-        changes = as_changes(taken)
-        page.save(update_fields=["origin", "is_decoded"])
+        changed, reason = as_changes(taken), f"Imported from {row.origin}."
+        page.save(update_fields=["key", "origin", "is_decoded"])
 
         last = page.jobs.newest()
         if not last.is_open:
-            [job] = self._open([new_job(page, self.pipeline, before=last)], changes)
+            [job] = self._open([new_job(page, self.pipeline, before=last)], changed)
             work.note_source(job, taken, self.actor)
+            work.retire_overrides(job, self.actor, reason)
             return
         job = lock_job(last)
         work.note_source(job, taken, self.actor)
-        reason = f"Imported from {row.origin}."
-        with recorded(job, Action.SOURCE_CHANGED, self.actor, reason=reason, changes=changes):
+        with recorded(job, Action.SOURCE_CHANGED, self.actor, reason=reason, changes=changed):
             job.version += 1
             if self.hold and job.state != State.PAUSED and not job.awaits_decision:
                 job.pause(for_launch=True)
@@ -310,8 +306,9 @@ class Importer:
                 job.rerun()
             adopt_terms(job)
             prioritise(job)
+        work.retire_overrides(job, self.actor, reason)
 
-    def _open(self, jobs: Sequence[Job], changes: Sequence[Change] = ()) -> list[Job]:
+    def _open(self, jobs: Sequence[Job], changed: Sequence[Change] = ()) -> list[Job]:
         for job in jobs:
             job.source = clean_text(self.source, 200)
             if self.hold:
@@ -324,7 +321,7 @@ class Importer:
                 job=job,
                 to_state=job.state,
                 reason=f"Imported from {job.page.origin}.",
-                changes=changes,
+                changes=changed,
                 automatic=True,
             )
             for job in saved

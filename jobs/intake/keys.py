@@ -112,6 +112,12 @@ class SeenKeys:
         """Say whether no row has had this key, and give it to the one that asks."""
         return self._take_turn(key) == 1
 
+    def claim(self, key: str) -> bool:
+        """Count a key as met, and say whether it had not been."""
+        is_new = bool(self.lacking([key]))
+        self.file.execute("INSERT OR IGNORE INTO contents VALUES (?, '')", [key])
+        return is_new
+
     def lacking(self, keys: Sequence[str]) -> list[str]:
         query = "SELECT 1 FROM contents WHERE key = ?"
         return [key for key in keys if not self.file.execute(query, [key]).fetchone()]

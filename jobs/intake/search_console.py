@@ -23,7 +23,11 @@ MOST_TABLES = 20
 MOST_ROWS = 100_000
 LINES_ABOVE = 20
 FIGURES = ("clicks", "impressions", "position")
-IN_ANY_LANGUAGE = (1, 2, 4)  # Page, clicks, impressions, CTR, position.
+ROWS_EXPORTED = 1000
+CUT_SHORT = (
+    "Search Console stops an export at 1,000 rows, so pages with fewer clicks may be missing. "
+    "To get those, filter its report by folder and import each export."
+)
 URL = re.compile(r"https?://\S", re.IGNORECASE)
 
 
@@ -40,6 +44,7 @@ class Export:
     rows: list[Figures] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
     """A sentence for each row that is left out."""
+    warnings: list[str] = field(default_factory=list)
     days: list[date] = field(default_factory=list)
     """Those that it covers, if it has its table of dates too."""
 
@@ -71,6 +76,7 @@ def read_export(path: Path) -> Export:
             limits.check_count(path.name, len(export.rows), MOST_ROWS, "rows")
             if line > layout.line:
                 _take(export, layout, line, [clean_text(cell).strip() for cell in cells])
+    export.warnings += [CUT_SHORT] if len(export.rows) + len(export.unread) == ROWS_EXPORTED else []
     return export
 
 
@@ -109,14 +115,18 @@ def _layout_of(grid: Grid) -> _Layout | None:
             found = [next((i for i, n in enumerate(names) if f in n), -1) for f in FIGURES]
             if min(found) >= 0:
                 return _Layout(grid, header_line, url, tuple(found))
-        if url == 0 and len(cells) == 5 and (cells[3].strip().endswith("%") or _is_share(cells[3])):
-            return _Layout(grid, above[-1][0], 0, IN_ANY_LANGUAGE) if len(above) == 1 else None
+        # In any language: the page, then clicks, impressions, CTR and position. A comparison has
+        # two columns for each of the four, or three with their difference.
+        each, odd = divmod(len(cells) - 1, 4)
+        is_usual = url == 0 and len(above) == 1 and each <= 3 and not odd
+        if is_usual and _is_share(cells[1 + 2 * each].strip()):
+            return _Layout(grid, above[-1][0], 0, (1, 1 + each, 1 + 3 * each))
         return None
     return None
 
 
 def _is_share(text: str) -> bool:
-    return re.fullmatch(r"0(\.\d+)?|1", text) is not None
+    return re.fullmatch(r"0([.,]\d+)?|1|.+%|%.+", text) is not None
 
 
 def _take(export: Export, layout: _Layout, line: int, cells: list[str]) -> None:

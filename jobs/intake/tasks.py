@@ -9,8 +9,9 @@ from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_page
 from jobs.engine.opening import give_task, new_job, open_for_editing
 from jobs.errors import Refusal
-from jobs.intake.importer import Example, Importer, Report
+from jobs.intake.importer import Importer
 from jobs.intake.readers import Rows
+from jobs.intake.report import Example, Report
 from jobs.intake.rows import Row
 from jobs.models import Page, Pipeline, SitePost
 from jobs.pipelines.bound import current

@@ -1,3 +1,4 @@
+from jobs.models.absence import Absence
 from jobs.models.alert import Alert, AlertKind, Channel, Message
 from jobs.models.asset import Asset
 from jobs.models.attachment import Attachment
@@ -35,6 +36,7 @@ from jobs.models.upload import Upload, UploadPart
 from jobs.models.work import Work
 
 __all__ = [
+    "Absence",
     "Action",
     "Alert",
     "AlertKind",

@@ -13,6 +13,7 @@ class AlertKind(models.TextChoices):
     SPIKE = "spike"
     NEW_CAUSE = "new_cause", "New cause"
     IMPORT = "import"
+    SOURCE = "source"
     UNKNOWN_ERRORS = "unknown_errors", "Unknown errors"
     ESCALATION = "escalation"
     HOLD = "hold", "On hold"

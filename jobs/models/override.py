@@ -1,4 +1,5 @@
 from django.db import models
+from django.db.models import Q
 
 from jobs.models.history import tracked
 from jobs.models.page import Page
@@ -19,11 +20,24 @@ class Override(models.Model):
     reason = models.TextField()
     changed_at = models.DateTimeField(auto_now=True)
 
-    history = tracked()
+    # `planning.disagreements` works these out.
+    seen = models.JSONField(
+        null=True, blank=True, help_text="For each field that it hides, the values known to it."
+    )
+    theirs = models.JSONField(
+        null=True, blank=True, help_text="What the source gives, if that has changed since."
+    )
+    is_disputed = models.BooleanField(default=False, db_default=False)
+
+    history = tracked(excluded_fields=["seen", "theirs", "is_disputed"])
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["page", "field"], name="one_override_per_field")
+        ]
+        indexes = [
+            models.Index(fields=["id"], condition=Q(is_disputed=True), name="overrides_disputed"),
+            models.Index(fields=["id"], condition=Q(seen__isnull=True), name="overrides_unseen"),
         ]
 
     def __str__(self) -> str:

@@ -57,6 +57,9 @@ class Page(Remembering):
     )
     origin = models.TextField(blank=True, help_text="The file and line they came from.")
     imported = models.BooleanField(default=True, help_text="Not proposed, adopted or reported.")
+    is_pulled = models.BooleanField(
+        default=False, db_default=False, help_text="A pull of its pipeline has had its row."
+    )
     terms = models.JSONField(default=dict, help_text="The contract terms among those fields.")
     edited_sensitively = models.BooleanField(
         default=False, help_text="A person has changed a field that needs a second person's yes."

@@ -10,7 +10,7 @@ from jobs.models.pipeline import Pipeline, PipelineVersion
 
 
 class Upload(models.Model):
-    """A file on its way in through the console or the API."""
+    """A file on its way in through the console or the API, or pulled from its address."""
 
     class State(models.TextChoices):
         NEEDS_PIPELINE = "needs_pipeline"
@@ -19,8 +19,15 @@ class Upload(models.Model):
         REFUSED = "refused"
         IMPORTING = "importing"
         DONE = "done"
+        # Only a pull has these.
+        FETCHING = "fetching"
+        UNCHANGED = "unchanged"
+        REPLACED = "replaced"
+        REJECTED = "rejected"
 
-    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
+    )
     name = models.CharField(max_length=200)
     pipeline = models.ForeignKey(Pipeline, models.PROTECT, null=True, blank=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
@@ -55,6 +62,15 @@ class Upload(models.Model):
     )
     refusal = models.TextField(blank=True)
 
+    is_pull = models.BooleanField(default=False)
+    digest = models.CharField(max_length=64, blank=True, help_text="Of the file that was pulled.")
+    validators = models.JSONField(default=dict, help_text="Headers that ask whether it changed.")
+    names = models.JSONField(default=list, help_text="The fields that its rows have.")
+    brake = models.JSONField(default=list, help_text="Why it waited for a lead.")
+    same_as = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="+", help_text="If unchanged."
+    )
+
     class Meta:
         indexes = [
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="uploads_due")
@@ -69,6 +85,12 @@ class Upload(models.Model):
     @property
     def is_started(self) -> bool:
         return self.state in (self.State.IMPORTING, self.State.DONE)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether a person can still change how it is read, start it or drop it."""
+        states = self.State
+        return self.state in (states.NEEDS_PIPELINE, states.CHECKING, states.READY, states.REFUSED)
 
     @property
     def is_being_read(self) -> bool:

@@ -72,4 +72,6 @@ class Work(models.Model):
 
 def _value(side: Fields | None, other: Fields | None) -> Value:
     """Return one side of a change. With no override, that is the value beneath the other."""
-    return side["value"] if side else (other or {}).get("replaced")
+    if side or not other:
+        return side and side["value"]
+    return other.get("replaced") if other.get("theirs") is None else other["theirs"]

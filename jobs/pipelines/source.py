@@ -2,10 +2,13 @@
 
 import re
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from jobs.pipelines.base_schema import FieldName, Line, Table
+from jobs.sdk.secrets import SecretName
+from jobs.values import is_web_address
 
 
 class Rewrite(Table):
@@ -26,7 +29,23 @@ class Rewrite(Table):
         return self
 
 
+def _address(url: str) -> str:
+    if not is_web_address(url) or len(url) > 2000:
+        raise ValueError("must be an address such as https://example.com/feed.csv")
+    if urlsplit(url).username is not None:
+        raise ValueError("must not hold credentials")
+    return url
+
+
 class SourceRules(Table):
+    url: Annotated[str, AfterValidator(_address)] | None = None
+    secret_env: SecretName | None = None
+    every_hours: Annotated[float, Field(ge=0, le=8760)] = 0
+    """With 0, it is pulled only on demand."""
+    gone: Literal["ask", "keep", "withdraw"] = "ask"
+    wins: list[FieldName] = []
+    """Fields in which a new value of the source replaces a person's."""
+
     columns: dict[FieldName, Literal[""] | FieldName] = {}
     """From a column to the field that it is, or to "" to leave it out."""
     sheet: Line = ""
@@ -38,7 +57,7 @@ class SourceRules(Table):
     """Fields that are such a mark, although the pipeline uses them too."""
 
     allow_hosts: list[Line] = []
-    """Private hosts, as name or name:port, that an image may be fetched from."""
+    """Private hosts, as name or name:port, that the source or an image may be fetched from."""
 
     exclude: list[Line] = []
     variables: dict[str, str] = {}

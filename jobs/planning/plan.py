@@ -369,12 +369,14 @@ def _keeps_last_text(step: BoundStep, attempt: Attempt, outputs: Fields) -> bool
 
 
 def _mended(fault: Fields, overrides: Iterable[Override], source_digest: str) -> bool:
-    """Say whether a person has seen this very source, and corrected the field at fault.
+    """Say whether a person has corrected the field at fault.
 
-    If no field is at fault, any correction counts.
+    If no field is at fault, any correction of this very source counts.
     """
     return any(
-        override.source_digest == source_digest and fault["field"] in ("", override.field)
+        override.field == fault["field"]
+        if fault["field"]
+        else override.source_digest == source_digest
         for override in overrides
         if not is_internal(override.field)
     )

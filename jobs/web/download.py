@@ -2,9 +2,11 @@
 
 import time
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from io import BytesIO
+from typing import IO
 
 import httpx
 
@@ -14,6 +16,7 @@ from jobs.web import guard
 MOST_REDIRECTS = 5
 GONE = (404, 410)
 DOWN_FOR_NOW = (408, 425, 429)
+VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 HEADERS = {"User-Agent": http.USER_AGENT, "Accept-Encoding": "gzip"}
 
 
@@ -22,6 +25,9 @@ class Download:
     body: bytes
     media_type: str = ""
     charset: str = ""
+    validators: Mapping[str, str] = field(default_factory=dict)
+    """The headers with which a later request can ask whether it has changed."""
+    is_unchanged: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,11 +43,18 @@ class UnknownHost(StepError):
 
 
 def download(
-    url: str, limits: Limits, before_each: Callable[[str], None] = lambda host: None
+    url: str,
+    limits: Limits,
+    before_each: Callable[[str], None] = lambda host: None,
+    *,
+    validators: Mapping[str, str] | None = None,
+    authorization: str = "",
+    into: IO[bytes] | None = None,
 ) -> Download:
     """Fetch an address, or raise `StepError` with one of the `source_` codes.
 
-    Each redirect is guarded anew.
+    Each redirect is guarded anew, and gets the `authorization` only at the address's own origin.
+    With `into`, the body is written there and not returned.
     """
     deadline, address = time.monotonic() + limits.seconds, url
     try:
@@ -55,9 +68,14 @@ def download(
                 began = time.monotonic()
                 before_each(target.netloc.decode())
                 deadline += time.monotonic() - began
-                with closing(_send(client, target, addresses, deadline)) as response:
+                headers = dict(validators or {})
+                if authorization and _origin(target) == _origin(httpx.URL(url)):
+                    headers["Authorization"] = authorization
+                with closing(_send(client, target, addresses, deadline, headers)) as response:
+                    if validators and response.status_code == 304:
+                        return Download(b"", is_unchanged=True)
                     if not response.has_redirect_location:
-                        return _read(url, response, limits.most_bytes, deadline)
+                        return _read(url, response, limits.most_bytes, deadline, into)
                     address = str(target.join(response.headers["Location"]))
     except guard.Private:
         how = "is" if address == url else "redirects to"
@@ -73,8 +91,16 @@ def download(
     raise _error("source_unusable", url, f"redirects more than {MOST_REDIRECTS} times")
 
 
+def _origin(url: httpx.URL) -> tuple[str, bytes]:
+    return url.scheme, url.netloc
+
+
 def _send(
-    client: httpx.Client, url: httpx.URL, addresses: list[str], deadline: float
+    client: httpx.Client,
+    url: httpx.URL,
+    addresses: list[str],
+    deadline: float,
+    headers: dict[str, str],
 ) -> httpx.Response:
     def connect(address: str, share: int) -> httpx.Response:
         left = max(deadline - time.monotonic(), 0.001)
@@ -82,7 +108,7 @@ def _send(
         request = client.build_request(
             "GET",
             url.copy_with(host=address, userinfo=b""),
-            headers={"Host": url.netloc.decode(), "Connection": "close"},
+            headers=headers | {"Host": url.netloc.decode(), "Connection": "close"},
             timeout=httpx.Timeout(left, connect=left / share),
             extensions={"sni_hostname": url.raw_host.decode()},
         )
@@ -94,7 +120,9 @@ def _send(
     return connect(addresses[-1], 1)
 
 
-def _read(url: str, response: httpx.Response, most_bytes: int, deadline: float) -> Download:
+def _read(
+    url: str, response: httpx.Response, most_bytes: int, deadline: float, into: IO[bytes] | None
+) -> Download:
     status = response.status_code
     if status in GONE:
         raise _error("source_gone", url, f"is gone (HTTP {status})")
@@ -108,15 +136,20 @@ def _read(url: str, response: httpx.Response, most_bytes: int, deadline: float) 
     if most_bytes and encoding not in ("identity", "gzip"):
         raise httpx.DecodingError(encoding)
     # httpx would unpack each chunk whole, and a small one can hold gigabytes.
-    body, unzip = bytearray(), zlib.decompressobj(wbits=31)
+    body, unzip = BytesIO(), zlib.decompressobj(wbits=31)
+    file = into or body
     for chunk in response.iter_raw() if most_bytes else ():
-        body += unzip.decompress(chunk, most_bytes + 1) if encoding == "gzip" else chunk
-        if len(body) > most_bytes:
+        file.write(unzip.decompress(chunk, most_bytes + 1) if encoding == "gzip" else chunk)
+        if file.tell() > most_bytes:
             raise too_large(url, most_bytes)
         if time.monotonic() > deadline:
             raise httpx.ReadTimeout("The reply took too long.")
+    if encoding == "gzip" and file.tell() and not unzip.eof:
+        raise httpx.RemoteProtocolError("The reply was cut off.")
     media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    return Download(bytes(body), media_type, response.charset_encoding or "")
+    given = {asks: response.headers.get(tells, "") for tells, asks in VALIDATORS.items()}
+    validators = {name: value for name, value in given.items() if value and value.isascii()}
+    return Download(body.getvalue(), media_type, response.charset_encoding or "", validators)
 
 
 def too_large(url: str, most_bytes: int) -> StepError:

@@ -92,7 +92,11 @@ def restore(actor: Actor, job: Job, *, reason: Reason, set_aside: SetAside = Fal
         raise Refusal(
             "It is not known whether the page's last write arrived. Settle its job first."
         )
-    job = job_without_work(actor, job, reason=reason, set_aside=set_aside)
+    return unhide(actor, job_without_work(actor, job, reason=reason, set_aside=set_aside), reason)
+
+
+def unhide(actor: Actor, job: Job, reason: str) -> Job:
+    """Add the page's return to an open, locked job's work, and run it."""
     change = Change(
         field="visibility", old=asked_visibility(job.page) or job.page.visibility, new=None
     )

@@ -60,7 +60,9 @@ def import_measurements(
         _store(chunk)
         yield_to_other_writers()
     rows = len(export.rows) + len(export.unread)
-    result = Measured(rows, len(found), len(notes), str(until), notes[:MOST_NOTES])
+    result = Measured(
+        rows, len(found), len(notes), str(until), [*export.warnings, *notes[:MOST_NOTES]]
+    )
     Event.log(Action.MEASURED, actor, subject=f"site {site}", reason=f"{path.name}: {result}")
     return result
 

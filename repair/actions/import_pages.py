@@ -7,8 +7,9 @@ from jobs.accounts.roles import Ability
 from jobs.engine import dispatch
 from jobs.errors import Refusal
 from jobs.intake.forecast import Forecaster
-from jobs.intake.importer import Importer, Report
+from jobs.intake.importer import Importer
 from jobs.intake.readers import open_reader
+from jobs.intake.report import Report
 from jobs.intake.tasks import importer_for
 from jobs.models import Action, Event, Pipeline
 from jobs.pipelines.bound import current
@@ -52,7 +53,7 @@ def importing(importer: Importer, path: Path) -> Iterator[int]:
     for _ in importer.chunks(reader):
         yield reader.total
     if not importer.dry_run and (report.created or report.updated):
-        counts = {name: count for name, count in asdict(report).items() if name != "notes"}
+        counts = {name: count for name, count in asdict(report).items() if isinstance(count, int)}
         reason = f"{report.created:,} new and {report.updated:,} changed, from {path.name}."
         if importer.hold:
             reason += " They wait for their launch."

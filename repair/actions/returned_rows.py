@@ -9,9 +9,10 @@ from jobs.engine.locks import lock_newest_job
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.intake import corrections
-from jobs.intake.importer import Example, Importer
+from jobs.intake.importer import Importer
 from jobs.intake.keys import LONGEST_KEY
 from jobs.intake.readers import Rows
+from jobs.intake.report import Example
 from jobs.intake.rows import PAGE_COLUMN, PROBLEM_COLUMN, SENT_COLUMN, Row
 from jobs.models import Action, Job, Page, Scope, State
 from jobs.planning.plan import Plan

@@ -66,6 +66,7 @@ def store_pipeline(actor: Actor, name: str, data: Fields, reason: str) -> bool:
         pipeline.jobs.open().update(priority_at=timezone.now())
     if any(change["field"] == "monitor.every_days" for change in changes):
         schedule.start_over(pipeline)
+    changes += set_up.settle_credential(actor, f"pipeline {name}", definition.source.url or "", "")
     set_up.log_saved(Action.PIPELINE_SAVED, actor, f"pipeline {name}", reason, changes)
     return True
 

@@ -11,13 +11,14 @@ from django.urls import reverse
 from django.utils import timezone
 
 from jobs.engine import presence
-from jobs.models import Alert, AlertKind, Dependency, Job, Pipeline, Presence
+from jobs.models import Alert, AlertKind, Dependency, Job, Pipeline, Presence, Upload
 from jobs.models.states import IN_REPAIR, MOVING
 from jobs.pipelines.bound import current
 from jobs.sdk.codes import CATALOGUE
 from jobs.values import Fields
 from repair.queries.counting import JobSet
 from repair.queries.drilldown import Figure
+from repair.queries.pulls import UNDER_WAY, pulled_pipelines, pulls_of
 
 WORKERS_START_WITHIN = timedelta(minutes=1)
 
@@ -85,6 +86,20 @@ def ageing_backlogs() -> Iterator[Condition]:
             message = f"{_jobs(count, pipeline)} waited for repair for more than {span}."
             link = Figure(of="age", until=limit).link(pipeline=pipeline.name, tab="stuck")
             yield Condition(f"ageing:{pipeline.pk}", AlertKind.AGEING, message, link, pipeline.pk)
+
+
+def sources() -> Iterator[Condition]:
+    """Yield a condition for each pull that waits for a lead, and each source that is failing."""
+    for pipeline in pulled_pipelines().defer("definition"):
+        ended = pulls_of(pipeline).exclude(state__in=UNDER_WAY)
+        found = []
+        if waiting := ended.filter(state=Upload.State.READY).first():
+            found.append(("brake", waiting, f"waits for a lead. {' '.join(waiting.brake)}"))
+        if (last := ended.first()) and last.state == Upload.State.REFUSED:
+            found.append(("pull", last, f"has failed. {last.refusal}"))
+        for kind, pull, said in found:
+            message, link = f"A pull of {pipeline.label} {said}".strip(), pull.get_absolute_url()
+            yield Condition(f"{kind}:{pipeline.pk}", AlertKind.SOURCE, message, link, pipeline.pk)
 
 
 def no_worker() -> Iterator[Condition]:

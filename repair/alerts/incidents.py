@@ -36,6 +36,7 @@ def watch_for_incidents() -> int:
         conditions.escalations,
         conditions.holds,
         conditions.ageing_backlogs,
+        conditions.sources,
     )
     found = [condition for source in (*others, conditions.no_worker) for condition in source()]
     imported = imports.recent_imports(seen)

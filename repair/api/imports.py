@@ -5,15 +5,19 @@ from io import BytesIO
 from typing import Any
 
 from django.http import HttpRequest, JsonResponse
+from ninja import Query
 from pydantic import Base64Bytes
 
 from jobs.accounts.roles import Ability
 from jobs.errors import NotFound
 from jobs.intake.forecast import Forecast
-from jobs.models import Upload
+from jobs.models import Override, Upload
+from jobs.values import clean_text
 from repair.actions.start_pipeline import Draft, start_pipeline
 from repair.api.base import Body, actor_of, api, replies
-from repair.api.schemas import Done, ImportOut
+from repair.api.reading import Paging, paged
+from repair.api.schemas import DisagreementList, Done, ImportOut
+from repair.exports.as_json import disagreement_json
 from repair.imports.actions import (
     check_may_see,
     drop_upload,
@@ -21,6 +25,8 @@ from repair.imports.actions import (
     start_import,
     upload_file,
 )
+from repair.imports.pulls import pull
+from repair.queries import source_changes
 from repair.queries.lookups import pipeline_named
 
 
@@ -32,6 +38,10 @@ class File(Body):
 
 class Reading(Body):
     reading: dict[str, Any]
+
+
+class OfPipeline(Paging):
+    pipeline: str = ""
 
 
 class Go(Body):
@@ -82,6 +92,22 @@ def drop_import(request: HttpRequest, upload_id: int) -> dict[str, Any]:
     return {"message": "The file is dropped."}
 
 
+@api.post("pipelines/{name}/pull", response=replies(ImportOut, 201), tags=["imports"])
+def pull_source(request: HttpRequest, name: str) -> JsonResponse:
+    """Begin a pull. At `ready` it waits for a lead, and its `brake` says why."""
+    actor_of(request).require(Ability.MANAGE)
+    return _reply(pull(actor_of(request), pipeline_named(name)), 201)
+
+
+@api.get("disagreements", response=replies(DisagreementList), tags=["imports"])
+def list_disagreements(request: HttpRequest, query: Query[OfPipeline]) -> JsonResponse:
+    def as_item(each: Override) -> dict[str, Any]:
+        return {**disagreement_json(each), "job": each.page.jobs.newest().pk}
+
+    found = source_changes.disagreements(clean_text(query.pipeline))
+    return paged(found.select_related("page__pipeline"), query, as_item)
+
+
 @api.post("pipelines", response=replies(Done), tags=["imports"])
 def create_pipeline(request: HttpRequest, body: FirstPipeline) -> dict[str, Any]:
     return {
@@ -98,7 +124,7 @@ def _numbered(number: int) -> Upload:
 def _reply(upload: Upload, status: int = 200) -> JsonResponse:
     shown = {
         name: getattr(upload, name)
-        for name in ("id", "name", "state", "total", "columns", "report")
+        for name in ("id", "name", "state", "total", "columns", "report", "brake")
     }
     later = {"refusal": upload.refusal or None, "forecast": upload.forecast or None}
     if upload.state == Upload.State.CHECKING:

@@ -8,6 +8,7 @@ from pydantic import ConfigDict
 from repair.exports.json_keys import (
     BatchOut,
     CauseOut,
+    DisagreementOut,
     EventOut,
     ItemOut,
     JobSummary,
@@ -93,6 +94,11 @@ class ForecastOut(Open):
     complete: bool
 
 
+class DisagreementList(Open):
+    items: list[DisagreementOut]
+    next: str | None
+
+
 class ImportOut(Open):
     id: int
     name: str
@@ -101,6 +107,7 @@ class ImportOut(Open):
     report: dict[str, Any]
     refusal: str | None
     forecast: ForecastOut | None
+    brake: list[str]
 
 
 class MeasuredOut(Open):

@@ -19,6 +19,7 @@ from repair.actions.remove_pipeline import remove_pipeline
 from repair.actions.save_channel import save_channel, try_channel
 from repair.actions.save_rule import save_rule
 from repair.actions.save_site import save_site, try_site
+from repair.actions.save_source import save_source, source_of
 from repair.actions.save_team import save_team
 from repair.actions.save_user import save_user
 from repair.actions.tokens import revoke_token
@@ -170,6 +171,16 @@ def edit(request: HttpRequest, name: str, body: PipelineEdit) -> Reply:
     edit_pipeline(actor, pipeline, change, reason=body.reason, version=body.version)
     saved = pipeline_named(name)
     return {"message": " ".join([f"Saved {saved.current}.", *unknown_fields(saved)])}
+
+
+@_post("pipelines/{name}/source")
+def save_its_source(request: HttpRequest, name: str, body: WithCredential) -> Reply:
+    """Change the keys of a pipeline's `source` that are given. A null removes one."""
+    actor_of(request).require(Ability.MANAGE)
+    pipeline, given = pipeline_named(name), body.dict(exclude={"definition"})
+    merged = {**source_of(pipeline), **stored_as(body.definition, "The source")}
+    table = {key: value for key, value in merged.items() if value is not None}
+    return _said(pipeline.name, changed=save_source(actor_of(request), pipeline, table, **given))
 
 
 @_post("pipelines/{name}/remove")

@@ -30,6 +30,8 @@ from repair.actions.resume import resume
 from repair.actions.revise import revise
 from repair.actions.roll_back import roll_back
 from repair.actions.set_contract import set_contract
+from repair.actions.settle import Side, is_in_hand, settle
+from repair.actions.settle_gone import Fate, settle_gone
 from repair.actions.waive import waive
 from repair.batches import sampling, undoing
 from repair.batches.rereading import reread
@@ -263,6 +265,43 @@ class MakeCanonical(Operation):
         return make_canonical(actor, job, reason=reason)
 
 
+class KeepOurs(Operation):
+    name, label, runs = "keep_ours", "Keep the corrections that differ from the source", False
+    field: FieldName | None = None
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        return settle(actor, job, winner=Side.OURS, field=self.field or "", reason=reason)
+
+
+class TakeSource(Operation):
+    name, label = "take_source", "Take the source's values in the place of corrections"
+    field: FieldName | None = None
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        return settle(actor, job, winner=Side.SOURCE, field=self.field or "", reason=reason)
+
+    def caveat(self, job: Job, *, ahead: bool) -> str:
+        return (
+            "Its job waits for a person, so this is only saved."
+            if is_in_hand(job)
+            else if_withdrawn(job)
+        )
+
+
+class KeepGone(Operation):
+    name, label, runs = "keep_gone", "Keep the pages as they are, whatever their source says", False
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        return settle_gone(actor, job, fate=Fate.KEEP, reason=reason)
+
+
+class RestoreReturned(Operation):
+    name, label = "restore_returned", "Restore the pages whose rows are back"
+
+    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
+        return settle_gone(actor, job, fate=Fate.RESTORE, reason=reason)
+
+
 class Undo(Operation):
     name, label = "undo", "Undo a batch"
 
@@ -344,9 +383,8 @@ ON_TASKS = [operation for operation in ON_JOBS if operation not in (Waive, MakeC
 ON_PAGES: list[type[Operation]] = [Edit, RollOut, RefreshLinks, RollBack, Unlist, Withdraw, Restore]
 OFFERED = list(dict.fromkeys([*ON_JOBS, *ON_PAGES]))
 OPERATIONS: dict[str, type[Operation]] = {operation.name: operation for operation in OFFERED} | {
-    Undo.name: Undo,
-    EditEach.name: EditEach,
-    Approve.name: Approve,
+    each.name: each
+    for each in (Undo, EditEach, Approve, KeepOurs, TakeSource, KeepGone, RestoreReturned)
 }
 
 

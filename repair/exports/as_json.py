@@ -19,11 +19,13 @@ from jobs.models import (
     Measurement,
     ModelSuggestion,
     Notification,
+    Override,
     Priority,
     Review,
     Work,
 )
 from jobs.models.blob import unpack
+from jobs.planning.disagreements import stamp_of
 from jobs.planning.plan import Plan
 from jobs.planning.work import noticeable
 from jobs.policy.reviewers import standings
@@ -61,6 +63,9 @@ def job_detail(job: Job) -> keys.JobOut:
         **job_summary(job),
         "fields": {name: value for name, value in plan.fields().items() if not is_internal(name)},
         "overrides": {name: override.value for name, override in plan.overrides.items()},
+        "disagreements": list(
+            map(disagreement_json, job.page.overrides.filter(is_disputed=True).order_by("field"))
+        ),
         "pending": _work(work.pending_in(job) if job.is_open else []),
         "set_aside": _work(job.work.set_aside()),
         "team": _name(job.team),
@@ -195,6 +200,18 @@ def _suggestion(suggestion: ModelSuggestion) -> keys.SuggestionOut:
         "error": suggestion.error or None,
         "taken_by": suggestion.taken_by or None,
         "answered": suggestion.answered_at is not None,
+    }
+
+
+def disagreement_json(override: Override) -> keys.DisagreementOut:
+    return {
+        "pipeline": override.page.pipeline.name,
+        "key": override.page.key,
+        "field": override.field,
+        "ours": override.value,
+        "source": override.theirs,
+        "author": override.author,
+        "stamp": stamp_of(override),
     }
 
 

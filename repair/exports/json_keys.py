@@ -155,9 +155,20 @@ class WorkOut(Change):
     author: str
 
 
+class DisagreementOut(TypedDict):
+    pipeline: str
+    key: str
+    field: str
+    ours: Any
+    source: Any
+    author: str
+    stamp: str
+
+
 class JobOut(JobSummary):
     fields: dict[str, Any]
     overrides: dict[str, Any]
+    disagreements: list[DisagreementOut]
     pending: list[WorkOut]
     set_aside: list[WorkOut]
     team: str | None

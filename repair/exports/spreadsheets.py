@@ -9,7 +9,8 @@ from functools import partial
 from django.db.models import QuerySet
 
 from jobs.errors import Refusal
-from jobs.models import Batch, Event, Failure, Job, Site
+from jobs.models import Batch, Event, Failure, Job, Override, Site
+from jobs.models.blob import unpack
 from jobs.models.job import JobQuerySet
 from jobs.publishing.redirects import old_to_new
 from jobs.values import Value, as_text
@@ -50,6 +51,29 @@ def batch_csv(batch: Batch) -> Iterator[str]:
     for item in in_chunks(batch.items.select_related("job__page").defer("job__page__source")):
         page, status = item.job.page, heading_of(item.result, item.forecast)
         yield _line([item.job_id, page.key, item.name, status, item.why, item.note, item.path])
+
+
+def corrections_csv(overrides: QuerySet[Override]) -> Iterator[str]:
+    """Yield the standing corrections, for whoever can mend the source."""
+    yield _header(
+        [
+            "pipeline",
+            "key",
+            "title",
+            "field",
+            "ours",
+            "source",
+            "disagreement",
+            "author",
+            "at",
+            "reason",
+        ]
+    )
+    for each in in_chunks(overrides.select_related("page__pipeline")):
+        page, differs = each.page, "yes" if each.is_disputed else ""
+        theirs = each.theirs if each.is_disputed else unpack(page.source)[0].get(each.field)
+        start = [page.pipeline.name, page.key, page.title, each.field, each.value, theirs, differs]
+        yield _line([*start, each.author, each.changed_at.isoformat(), each.reason])
 
 
 def redirects_csv(site: Site) -> Iterator[str]:

@@ -277,7 +277,9 @@ class RepairForm(forms.Form):
                 limit_is_advice=limit is None,
                 override=override,
                 beneath=as_text(beneath.get(name)),
-                beneath_changed=bool(override and override.outdated_by(beneath.get(name))),
+                beneath_changed=bool(
+                    override and (override.is_disputed or override.outdated_by(beneath.get(name)))
+                ),
                 resetting=name in self.resets,
                 suggestions=[each for each in self.suggestions if each.field == name],
                 waivable=list(

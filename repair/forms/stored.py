@@ -16,7 +16,7 @@ from repair.actions.start_pipeline import name_for
 
 ADDED = "Added in the console."
 NOT_IN_THE_TABLE = ("name", "reason", "seen", "credential", "forget_credential")
-KEY = re.compile(r"“\w+\.[\w-]+\.(\w+)[^”]*”")
+KEY = re.compile(r"“\w+\.[\w-]+\.(?:source\.)?(\w+)[^”]*”")
 
 
 class StoredForm(forms.Form):
@@ -60,7 +60,9 @@ class StoredForm(forms.Form):
         options: dict[str, Any] = {"label": label, "help_text": help_text, "required": False}
         self.add(key, forms.MultipleChoiceField(choices=list(choices), widget=ticks, **options), [])
 
-    def add_credential(self, label: str, help_text: str, variable: str) -> None:
+    def add_credential(
+        self, label: str, help_text: str, variable: str, *, is_optional: bool = False
+    ) -> None:
         """Add a write-only input. htmx keeps it through a refusal, which cannot send it back."""
         if typed := Credential.objects.filter(owner=self.subject).first():
             help_text = f"{typed.typed_by} typed it on {typed.typed_at:%Y-%m-%d}. Empty keeps it."
@@ -69,8 +71,12 @@ class StoredForm(forms.Form):
         widget = forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": True})
         field = forms.CharField(label=label, help_text=help_text, widget=widget, required=False)
         self.add("credential", field)
-        if typed and variable:
-            label = f"Forget it, and use the server's {variable}"
+        if typed and (variable or is_optional):
+            label = (
+                f"Forget it, and use the server's {variable}"
+                if variable
+                else "Forget the credential"
+            )
             self.add_tick("forget_credential", label, default=False)
 
     @property

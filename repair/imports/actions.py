@@ -16,7 +16,7 @@ from jobs.errors import Conflict, NotAllowed, Refusal
 from jobs.files import safe_name
 from jobs.intake.readers import check_kind
 from jobs.intake.rows import PAGE_COLUMN
-from jobs.models import Pipeline, Site, Upload
+from jobs.models import Action, Event, Pipeline, Site, Upload
 from jobs.pipelines.explain import parse
 from jobs.pipelines.source import SourceRules
 from jobs.values import Fields, stored_as
@@ -24,8 +24,8 @@ from repair.actions.import_pages import check_takes_imports
 from repair.actions.save_pipeline import store_pipeline
 from repair.actions.start_pipeline import Draft, start_pipeline, unsaved_pipeline
 from repair.imports import uploads
+from repair.queries.pulls import pulls_of
 
-PART_BYTES = 1_000_000
 SMALL_BYTES = 200_000  # Previewed within the request, in a second or two.
 READING = ("columns", "sheet", "date_order", "decimal_mark")
 State = Upload.State
@@ -46,7 +46,6 @@ def upload_file(
         check_takes_imports(pipeline)
     name = safe_name(name)
     check_kind(name, size)
-    # A part a transaction, so that a large file keeps no other writer waiting.
     upload = Upload.objects.create(
         author=actor.user,
         name=name,
@@ -54,8 +53,7 @@ def upload_file(
         state=State.REFUSED,
         refusal="The upload was cut off.",
     )
-    while data := file.read(PART_BYTES):
-        upload.parts.create(data=data)
+    uploads.store(upload, file)
     if not actor.can(Ability.MANAGE) and not uploads.is_of_failing_rows(upload):
         upload.delete()
         raise NotAllowed(
@@ -80,7 +78,7 @@ def preview_again(
         if given.get("sheet", "") != upload.reading.get("sheet", "") and "sheet" in given:
             upload.draft.pop("templates", None)  # Other columns need another guess.
         upload.reading |= given
-        upload.author = actor.user if draft and actor.user else upload.author
+        upload.author = actor.user if (draft or upload.is_pull) and actor.user else upload.author
         upload.state, upload.refusal = State.CHECKING, ""
     size = upload.parts.aggregate(size=Sum(Length("data")))["size"] or 0
     if size <= SMALL_BYTES:
@@ -109,20 +107,33 @@ def start_import(actor: Actor, upload: Upload, *, hold: bool = False) -> Upload:
             store_pipeline(
                 actor, pipeline.name, definition, f"Chosen for the import of {upload.name}."
             )
-        assert actor.user
+        if upload.is_pull:
+            _log_decision(Action.PULL_ACCEPTED, actor, upload)
         upload.author, upload.hold, upload.state = actor.user, hold, State.IMPORTING
         upload.report = {}
     return upload
 
 
 def drop_upload(actor: Actor, upload: Upload) -> None:
-    """Delete a file whose import has not started. Nothing else was made of it."""
+    """Delete a file whose import has not started. Of a pull, the record stays."""
     with transaction.atomic():
-        _locked(actor, upload).delete()
+        if not (upload := _locked(actor, upload)).is_pull:
+            upload.delete()
+            return
+        upload.parts.all().delete()
+        upload.state, upload.author = State.REJECTED, actor.user
+        upload.turn, upload.due_at = upload.turn + 1, None
+        upload.save()
+        _log_decision(Action.PULL_REJECTED, actor, upload)
+
+
+def _log_decision(action: Action, actor: Actor, pull: Upload) -> None:
+    Event.log(action, actor, subject=f"pipeline {pull.pipeline}", reason=" ".join(pull.brake))
 
 
 def check_may_see(actor: Actor, upload: Upload) -> None:
-    actor.require(Ability.REPAIR if upload.author == actor.user else Ability.MANAGE)
+    is_theirs = upload.author == actor.user and not upload.is_pull
+    actor.require(Ability.REPAIR if is_theirs else Ability.MANAGE)
 
 
 @contextmanager
@@ -139,4 +150,9 @@ def _locked(actor: Actor, upload: Upload) -> Upload:
         raise Conflict("This file has been dropped.")
     if now.is_started:
         raise Conflict("This import has been started already.")
+    if now.is_pull and now.pipeline:
+        Site.objects.select_for_update(no_key=True).get(pk=now.pipeline.site_id)
+        later = pulls_of(now.pipeline).filter(pk__gt=now.pk)
+        if not now.is_open or later.exclude(state__in=[State.UNCHANGED, State.REFUSED]).exists():
+            raise Conflict("This pull has ended, or a newer one is taking its place.")
     return now

@@ -12,15 +12,16 @@ from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import IO, Any
 
 from django.db import OperationalError
-from django.db.models import F
+from django.db.models import F, Max
 from django.utils import timezone
 
-from jobs.accounts.actors import Actor
-from jobs.content.fields import field_name
+from jobs.accounts.actors import PULL, Actor
+from jobs.content.fields import field_name, is_internal
 from jobs.errors import Refusal
+from jobs.intake.brake import Brake
 from jobs.intake.forecast import Forecast, Forecaster
 from jobs.intake.importer import Importer
 from jobs.intake.readers import open_reader
@@ -32,10 +33,13 @@ from jobs.pipelines.schema import PipelineDefinition
 from jobs.values import clean_text
 from repair.actions.import_pages import importing
 from repair.actions.start_pipeline import Draft, unsaved_pipeline
+from repair.imports import gone
 from repair.imports.drafts import first_guess
+from repair.queries.pulls import pulls_of
 
 logger = logging.getLogger(__name__)
 
+PART_BYTES = 1_000_000
 SECONDS_PER_PASS = 1.0
 SECONDS_IN_A_REQUEST = 1.5
 SILENT_FOR = timedelta(minutes=2)  # Longer than it takes to look through the largest file.
@@ -48,7 +52,8 @@ _under_way: dict[tuple[int, int], Progress] = {}
 
 
 def advance_uploads() -> int:
-    for upload in Upload.objects.filter(due_at__lte=timezone.now()).order_by("id")[:5]:
+    due = Upload.objects.filter(due_at__lte=timezone.now()).exclude(state=State.FETCHING)
+    for upload in due.order_by("id")[:5]:
         if work := take_up(upload):
             _under_way[upload.pk, upload.turn] = work
     busy = dict(_under_way)
@@ -60,16 +65,28 @@ def advance_uploads() -> int:
 
 def forget_uploads() -> int:
     old = Upload.objects.filter(created_at__lt=timezone.now() - KEPT_FOR, due_at=None)
-    unused = old.exclude(state=State.DONE)
+    # A pipeline's newest pull times the next, and the newest with a file is what that is held to.
+    pulls = Upload.objects.filter(is_pull=True).values("pipeline", "state")
+    newest = pulls.annotate(newest=Max("id")).values("newest")
+    unused = old.exclude(state=State.DONE).exclude(pk__in=newest)
     return unused.delete()[0] if unused.exists() else 0
 
 
-def take_up(upload: Upload) -> Progress | None:
+def store(upload: Upload, file: IO[bytes]) -> None:
+    """Store a file, a part a transaction, so that a large one keeps no other writer waiting."""
+    while data := file.read(PART_BYTES):
+        upload.parts.create(data=data)
+
+
+def claim(upload: Upload) -> bool:
+    """Keep other processes off an upload for a while, unless one has changed it since."""
     same = Upload.objects.filter(pk=upload.pk, turn=upload.turn)
-    if not same.update(turn=F("turn") + 1, due_at=timezone.now() + SILENT_FOR):
-        return None
     upload.turn += 1
-    return _work(upload)
+    return bool(same.update(turn=F("turn") + 1, due_at=timezone.now() + SILENT_FOR))
+
+
+def take_up(upload: Upload) -> Progress | None:
+    return _work(upload) if claim(upload) else None
 
 
 def preview_now(upload: Upload) -> None:
@@ -128,12 +145,11 @@ def is_of_failing_rows(upload: Upload) -> bool:
 def _work(upload: Upload) -> Progress:
     """Yield the upload's columns as they change. `due_at` is among them once nothing is left."""
     with _as_file(upload) as path:
+        if upload.state not in (State.READY, State.IMPORTING):
+            yield from _previewed(upload, path)
         if upload.state == State.IMPORTING:
             yield from _counted(upload, path, State.DONE)
-            return
-        if upload.state != State.READY:
-            yield from _previewed(upload, path)
-        if upload.state == State.READY and upload.forecast:
+        elif upload.state == State.READY and upload.forecast:
             yield from _foretold(upload, path)
 
 
@@ -150,17 +166,36 @@ def _previewed(upload: Upload, path: Path) -> Progress:
 
 def _counted(upload: Upload, path: Path, end: State) -> Progress:
     importer, total = _importer(upload, dry_run=end == State.READY), 0
-    for total in importing(importer, path):
-        yield {"total": total, "report": asdict(importer.report)}
     report, pipeline = importer.report, importer.pipeline
+    importer.forecaster = brake = Brake(pipeline) if upload.is_pull and importer.dry_run else None
+    for total in importing(importer, path):
+        yield {"total": total, "report": asdict(report)}
+    for _ in gone.decide(importer, upload.created_at) if upload.is_pull and not brake else ():
+        yield {}
     examples = [asdict(each) for group in importer.examples.values() for each in group]
     ended: dict[str, Any] = {"state": end, "report": asdict(report), "examples": examples}
     if end == State.READY:
         forecast = Forecast(complete=not (report.created or report.updated))
         ended["forecast"] = {} if pipeline.is_task else asdict(forecast)
-        ended["version_id"] = pipeline.current_id
-    is_over = ended.get("forecast", {}).get("complete", True)
+    ended["version_id"] = pipeline.current_id
+    if brake:
+        ended |= _weighed(upload, importer, brake)
+    is_over = ended["state"] != State.IMPORTING and ended.get("forecast", {}).get("complete", True)
     yield _noted(upload, **ended) | ({"due_at": None} if is_over else {})
+
+
+def _weighed(upload: Upload, importer: Importer, brake: Brake) -> dict[str, Any]:
+    """Replace the pulls before this one. It goes on by itself if it would do little harm."""
+    earlier = pulls_of(importer.pipeline).filter(pk__lt=upload.pk)
+    earlier.filter(state=State.READY).update(state=State.REPLACED, turn=F("turn") + 1, due_at=None)
+    UploadPart.objects.filter(upload__in=earlier).delete()
+    accepted = earlier.filter(state=State.DONE).first()
+    names = sorted(name for name in importer.names if not is_internal(name))
+    left_out = [name for name, field in importer.definition.source.columns.items() if not field]
+    lost = [n for n in (accepted.names if accepted else ()) if n not in (*names, *left_out)]
+    columns = {"names": names, "brake": list(brake.reasons(lost, importer.absences.leaving))}
+    is_in_hand = columns["brake"] or upload.author_id
+    return columns if is_in_hand else columns | {"state": State.IMPORTING, "forecast": {}}
 
 
 def _foretold(upload: Upload, path: Path) -> Progress:
@@ -172,7 +207,8 @@ def _foretold(upload: Upload, path: Path) -> Progress:
 
 
 def _importer(upload: Upload, *, dry_run: bool) -> Importer:
-    actor, ways = Actor.of(upload.author), {"dry_run": dry_run, "hold": upload.hold}
+    actor = Actor.of(upload.author) if upload.author and not upload.is_pull else PULL
+    ways = {"dry_run": dry_run, "hold": upload.hold}
     if upload.pipeline is None:
         pipeline = unsaved_pipeline(actor, Draft(**upload.draft), upload.reading)
         return importer_for(pipeline, actor, **ways)

@@ -185,7 +185,7 @@ def _unheeded() -> Iterator[Finding]:
 
 def _outbox() -> Iterator[Finding]:
     for row in credentials.unreadable():
-        if row.owner.startswith("channel"):  # A site's own check says so.
+        if not row.owner.startswith("site"):  # A site's own check says so.
             yield Finding("fault", row.owner.capitalize(), credentials.OTHER_KEY.format(row))
     for message in outbox.failing():
         yield Finding("warning", f"Messages to {message.channel or message.user}", message.error)

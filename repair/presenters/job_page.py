@@ -10,6 +10,7 @@ from jobs.content.reported import STEPS_ELSEWHERE
 from jobs.engine.preview import preview
 from jobs.errors import Refusal
 from jobs.models import (
+    Absence,
     Action,
     Dependency,
     Job,
@@ -97,6 +98,8 @@ def status_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         "stopped_by": None if job.state not in STOPPED else stops.order_by("id").last(),
         "may_review": job.state == State.AWAITING_REVIEW
         and any(actor.name in each.approvers for each in standings(plan).values()),
+        "disputed": [plan.label_of(n) for n, each in plan.overrides.items() if each.is_disputed],
+        "absence": Absence.objects.undecided().filter(page=job.page_id).first(),
         "warnings": [warning for attempt in passed for warning in attempt.warnings],
         "may_repair": actor.can(Ability.REPAIR),
         **task_context(plan),

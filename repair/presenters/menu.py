@@ -27,7 +27,7 @@ PLACES = {
     ],
     "Reviews": [Screen("Reviews", "reviews", ("job_review",))],
     "Pages": [
-        Screen("Pages", "pages", ("page",)),
+        Screen("Pages", "pages", ("page", "disagreements", "gone")),
         Screen("Board", "board", ("propose",)),
         Screen("All jobs", "jobs"),
     ],
@@ -40,7 +40,7 @@ PLACES = {
 SITES = Screen("Sites", "sites", ("site", "new_site", "site_settings"))
 SET_UP = [
     Screen("Import", "uploads", ("upload",)),
-    Screen("Pipelines", "pipelines", ("pipeline",)),
+    Screen("Pipelines", "pipelines", ("pipeline", "pipeline_source")),
     SITES,
     Screen("People", "people", ("person",)),
     Screen("Routing", "routing", ("new_team", "team", "new_rule", "rule")),

@@ -18,6 +18,7 @@ from repair.queries import searching
 from repair.queries.audit import failure_holds
 from repair.queries.counting import JobSet
 from repair.queries.drilldown import Figure
+from repair.queries.source_changes import absences, disagreements
 from repair.queries.statuses import WAITS, with_status
 
 Row = TypeVar("Row", bound=Model)
@@ -77,10 +78,10 @@ class JobFilter(Filter[Job]):
         "escalated": "escalations__gte",
         **{name: name for name in ("stage", "step", "code", "priority", "held")},
     }
-    uncountable = ("q", "figure", "escalated", "snoozed")
+    uncountable = ("q", "figure", "escalated", "snoozed", "disputed", "row")
     all_have_failed = False
     numbered = "pk"
-    kept = ("code", "stage", "cause", "held", "escalated", "snoozed", "figure")
+    kept = ("code", "stage", "cause", "held", "escalated", "snoozed", "figure", "disputed", "row")
     """Links set these, and the search form passes them on."""
 
     pipeline, site, team, code = _text(), _text(), _text(), _text()
@@ -92,6 +93,9 @@ class JobFilter(Filter[Job]):
     escalated = forms.BooleanField(required=False, widget=forms.HiddenInput)
     snoozed = forms.BooleanField(required=False, widget=forms.HiddenInput)
     figure = _text(2000)
+    disputed = _text()
+    """A field in which the page's correction differs from its source, or * for any."""
+    row = forms.ChoiceField(required=False, choices=[(each, each) for each in ("gone", "back")])
 
     def clean_figure(self) -> Figure | None:
         try:
@@ -104,6 +108,9 @@ class JobFilter(Filter[Job]):
             return value.jobs
         if name == "snoozed":
             return Q(snoozed_until__isnull=False)
+        if name in ("disputed", "row"):
+            rows = disagreements(field=value.strip("*")) if name == "disputed" else absences(value)
+            return Q(page__in=rows.values("page"))
         if name == "state":
             return with_status(value)
         if name == "pipeline":  # A task's jobs run in their pages' own pipelines.

@@ -44,9 +44,11 @@ from repair.presenters.page_facts import (
     waiting_faults,
 )
 from repair.presenters.status import status_of
+from repair.queries import source_changes
 
 register = template.Library()
 register.filter(as_text)
+register.filter(default_label)
 register.filter(half_deployed)
 register.filter(is_web_address)
 register.filter(out_of_sight)
@@ -208,9 +210,15 @@ def banners(context: template.Context) -> dict[str, Any]:
     }
 
 
+@register.inclusion_tag("console/source/to_decide.html")
+def to_decide(pipeline: str = "") -> dict[str, Any]:
+    """Link to what changes of a source have left for people to decide, if anything."""
+    return {"counts": source_changes.counts(pipeline), "of": pipeline and f"?pipeline={pipeline}"}
+
+
 def _to_type_again() -> list[tuple[str, str]]:
     owners = (row.owner.split() for row in credentials.unreadable())
-    routes = {"site": "site_settings", "channel": "channel"}
+    routes = {"site": "site_settings", "channel": "channel", "pipeline": "pipeline_source"}
     return [(f"{kind} {name}", reverse(routes[kind], args=[name])) for kind, name in owners]
 
 

@@ -43,6 +43,7 @@ def index(request: HttpRequest, actor: Actor) -> HttpResponse:
         except Refusal as refused:
             refusal = refused
     uploads = Upload.objects.select_related("author", "pipeline")
+    uploads = uploads.exclude(state=Upload.State.UNCHANGED)
     if not actor.can(Ability.MANAGE):
         uploads = uploads.filter(author=actor.user)
     pipelines = Pipeline.objects.filter(removed=False, site__in=Site.objects.taking_pages())
@@ -79,7 +80,8 @@ def show(request: HttpRequest, actor: Actor, upload_id: int) -> HttpResponse:
         try:
             if request.POST.get("do") == "drop":
                 drop_upload(actor, upload)
-                messages.success(request, f"{upload.name} is dropped. Nothing was made of it.")
+                ended = "rejected" if upload.is_pull else "dropped"
+                messages.success(request, f"{upload.name} is {ended}. Nothing was made of it.")
                 return lead_to(request, reverse("uploads"))
             if is_returned and upload.pipeline:
                 return redirect(start_import(actor, upload))

@@ -68,6 +68,7 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     context = {"pipeline": pipeline, "form": form, "effect": effect, "refusal": refusal}
     context |= {"tried": form.stamp if effect else "", "history": history_of(f"pipeline {name}")}
     context |= {"rows": rows, "batches": batches_for(pipeline)}
+    context["takes_rows"] = not (pipeline.is_task or current(pipeline).site.runs_elsewhere)
     context |= sample_context(proposed, next(iter(rows), None))
     return render(request, "console/pipelines/page.html", context, status=status_after(refusal))
 

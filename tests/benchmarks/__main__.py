@@ -16,6 +16,7 @@ DATABASES = {
     "throughput": "postgresql",
     "latency": "postgresql",
     "publishing": "sqlite",
+    "pull": "sqlite",
     "crowd": "postgresql",
     "memory": "postgresql",
     "batch": "postgresql",
@@ -53,7 +54,9 @@ def run_apart(name):
 parser = argparse.ArgumentParser(prog="bin/benchmark")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(DATABASES)}")
 parser.add_argument("--scale", type=float, default=1, help="such as 0.1, for a quick look")
-parser.add_argument("--file", help="for publishing: world-cities.csv, in the place of made-up rows")
+parser.add_argument(
+    "--file", help="for publishing and pull: world-cities.csv, in the place of made-up rows"
+)
 parser.add_argument("--json", action="store_true")
 options = parser.parse_args()
 if unknown := set(options.names) - set(DATABASES):

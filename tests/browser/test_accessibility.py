@@ -58,6 +58,9 @@ def screens(scenario, editor, reviewer, lead):
     stuck.suggestions.create(
         ask="fix", asked_by=lead.user, values={"title": "x"}, answered_at=stuck.created_at
     )
+    scenario.run(town(7, "Lydd", ""))
+    repair(editor, scenario.job(7), values={"region": "Kent"}, reason="It was empty.")
+    scenario.run(town(7, "Lydd", "Fife"))
     Alert.objects.create(key="x", kind="spike", message="It broke.", link="/")
     jobs = [*files, conflict, stuck, scenario.job(1), scenario.job(3), proposal, dropped]
     return [
@@ -65,6 +68,7 @@ def screens(scenario, editor, reviewer, lead):
         *("/sites/", "/sites/atlas/", "/pipelines/towns/", "/accounts/login/", "/none/"),
         *("/pipelines/", "/people/", f"/people/{editor.user.pk}/", "/routing/", "/channels/"),
         *("/new/site/?kind=wordpress", "/new/channel/?kind=slack", "/new/team/", "/new/rule/"),
+        *("/disagreements/", "/gone/", "/pipelines/towns/source/"),
         *("/admin/", "/admin/jobs/pipeline/", f"/admin/jobs/pipeline/{articles.pk}/change/"),
         *("/admin/jobs/job/", f"/admin/jobs/job/{stuck.pk}/change/", "/admin/jobs/rule/add/"),
         *(f"/admin/jobs/job/{stuck.pk}/history/", f"/admin/jobs/pipeline/{articles.pk}/history/"),

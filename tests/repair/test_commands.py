@@ -39,6 +39,11 @@ def test_from_a_pipeline_file_to_a_repaired_page(scenario, mendery):
         "set_aside": 0,
         "not_public": 0,
         "scheduled": 0,
+        "returned": 0,
+        "disagreements": 0,
+        "retired": 0,
+        "changed_fields": {},
+        "changes": [],
         "notes": [],
     }
     assert ok(run("drain")) == "1 completed, 1 needs_manual_repair\n"

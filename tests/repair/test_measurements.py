@@ -54,6 +54,9 @@ def workbook(folder):
         "Top pages,Last 28 days Clicks,Previous 28 days Clicks,Last 28 days Impressions,"
         "Previous 28 days Impressions,Last 28 days Position,Previous 28 days Position\n"
         f"{DEAL},12,1,3400,2,7.25,3\n",
+        f'Sayfalar,Tıklamalar,Gösterimler,TO,Konum\n{DEAL},12,3400,"%0,83","7,25"\n',  # noqa: RUF001
+        "Seiten;Klicks jetzt;Klicks vorher;Impressionen jetzt;Impressionen vorher;CTR jetzt;"
+        f"CTR vorher;Rang jetzt;Rang vorher\n{DEAL};12;1;3.400;2;0,35\u00a0%;50 %;7,25;3\n",
     ],
 )
 def test_each_form_of_export_gives_the_same_figures(tmp_path, file):
@@ -107,3 +110,12 @@ def test_old_addresses_add_up_and_what_cannot_be_used_is_named(scenario, lead):
     assert (result.rows, result.pages, result.skipped, len(result.notes)) == (5, 1, 2, 2)
     figures = Measurement.objects.values_list("url", "clicks", "impressions", "position").get()
     assert figures == (new, 25, 4000, round((7.25 * 3400 + 2 * 600) / 4000, 2))
+
+
+@pytest.mark.parametrize(("rows", "is_warned"), [(999, False), (1000, True)])
+def test_an_export_that_search_console_has_cut_short_is_warned_of(scenario, lead, rows, is_warned):
+    scenario.run(town(1, "Deal"))
+    more = "".join(f"{DEAL}#part-{n},1,1,100%,1\n" for n in range(rows - 1))
+    result = import_measurements(lead, Site.objects.get(), written(scenario.home, PAGES + more))
+
+    assert (any("1,000 rows" in note for note in result.notes), result.skipped) == (is_warned, 0)

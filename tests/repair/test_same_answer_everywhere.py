@@ -58,6 +58,8 @@ def prepare(scenario, kind, colleague):
         "claimed": lambda: claim(colleague, stuck),
         "edited": lambda: repair(colleague, stuck, values={"title": "x"}, rerun=None, **WHY),
         "set aside": lambda: abandon(colleague, prepared["edited"](), **WHY),
+        "disputed": lambda: prepared["edited"]() and scenario.run(town(2, "Staines", "Surrey")),
+        "gone": lambda: scenario.run(town(1, "Ashford")) and stuck,
         "duplicate": lambda: scenario.run(town(3, "Ashford")),
         "updated": lambda: scenario.run(town(1, "Ashford", "Fife")),
         "in the inventory": scenario.conflict_with_a_post,

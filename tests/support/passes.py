@@ -16,6 +16,7 @@ WORKS_ON = {
     "adopt_marked_posts": [models.SitePost.objects.all()],
     "advance_batches": [models.Batch.objects.all()],
     "answer_questions": [models.ModelSuggestion.objects.all()],
+    "compare_older_overrides": [models.Override.objects.filter(seen__isnull=True)],
     "confirm_deployed": [models.SiteStatus.objects.exclude(deploy_wanted=0)],
     "deploy_sites": [models.SiteStatus.objects.exclude(deploy_wanted=0)],
     "drop_findings_of_the_withdrawn": [models.Finding.objects.all()],
@@ -26,6 +27,7 @@ WORKS_ON = {
     "hide_pages": [models.Page.objects.exclude(hide_at=None)],
     "lapse_idle_claims": [models.Job.objects.exclude(claimed_until=None)],
     "mend_links": [models.PageLink.objects.exclude(due_at=None)],
+    "pull_sources": [models.Pipeline.objects.filter(definition__source__has_key="url")],
     "read_inventories": [models.SiteStatus.objects.exclude(inventory_due_at=None)],
     "reconcile_writes": [
         models.WriteIntent.objects.all(),

@@ -6,6 +6,7 @@ from typing import Any
 from jobs.intake.forecast import Forecaster
 from repair.actions.import_pages import import_pages
 from repair.management.base import MenderyCommand, Subject, actor_named, add_actor, add_json
+from repair.presenters import import_report
 from repair.presenters.forecast import lines_of
 from repair.queries.lookups import pipeline_named
 
@@ -32,17 +33,8 @@ class Command(MenderyCommand):
         if options["json"]:
             self.say_json(asdict(report) | ({"forecast": asdict(forecast)} if forecast else {}))
             return
-        for note in report.notes:
-            self.say(note)
-        self.say(
-            f"{report.rows:,} rows: {report.created:,} created, {report.updated:,} updated, "
-            f"{report.unchanged:,} unchanged, {report.skipped:,} skipped."
-            + (" This was a dry run: nothing was changed." if dry_run else "")
-        )
-        if report.not_public or report.scheduled:
-            self.say(
-                f"Not public: {report.not_public:,}. Waiting for a date: {report.scheduled:,}."
-            )
+        for said in import_report.lines_of(report, dry_run=dry_run):
+            self.say(said)
         for line in lines_of(forecast) if forecast else ():
             self.say(f"{line.count:>9,} {line.words}. {line.example}".rstrip())
         if hold and not dry_run and (report.created or report.updated):

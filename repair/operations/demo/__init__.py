@@ -30,6 +30,7 @@ from repair.imports.actions import upload_file
 from repair.operations.accounts import add_account
 from repair.operations.demo import (
     editorial,
+    feed,
     history,
     newsroom,
     ownership,
@@ -67,6 +68,7 @@ def load(run_jobs: Callable[[], None]) -> None:
         for (name, source), day in zip(SOURCES.items(), (5, 11, 12), strict=True)
     }
     history.run_two_weeks(_actor(Role.EDITOR), _actor(Role.LEAD), run_jobs, imports)
+    feed.pull_three_days(_actor(Role.EDITOR), run_jobs)
     _work_the_queue()
     editorial.fill_the_board(
         _actor(Role.EDITOR), _actor(Role.REVIEWER), _actor(Role.LEAD), run_jobs
