@@ -175,7 +175,10 @@ class Importer:
 
     def _judge(self, row: Row, page: Page | None) -> str:
         if page and page.pipeline_id != self.pipeline.pk:
-            row.skip = f"its key belongs to a page of the pipeline {page.pipeline}"
+            row.skip = (
+                f"its key belongs to a page of the pipeline {page.pipeline}. The pipelines of a "
+                "site share their keys, so tell these rows apart by another column"
+            )
         row.terms, faults = terms_in(row.fields, self.definition)
         self.report.not_public += bool(row.held_back)
         if row.held_back and not (page and (page.is_live or page.jobs.open().exists())):

@@ -1,11 +1,10 @@
-from typing import cast
-
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
+from jobs.models.event import Action, Event
 from jobs.models.pipeline import Pipeline, PipelineVersion
 
 
@@ -60,6 +59,7 @@ class Upload(models.Model):
         db_index=False,
         help_text="Of the pipeline, when it was previewed.",
     )
+    previewed_at = models.DateTimeField(default=timezone.now)
     refusal = models.TextField(blank=True)
 
     is_pull = models.BooleanField(default=False)
@@ -99,9 +99,12 @@ class Upload(models.Model):
 
     @property
     def is_outdated(self) -> bool:
-        """Whether its pipeline has changed since the preview."""
-        is_previewed = self.state == self.State.READY and self.pipeline is not None
-        return is_previewed and self.version_id != cast(Pipeline, self.pipeline).current_id
+        """Whether its pipeline has changed, or has had another import, since the preview."""
+        if self.state != self.State.READY or (pipeline := self.pipeline) is None:
+            return False
+        imports = Event.objects.filter(action=Action.IMPORTED, subject=f"pipeline {pipeline}")
+        since = imports.filter(job=None, at__gt=self.previewed_at)
+        return self.version_id != pipeline.current_id or since.exists()
 
 
 class UploadPart(models.Model):

@@ -1,6 +1,6 @@
 """Who may decide a gate, and who may not approve it because the words are theirs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
@@ -14,7 +14,7 @@ from jobs.accounts.roles import ROLES_WITH, Ability
 from jobs.content.blame import Hand
 from jobs.content.indexing import words_in
 from jobs.models import Action, Job
-from jobs.pipelines.gates import SENSITIVE, Gate
+from jobs.pipelines.gates import SENSITIVE, Gate, gate_named
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.planning.plan import Plan
 from jobs.policy.authorship import Authorship
@@ -71,6 +71,22 @@ def active_reviewers() -> dict[str, int]:
     """Return the ids of those who may review, by name."""
     users = User.objects.filter(is_active=True, groups__name__in=ROLES_WITH[Ability.REVIEW])
     return dict(users.order_by("username").values_list("username", "id"))
+
+
+def understaffed(definition: PipelineDefinition) -> Iterator[str]:
+    """Warn of each gate at which pages could wait for good."""
+    reviewers = active_reviewers()
+    for gate in (gate_named(name, definition) for name in definition.gates):
+        deciders = [name for name in reviewers if _is_open_to(name, gate.reviewers)]
+        label, is_alone = gate.label.lower(), len(deciders) == 1
+        if not deciders:
+            yield f"No active account may decide the {label}, so pages will wait there."
+        writes = is_alone and Ability.REPAIR in User.objects.get(username=deciders[0]).abilities
+        if writes and not _allows_own_work(definition, gate.name):
+            yield (
+                f"Only {deciders[0]} may decide the {label}, and nobody approves their own work. "
+                "What they import or edit will wait there."
+            )
 
 
 def standings(plan: Plan) -> dict[str, Standing]:

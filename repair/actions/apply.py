@@ -10,7 +10,7 @@ from jobs.errors import Refusal
 from jobs.models import Credential, Event
 from jobs.pipelines.explain import parse
 from jobs.pipelines.schema import ConfigFile
-from jobs.values import Fields
+from jobs.values import Fields, as_text
 from repair.actions.save_channel import save_channel
 from repair.actions.save_limits import save_limits
 from repair.actions.save_pipeline import save_pipeline
@@ -18,6 +18,8 @@ from repair.actions.save_rule import save_rule
 from repair.actions.save_site import save_site
 from repair.actions.save_team import save_team
 from repair.actions.set_up import FROM_A_FILE
+
+QUOTED = 200
 
 
 @transaction.atomic
@@ -58,14 +60,18 @@ def apply(
 def _notes_on(subject: str, table: Fields, *, was_saved: bool) -> Iterator[str]:
     saves = Event.objects.filter(job=None, subject=subject).order_by("-id")
     last, earlier = saves.first(), saves[1:]
-    for key in (change["field"] for change in last.changes) if last and was_saved else ():
+    for change in last.changes if last and was_saved else ():
+        key, old, new = change["field"], as_text(change["old"]), as_text(change["new"])
+        if old == new or key == "public_only":
+            continue
         before = next((e for e in earlier if any(c["field"] == key for c in e.changes)), None)
         if key == "credential":
             yield f"The {subject} has a new address, so its typed credential is cleared."
-        elif before and before.user_id and before.detail != FROM_A_FILE and key != "public_only":
+        elif before and before.user_id and before.detail != FROM_A_FILE:
             yield (
                 f"This replaces “{key}” of the {subject}, which {before.actor} set in the console "
-                f"on {before.at:%Y-%m-%d}: {before.reason}"
+                f"on {before.at:%Y-%m-%d} with the reason “{before.reason}”. "
+                f"It was “{old[:QUOTED]}”, and is now “{new[:QUOTED]}”."
             )
     variable = next((value for key, value in table.items() if key.endswith("_env")), "")
     if variable and (typed := Credential.objects.filter(owner=subject).first()):

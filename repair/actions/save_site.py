@@ -127,7 +127,11 @@ def _check_is_for_a_lead(actor: Actor, site: Connector, before: Fields, moved: l
         raise NotAllowed(message, field=moved[0])
     folder = site.folder if wanted.get("folder") != before.get("folder") else None
     if folder and (site.deploy or not folder.is_relative_to(settings.MENDERY_HOME)):
-        what = "move a folder that is deployed" if site.deploy else "name a folder elsewhere"
+        what = (
+            "move a folder that is deployed"
+            if site.deploy
+            else "name a folder outside Mendery's own"
+        )
         raise NotAllowed(f"It takes an engineer to {what}.", field="folder")
     for key in moved:
         set_up.check_may_name(actor, wanted[key], key)

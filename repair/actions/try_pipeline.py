@@ -1,6 +1,6 @@
 """Tries an edit of a pipeline on its failed jobs and its live pages, in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass
 
 from django.db.models import QuerySet
@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.content.fields import STANDARD_LABELS, is_internal
-from jobs.engine.preview import Preview, preview
+from jobs.engine.preview import Claims, Preview, preview
 from jobs.errors import did_you_mean
 from jobs.intake import rekeying
 from jobs.models import Job, Pipeline
@@ -16,6 +16,7 @@ from jobs.models.event import Change, changes_between
 from jobs.models.page import LIVE
 from jobs.pipelines.bound import current
 from jobs.planning.plan import Plan
+from jobs.policy.reviewers import understaffed
 from jobs.publishing import revisions
 from jobs.values import as_text
 from repair.actions.edit_pipeline import Edit
@@ -66,7 +67,7 @@ def effect_of(actor: Actor, pipeline: Pipeline, edit: Edit) -> Effect:
         list(_on_failed_jobs(failed, proposed)),
         live.count(),
         [_on_live_page(job, proposed) for job in _loaded(live).order_by("-page")[:SAMPLE]],
-        list(unknown_fields(proposed)),
+        [*unknown_fields(proposed), *understaffed(current(proposed).definition)],
         list(_notes(pipeline, proposed, has_live_pages=live.exists())),
     )
 
@@ -76,9 +77,9 @@ def edited(actor: Actor, pipeline: Pipeline, edit: Edit) -> Pipeline:
     return as_proposed(pipeline, edit.applied_to(pipeline), current(pipeline).site)
 
 
-def preview_under(proposed: Pipeline, job: Job) -> Preview:
+def preview_under(proposed: Pipeline, job: Job, claims: Claims | None = None) -> Preview:
     job.pipeline = job.page.pipeline = proposed
-    return preview(Plan.load(job))
+    return preview(Plan.load(job), claims=claims)
 
 
 def live_jobs(pipeline: Pipeline) -> QuerySet[Job]:
@@ -92,11 +93,16 @@ def columns_of(pipeline: Pipeline) -> list[str]:
 
 
 def unknown_fields(pipeline: Pipeline) -> Iterator[str]:
-    """Warn of each field that the pipeline uses, and that none of its latest pages has."""
-    bound, columns = current(pipeline), columns_of(pipeline)
-    definition, written = bound.definition, [name for step in bound.steps for name in step.writes]
+    definition = current(pipeline).definition
+    return no_page_has([*definition.used_fields, *definition.required], [pipeline])
+
+
+def no_page_has(names: Iterable[str], pipelines: Collection[Pipeline]) -> Iterator[str]:
+    """Warn of each field that none of the latest pages of these pipelines has."""
+    columns = [name for each in pipelines for name in columns_of(each)]
+    written = [name for each in pipelines for step in current(each).steps for name in step.writes]
     known = {*columns, *STANDARD_LABELS, *written, "page_url"}
-    for name in dict.fromkeys([*definition.used_fields, *definition.required]) if columns else ():
+    for name in dict.fromkeys(names) if columns else ():
         if name not in known and not is_internal(name):
             yield f"No page has a field “{name}”.{did_you_mean(name, known, cutoff=0.7)}"
 
@@ -106,17 +112,13 @@ def _loaded(jobs: QuerySet[Job]) -> QuerySet[Job]:
 
 
 def _on_failed_jobs(failed: QuerySet[Job], proposed: Pipeline) -> Iterator[tuple[Job, str, str]]:
-    paths = set()
+    claims: Claims = {}
     for job in _loaded(failed).order_by(*queue.ORDER)[:SAMPLE]:
-        result = preview_under(proposed, job)
+        result = preview_under(proposed, job, claims)
         path = as_text(result.fields.get("path"))
         problem = result.problems[0].message if result.problems else ""
         if not problem and job.failure and job.failure.step not in result.tried:
             problem = f"It stopped for another reason: {job.failure.message}"
-        if not problem and path in paths:
-            problem = "Another of these jobs would take its URL first."
-        if not problem and path:
-            paths.add(path)
         yield job, path, problem
 
 

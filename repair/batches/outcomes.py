@@ -26,6 +26,12 @@ def at_rest(batch: Batch) -> QuerySet[BatchItem]:
     return batch.items.filter(Q(hid, answered) | Q(~hid, ran), result=Result.RUNNING)
 
 
+def short_of_live(batch: Batch) -> QuerySet[BatchItem]:
+    """Return the items that succeeded, but whose run ended before the site."""
+    said = Q(*(Q(why__startswith=why[:-1]) for why in SHORT_OF_LIVE.values()), _connector=Q.OR)
+    return batch.items.filter(said, result=Result.SUCCEEDED)
+
+
 def with_caveat(item: BatchItem, caveat: str) -> None:
     """Add a sentence to what an item says, and to the reason that it is counted under."""
     if caveat:

@@ -11,9 +11,11 @@ from jobs.engine.preview import preview
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
 from jobs.models import Action, Batch, BatchState, Event, Job, Page, Revision, State
+from jobs.pipelines.gates import TEXT
 from jobs.planning.plan import Plan
 from jobs.planning.work import reviews_for
 from jobs.publishing import revisions
+from jobs.values import as_text
 from repair.actions.hide import withdraw
 from repair.actions.open_work import job_without_work, whose_work
 from repair.actions.repair import repair
@@ -97,7 +99,7 @@ def undo_on(actor: Actor, job: Job, batch_id: int, *, take_back: bool, reason: s
             job = job_without_work(actor, job, reason=reason, set_aside=False)
         if edit:
             job = undo(actor, job, event=edit.pk, reason=reason)
-            if preview(Plan.load(job)).passes:
+            if _a_run_takes_it_back(job, published.earlier):
                 return repair(actor, job, reason=reason)
         return run_on_revision(actor, lock_job(job), published.earlier, reason)
 
@@ -113,6 +115,15 @@ def undo_on(actor: Actor, job: Job, batch_id: int, *, take_back: bool, reason: s
         if stays or (job.is_moving and not job.failure_id)
         else repair(actor, job, reason=reason)
     )
+
+
+def _a_run_takes_it_back(job: Job, earlier: Revision) -> bool:
+    """Say whether a run would. Besides its edit, a batch may have sent a new template's text."""
+    result, live = preview(Plan.load(job)), revisions.live_revision(job.page)
+    assert live
+    versions = (revisions.fields_of(earlier), revisions.fields_of(live), result.fields)
+    texts = ([as_text(fields.get(name)) for fields in versions] for name in TEXT)
+    return result.passes and not any(old != now == then for old, now, then in texts)
 
 
 def _undo_approvals(actor: Actor, job: Job, batch_id: int, reason: str) -> bool:

@@ -1,6 +1,6 @@
 """The inputs with which a lead says what one field may hold."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from json import loads
 
@@ -12,10 +12,12 @@ from jobs.pipelines.schema import PipelineDefinition
 from jobs.values import Fields, Value, as_text
 
 KINDS = {"": "Any text", "number": "A number", "date": "A date", "url": "An address"}
+MOST_COLUMNS = 60
 
 
-def checkable_fields(definition: PipelineDefinition) -> list[str]:
-    names = dict.fromkeys([*definition.used_fields, *definition.required, *definition.fields])
+def checkable_fields(definition: PipelineDefinition, columns: Sequence[str]) -> list[str]:
+    used = [*definition.used_fields, *definition.required, *definition.fields]
+    names = dict.fromkeys([*used, *columns[:MOST_COLUMNS]])
     return [name for name in names if name not in STANDARD_LABELS and name != "page_url"]
 
 

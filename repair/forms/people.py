@@ -13,6 +13,7 @@ from jobs.policy.routing import repairers
 from jobs.sdk.codes import CATALOGUE
 from jobs.sdk.registry import STEPS
 from repair.actions.save_user import ROLES_FOR_LEADS
+from repair.actions.try_pipeline import no_page_has
 from repair.forms.stored import StoredForm
 
 ROLES = {
@@ -88,6 +89,13 @@ class RuleForm(StoredForm):
         self.add("order", forms.IntegerField(min_value=0, help_text=text), 100)
         self.add_tick("exclusive", "No other editor may change it. Leads still may", default=False)
         self.add_tick("active", "The rule is in use", default=True)
+
+    def clean_fields(self) -> list[str]:
+        names: list[str] = self.cleaned_data["fields"]
+        new = [name for name in names if name not in self.seen.get("fields", ())]
+        if unknown := list(no_page_has(new, [*Pipeline.objects.filter(is_task=False)])):
+            raise forms.ValidationError(" ".join(unknown))
+        return names
 
     def _choose(self, key: str, label: str, labels: dict[str, str], empty: str = "Any") -> None:
         """Add a choice. What is stored stays among its options, or a save would drop it."""

@@ -76,7 +76,7 @@ class PipelineForm(forms.Form):
         self._add("frames", ", ".join(definition.markup.frames), forms.CharField, label=label)
         label = "Stop a page that has a frame, a form or a shortcode which readers would not get"
         self._add("stops", definition.markup.stops, forms.BooleanField, label=label)
-        self.section, self.checked = "fields", checkable_fields(definition)
+        self.section, self.checked = "fields", checkable_fields(definition, self.columns)
         for name in self.checked:
             for key, (field, initial) in inputs_for(definition.fields.get(name)).items():
                 self._put(f"check-{key}-{name}", initial, field)

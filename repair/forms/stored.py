@@ -14,6 +14,7 @@ from jobs.models import Credential
 from jobs.values import Fields, Value
 from repair.actions.start_pipeline import name_for
 
+KEPT = "Empty keeps it, unless the address changes."
 ADDED = "Added in the console."
 NOT_IN_THE_TABLE = ("name", "reason", "seen", "credential", "forget_credential")
 KEY = re.compile(r"“\w+\.[\w-]+\.(?:source\.)?(\w+)[^”]*”")
@@ -39,7 +40,8 @@ class StoredForm(forms.Form):
             self.seen = stored
         self.kind: str = self.seen.get("kind", kind)
         if not name:
-            self.add("name", forms.CharField(max_length=60))
+            text = "It is kept in lower case, with hyphens for spaces."
+            self.add("name", forms.CharField(max_length=60, help_text=text))
         self.add_inputs()
         if name:
             self.add("reason", forms.CharField(max_length=2000, help_text="It goes on the record."))
@@ -65,7 +67,7 @@ class StoredForm(forms.Form):
     ) -> None:
         """Add a write-only input. htmx keeps it through a refusal, which cannot send it back."""
         if typed := Credential.objects.filter(owner=self.subject).first():
-            help_text = f"{typed.typed_by} typed it on {typed.typed_at:%Y-%m-%d}. Empty keeps it."
+            help_text = f"{typed.typed_by} typed it on {typed.typed_at:%Y-%m-%d}. {KEPT}"
         elif variable:
             help_text = f"The server's {variable} is used, unless you type one."
         widget = forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": True})

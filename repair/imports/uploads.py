@@ -155,6 +155,7 @@ def _work(upload: Upload) -> Progress:
 
 def _previewed(upload: Upload, path: Path) -> Progress:
     yield _noted(upload, sheets=sheets_of(path), report={}, examples=[], forecast={}, samples=[])
+    yield _noted(upload, previewed_at=timezone.now())
     if upload.pipeline is None and "templates" not in upload.draft:
         yield _noted(upload, **first_guess(upload, path))
     yield {"columns": list(map(_shown, open_reader(path, definition_for(upload)).columns()))}

@@ -12,6 +12,7 @@ from jobs.models import Batch, BatchItem, BatchState, Forecast, Job, Result, Sta
 from jobs.values import as_text
 from repair.batches import collisions, pace, undoing
 from repair.batches.operations import Approve, operation_of
+from repair.batches.outcomes import short_of_live
 from repair.batches.report import Tally, items_under
 from repair.batches.steer import columns_of, may_steer
 from repair.presenters.sample import sample_context
@@ -61,6 +62,7 @@ def progress_context(batch: Batch) -> dict[str, Any]:
         "status": replace(status, tone="warn") if status.tone == "good" and failed else status,
         "held_up": _held_up(batch) if running else None,
         "tally": tally,
+        "short_of_live": short_of_live(batch).count,
         "figures": [Figure(name, n, tally.words[name]) for name, n in counts.items() if n],
         "checked": batch.total - counts["unchecked"],
         "not_failing": tally.waiting - counts["would_fail"],

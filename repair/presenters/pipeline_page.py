@@ -6,11 +6,14 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
+from jobs.content.paths import BadPath, clean_path
 from jobs.models import Job, Pipeline
 from jobs.pipelines import templates
 from jobs.pipelines.bound import current
+from jobs.planning.plan import Plan
 from jobs.sdk import StepError
-from repair.actions.try_pipeline import live_jobs, preview_under, unknown_fields
+from jobs.values import Fields
+from repair.actions.try_pipeline import SAMPLE, live_jobs, preview_under, unknown_fields
 from repair.presenters.reader import reader_html
 
 ROWS_OFFERED = 25
@@ -28,17 +31,34 @@ def sample_context(proposed: Pipeline, job: Job | None) -> dict[str, Any]:
     if job is None or current(proposed).site.runs_elsewhere or proposed.is_task:
         return {}
     result, definition = preview_under(proposed, job), current(proposed).definition
-    plan, would_be = result.plan, ""
-    if job.page.path and (template := definition.templates.get("path")):
-        with suppress(StepError):
-            would_be = templates.render("path", template, result.fields | definition.slug_rules)
+    plan = result.plan
+    rendered, kept = _by_the_template(plan, result.fields)
     return {
         "preview": result,
         "reader_html": reader_html(result.content),
         "unknown": list(unknown_fields(proposed)),
         "edited_fields": [plan.label_of(n) for n in plan.overrides if n in definition.templates],
-        "would_be": would_be if would_be.strip("/") != job.page.path.strip("/") else "",
+        "would_be": kept if job.page.path not in ("", kept) else "",
+        "not_kept": rendered if rendered != kept else "",
     }
+
+
+def _by_the_template(plan: Plan, fields: Fields) -> tuple[str, str]:
+    """Return the path that the template gives a page, and what its site would make of that."""
+    definition = plan.pipeline.definition
+    with suppress(KeyError, StepError, BadPath):
+        given = {**fields, **definition.slug_rules}
+        path = clean_path(templates.render("path", definition.templates["path"], given))
+        return path, plan.pipeline.site.fit_path(path, fields)
+    return "", ""
+
+
+def _may_have_pages_to_move(pipeline: Pipeline) -> bool:
+    jobs = list(live_jobs(pipeline).select_related("page", "pipeline")[:SAMPLE])
+    return len(jobs) == SAMPLE or any(
+        _by_the_template(plan, plan.fields())[1] not in ("", plan.job.page.path)
+        for plan in map(Plan.load, jobs)
+    )
 
 
 def batches_for(pipeline: Pipeline) -> list[tuple[str, str]]:
@@ -55,7 +75,7 @@ def batches_for(pipeline: Pipeline) -> list[tuple[str, str]]:
         offers.append(("Roll out to its live pages", batch(**live, action="roll_out")))
         template = current(pipeline).definition.templates.get("path")
         paths = pipeline.versions.values_list("definition__templates__path", flat=True)
-        if template and set(paths) != {template}:
+        if template and set(paths) != {template} and _may_have_pages_to_move(pipeline):
             edit = batch(**live, action="edit", field="path", text=template)
             offers.append(("Move its live pages to the new URL paths", edit))
     return offers

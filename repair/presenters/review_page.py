@@ -8,7 +8,7 @@ from jobs.content.blame import Hand, Origin
 from jobs.content.diffs import Piece, difference
 from jobs.content.fields import MAX_CHARACTERS
 from jobs.content.review_hints import hints_on
-from jobs.engine.preview import failing_ahead
+from jobs.engine.preview import failing_ahead, fields_to_be
 from jobs.models import Outcome, Review, State
 from jobs.models.blob import unpack
 from jobs.models.event import changes_between
@@ -178,6 +178,7 @@ def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         "sent_besides": _sent_besides(plan, content),
         "arguments": [(plan.label_of(name), fields.get(name)) for name in arguments],
         "would_fail": failing and failing.error,
+        "is_outdated": job.state == State.AWAITING_REVIEW and fields_to_be(plan) != plan.fields(),
         "outvoted": [
             (plan.label_of(name), each.author)
             for name, each in plan.overrides.items()

@@ -32,6 +32,8 @@ from repair.queries.paging import slice_of
 from repair.views.common import lead_to, status_after
 from repair.views.guards import requires
 
+OUTDATED = "The pipeline or its pages have changed, so here is the file's new preview."
+
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @requires(Ability.REPAIR)
@@ -105,9 +107,9 @@ def _submit(
         raise Refusal("Correct the fields that are marked.")
     if request.POST.get("do") == "import":
         if form.has_changed() or (draft and draft.has_changed()):
-            messages.info(request, "You changed how the file is read, so here is its new preview.")
+            messages.info(request, "You changed the form, so here is the file's new preview.")
         elif upload.is_outdated:
-            messages.info(request, "The pipeline has changed, so here is the file's new preview.")
+            messages.info(request, OUTDATED)
         else:
             return start_import(actor, upload, hold="hold" in request.POST)
     return preview_again(actor, upload, form.reading, draft.draft(form.renamed) if draft else None)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
@@ -11,6 +12,9 @@ from django.views.decorators.http import require_http_methods
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
+from jobs.models import Pipeline
+from jobs.pipelines.bound import current
+from jobs.policy.reviewers import understaffed
 from jobs.values import Fields
 from repair.actions.passwords import can_be_invited, invite
 from repair.actions.save_user import audited, check_may_manage, may_manage, save_user
@@ -50,9 +54,20 @@ def _submit(request: HttpRequest, actor: Actor, user: User, form: AccountForm) -
     if user.pk:  # Again, since they may have chosen a password while this request ran.
         user = User.objects.select_for_update(no_key=True).get(pk=user.pk)
     user.username, user.email, user.is_active = form.name, data["email"], data.get("active", True)
+    known = _gates_short_of_people()
     save_user(actor, user, roles=data["roles"], reason=form.reason, seen=form.seen)
+    for warning in sorted(_gates_short_of_people() - known):
+        messages.error(request, warning)
     user, said = User.objects.get(pk=user.pk), f"The account {user} is saved."
     if user.is_active and (request.POST.get("do") == "link" or not was_active):
         may = can_be_invited(actor, user)
         said += f" {invite(actor, user, reason=form.reason) if may else NO_LINK}"
     return done(request, said, reverse("people"))
+
+
+def _gates_short_of_people() -> set[str]:
+    return {
+        f"{pipeline.label}: {warning}"
+        for pipeline in Pipeline.objects.filter(removed=False)
+        for warning in understaffed(current(pipeline).definition)
+    }

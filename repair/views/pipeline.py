@@ -66,7 +66,8 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
             form.initial.update(typed)
     rows = rows_of(pipeline, job)
     context = {"pipeline": pipeline, "form": form, "effect": effect, "refusal": refusal}
-    context |= {"tried": form.stamp if effect else "", "history": history_of(f"pipeline {name}")}
+    context["tried"] = form.stamp if effect else ""
+    context["history"] = history_of(f"pipeline {name}", f"site {pipeline.site}")
     context |= {"rows": rows, "batches": batches_for(pipeline)}
     context["takes_rows"] = not (pipeline.is_task or current(pipeline).site.runs_elsewhere)
     context |= sample_context(proposed, next(iter(rows), None))

@@ -11,11 +11,17 @@ from django.views.decorators.http import require_http_methods
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
-from jobs.models import Pipeline, Site
+from jobs.models import Page, Pipeline, Site
+from jobs.models.page import LIVE
 from repair.actions.save_site import save_site, try_site
 from repair.forms.site import KINDS, SiteForm
 from repair.views.guards import requires
 from repair.views.stored import done, edit_stored, saved
+
+LIVE_PAGES_STAY = {
+    "title": "Live pages get the new title with a roll-out, from their pipeline's screen.",
+    "post_type": "Pages that are on the site keep their type. Only new ones get this one.",
+}
 
 
 @sensitive_post_parameters("credential")
@@ -46,6 +52,8 @@ def _submit(request: HttpRequest, actor: Actor, form: SiteForm) -> HttpResponse 
     changed = save_site(
         actor, form.name, form.table, reason=form.reason, seen=form.seen, **form.credential
     )
+    if Page.objects.filter(site__name=form.name, visibility__in=LIVE).exists():
+        found = " ".join([*filter(None, map(LIVE_PAGES_STAY.get, form.changed_data)), found])
     is_first = not Pipeline.objects.exists()
     address = reverse("uploads") if is_first else reverse("site", args=[form.name])
     return done(request, f"{saved(form, changed=changed)} {found}", address)

@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from jobs.accounts.actors import Actor
@@ -23,6 +23,8 @@ from repair.queries import source_changes
 from repair.queries.paging import slice_of
 from repair.views.common import csv_download, lead_to, number_in, status_after
 from repair.views.guards import requires
+
+LAST_REASON = "reason_for_the_next_row"
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -113,7 +115,10 @@ def _screen(
             actor.require(Ability.REPAIR)
             job = get_object_or_404(Page, pk=number_in(page)).jobs.newest()
             messages.success(request, one(job, choice, *rest))
+            request.session[LAST_REASON] = _reason(request)
+            return redirect(request.get_full_path())
     except Refusal as refused:
         refusal = refused
     context = listed() | {"refusal": refusal, "may_repair": actor.can(Ability.REPAIR)}
+    context["reason"] = request.session.pop(LAST_REASON, _reason(request))
     return render(request, f"console/source/{name}.html", context, status=status_after(refusal))

@@ -54,6 +54,6 @@ def saved(form: StoredForm, *, changed: bool) -> str:
     return f"The {form.what} {form.name} is saved." if changed else "Nothing was changed."
 
 
-def history_of(subject: str) -> list[Event]:
-    events = Event.objects.filter(job=None, subject=subject).exclude(action=Action.IMPORTED)
+def history_of(*subjects: str) -> list[Event]:
+    events = Event.objects.filter(job=None, subject__in=subjects).exclude(action=Action.IMPORTED)
     return list(events.order_by("-id")[:MOST_HISTORY])

@@ -60,7 +60,10 @@ export function restoreDraft(form) {
     for (const [name, value] of Object.entries(draft)) {
       if (form.elements[name]) form.elements[name].value = value;
     }
-    form.closest("details:not(.menu)")?.setAttribute("open", "");
+    const unsaved = unsavedIn(form);
+    for (const fold of document.querySelectorAll("details:not(.menu)")) {
+      if (fold.contains(form) || unsaved.some((input) => fold.contains(input))) fold.open = true;
+    }
     setTimeout(() => form.dispatchEvent(new Event("input")));
   }
   mark(form);

@@ -164,7 +164,9 @@ def test_a_withdrawal_counts_only_once_it_is_deployed_and_goes_ahead_of_an_updat
     scenario.run(article(1))
     host.fail_while(article(1, body="New."))
     job = scenario.job(1)
-    assert "Not in this version." in text_of(as_(editor).get(job.get_absolute_url()), "#status")
+    assert "Not known: the deploy that failed" in text_of(
+        as_(editor).get(job.get_absolute_url()), "#status"
+    )
     withdraw(editor, job, **WHY)
     host.fail_while()
     assert (scenario.page(1).visibility, "Text 1." in host.get("/article-1/")) == (

@@ -153,3 +153,13 @@ def test_the_form_shows_the_template_that_made_the_field_at_fault(stuck, as_, ed
     page = as_(editor).get(f"/batches/new/?{CONFLICTS}")
 
     assert "URL path is now made with /{{ name | slug }}/" in text_of(page)
+
+
+def test_a_roll_out_that_ends_at_a_gate_does_not_pass_for_published(scenario, lead, as_):
+    job = scenario.run(town(1))
+    scenario.apply(gates=["source"], templates=job.pipeline.definition["templates"] | {"body": "x"})
+    batch = started(lead, "roll_out", {"list": "pages"})
+    scenario.run()
+
+    said = text_of(as_(lead).get(batch.get_absolute_url()), "#status")
+    assert "1 of those that succeeded had not reached the site" in said

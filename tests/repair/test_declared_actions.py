@@ -33,6 +33,8 @@ TRIED = {
     "resume": ("paused", {}),
     "roll_back": ("updated", {}),
     "set_contract": ("stuck", {"terms": {"goal": "Inform."}}),
+    "settle": ("disputed", {"winner": "ours"}),
+    "settle_gone": ("gone", {"fate": "keep"}),
     "snooze": ("stuck", {"until": NEXT_WEEK}),
     "stop_waiting": ("running elsewhere", {}),
     "unblock": ("blocked", {}),

@@ -8,7 +8,7 @@ from repair.actions.edit_pipeline import Edit, edit_pipeline
 from repair.actions.review import review
 from repair.actions.try_pipeline import effect_of
 from repair.batches.steer import start_batch
-from tests.support.batches import checked
+from tests.support.batches import checked, started
 from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import town
 
@@ -105,6 +105,7 @@ def test_a_new_path_template_moves_nothing_until_the_offered_batch_runs(scenario
     scenario.run()
     assert scenario.sitemap() == ["/kent/deal/"]
     assert "https://atlas.example/kent/deal/" in scenario.html("/deal/")
+    assert "Move its" not in text_of(client.get("/pipelines/towns/"))
 
 
 def test_a_lead_adds_a_gate_with_its_own_reviewer(scenario, lead, reviewer, editor, as_):
@@ -136,3 +137,48 @@ def test_a_key_that_does_not_tell_the_pages_apart_is_refused(scenario, lead, key
         scenario.apply(key=key)
 
     assert (scenario.page(1).title, pipeline.versions.count()) == ("Town 1", 1)
+
+
+def test_a_reviewer_is_told_that_a_new_template_will_lapse_the_approval(scenario, lead, as_):
+    scenario.apply(gates=["source"])
+    address, client = f"/jobs/{scenario.run(town(1)).pk}/review/", as_(lead)
+    send(client, do="save", label="Places")
+    assert "would then lapse" not in text_of(client.get(address))
+
+    send(client, do="save", **{"template-title": "Visit {{ name }}"})
+    assert "would then lapse" in text_of(client.get(address))
+
+
+def test_trying_sees_failed_jobs_that_would_get_the_same_text(scenario, lead):
+    job = scenario.run(town(1, "Deal", ""), town(2, "Deal", ""))
+    same = {"title": "{{ name }}", "path": "/{{ id }}/", "body": "A town."}
+
+    assert effect_of(lead, job.pipeline, Edit(required=[], templates=same)).passing == 1
+
+
+def test_trying_warns_of_a_gate_that_only_an_author_may_decide(scenario, lead, reviewer):
+    def warnings(name):
+        edit = Edit(gates=["source"], reviewers={"source": [name]})
+        return effect_of(lead, scenario.apply(), edit).warnings
+
+    assert warnings("reviewer") == []
+    assert warnings("lead")[0].startswith("Only lead may decide the source review")
+
+
+def test_a_column_that_no_template_uses_can_be_checked(scenario, lead, as_):
+    scenario.run(town(1, price="12"))
+    send(as_(lead), do="save", **{"check-type-price": "number"})
+
+    assert scenario.run(town(1, price="a lot")).failure.field == "price"
+
+
+def test_a_sites_new_title_says_how_it_reaches_live_pages_and_does(scenario, lead, as_):
+    scenario.run(town(1, "Deal"))
+    client, address = as_(lead), "/sites/atlas/settings/"
+    typed = form_data(client.get(address), "main form") | {"title": "Gazetteer", "reason": "New."}
+    assert "with a roll-out" in text_of(client.post(address, typed, follow=True), "body")
+    assert "New." in text_of(client.get("/pipelines/towns/"), ".history")
+
+    started(lead, "roll_out", {"list": "pages"})
+    scenario.run()
+    assert "Gazetteer" in scenario.html("/deal/")

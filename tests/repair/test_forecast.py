@@ -109,3 +109,13 @@ def test_a_long_one_fills_in_and_says_how_far_it_is(scenario, upload, as_, lead,
 
     assert any("2 of 5 rows have been tried. 2 will be published" in each for each in said)
     assert ("5 will be published" in said[-1], "So far" in said[-1]) == (True, False)
+
+
+def test_another_import_outdates_it(scenario, upload, as_, lead):
+    scenario.apply()
+    number, client = upload(town(1, "Deal")), as_(lead)
+    scenario.run()
+    assert "Preview it again" not in text_of(client.get(f"/imports/{number}/"))
+
+    scenario.run(town(2, "Deal", "Essex"))
+    assert "Preview it again" in text_of(client.get(f"/imports/{number}/"))

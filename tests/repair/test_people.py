@@ -100,3 +100,19 @@ def test_a_rule_says_what_it_would_take_and_then_takes_it(scenario, console, edi
 
     later = console.send("/new/rule/", name="rest", order=200, do="try")
     assert "It would take 1 of" in text_of(later, "#takes")
+
+
+def test_deactivating_the_only_reviewer_of_a_gate_is_warned_of(scenario, console, reviewer):
+    scenario.apply(gates=["source"], gate={"source": {"reviewers": ["reviewer"]}})
+    said = text_of(console.send(f"/people/{reviewer.user.pk}/", active=""), "body")
+
+    assert "Towns: No active account may decide the source review" in said
+
+
+def test_a_rule_cannot_name_a_field_that_no_page_has(scenario, console):
+    scenario.run(town(1))
+    refused = console.send("/new/rule/", name="a", fields="title, regoin")
+    assert "Did you mean “region”?" in text_of(refused)
+
+    console.send("/new/rule/", name="a", fields="title, region")
+    assert Rule.objects.get().fields == ["title", "region"]

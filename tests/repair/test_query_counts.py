@@ -13,14 +13,14 @@ from tests.support.scenario import town
 pytestmark = pytest.mark.usefixtures("watching")
 
 SCREENS = {
-    "/": 23,
-    "/?q=town&tab=unassigned": 23,
+    "/": 26,
+    "/?q=town&tab=unassigned": 26,
     "/causes/": 21,
     "/reviews/": 19,
     "/board/": 18,
     "/jobs/": 18,
-    "/jobs/JOB/": 42,
-    "/pages/": 18,
+    "/jobs/JOB/": 43,
+    "/pages/": 21,
     "/pages/PAGE/": 22,
     "/batches/": 14,
     "/sites/atlas/": 24,

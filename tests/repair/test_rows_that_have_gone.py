@@ -24,7 +24,7 @@ def console(scenario, as_, editor):
 
     def press(key, fate, query="", **typed):
         sent = {"do": f"{scenario.page(key).pk}:{fate}"} | WHY | typed
-        answer = client.post(f"/gone/{query}", sent)
+        answer = client.post(f"/gone/{query}", sent, follow=True)
         scenario.run()
         return answer
 

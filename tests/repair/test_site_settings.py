@@ -36,7 +36,7 @@ def test_an_empty_installation_leads_a_lead_step_by_step(scenario, lead, editor,
         (HOOK | {"url": "http://127.0.0.1:9/hook"}, "private address"),
         (HOOK | {"url": "https://inside.example/"}, "private address"),
         (HOOK | {"public_only": False}, "engineer to set “public_only”"),
-        (STATIC | {"folder": "/srv/www"}, "folder elsewhere"),
+        (STATIC | {"folder": "/srv/www"}, "folder outside"),
         (STATIC | {"deploy": "rsync"}, "rsync|deploy"),
     ],
 )

@@ -174,3 +174,14 @@ def test_a_live_page_moves_back_to_where_it_was_with_no_override(scenario, edito
         0,
         ["/deal/"],
     )
+
+
+def test_taking_back_a_move_takes_back_the_new_text_that_went_with_it(scenario, editor):
+    job = scenario.run(town(1, "Deal"))
+    scenario.apply(templates=job.pipeline.definition["templates"] | {"body": "Narnia."})
+    batch = started(editor, "edit", {"list": "pages"}, field="path", template="/new/")
+    scenario.run()
+    assert narnia(scenario) == ["new"]
+
+    undone(scenario, editor, batch, take_back=True)
+    assert (narnia(scenario), scenario.sitemap()) == ([], ["/deal/"])

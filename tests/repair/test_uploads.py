@@ -41,8 +41,10 @@ def test_a_preview_counts_every_row_and_changes_nothing(scenario, console):
     scenario.run(town(1), town(2), town(3))
     page = console.upload("id,name,region\n1,Town 1,Kent\n2,Town 2,Fife\n4,New,Kent\nTotal,,\n")
 
-    assert text_of(page, "#headline") == "4 rows: 1 new, 1 changed, 1 unchanged, 1 skipped."
-    for words in ("Changed: Region", "/new/", "a row of totals", "stay as they are: 1 (3)."):
+    assert text_of(page, "#headline") == (
+        "4 rows: 1 new, 1 changed, 1 unchanged, 1 skipped. 1 page is not in it."
+    )
+    for words in ("Changed: Region", "/new/", "a row of totals", "have gone: 1 (“Town 3”)."):
         assert words in text_of(page)
     assert (Page.objects.count(), Job.objects.count()) == (3, 3)
 
