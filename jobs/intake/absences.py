@@ -52,7 +52,9 @@ class Absences:
             yield
         if named:
             titles = ", ".join(named) + (", …" if self.leaving > len(named) else "")
-            self.report.notes.append(f"Pages whose rows have gone: {self.leaving:,} ({titles}).")
+            note = f"Pages whose rows have gone: {self.leaving:,} ({titles})."
+            rest = " The others were missing before, or are off the site."
+            self.report.notes.append(note + rest if self.report.gone > self.leaving else note)
 
     def _leaving(self, gone: Sequence[int]) -> list[tuple[int, str]]:
         known = Absence.objects.filter(page__in=gone, returned_at=None).values("page")

@@ -59,13 +59,14 @@ class Importer:
         *,
         dry_run: bool = False,
         hold: bool = False,
+        partial: bool = False,
         definition: PipelineDefinition | None = None,
         forecaster: Forecaster | None = None,
     ) -> None:
         self.pipeline, self.actor, self.dry_run, self.hold = pipeline, actor, dry_run, hold
         self.definition = definition or current(pipeline).definition
         self.report, self.row_notes, self.forecaster = Report(), 0, forecaster
-        self.source = FROM_THE_API
+        self.source, self.partial = FROM_THE_API, partial
         self.examples: dict[str, list[Example]] = {}
         self.turned: list[Row] | None = []
         """The rows that are not public, and have a page. None once it is their turn."""
@@ -105,8 +106,9 @@ class Importer:
                 self.forecaster.finish()
             # Beside a source at an address, a file that a person brings is only a part.
             lists_them = self.actor == PULL or not self.definition.source.url
-            for _ in self.absences.find_gone(seen, lists_them=lists_them) if whole else ():
-                yield self.report
+            if whole and not self.partial:
+                for _ in self.absences.find_gone(seen, lists_them=lists_them):
+                    yield self.report
 
     def _in_chunks(self, rows: Iterator[Row], reader: Rows) -> Iterator[Report]:
         while chunk := list(islice(rows, ROWS_PER_TRANSACTION)):

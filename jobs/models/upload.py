@@ -36,6 +36,7 @@ class Upload(models.Model):
     )
     draft = models.JSONField(default=dict, help_text="The pipeline that importing it will make.")
     hold = models.BooleanField(default=False)
+    partial = models.BooleanField(default=False, help_text="It has only some of the rows.")
 
     turn = models.PositiveIntegerField(
         default=0, help_text="Raised by whoever takes it up or changes it."

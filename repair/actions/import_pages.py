@@ -23,14 +23,17 @@ def import_pages(
     *,
     dry_run: bool = False,
     hold: bool = False,
+    partial: bool = False,
     forecaster: Forecaster | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
     """Import a file or a folder into a pipeline.
 
-    With `hold`, the jobs of new and changed rows wait until someone releases them.
+    With `hold`, the jobs of new and changed rows wait until someone releases them. With `partial`,
+    the file has only some of the rows, so none has gone.
     """
-    importer = importer_for(pipeline, actor, dry_run=dry_run, hold=hold, forecaster=forecaster)
+    ways = {"dry_run": dry_run, "hold": hold, "partial": partial}
+    importer = importer_for(pipeline, actor, forecaster=forecaster, **ways)
     for total in importing(importer, path):
         on_progress(importer.report.rows, total)
     return importer.report

@@ -46,6 +46,7 @@ class OfPipeline(Paging):
 
 class Go(Body):
     hold: bool = False
+    partial: bool = False
 
 
 class FirstPipeline(Body):
@@ -82,7 +83,7 @@ def preview_import(request: HttpRequest, upload_id: int, body: Reading) -> JsonR
 
 @api.post("imports/{int:upload_id}/start", response=replies(ImportOut), tags=["imports"])
 def begin_import(request: HttpRequest, upload_id: int, body: Go) -> JsonResponse:
-    return _reply(start_import(actor_of(request), _numbered(upload_id), hold=body.hold))
+    return _reply(start_import(actor_of(request), _numbered(upload_id), **body.model_dump()))
 
 
 @api.post("imports/{int:upload_id}/drop", response=replies(Done), tags=["imports"])

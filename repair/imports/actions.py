@@ -86,7 +86,9 @@ def preview_again(
     return Upload.objects.get(pk=upload.pk)
 
 
-def start_import(actor: Actor, upload: Upload, *, hold: bool = False) -> Upload:
+def start_import(
+    actor: Actor, upload: Upload, *, hold: bool = False, partial: bool = False
+) -> Upload:
     """Start importing a previewed file.
 
     How the file is read becomes part of the pipeline, so that the next one is read alike.
@@ -110,7 +112,7 @@ def start_import(actor: Actor, upload: Upload, *, hold: bool = False) -> Upload:
         if upload.is_pull:
             _log_decision(Action.PULL_ACCEPTED, actor, upload)
         upload.author, upload.hold, upload.state = actor.user, hold, State.IMPORTING
-        upload.report = {}
+        upload.report, upload.partial = {}, partial and not upload.is_pull
     return upload
 
 

@@ -209,7 +209,7 @@ def _foretold(upload: Upload, path: Path) -> Progress:
 
 def _importer(upload: Upload, *, dry_run: bool) -> Importer:
     actor = Actor.of(upload.author) if upload.author and not upload.is_pull else PULL
-    ways = {"dry_run": dry_run, "hold": upload.hold}
+    ways = {"dry_run": dry_run, "hold": upload.hold, "partial": upload.partial}
     if upload.pipeline is None:
         pipeline = unsaved_pipeline(actor, Draft(**upload.draft), upload.reading)
         return importer_for(pipeline, actor, **ways)

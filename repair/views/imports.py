@@ -1,4 +1,5 @@
 from tempfile import TemporaryFile
+from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
@@ -88,8 +89,9 @@ def show(request: HttpRequest, actor: Actor, upload_id: int) -> HttpResponse:
             if is_returned and upload.pipeline:
                 return redirect(start_import(actor, upload))
             address = _submit(request, actor, upload, form, draft).get_absolute_url()
-            # The tick must outlast a new preview, or the next press would publish at once.
-            return redirect(f"{address}?hold=on" if "hold" in request.POST else address)
+            # The ticks must outlast a new preview, or the next press would publish at once.
+            ticks = urlencode(dict.fromkeys(_ticks(request), "on"))
+            return redirect(f"{address}?{ticks}" if ticks else address)
         except Refusal as refused:
             refusal = refused
     context = {"upload": upload, "form": form, "draft": draft, "refusal": refusal}
@@ -97,6 +99,10 @@ def show(request: HttpRequest, actor: Actor, upload_id: int) -> HttpResponse:
     if upload.state == Upload.State.DONE and actor.can(Ability.MANAGE):
         context["is_alone"] = not first_steps()["done"][-1]
     return render(request, "console/imports/page.html", context, status=status_after(refusal))
+
+
+def _ticks(request: HttpRequest) -> dict[str, bool]:
+    return {name: True for name in ("hold", "partial") if name in request.POST}
 
 
 def _submit(
@@ -111,7 +117,7 @@ def _submit(
         elif upload.is_outdated:
             messages.info(request, OUTDATED)
         else:
-            return start_import(actor, upload, hold="hold" in request.POST)
+            return start_import(actor, upload, **_ticks(request))
     return preview_again(actor, upload, form.reading, draft.draft(form.renamed) if draft else None)
 
 

@@ -53,10 +53,12 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
         else:
             return redirect(job if button.startswith(LEAD_TO_A_JOB) else page)
     jobs = list(page.jobs.order_by("-id")[:MOST_REVISIONS])
+    label_of = current(page.pipeline).definition.label_of
     former = reservations.old_addresses(reservations.held_by(page.pk), page.path)
     context = {
         "page": page,
         "job": jobs[0],
+        "disputed": [label_of(each.field) for each in page.overrides.filter(is_disputed=True)],
         "jobs": jobs,
         "hidden_by": page.overrides.filter(field=VISIBILITY).first(),
         "buttons": offered_on("page", actor, jobs[0]),

@@ -21,7 +21,7 @@ SCREENS = {
     "/jobs/": 18,
     "/jobs/JOB/": 43,
     "/pages/": 21,
-    "/pages/PAGE/": 22,
+    "/pages/PAGE/": 23,
     "/batches/": 14,
     "/sites/atlas/": 24,
     "/audit/?show=all": 14,

@@ -11,7 +11,7 @@ from django.utils import timezone
 from openpyxl import load_workbook
 
 from jobs.intake import importer
-from jobs.models import Job, Page, Pipeline, State, Upload, UploadPart
+from jobs.models import Absence, Job, Page, Pipeline, State, Upload, UploadPart
 from jobs.models.blob import unpack
 from repair.actions.claim import claim
 from repair.actions.repair import repair
@@ -269,3 +269,12 @@ def test_a_column_that_an_editor_added_for_their_own_notes_is_passed_over(scenar
     report = scenario.import_path(path)
 
     assert (report.updated, "“checked_by” is no field" in report.notes[-1]) == (1, True)
+
+
+def test_a_file_with_only_some_of_the_rows_lists_none_as_gone(scenario, console):
+    scenario.run(town(1), town(2))
+    page = console.press(console.upload("id,name,region\n3,New,Kent\n"), do="preview", partial="on")
+    console.press(page, do="import")
+    scenario.run()
+
+    assert (len(scenario.sitemap()), Absence.objects.count()) == (3, 0)

@@ -20,6 +20,7 @@ class Command(MenderyCommand):
         parser.add_argument("--pipeline", required=True, metavar="NAME")
         parser.add_argument("--dry-run", action="store_true", help="count, but change nothing")
         parser.add_argument("--hold", action="store_true", help="run nothing until it is released")
+        parser.add_argument("--partial", action="store_true", help="list no missing row as gone")
         add_actor(parser, required=False)
         add_json(parser)
 
@@ -28,6 +29,7 @@ class Command(MenderyCommand):
         forecaster = Forecaster(pipeline) if dry_run and not pipeline.is_task else None
         with self.progress("Importing") as advance:
             ways: dict[str, Any] = {"dry_run": dry_run, "hold": hold, "forecaster": forecaster}
+            ways["partial"] = options["partial"]
             report = import_pages(actor, pipeline, path, on_progress=advance, **ways)
         forecast = forecaster and forecaster.forecast
         if options["json"]:

@@ -118,7 +118,7 @@ def _import(lead: Actor, day: int, pages: list[tuple[str, str]], chance: random.
             for number, page in enumerate(pages, day * ROWS_A_DAY):
                 days = "" if chance.random() < 0.12 else chance.randrange(30, 120)
                 rows.writerow([f"v{number}", *page, days])
-        import_pages(lead, Pipeline.objects.get(name=NAME), path)
+        import_pages(lead, Pipeline.objects.get(name=NAME), path, partial=True)
 
 
 def _mend_some(editor: Actor, chance: random.Random) -> None:
