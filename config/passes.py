@@ -19,7 +19,11 @@ from jobs.monitoring.rechecks import (
     recheck_due,
 )
 from jobs.monitoring.withdrawn import recheck_withdrawn
-from jobs.publishing.canonicals import reopen_broken_canonicals, requeue_those_awaiting
+from jobs.publishing.canonicals import (
+    reopen_broken_canonicals,
+    reopen_broken_redirects,
+    requeue_those_awaiting,
+)
 from jobs.publishing.deploys import confirm_deployed, deploy_sites
 from jobs.publishing.hiding import hide_pages
 from jobs.publishing.inventory import read_inventories
@@ -63,6 +67,7 @@ UPKEEP = [
     Pass(mend_links, 1),
     Pass(requeue_those_awaiting, 2),
     Pass(reopen_broken_canonicals, 30),
+    Pass(reopen_broken_redirects, 30),
     Pass(read_inventories, 1),
     Pass(adopt_marked_posts, 1),
     Pass(rebuild_changed, 2),

@@ -11,6 +11,7 @@ from jobs.engine.time_limit import TimeUp, time_limit
 from jobs.models import Attempt, Failure, Job, Outcome
 from jobs.pipelines.bound import BoundStep
 from jobs.sdk import Outputs, StepContext, StepError
+from jobs.sdk.context import Wish
 from jobs.sdk.secrets import redact_value
 from jobs.sdk.steps import checked_outputs
 from jobs.values import Fields
@@ -20,7 +21,7 @@ class Interrupted(BaseException):
     """Raised when the job changed under a step that had not acted yet."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Call:
     """One attempt, from before its step starts until it is on record."""
 
@@ -31,6 +32,7 @@ class Call:
     error: StepError | None = None
     traceback: str = ""
     on_record: list[Callable[[Job], None]] = field(default_factory=list)
+    wish: Wish | None = None
     failure: Failure | None = None
 
     @property

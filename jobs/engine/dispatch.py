@@ -37,7 +37,8 @@ def wake_workers() -> int:
     if not (due and (slots := presence.worker_slots())):
         return 0
     hints: list[Hint] = [(RUN_JOB, (pk,)) for pk in due if due[pk] and not _needs_a_slot(pk)]
-    hints += [(RUN_DUE, ())] * min(len(due), slots - Lease.objects.count())
+    busy = Lease.objects.values("worker").distinct().count()
+    hints += [(RUN_DUE, ())] * min(len(due), slots - busy)
     send(hints)
     return len(hints)
 

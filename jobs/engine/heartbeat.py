@@ -1,12 +1,13 @@
-"""The thread that renews a worker's lease while a step runs, and passes on its progress."""
+"""The thread that renews a worker's leases, and passes on the progress of its step."""
 
 import logging
 import threading
 import time
+from collections.abc import Collection
 from uuid import UUID
 
 from django.conf import settings
-from django.db import Error, connection
+from django.db import Error, connection, transaction
 
 from jobs.engine.leases import expiry
 from jobs.models import Lease
@@ -20,7 +21,7 @@ NO_PROGRESS: Progress = (None, "")
 class Heartbeat(threading.Thread):
     def __init__(self) -> None:
         super().__init__(name="heartbeat", daemon=True)
-        self.token: UUID | None = None
+        self.tokens: Collection[UUID] = ()
         self.progress = NO_PROGRESS
         self._stopped = threading.Event()
 
@@ -32,17 +33,20 @@ class Heartbeat(threading.Thread):
         every = settings.MENDERY_LEASE_SECONDS / 4  # Two beats can fail without harm.
         renewed_at, shown = time.monotonic(), NO_PROGRESS
         while not self._stopped.wait(min(every, 0.5)):
-            token, progress = self.token, self.progress
+            tokens, progress = self.tokens, self.progress
             due = time.monotonic() - renewed_at >= every or progress != shown
-            if token and due and self._renew(token, progress):
+            if tokens and due and self._renew(tokens, progress):
                 renewed_at, shown = time.monotonic(), progress
         connection.close()
 
-    def _renew(self, token: UUID, progress: Progress) -> bool:
+    def _renew(self, tokens: Collection[UUID], progress: Progress) -> bool:
+        # One that is locked is being ended. Waiting for it could deadlock with that commit.
+        free = Lease.objects.filter(token__in=tokens).select_for_update(skip_locked=True)
         try:
-            Lease.objects.filter(token=token).update(
-                expires_at=expiry(), progress=progress[0], progress_note=progress[1]
-            )
+            with transaction.atomic():
+                Lease.objects.filter(token__in=free.values("token")).update(
+                    expires_at=expiry(), progress=progress[0], progress_note=progress[1]
+                )
         except Error as error:
             logger.warning("A lease could not be renewed: %s", error)
             connection.close()

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
-from jobs.models import Action, Dependency, Event, Lease
-from jobs.models.statements import compiled_once
+from jobs.models import Action, Dependency, Event, Lease, sets
 from jobs.sdk import FailureType, StepError
 from jobs.sdk.codes import look_up
 
@@ -31,9 +30,15 @@ class Admission:
     """The lease names the dependency, to be counted against its concurrency."""
 
 
-def closed() -> list[str]:
+def limited() -> dict[str, bool]:
+    """Say of each dependency that has a hold or a limit whether it has room for a call."""
     now = timezone.now()
-    return [each.name for each in _limited(now) if not _has_room(each, now)]
+    unlimited = Q(held_at=None, concurrency=None, per_minute=None) & ~Q(next_call_at__gt=now)
+    return {each.name: _has_room(each, now) for each in Dependency.objects.exclude(unlimited)}
+
+
+def closed() -> list[str]:
+    return [name for name, has_room in limited().items() if not has_room]
 
 
 def held() -> list[str]:
@@ -43,7 +48,7 @@ def held() -> list[str]:
 def admit(name: str, lease: Lease) -> Admission | None:
     """Let a step call the dependency, or turn it away."""
     now = timezone.now()
-    dependency = (_named(name) or Dependency.objects.get_or_create(name=name))[0]
+    dependency = sets.once(Dependency, name, lambda: Dependency.objects.get_or_create(name=name))[0]
     told_to_wait = dependency.next_call_at and dependency.next_call_at > now
     if not (dependency.held_at or dependency.concurrency or dependency.per_minute or told_to_wait):
         return Admission(dependency)
@@ -168,14 +173,3 @@ def _has_room(dependency: Dependency, now: datetime) -> bool:
 def _probe_interval(dependency: Dependency) -> timedelta:
     doublings = min(dependency.failed_probes, MOST_DOUBLINGS)
     return timedelta(seconds=dependency.probe_seconds * 2**doublings)
-
-
-@compiled_once
-def _limited(now: datetime) -> QuerySet[Dependency]:
-    limits = Q(held_at__isnull=False) | Q(concurrency__isnull=False) | Q(next_call_at__gt=now)
-    return Dependency.objects.filter(limits)
-
-
-@compiled_once
-def _named(name: str) -> QuerySet[Dependency]:
-    return Dependency.objects.filter(name=name)

@@ -1,9 +1,9 @@
-"""Takes a job, and proves at each write that it is still ours."""
+"""Takes jobs, and proves at each write that they are still ours."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime, timedelta
-from uuid import UUID
+from datetime import timedelta
+from itertools import takewhile
 
 from django.conf import settings
 from django.db import transaction
@@ -11,11 +11,13 @@ from django.db.models import Exists, Expression, OuterRef, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from jobs.content.fields import FILE_LINKS
 from jobs.engine import holds
 from jobs.engine.locks import lock_job
 from jobs.engine.transitions import recorded
-from jobs.models import Action, Job, Lease, Pipeline, statements
-from jobs.models.statements import compiled_once
+from jobs.models import Action, Job, Lease, Pipeline, sets
+from jobs.pipelines.bound import current
+from jobs.planning.contract import contract_of
 
 
 class LeaseLost(BaseException):
@@ -30,66 +32,81 @@ def _term() -> timedelta:
     return timedelta(seconds=settings.MENDERY_LEASE_SECONDS)
 
 
-def takeable() -> QuerySet[Job]:
+def takeable(limited: Mapping[str, bool] | None = None) -> QuerySet[Job]:
     """Return the jobs that a worker could start now, in the order in which it would."""
-    return _takeable(timezone.now(), holds.closed())
-
-
-@transaction.atomic
-def take(worker: str, job_id: int | None = None) -> Job | None:
-    """Lease the next job, or the one named. A locked row is skipped, so no order is needed."""
-    job = next(iter(_next_job(timezone.now(), holds.closed(), job_id)), None)
-    if job is None:
-        return None
-    job.page.pipeline = job.pipeline
-    with recorded(job, Action.STARTED, detail={"worker": worker, "run": job.run}):
-        job.start()
-    job.lease = Lease(
-        page=job.page, job=job, worker=worker, expires_at=vars(job)["database_time"] + _term()
-    )
-    statements.insert(job.lease)
-    return job
-
-
-def _takeable(now: datetime, closed: list[str]) -> QuerySet[Job]:
+    limited = holds.limited() if limited is None else limited
     return (
-        Job.objects.filter(due_at__lte=now)
-        .exclude(waiting_on__in=closed)
+        Job.objects.filter(due_at__lte=timezone.now())
+        .exclude(waiting_on__in=[name for name, has_room in limited.items() if not has_room])
         .exclude(pipeline__in=Pipeline.objects.exclude(held_at=None))
         .exclude(Exists(Lease.objects.filter(page=OuterRef("page"))))
         .order_by("-expedited", "-priority", "due_at", "id")
     )
 
 
-@compiled_once
-def _next_job(now: datetime, closed: list[str], job_id: int | None) -> QuerySet[Job]:
-    jobs = _takeable(now, closed) if job_id is None else _takeable(now, closed).filter(pk=job_id)
-    return (
-        jobs.select_related("page", "pipeline")
+def take(worker: str, job_id: int | None = None) -> Job | None:
+    """Lease the next job, or the one named."""
+    return next(iter(take_group(worker, 1, job_id)), None)
+
+
+def take_group(worker: str, most: int, job_id: int | None = None) -> list[Job]:
+    """Lease the next job, and those after it for as long as they can go together.
+
+    A locked row is skipped, so the locks need no order.
+    """
+    due = takeable(limited := holds.limited())
+    due = (
+        (due if job_id is None else due.filter(pk=job_id))
+        .select_related("page", "pipeline")
         .defer("pipeline__definition")
         .annotate(database_time=Now())
-        .select_for_update(skip_locked=True, no_key=True, of=("self", "page"))[:1]
+        .select_for_update(skip_locked=True, no_key=True, of=("self", "page"))
     )
+    with transaction.atomic():
+        found = list[Job](due[:most])
+        jobs = list(takewhile(lambda job: _goes_with_others(job, limited), found)) or found[:1]
+        with sets.together():
+            for job in jobs:
+                _start(job, worker, is_shared=len(jobs) > 1)
+    return jobs
+
+
+def _goes_with_others(job: Job, limited: Mapping[str, bool]) -> bool:
+    """Say whether a job can neither hold up its neighbours, nor be in more of a hurry than they."""
+    if job.expedited or job.careful or job.rechecks:
+        return False
+    pipeline, contract = current(job.pipeline), contract_of(job)
+    links = pipeline.definition.links
+    has_related = links.related and (links.by or contract.cluster)
+    if has_related or contract.link_targets or job.page.source.get(FILE_LINKS):
+        return False  # Its links depend on what has become of the pages before it.
+    return pipeline.runs_in_groups and pipeline.site.name not in limited
+
+
+def _start(job: Job, worker: str, *, is_shared: bool) -> None:
+    job.page.pipeline = job.pipeline
+    job.remember()
+    with recorded(job, Action.STARTED, detail={"worker": worker, "run": job.run}):
+        job.start()
+    until = vars(job)["database_time"] + _term()
+    job.lease = Lease(page=job.page, job=job, worker=worker, expires_at=until, is_shared=is_shared)
+    sets.add(job.lease)
+
+
+def is_ours(locked: Job, lease: Lease) -> bool:
+    """Say whether a job is still under this lease. A rescue needs its lock, so it cannot cut in."""
+    return hasattr(locked, "lease") and locked.lease.token == lease.token
 
 
 @contextmanager
 def fenced(lease: Lease) -> Iterator[Job]:
-    """Open a transaction on the locked job, or raise `LeaseLost` if it is no longer ours.
-
-    A rescue needs the same lock, so it cannot cut in.
-    """
+    """Open a transaction on the locked job, or raise `LeaseLost` if it is no longer ours."""
     with transaction.atomic():
-        job = lock_job(lease.job)
-        if not hasattr(job, "lease") or job.lease.token != lease.token:
+        if not is_ours(job := lock_job(lease.job), lease):
             raise LeaseLost
         yield job
 
 
 def check(lease: Lease) -> None:
-    if not _with_token(lease.token):
+    if not Lease.objects.filter(token=lease.token).exists():
         raise LeaseLost
-
-
-@compiled_once
-def _with_token(token: UUID) -> QuerySet[Lease]:
-    return Lease.objects.filter(token=token)

@@ -51,6 +51,12 @@ def keep_override(page: Page, override: Override) -> None:
     page.overrides.filter(pk=override.pk).update(seen=seen, theirs=None, is_disputed=False)
 
 
+def dispute_again(page: Page, field: str, seen: Seen) -> None:
+    """Have an override that was put back remember only what it did before."""
+    page.overrides.filter(field=field).update(seen=seen)
+    compare_overrides(page)
+
+
 def _comparison(page: Page, overrides: list[Override], source: Fields | None = None) -> Comparison:
     source = unpack(page.source)[0] if source is None else source
     return Comparison(current(page.pipeline).definition, source, overrides)

@@ -11,6 +11,7 @@ from jobs.models import Job, Outcome, Page, Reservation, Scope
 from jobs.pipelines.bound import BoundStep
 from jobs.planning.plan import Plan
 from jobs.sdk import Content, Problem
+from jobs.sdk.context import Wish
 from jobs.values import Value
 
 Claims = MutableMapping[str, Reservation]
@@ -50,6 +51,9 @@ class DryHost:
 
     def on_record(self, work: Callable[[Job], None]) -> None:
         """Do nothing: a preview is not recorded."""
+
+    def wish(self, wish: Wish) -> None:
+        """Do nothing: a preview gets nothing for itself."""
 
     def check_lease(self) -> None:
         """Do nothing: a preview has no lease."""
@@ -151,8 +155,9 @@ def _scratch(plan: Plan) -> Plan:
 
 
 def _try(plan: Plan, step: BoundStep, claims: Claims | None = None) -> Call:
-    call = records.new_call(plan, step, worker="preview")
-    context = plan.context_for(step, DryHost(plan.job.page, claims))
+    inputs = plan.inputs(step)
+    call = records.new_call(plan, step, "preview", inputs)
+    context = plan.context_for(step, DryHost(plan.job.page, claims), inputs)
     call.execute(context, unsettled=False)
     call.attempt.warnings = context.warnings
     plan.note(call.attempt, call.output)

@@ -9,11 +9,10 @@ from django.utils import timezone
 from jobs.content.paths import path_key
 from jobs.content.reported import with_place
 from jobs.engine.calls import Call
-from jobs.models import Attempt, Failure, Job, Outcome, WriteIntent, statements
+from jobs.models import Attempt, Failure, Job, Outcome, WriteIntent, sets
 from jobs.models.blob import pack
 from jobs.pipelines.bound import BoundStep
-from jobs.planning.fingerprints import fingerprint
-from jobs.planning.plan import Plan
+from jobs.planning.plan import Inputs, Plan
 from jobs.sdk import Problem, SiteConflict, StepError
 from jobs.sdk.codes import look_up
 from jobs.sdk.secrets import redact
@@ -24,8 +23,8 @@ MESSAGE_LENGTH = 1000
 TRACEBACK_LENGTH = 50_000
 
 
-def new_call(plan: Plan, step: BoundStep, worker: str) -> Call:
-    inputs = plan.inputs(step)
+def new_call(plan: Plan, step: BoundStep, worker: str, inputs: Inputs | None = None) -> Call:
+    inputs = inputs or plan.inputs(step)
     attempt = Attempt(
         job_id=plan.job.pk,
         run=plan.job.run,
@@ -34,14 +33,14 @@ def new_call(plan: Plan, step: BoundStep, worker: str) -> Call:
         dependency=step.dependency,
         worker=worker,
         started_at=timezone.now(),
-        fingerprint=fingerprint(inputs.whole),
+        fingerprint=inputs.fingerprint,
     )
     return Call(step, attempt, inputs.seen)
 
 
 def open_attempt(call: Call) -> None:
     [call.attempt.input] = pack(call.input)
-    statements.insert(call.attempt)
+    sets.add(call.attempt)
 
 
 def close_attempts(job: Job, calls: Sequence[Call]) -> None:
@@ -52,12 +51,10 @@ def close_attempts(job: Job, calls: Sequence[Call]) -> None:
         call.attempt.output = next(packed)
         call.attempt.warnings = [safe(w) for w in call.attempt.warnings[:MOST_PROBLEMS]]
         if call.attempt.pk is not None:
-            statements.update(
-                call.attempt, ["outcome", "finished_at", "output", "warnings", "usage"]
-            )
+            sets.change(call.attempt, ["outcome", "finished_at", "output", "warnings", "usage"])
     for call in unopened:
         call.attempt.input = next(packed)
-    statements.insert(*(call.attempt for call in unopened))
+    sets.add(*(call.attempt for call in unopened))
     for call in calls:
         for work in call.on_record:
             work(job)
@@ -71,6 +68,7 @@ def record_failure(
     spent_retry: bool = True,
     place: str = "",
 ) -> Failure:
+    sets.flush()  # The attempt needs its id.
     problems = [_stored(problem) for problem in error.problems[:MOST_PROBLEMS]]
     first = problems[0]
     entry = look_up(first["code"])

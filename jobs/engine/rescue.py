@@ -11,7 +11,7 @@ from jobs.accounts.actors import SYSTEM
 from jobs.engine import records, retry
 from jobs.engine.locks import lock_job
 from jobs.engine.periodic import ROWS_PER_PASS, for_each
-from jobs.engine.transitions import store
+from jobs.engine.transitions import recorded, store
 from jobs.models import Action, Attempt, Event, Job, Lease, Outcome, State
 from jobs.pipelines.bound import step_label
 from jobs.planning.plan import Plan
@@ -37,16 +37,21 @@ def rescue(lease: Lease) -> bool:
     had_started = attempt is not None
     if attempt is None and job.state != State.RUNNING:
         return True
+    job.careful = True
+    if attempt is None and lease.is_shared:
+        with recorded(job, Action.REQUEUED, reason="Its worker stopped with several jobs in hand."):
+            job.hand_back()
+        return True
     attempt = attempt or _unrecorded_attempt(job, lease)
     attempt.outcome, attempt.finished_at = Outcome.FAILED, timezone.now()
     attempt.save()
     message = f"The worker stopped during “{step_label(attempt.step)}”."
-    failure = records.record_failure(
-        attempt, StepError("worker_lost", message, uncertain=had_started)
-    )
-    job.careful = True
+    error = StepError("worker_lost", message, uncertain=had_started)
+    # Any of a group may have been the cause. It will show, as each runs alone from now on.
+    failure = records.record_failure(attempt, error, spent_retry=not lease.is_shared)
     if job.state == State.RUNNING:
-        retry.route(job, failure, retry.seconds_until_retry(job, failure, None))
+        wait = 0 if lease.is_shared else retry.seconds_until_retry(job, failure, None)
+        retry.route(job, failure, wait)
     else:
         store(job)
     return True

@@ -1,11 +1,12 @@
 """Notices changes to a job's tracked fields, and puts them in words for its history and events."""
 
 from collections.abc import Collection, Sequence
+from copy import copy
 from typing import Any
 
 from jobs.accounts.actors import SYSTEM
 from jobs.content.fields import default_label
-from jobs.models import Action, Event, Job, Priority
+from jobs.models import Action, Event, Job, Priority, sets
 from jobs.models.event import ABOUT_THE_JOB, Change, changes_between
 from jobs.planning.contract import contract_of
 from jobs.policy.owners import named_owners
@@ -44,17 +45,15 @@ def readable(row: Any, names: Collection[str] = TRACKED) -> dict[str, Value]:
 def unsaved_changes(job: Job) -> list[Change]:
     """List what a save would change of the tracked fields.
 
-    It takes no query while they are as the job was loaded, as they are at nearly every save.
+    It takes no query at the first save of a locked job, or while they are as they were then.
     """
-    loaded = job.stored or {}
-    names = [
-        name
-        for name, column in TRACKED.items()
-        if column not in loaded or loaded[column] != getattr(job, column)
-    ]
-    if not names:
+    if not (columns := job.unsaved(TRACKED.values())):
         return []
-    stored = Job.objects.only(*names).get(pk=job.pk)
+    names, loaded = [name for name in TRACKED if TRACKED[name] in columns], job.stored or {}
+    if loaded.keys() >= {*columns}:
+        stored = Job(**{column: loaded[column] for column in columns})
+    else:
+        stored = Job.objects.only(*names).get(pk=job.pk)
     names = [n for n in names if getattr(stored, TRACKED[n]) != getattr(job, TRACKED[n])]
     return changes_between(readable(stored, names), readable(job, names))
 
@@ -72,13 +71,14 @@ def write_history(job: Job, changes: Sequence[Change], event: Event | None) -> l
     if chosen := [_as_told(change) for change in untold if change["field"] not in DERIVED]:
         further.insert(0, _chosen_event(job, chosen, event))
     signed = [event] if event and len(untold) < len(changes) else further
-    Job.history.bulk_history_create(
-        [job],
-        update=True,
-        default_user=signed[0].user,
-        default_change_reason=" ".join(map(_reason_of, signed)),
-    )
+    as_saved, reason = copy(job), " ".join(map(_reason_of, signed))
+    vars(as_saved).update(_history_user=signed[0].user, _change_reason=reason)
+    sets.later(_record, Job.history.model, as_saved)
     return further
+
+
+def _record(history: object, jobs: list[Job]) -> None:
+    Job.history.bulk_history_create(jobs, update=True)
 
 
 def _add_to(event: Event, changes: Sequence[Change]) -> list[Change]:

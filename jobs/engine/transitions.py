@@ -5,13 +5,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db import connection
-from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.engine import holders, repair_periods, tracking, work
-from jobs.models import Action, Event, Job, State, statements
+from jobs.models import Action, Event, Job, State, sets
 from jobs.planning.contract import gates_of
 from jobs.policy.stage import stage_of
+
+# Only those that have changed are saved: SQLite rewrites every index on a column that is named.
+COLUMNS = [field.attname for field in Job._meta.concrete_fields if not field.primary_key]
 
 
 @contextmanager
@@ -20,7 +22,7 @@ def recorded(job: Job, action: Action, actor: Actor = SYSTEM, **columns: Any) ->
     before = job.state
     yield
     if job.state != before:
-        job.state_since = timezone.now()
+        job.state_since = sets.now()
         columns |= {"from_state": before, "to_state": job.state}
         repair_periods.follow(job, before, by_a_person=actor is not SYSTEM)
         if not job.is_open:
@@ -43,8 +45,11 @@ def store(job: Job, event: Event | None = None) -> None:
     job.stage = stage_of(job)
     job.copy_for_lists()
     changes = tracking.unsaved_changes(job)
-    statements.update(job)
+    sets.change(job, unsaved := job.unsaved(COLUMNS))
+    if job.stored:  # From now on they are always written, since this may be rolled back.
+        for name in unsaved:
+            job.stored.pop(name, None)
     events = [event] if event else []
     if changes:
         events += tracking.write_history(job, changes, event)
-    statements.insert(*events, *filter(None, [released]))
+    sets.add(*events, *filter(None, [released]))

@@ -8,10 +8,10 @@ job, whatever opens it, starts from the accepted values.
 Call all of these with the page locked.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
@@ -19,7 +19,7 @@ from jobs.content import details
 from jobs.content.fields import FAULT, FILE_LINKS, IMAGES, PLACE, VISIBILITY, is_internal
 from jobs.content.publicity import publicity_of
 from jobs.engine import page_values
-from jobs.models import Action, Event, Job, Override, Page, State, Work, WriteIntent
+from jobs.models import Action, Event, Job, Override, Page, State, Work, WriteIntent, sets
 from jobs.models.blob import unpack
 from jobs.models.event import Change
 from jobs.pipelines.bound import current
@@ -223,12 +223,17 @@ def _last_published(job: Job) -> datetime | None:
 # Accepting it.
 
 
-def mark_sent(job: Job, revision: int, only: Iterable[str] | None = None) -> None:
+def mark_sent(job: Job, revision: int, only: Collection[str] | None = None) -> None:
     """Note that the job's pending work, or that on some fields, is in this revision."""
-    pending = job.work.pending() if only is None else job.work.pending().filter(field__in=only)
-    for change in pending if job.page.has_work else ():
-        change.sent_in = [*change.sent_in, revision]
-        change.save(update_fields=["sent_in"])
+    for change in sets.of_page(job.page_id, Work, _unaccepted) if job.page.has_work else ():
+        is_pending = change.job_id == job.pk and change.state == Work.State.PENDING
+        if is_pending and (only is None or change.field in only):
+            change.sent_in = [*change.sent_in, revision]
+            sets.change(change, ["sent_in"])
+
+
+def _unaccepted(pages: Collection[int]) -> QuerySet[Work]:
+    return Work.objects.filter(page__in=pages).exclude(state=Work.State.PICKED_UP).order_by("id")
 
 
 def accept_sent(page: Page, revision: int) -> None:
@@ -239,7 +244,7 @@ def accept_sent(page: Page, revision: int) -> None:
     """
     if not page.has_work:
         return
-    unaccepted = page.work.exclude(state=Work.State.PICKED_UP).order_by("id")
+    unaccepted = sets.of_page(page.pk, Work, _unaccepted)
     sent = [change for change in unaccepted if revision in change.sent_in]
     late = [c for c in sent if c.state != Work.State.PENDING and c.field != VISIBILITY]
     page.work.filter(pk__in=[change.pk for change in sent]).delete()

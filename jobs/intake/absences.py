@@ -28,7 +28,7 @@ class Absences:
         self.report.returned += len(back)
         away = list(Page.objects.filter(is_put_away(), pk__in=back).values_list("pk", flat=True))
         for page in away:
-            yield page, "Its row is back, but its page was withdrawn, unlisted or redirected."
+            yield page, "Its row is back. Its page had been withdrawn, unlisted or redirected."
         if self.dry_run:
             return
         if back:
@@ -38,7 +38,7 @@ class Absences:
             live = Page.objects.filter(reaches_readers(), pk__in=marked).exclude(live_revision=None)
             self._store({page: marked[page] for page in live.values_list("pk", flat=True)})
 
-    def find_gone(self, seen: SeenKeys, *, lists_them: bool) -> Iterator[None]:
+    def find_gone(self, seen: SeenKeys) -> Iterator[None]:
         pages, last = self.pipeline.pages.filter(imported=True).order_by("id"), 0
         named: list[str] = []
         while chunk := dict(pages.filter(pk__gt=last).values_list("key", "id")[:KEYS_PER_QUERY]):
@@ -47,7 +47,7 @@ class Absences:
             leaving = self._leaving(gone)
             self.leaving += len(leaving)
             named += [f"“{title}”" for _, title in leaving[: MOST_NAMED - len(named)]]
-            if lists_them and not self.dry_run:
+            if not self.dry_run:
                 self._store({page: "" for page, _ in leaving})
             yield
         if named:

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from django.db import transaction
 
 from jobs.accounts.actors import PULL, Actor
+from jobs.content.fields import is_internal
 from jobs.content.paths import BadPath, clean_path
 from jobs.content.publicity import publicity_of
 from jobs.db.sqlite_yield import yield_to_other_writers
@@ -44,6 +45,7 @@ ROWS_PER_TRANSACTION = 200
 EXAMPLES = 8
 MOST_ROW_NOTES = 100
 FROM_THE_API = "the API"
+PULLED_OVER = "The pipeline has a source at an address, whose values its next pull puts back."
 
 
 class Importer:
@@ -84,7 +86,11 @@ class Importer:
         """Import the rows, and yield after each chunk. `whole` says that they are all there are."""
         self.report.notes += rows.notes
         self.absences.source, whole = clean_text(self.source, 200), whole and not rows.corrects
-        self.strays = Strays(self.pipeline, rows.key, self._title) if whole else None
+        if whole:
+            self.strays = Strays(self.pipeline, rows.key, self._title, is_pull=self.actor == PULL)
+        if whole and self.actor != PULL and self.definition.source.url:
+            self.partial = True
+            self.report.notes.append(PULLED_OVER)
         with closing(SeenKeys(rows.key, self.definition.label_of(rows.key))) as seen:
             unique = map(seen.make_unique, rows)
             yield from self._in_chunks(unique, rows)
@@ -104,10 +110,8 @@ class Importer:
                 )
             if self.forecaster:
                 self.forecaster.finish()
-            # Beside a source at an address, a file that a person brings is only a part.
-            lists_them = self.actor == PULL or not self.definition.source.url
             if whole and not self.partial:
-                for _ in self.absences.find_gone(seen, lists_them=lists_them):
+                for _ in self.absences.find_gone(seen):
                     yield self.report
 
     def _in_chunks(self, rows: Iterator[Row], reader: Rows) -> Iterator[Report]:
@@ -191,7 +195,7 @@ class Importer:
             verdict = "created" if not page else "unchanged" if _is_same(row, page) else "updated"
             said = [*(fault.message for fault in row.faults), *faults, *self._left_out(row, page)]
             said += self._on_publicity(row, page, verdict)
-            if page and page.has_work and verdict == "updated":
+            if page and verdict == "updated":
                 said += self._held_back(page)
             if page and verdict == "updated":
                 changes.describe(self.report, row, page, self.definition)
@@ -206,7 +210,9 @@ class Importer:
 
     def _on_publicity(self, row: Row, page: Page | None, verdict: str) -> Iterator[str]:
         is_live = page is not None and page.is_live
-        if row.held_back and is_live:
+        if row.held_back and is_live and self.actor == PULL:
+            yield f"It is no longer public: {row.held_back}."
+        elif row.held_back and is_live:
             then = "Its job asks a person to" if verdict == "updated" else "A person can"
             yield f"It is not public ({row.held_back}), but is still live. {then} withdraw it."
         elif row.held_back:
@@ -226,7 +232,11 @@ class Importer:
             yield f"Set aside with job {same[0].job_id}, and so left out: {labels}."
 
     def _held_back(self, page: Page) -> Iterator[str]:
-        if (job := page.jobs.in_repair().first()) and (names := unsent.authors(job)):
+        if (job := page.jobs.open().first()) is None:
+            return
+        if job.state == State.PAUSED and not (job.held or hasattr(page, "absence")):
+            yield f"Job {job.pk} is paused, so readers get this only once a person sends it on."
+        elif job.in_repair and (names := unsent.authors(job)):
             who = " and ".join(names)
             yield f"Job {job.pk} is not re-run, since {who} saved edits and did not send them."
 
@@ -235,7 +245,8 @@ class Importer:
         path = path and self._address(path, row, page)
         if page and verdict == "updated" and not said:
             names = (change["field"] for change in changes_between(last_imported(page), row.fields))
-            said = f"Changed: {', '.join(map(self.definition.label_of, names))}"
+            labels = (self.definition.label_of(name) for name in names if not is_internal(name))
+            said = f"Changed: {', '.join(labels)}"
         title = title or Page(key=row.key).title_from(row.fields)
         return Example(verdict, row.origin, title[:TITLE_LENGTH], (said or path)[:TITLE_LENGTH])
 

@@ -7,24 +7,31 @@ from django.utils import timezone
 from jobs.content.fields import VISIBILITY
 from jobs.models.job import Job
 from jobs.models.override import Override
-from jobs.models.page import LIVE, Page
+from jobs.models.page import LIVE, Page, Visibility
 
 
 def is_put_away(page: str = "pk") -> Exists:
     """Match the pages that someone has withdrawn, unlisted or redirected."""
-    hiding = Override.objects.filter(page=OuterRef(page), field__in=[VISIBILITY, "redirect_to"])
-    return Exists(hiding.exclude(value=""))
+    return Exists(_hiding(page))
 
 
 def reaches_readers(page: str = "pk") -> Q:
-    """Match the pages that are live or on their way there, and that nobody has put away."""
+    """Match the pages that are live or on their way there, but are neither withdrawn nor led on."""
     is_live = Q(**{"visibility__in" if page == "pk" else f"{page}__visibility__in": LIVE})
-    return (is_live | Exists(Job.objects.open().filter(page=OuterRef(page)))) & ~is_put_away(page)
+    is_off = Exists(_hiding(page).exclude(value=Visibility.UNLISTED))
+    return (is_live | Exists(Job.objects.open().filter(page=OuterRef(page)))) & ~is_off
+
+
+def _hiding(page: str) -> models.QuerySet[Override]:
+    hiding = Override.objects.filter(page=OuterRef(page), field__in=[VISIBILITY, "redirect_to"])
+    return hiding.exclude(value="")
 
 
 class AbsenceQuerySet(models.QuerySet["Absence"]):
     def undecided(self) -> Self:
-        return self.filter(reaches_readers("page"), returned_at=None, is_kept=False)
+        unlisted_since = Exists(_hiding("page").filter(changed_at__gte=OuterRef("since")))
+        waiting = self.filter(returned_at=None, is_kept=False)
+        return waiting.filter(reaches_readers("page"), ~unlisted_since)
 
     def returned(self) -> Self:
         """Those whose row is back, and whose page is still put away."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from django.db import models
 
+from jobs.models import sets
 from jobs.values import Fields, Value, canonical, digest
 
 INLINE_CHARACTERS = 300
@@ -27,23 +28,29 @@ def pack(*mappings: Fields) -> list[dict[str, Value]]:
 
     A dict is stored as a blob whatever its size, so that none can pass for a pointer.
     """
-    blobs: dict[str, Blob] = {}
+    blobs: dict[str, str] = {}
 
     def pointer_or_value(value: Value) -> Value:
         text = value if isinstance(value, str) else canonical(value)
         if len(text) <= INLINE_CHARACTERS and not isinstance(value, dict):
             return value
         key = digest(value)
-        blobs[key] = Blob(digest=key, content=canonical(value))
+        blobs[key] = canonical(value)
         return {"blob": key}
 
     packed = [{name: pointer_or_value(value) for name, value in m.items()} for m in mappings]
-    # Sorted, because two transactions that insert the same keys in different orders deadlock.
     if blobs:
-        # In this order: what the first is too late to save, the second stores again.
-        Blob.objects.filter(pk__in=blobs, condemned=True).update(condemned=False)
-        Blob.objects.bulk_create([blobs[key] for key in sorted(blobs)], ignore_conflicts=True)
+        sets.later(_store, Blob, blobs)
     return packed
+
+
+def _store(model: type[Blob], parts: list[dict[str, str]]) -> None:
+    contents = {key: content for part in parts for key, content in part.items()}
+    # In this order: what the first is too late to save, the second stores again.
+    model.objects.filter(pk__in=contents, condemned=True).update(condemned=False)
+    # Sorted, because two transactions that insert the same keys in different orders deadlock.
+    blobs = (model(digest=key, content=contents[key]) for key in sorted(contents))
+    model.objects.bulk_create(blobs, ignore_conflicts=True)
 
 
 def digests_in(packed: Fields) -> list[str]:

@@ -8,7 +8,7 @@ from django.utils import timezone
 from typing_extensions import TypedDict
 
 from jobs.accounts.actors import SYSTEM, Actor
-from jobs.models import statements
+from jobs.models import sets
 from jobs.models.batch import Batch
 from jobs.models.job import Job
 from jobs.values import Fields, Value, clean_text
@@ -209,5 +209,5 @@ class Event(models.Model):
     @classmethod
     def log(cls, action: Action, actor: Actor, **columns: Any) -> Self:
         event = cls.build(action, actor, **columns)
-        statements.insert(event)
+        sets.add(event)
         return event

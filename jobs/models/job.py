@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+from copy import deepcopy
 from datetime import datetime, timedelta
 from operator import methodcaller
 from typing import Any, Self
@@ -12,10 +14,10 @@ from django_fsm import RETURN_VALUE, FSMField, transition
 
 from jobs.accounts.models import Team
 from jobs.content.reported import STEPS_ELSEWHERE, is_task_step
+from jobs.models import sets
 from jobs.models.history import tracked
 from jobs.models.page import Page
 from jobs.models.pipeline import Pipeline
-from jobs.models.statements import Remembering
 from jobs.models.states import CLOSED, DUE, IN_REPAIR, MOVING, OPEN, Priority, Scope, Stage, State
 
 CHANGED_SINCE_BACKUP = "changed_since_backup"
@@ -50,13 +52,15 @@ class JobQuerySet(models.QuerySet["Job"]):
         return self.exclude(Exists(later))
 
 
-class Job(Remembering):
+class Job(models.Model):
     """One piece of work on a page.
 
     Call a transition only on a job from `engine.locks`, inside `engine.transitions.recorded`.
     """
 
     AUTHORS_UNKNOWN = "?"
+    stored: dict[str, object] | None = None
+    """Its columns as they were when it was locked, less those that have been saved since."""
 
     page = models.ForeignKey(Page, models.PROTECT, related_name="jobs")
     pipeline = models.ForeignKey(Pipeline, models.PROTECT, related_name="jobs")
@@ -257,6 +261,17 @@ class Job(Remembering):
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.pk])
 
+    def remember(self) -> None:
+        self.stored = {
+            name: deepcopy(value) if isinstance(value, list | dict) else value
+            for name, value in vars(self).items()
+        }
+
+    def unsaved(self, columns: Iterable[str]) -> list[str]:
+        """Return those of these columns that may differ from the job's row."""
+        stored, own = self.stored or {}, vars(self)
+        return [name for name in columns if name not in stored or stored[name] != own[name]]
+
     @property
     def label(self) -> str:
         """The kind of job that it is, in words."""
@@ -383,7 +398,7 @@ class Job(Remembering):
     def complete(self, watch_days: int = 0) -> None:
         self._close()
         self.step, self.failure = "", None
-        self.watched_until = timezone.now() + timedelta(days=watch_days) if watch_days else None
+        self.watched_until = sets.now() + timedelta(days=watch_days) if watch_days else None
 
     @transition(state, source=State.QUEUED, target=State.COMPLETED)
     def adopt(self) -> None:
@@ -440,5 +455,5 @@ class Job(Remembering):
     def _close(self) -> None:
         self._leave_lane()
         self.drop_claim()
-        self.closed_at = timezone.now()
+        self.closed_at = sets.now()
         self.blocked, self.held, self.parked_at, self.priority_at = False, False, "", None

@@ -18,6 +18,9 @@ class Lease(models.Model):
     job = models.OneToOneField(Job, models.PROTECT, related_name="lease")
     worker = models.CharField(max_length=200)
     expires_at = models.DateTimeField(help_text="By the database's clock.")
+    is_shared = models.BooleanField(
+        default=False, db_default=False, help_text="Its worker took other jobs with this one."
+    )
     dependency = models.CharField(max_length=60, blank=True, help_text="What it is calling now.")
     progress = models.FloatField(null=True, blank=True, help_text="Of the step, from 0 to 1.")
     progress_note = models.CharField(max_length=200, blank=True)

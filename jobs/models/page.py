@@ -1,6 +1,8 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import count
+from typing import Any
 from uuid import uuid4
 
 from django.db import models
@@ -10,7 +12,6 @@ from django.utils import timezone
 
 from jobs.content.fields import TASK
 from jobs.models.pipeline import Pipeline, Site
-from jobs.models.statements import Remembering
 from jobs.values import Fields, as_text, clean_text
 
 KEY_LENGTH = 500
@@ -29,7 +30,7 @@ class Visibility(models.TextChoices):
 LIVE = (Visibility.PUBLISHED, Visibility.UNLISTED)
 
 
-class Page(Remembering):
+class Page(models.Model):
     """The content entity. Its row is the lock for everything about it, its jobs included."""
 
     uuid = models.UUIDField(default=uuid4, unique=True, editable=False)
@@ -129,6 +130,9 @@ class Page(Remembering):
                 name="pages_unchecked",
             ),
             models.Index(fields=["site", "visibility"], name="pages_by_visibility"),
+            models.Index(
+                fields=["visibility"], condition=Q(redirect_to__gt=""), name="pages_that_redirect"
+            ),
             models.Index(fields=["url"], name="pages_by_url"),
             models.Index(fields=["remote_id"], name="pages_by_remote_id"),
             models.Index(fields=["link_group", "id"], name="pages_by_link_group"),
@@ -152,6 +156,11 @@ class Page(Remembering):
         Site.objects.select_for_update(no_key=True).only("id").get(pk=site_id)
         last = cls.objects.filter(site=site_id).aggregate(last=Max("place"))["last"]
         return count(0 if last is None else last + 1)
+
+    @cached_property
+    def known_revisions(self) -> dict[int, Any]:
+        """Those at hand, by their numbers. None ever changes, so none is read twice."""
+        return {}
 
     @property
     def is_live(self) -> bool:

@@ -3,6 +3,7 @@ from django.utils import timezone
 
 from jobs.models.job import Job
 from jobs.models.page import Page
+from jobs.sdk import Content
 
 
 class Revision(models.Model):
@@ -21,6 +22,8 @@ class Revision(models.Model):
     mends_links = models.BooleanField(
         default=False, help_text="It is the one before with its related links mended."
     )
+
+    unpacked: Content | None = None
 
     class Meta:
         constraints = [

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import NoReturn, cast
 
@@ -54,7 +54,7 @@ class BoundStep:
     def publishes(self) -> bool:
         return Effect.PUBLISH in self.declared.effects
 
-    @property
+    @cached_property
     def quick(self) -> bool:
         step = self.declared
         return step.quick and step.safe_to_repeat and not (self.dependency or self.writes_outside)
@@ -86,9 +86,18 @@ class BoundPipeline:
         """What each of its jobs is about, as a noun."""
         return "task" if self.site.runs_elsewhere else "page"
 
-    @property
+    @cached_property
     def step_names(self) -> list[str]:
         return [step.name for step in self.steps]
+
+    @cached_property
+    def runs_in_groups(self) -> bool:
+        """Whether each of its steps is over in milliseconds, as writing a file is."""
+        writes_files = self.site.folder is not None and not self.site.remote
+        return all(
+            step.quick or step.gate or (step.name == "publish" and writes_files)
+            for step in self.steps
+        )
 
     @property
     def gates(self) -> list[Gate]:

@@ -9,12 +9,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from jobs.content.encoded import is_spreadsheet_error
+from jobs.content.field_checks import fault_in
 from jobs.content.fields import is_internal
 from jobs.models import Override
 from jobs.pipelines import templates
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.sdk import StepError
-from jobs.values import Fields, Value, as_text, digest
+from jobs.values import Fields, Value, as_text, digest, is_blank
 
 MOST_SEEN = 5
 Seen = dict[str, list[str]]
@@ -83,8 +85,13 @@ def differ(override: Override, theirs: Value) -> bool:
 
 
 def gives_way(override: Override, theirs: Value, definition: PipelineDefinition) -> bool:
-    """Say whether an import drops an override: it is of no more use, or the source wins."""
-    is_beaten = override.field in definition.source.wins
+    """Say whether an import drops an override: it is of no more use, or the source wins.
+
+    An empty or faulty cell never wins, since it is likely to be back as it was tomorrow.
+    """
+    declared = definition.fields.get(override.field)
+    is_faulty = is_spreadsheet_error(theirs) or (declared and fault_in(theirs, declared.check))
+    is_beaten = override.field in definition.source.wins and not (is_blank(theirs) or is_faulty)
     return theirs is not None and (is_beaten or not differ(override, theirs))
 
 

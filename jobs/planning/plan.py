@@ -1,12 +1,14 @@
 """A job's three layers of fields, and the rule that says which steps must run."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import islice
 from typing import Self
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 
 from jobs.content.checks import ALWAYS_REQUIRED
 from jobs.content.fields import (
@@ -25,7 +27,7 @@ from jobs.content.rendering import render
 from jobs.content.reported import Chain, Task
 from jobs.models import Attempt, Decision, Job, Outcome, Override, Review, Scope, State
 from jobs.models.blob import unpack
-from jobs.models.statements import compiled_once
+from jobs.models.sets import by_page
 from jobs.pipelines.bound import BoundPipeline, BoundStep
 from jobs.pipelines.contract_schema import Contract
 from jobs.pipelines.gates import EVERYTHING, SENSITIVE, Gate
@@ -56,6 +58,10 @@ class Inputs:
     def whole(self) -> list[Fields]:
         return [self.fields, self.beneath, self.settings]
 
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprints.fingerprint(self.whole)
+
 
 @dataclass
 class Plan:
@@ -71,23 +77,37 @@ class Plan:
 
     @classmethod
     def load(cls, job: Job) -> Self:
-        """Load a job's plan.
+        [plan] = cls.load_all([job])
+        return plan
 
-        Each step's latest attempt is this job's, or else an accepted one of a job before it.
+    @classmethod
+    def load_all(cls, jobs: Sequence[Job]) -> list[Self]:
+        """Load the plans of one job, or of any number of open ones.
+
+        Each step's latest attempt is the job's own, or else an accepted one of a job before it.
         An abandoned job reads as it was left, with the work that it set aside.
         """
-        latest = {each.step: each for each in _latest_attempts(job.page_id, job.pk)}
-        pipeline, packed = pipeline_of(job), {name: a.output for name, a in latest.items()}
-        for step in pipeline.steps:
-            if step.name in latest and _keeps_last_text(step, latest[step.name], packed[step.name]):
-                passed = _counted(job.page_id, job.pk).filter(
-                    step=step.name, outcome=Outcome.SUCCEEDED
-                )
-                packed[step.name] = (
-                    passed.order_by("id").values_list("output", flat=True).last() or {}
-                )
-        source, *outputs = unpack(job.page.source, *packed.values())
-        overrides = {o.field: o for o in _overrides_of(job.page_id)}
+        latest = defaultdict[int, dict[str, Attempt]](dict)
+        for attempt in _latest_attempts(jobs):
+            latest[vars(attempt)["page_id"]][attempt.step] = attempt
+        overrides = by_page(Override.objects.filter(page__in=[job.page_id for job in jobs]))
+        packed = [[job.page.source, *_outputs(job, latest[job.page_id])] for job in jobs]
+        unpacked = iter(unpack(*(each for own in packed for each in own)))
+        return [
+            cls._of(job, latest[job.page_id], overrides[job.page_id], *islice(unpacked, len(own)))
+            for job, own in zip(jobs, packed, strict=True)
+        ]
+
+    @classmethod
+    def _of(
+        cls,
+        job: Job,
+        latest: dict[str, Attempt],
+        stored: list[Override],
+        source: dict[str, Value],
+        *outputs: Fields,
+    ) -> Self:
+        pipeline, overrides = pipeline_of(job), {each.field: each for each in stored}
         if job.state == State.ABANDONED:
             source, overrides = work.as_left_by(job, source, overrides)
         elif faults := _lacking_its_row(job, pipeline):
@@ -196,16 +216,16 @@ class Plan:
         )
 
     def context_for(
-        self, step: BoundStep, host: Host, *, repeat_allowed: bool = False
+        self, step: BoundStep, host: Host, inputs: Inputs, *, repeat_allowed: bool = False
     ) -> StepContext:
-        inputs, page = self.inputs(step), self.job.page
+        page = self.job.page
         return StepContext(
             fields=inputs.seen,
             beneath=inputs.beneath,
             settings=inputs.settings,
             page_key=page.key,
             correlation_id=str(self.job.correlation_id),
-            idempotency_key=f"{page.uuid}-{step.name}-{fingerprints.fingerprint(inputs.whole)}",
+            idempotency_key=f"{page.uuid}-{step.name}-{inputs.fingerprint}",
             site=self.pipeline.site,
             host=host,
             repeat_allowed=repeat_allowed,
@@ -342,20 +362,25 @@ def _lacking_its_row(job: Job, pipeline: BoundPipeline) -> list[Fields]:
     return [{"code": "work_set_aside", "message": message, "field": ""}]
 
 
-def _counted(page_id: int, job_id: int) -> QuerySet[Attempt]:
-    counted = Q(job=job_id) | Q(work.accepted("started_at"), job__lt=job_id)
-    return Attempt.objects.filter(counted, job__page=page_id).exclude(finished_at=None)
+def _counted(jobs: Sequence[Job]) -> QuerySet[Attempt]:
+    ids, pages = [job.pk for job in jobs], [job.page_id for job in jobs]
+    counted = Q(job__in=ids) | Q(work.accepted("started_at"), job__lt=max(ids))
+    return Attempt.objects.filter(counted, job__page__in=pages, finished_at__isnull=False)
 
 
-@compiled_once
-def _latest_attempts(page_id: int, job_id: int) -> QuerySet[Attempt]:
-    newest = _counted(page_id, job_id).values("step").annotate(newest=Max("id")).values("newest")
-    return Attempt.objects.filter(pk__in=newest).defer("input")
+def _latest_attempts(jobs: Sequence[Job]) -> QuerySet[Attempt]:
+    newest = _counted(jobs).values("job__page", "step").annotate(newest=Max("id")).values("newest")
+    return Attempt.objects.filter(pk__in=newest).defer("input").annotate(page_id=F("job__page"))
 
 
-@compiled_once
-def _overrides_of(page_id: int) -> QuerySet[Override]:
-    return Override.objects.filter(page=page_id)
+def _outputs(job: Job, latest: dict[str, Attempt]) -> Iterable[Fields]:
+    """Return the packed outputs in force, in the order of these attempts."""
+    packed = {name: attempt.output for name, attempt in latest.items()}
+    for step in pipeline_of(job).steps:
+        if step.name in latest and _keeps_last_text(step, latest[step.name], packed[step.name]):
+            passed = _counted([job]).filter(step=step.name, outcome=Outcome.SUCCEEDED)
+            packed[step.name] = passed.order_by("id").values_list("output", flat=True).last() or {}
+    return packed.values()
 
 
 def _keeps_last_text(step: BoundStep, attempt: Attempt, outputs: Fields) -> bool:

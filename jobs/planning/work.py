@@ -96,8 +96,9 @@ def was_ever_accepted(page: Page) -> bool:
 
 def source_set_aside(page: Page) -> list[Work]:
     """Return the imported values that are set aside, and that the source has not changed since."""
-    aside = page.work.set_aside().filter(layer=Work.Layer.SOURCE)
-    return noticeable(aside) if page.imported_digest else []
+    if not page.imported_digest:
+        return []
+    return noticeable(page.work.set_aside().filter(layer=Work.Layer.SOURCE))
 
 
 def as_changes(changes: Iterable[Work]) -> list[Change]:

@@ -1,15 +1,18 @@
-"""Keeps each canonical on a site of ours on a live, indexable page that is its own canonical."""
+"""Keeps each canonical on a site of ours on a live, indexable page that is its own canonical.
+
+A redirect is held to less: it must not lead to a page that has been withdrawn.
+"""
 
 from functools import partial
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
 from jobs.engine.locks import lock_page
 from jobs.engine.opening import new_job, open_by_itself
 from jobs.engine.periodic import ROWS_PER_PASS, for_each
 from jobs.engine.replanning import requeue
-from jobs.models import Failure, Job, Page, Reservation, Site, State
+from jobs.models import Failure, Job, Page, Reservation, Site, State, Visibility
 from jobs.models.page import LIVE
 from jobs.planning import unsent
 from jobs.publishing import reservations, targets
@@ -17,6 +20,8 @@ from jobs.sdk import Content, Problem, StepError
 
 
 def check(page: Page, content: Content) -> None:
+    if content.redirect_to and not content.withdrawn:
+        _check_redirect(content.redirect_to)
     if content.withdrawn or content.canonical == content.url:
         return
     pointing = Page.objects.filter(canonical=page.url, visibility__in=LIVE).exclude(pk=page.pk)
@@ -37,6 +42,20 @@ def check(page: Page, content: Content) -> None:
     if site.pk == page.site_id and not (target and better_target(target)):
         error.awaited_path = path
     raise error
+
+
+def _check_redirect(url: str) -> None:
+    if target := _withdrawn().filter(url=url).first():
+        message = f"It redirects to “{target.title}”, which is withdrawn."
+        error = StepError.of([Problem("invalid_field", message, "redirect_to", page=target.pk)])
+        error.awaited_path = target.path
+        raise error
+
+
+def _withdrawn() -> QuerySet[Page]:
+    """Return the withdrawn pages at whose address there is no other."""
+    other = Page.objects.filter(url=OuterRef("url"), visibility__in=LIVE)
+    return Page.objects.filter(~Exists(other), visibility=Visibility.WITHDRAWN)
 
 
 def better_target(target: Page) -> str:
@@ -61,29 +80,38 @@ def requeue_those_awaiting() -> int:
 
 def reopen_broken_canonicals() -> int:
     """Open jobs on live pages whose canonical has since moved, been unlisted or been withdrawn."""
-    settled = Job.objects.newest_of_their_pages().filter(page=OuterRef("pk"), state=State.COMPLETED)
-    broken = Page.objects.filter(
+    broken = _settled().filter(
         ~Exists(Page.objects.filter(url=OuterRef("canonical"), visibility="published")),
         ~Exists(targets.public_posts().filter(url=OuterRef("canonical"))),
-        Exists(settled),
         canonical__isnull=False,
-        visibility__in=LIVE,
-        hide_at=None,
-        changed_there=False,
     )
     ours = (
         broken.filter(canonical__istartswith=f"{site.base_url}/") for site in Site.objects.all()
     )
-    return for_each([page for pages in ours for page in pages[:ROWS_PER_PASS]], _reopen)
+    reason = "The page that it names as its canonical has moved, or is no longer indexable."
+    found = [page for pages in ours for page in pages[:ROWS_PER_PASS]]
+    return for_each(found, partial(_reopen, reason=reason))
+
+
+def reopen_broken_redirects() -> int:
+    """Open jobs on live pages that redirect to one which has since been withdrawn."""
+    leads_nowhere = Exists(_withdrawn().filter(url=OuterRef("redirect_to")))
+    broken = _settled().filter(leads_nowhere, redirect_to__gt="")[:ROWS_PER_PASS]
+    reason = "The page that it redirects to has been withdrawn."
+    return for_each(list(broken), partial(_reopen, reason=reason))
+
+
+def _settled() -> QuerySet[Page]:
+    done = Job.objects.newest_of_their_pages().filter(page=OuterRef("pk"), state=State.COMPLETED)
+    return Page.objects.filter(Exists(done), visibility__in=LIVE, hide_at=None, changed_there=False)
 
 
 @transaction.atomic
-def _reopen(seen: Page) -> bool:
+def _reopen(seen: Page, reason: str) -> bool:
     page = lock_page(seen.pk)
     last = page.jobs.newest()
-    if last.state != State.COMPLETED or page.canonical != seen.canonical:
+    if last.state != State.COMPLETED or page.live_revision != seen.live_revision:
         return False
-    reason = "The page that it names as its canonical has moved, or is no longer indexable."
     open_by_itself(new_job(page, page.pipeline, before=last), reason)
     return True
 

@@ -1,6 +1,7 @@
 """Records which page holds a path or a text. Call these with the page locked."""
 
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -14,9 +15,8 @@ from jobs.content.paths import path_key
 from jobs.engine.periodic import ROWS_PER_PASS, for_each
 from jobs.engine.preview import Claims
 from jobs.engine.replanning import requeue
-from jobs.models import Failure, Job, Page, Reservation, Revision, statements
+from jobs.models import Failure, Job, Page, Reservation, Revision, sets
 from jobs.models.blob import unpack
-from jobs.models.statements import compiled_once
 from jobs.planning import unsent
 from jobs.publishing.revisions import intent_of
 
@@ -54,45 +54,57 @@ class ReservationRequest:
 
 def reserve(page: Page, request: ReservationRequest) -> list[Reservation]:
     """Reserve all or nothing, and return the reservations of other pages that stand in the way."""
-    keys, paths = request.keys, request.paths
-    release(page, keep=keys)
-    while True:
-        existing = _holders(page, keys)
-        if blockers := _of_others(page, keys, existing):
+    while not reserve_all([(page, request)]):
+        if blockers := in_the_way(page, request):
             return blockers
-        try:
-            with transaction.atomic():
-                # Sorted, because two pages that take the same keys in different orders deadlock.
-                wanted = sorted({*keys} - {*existing})
-                statements.insert(*(_new(page, key, paths.get(key, "")) for key in wanted))
-        except IntegrityError:
-            continue  # Another page took one since we looked; the next look finds it.
-        return []
+    return []
+
+
+def reserve_all(requests: Sequence[tuple[Page, ReservationRequest]]) -> set[int]:
+    """Give each page in turn all that it asks for or nothing, and return those that got it."""
+    for page, request in requests:
+        release(page, keep=request.keys)
+    keys = [key for _, request in requests for key in request.keys]
+    taken = held().filter(site__in={page.site_id for page, _ in requests}, key__in=keys)
+    while True:
+        holders = {(s, key): page for s, key, page in taken.values_list("site", "key", "page")}
+        granted, new = set[int](), dict[tuple[int, str], Reservation]()
+        for page, request in requests:
+            wanted, paths = [(page.site_id, key) for key in request.keys], request.paths
+            if all(holders.get(each, page.pk) == page.pk for each in wanted):
+                granted.add(page.pk)
+                for each in {*wanted} - holders.keys():
+                    holders[each], new[each] = page.pk, _new(page, each[1], paths.get(each[1], ""))
+        # If another page has taken one since we looked, the next look finds it.
+        with suppress(IntegrityError), transaction.atomic():
+            # Sorted, because two that take the same keys in different orders deadlock.
+            Reservation.objects.bulk_create(new[each] for each in sorted(new))
+            return granted
 
 
 def in_the_way(
     page: Page, request: ReservationRequest, claims: Claims | None = None
 ) -> list[Reservation]:
-    """Return what `reserve` would, with no lock and no write but to `claims`."""
-    claims, keys = {} if claims is None else claims, request.keys
-    claimed = {key: each for key in keys if (each := claims.get(key))}
-    if not (blockers := _of_others(page, keys, claimed | _holders(page, keys))):
+    """Return the reservations of other pages that stand in the way. It writes only to `claims`."""
+    keys = request.keys
+    claimed = {} if claims is None else {key: each for key in keys if (each := claims.get(key))}
+    blockers = _of_others(page, keys, claimed | _holders(page, keys))
+    if claims is not None and not blockers:
         claims.update({key: _new(page, key, request.paths.get(key, "")) for key in keys})
     return blockers
 
 
 def _holders(page: Page, keys: list[str]) -> dict[str, Reservation]:
-    return {each.key: each for each in _with_keys(page.site_id, keys)}
+    found = Reservation.objects.filter(released_at=None, site=page.site_id, key__in=keys)
+    return {each.key: each for each in found}
 
 
-@compiled_once
-def _with_keys(site_id: int, keys: list[str]) -> QuerySet[Reservation]:
-    return held().filter(site=site_id, key__in=keys)
+def held_by(page_id: int) -> list[Reservation]:
+    return sets.of_page(page_id, Reservation, _held_by)
 
 
-@compiled_once
-def held_by(page_id: int) -> QuerySet[Reservation]:
-    return held().filter(page=page_id)
+def _held_by(pages: Collection[int]) -> QuerySet[Reservation]:
+    return held().filter(page__in=pages)
 
 
 def _of_others(page: Page, keys: list[str], found: dict[str, Reservation]) -> list[Reservation]:
@@ -150,7 +162,7 @@ def go_live(page: Page, request: ReservationRequest) -> None:
         if each.key in request.keys:
             _respell(each, request.paths.get(each.key, ""), page)
             each.status = Status.LIVE if each.key in keys else Status.REDIRECTING
-            statements.update(each, ["status", "path", "url", "spellings"])
+            sets.change(each, ["status"])
 
 
 def _respell(reservation: Reservation, path: str, page: Page) -> None:
@@ -163,6 +175,7 @@ def _respell(reservation: Reservation, path: str, page: Page) -> None:
         if reservation.status == Status.LIVE:
             known[reservation.path] = page.url
         reservation.path, reservation.url, reservation.spellings = path, known.pop(path, ""), known
+        sets.change(reservation, ["path", "url", "spellings"])
 
 
 def old_addresses(own: Iterable[Reservation], path: str) -> dict[str, str]:

@@ -1,14 +1,14 @@
 """Numbers and stores revisions."""
 
-from dataclasses import asdict, replace
+from collections.abc import Collection
+from dataclasses import replace
 
 from django.db.models import QuerySet
 
 from jobs.content import images
 from jobs.content.rendering import TEXT_FIELDS
-from jobs.models import Asset, Job, Page, Revision, WriteIntent, statements
+from jobs.models import Asset, Job, Page, Revision, WriteIntent, sets
 from jobs.models.blob import pack, unpack
-from jobs.models.statements import compiled_once
 from jobs.pipelines.bound import current
 from jobs.sdk import Content, Document, Image
 from jobs.values import Fields, digest
@@ -21,7 +21,7 @@ ADDED_LATER = (
 
 def _as_stored(content: Content) -> Fields:
     """Leave out the later parts that it lacks, so its hash is what earlier releases made."""
-    return {k: v for k, v in asdict(content).items() if v or k not in ADDED_LATER}
+    return {k: v for k, v in vars(content).items() if v or k not in ADDED_LATER}
 
 
 def digest_of(content: Content) -> str:
@@ -50,10 +50,10 @@ def keep(page: Page, job: Job, revision: Revision, content: Content, fields: Fie
         kept = (*TEXT_FIELDS, *current(job.pipeline).definition.sent_fields)
         given = {name: fields[name] for name in kept if name in fields}
         revision.content, revision.fields = pack(_as_stored(content), given)
-        revision.job = job
-        statements.insert(revision)
-        page.last_revision = revision.number
-        statements.update(page, ["last_revision"])
+        revision.job, revision.unpacked = job, content
+        sets.add(revision)
+        page.last_revision, page.known_revisions[revision.number] = revision.number, revision
+        sets.change(page, ["last_revision"])
 
 
 def live_revision(page: Page) -> Revision | None:
@@ -62,26 +62,23 @@ def live_revision(page: Page) -> Revision | None:
 
 
 def numbered(page: Page, number: int) -> Revision:
-    [revision] = _numbered(page.pk, number)
+    if number not in page.known_revisions:
+        page.known_revisions[number] = Revision.objects.get(page=page.pk, number=number)
+    revision: Revision = page.known_revisions[number]
     return revision
 
 
 def intent_of(page: Page) -> WriteIntent | None:
-    return next(iter(_intents(page.pk)), None)
+    return next(iter(sets.of_page(page.pk, WriteIntent, _intents)), None)
 
 
-@compiled_once
-def _numbered(page_id: int, number: int) -> QuerySet[Revision]:
-    return Revision.objects.filter(page=page_id, number=number)
-
-
-@compiled_once
-def _intents(page_id: int) -> QuerySet[WriteIntent]:
-    return WriteIntent.objects.filter(page=page_id)
+def _intents(pages: Collection[int]) -> QuerySet[WriteIntent]:
+    return WriteIntent.objects.filter(page__in=pages)
 
 
 def content_of(revision: Revision) -> Content:
-    return Content(**unpack(revision.content)[0])
+    revision.unpacked = revision.unpacked or Content(**unpack(revision.content)[0])
+    return revision.unpacked
 
 
 def fields_of(revision: Revision) -> Fields:

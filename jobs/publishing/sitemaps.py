@@ -12,7 +12,7 @@ from django.db.models import Max, QuerySet
 from jobs import files
 from jobs.accounts.actors import SYSTEM
 from jobs.engine.periodic import for_each
-from jobs.models import Action, Event, Page, Site, SitemapChange, SiteStatus, statements
+from jobs.models import Action, Event, Page, Site, SitemapChange, SiteStatus, sets
 from jobs.pipelines.bound import connector_for
 from jobs.publishing import targets
 from jobs.sdk import Connector, StepError
@@ -29,7 +29,7 @@ def shard_of(page: Page) -> int:
 
 
 def mark_changed(page: Page) -> None:
-    statements.insert(SitemapChange(site_id=page.site_id, shard=shard_of(page)))
+    sets.add(SitemapChange(site_id=page.site_id, shard=shard_of(page)))
 
 
 def mark_all_changed(site: Site) -> None:

@@ -21,7 +21,7 @@ from jobs.models import (
     SiteStatus,
     Visibility,
     WriteIntent,
-    statements,
+    sets,
 )
 from jobs.models.job import CHANGED_SINCE_BACKUP
 from jobs.pipelines.bound import current
@@ -40,6 +40,11 @@ from jobs.sdk import (
     StepError,
 )
 
+CONFIRMED = (
+    *("modified_at", "live_revision", "path", "url", "remote_id", "remote_stamp", "changed_there"),
+    *("consent", "live_title", "visibility", "canonical", "redirect_to", "shown_wrongly"),
+    *("check_at", "hide_at", "hide_error"),
+)
 WOULD_REPLACE = (
     "The site has another version of the page than the backup had, and this would replace it. "
     "Settle its job first, or withdraw it."
@@ -146,7 +151,7 @@ class Write:
             leaving=self.leaving,
             check_at=timezone.now() + timedelta(seconds=self.site.settle_seconds),
         )
-        statements.insert(intent)
+        sets.add(intent)
         return intent
 
     def arrive(self, page: Page, receipt: Receipt) -> None:
@@ -158,16 +163,14 @@ class Write:
         WriteIntent.objects.filter(page=page, revision=self.revision).update(deploy=number)
 
     def confirm(self, page: Page, receipt: Receipt) -> None:
-        content = self.document.content
-        statements.delete(WriteIntent, page.pk)
+        content, before = self.document.content, dict(vars(page))
+        sets.remove(WriteIntent, page.pk)
         reservations.go_live(page, self.request)
         links.record(page, [] if content.withdrawn else content.links)
         stays = content.indexable and page.url == (receipt.url or content.url)
         if page.visibility == Visibility.PUBLISHED and not stays:
             links.doubt_those_to(page)
-        unchanged = page.live_revision is not None and (
-            page.revisions.filter(number=page.live_revision, digest=self.revision.digest).exists()
-        )
+        unchanged = (live := live_revision(page)) and live.digest == self.revision.digest
         page.modified_at = page.modified_at if unchanged else timezone.now()
         page.live_revision, page.path = self.revision.number, content.path
         page.url = page.url if content.withdrawn else receipt.url or content.url
@@ -181,7 +184,7 @@ class Write:
         hidden = page.hide_at and is_hidden_as_asked(page)
         if hidden:
             page.hide_at, page.hide_error = None, ""
-        statements.update(page)
+        sets.change(page, (name for name in CONFIRMED if getattr(page, name) != before[name]))
         if self.site.has_inventory:  # It may have been someone else's until now.
             SitePost.objects.filter(site=page.site_id, remote_id=page.remote_id).delete()
         sitemaps.mark_changed(page)  # The job may be abandoned before its `sitemap` step.
@@ -204,7 +207,7 @@ class Write:
 
     def drop(self, page: Page) -> None:
         """End the intent of a write that the site does not have."""
-        statements.delete(WriteIntent, page.pk)
+        sets.remove(WriteIntent, page.pk)
         if page.is_live:
             sitemaps.mark_changed(page)
         if not page.jobs.open().exists():

@@ -1,6 +1,6 @@
 """Everything that a running step can see and do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
@@ -10,6 +10,15 @@ from jobs.values import Fields, Value, as_text
 
 if TYPE_CHECKING:
     from jobs.models import Job, Page
+
+
+@dataclass(frozen=True)
+class Wish:
+    """Something that only one page can have, and that a step goes on as if its page had."""
+
+    grant: Callable[[Sequence[tuple["Page", Any]]], Collection[int]]
+    """It takes what some locked pages want, and returns the ids of those that have it now."""
+    wanted: Any
 
 
 class Host(Protocol):
@@ -27,6 +36,9 @@ class Host(Protocol):
 
     def on_record(self, work: Callable[["Job"], None]) -> None:
         """Do `work` in the transaction that records this attempt's outcome."""
+
+    def wish(self, wish: Wish) -> None:
+        """Have a wish granted as this attempt is recorded, or else run the step again."""
 
     def check_lease(self) -> None:
         """Raise if the job has been taken from this worker."""

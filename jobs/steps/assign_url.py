@@ -9,7 +9,7 @@ from jobs.content.encoded import without_entities
 from jobs.content.fields import DUPLICATE, KEEPS_LETTERS, PLACE, default_label
 from jobs.content.style import Style
 from jobs.engine.preview import DryHost
-from jobs.models import Page, Reservation
+from jobs.models import Page, Reservation, Visibility
 from jobs.pipelines import templates
 from jobs.pipelines.bound import current
 from jobs.pipelines.style import style_of
@@ -27,6 +27,7 @@ from jobs.sdk import (
     StepError,
     step,
 )
+from jobs.sdk.context import Wish
 from jobs.steps.templating import Templating
 from jobs.values import Fields, is_web_address
 
@@ -129,11 +130,14 @@ def assign_url(context: StepContext) -> Outputs:
 
 
 def _reserve(context: StepContext, request: ReservationRequest) -> list[Reservation]:
-    if context.host.dry_run:
-        claims = context.host.claims if isinstance(context.host, DryHost) else None
-        return reservations.in_the_way(context.host.page, request, claims)
-    with context.host.transaction() as job:
-        return reservations.reserve(job.page, request)
+    """Ask for the reservations, or return those of other pages that stand in the way."""
+    host = context.host
+    claims = host.claims if isinstance(host, DryHost) else None
+    if blockers := reservations.in_the_way(host.page, request, claims):
+        host.on_record(lambda job: reservations.release(job.page, keep=request.keys))
+    else:
+        host.wish(Wish(reservations.reserve_all, request))
+    return blockers
 
 
 def _derived(context: StepContext, *, lenient: bool) -> str:
@@ -197,6 +201,8 @@ def _problems(context: StepContext, path: str, blockers: Sequence[Reservation]) 
             problem = ("url_conflict", taken, details.field_for("aliases", context.fields))
         elif blocker.status == Reservation.Status.REDIRECTING:
             problem = ("url_conflict", f"Its URL still redirects to {holder}.", "path")
+        elif blocker.page.visibility == Visibility.WITHDRAWN:
+            problem = ("url_conflict", f"Its URL is kept for {holder}, which is withdrawn.", "path")
         else:
             problem = ("url_conflict", f"Its URL is already used by {holder}.", "path")
         problems.append(Problem(*problem, page=blocker.page_id))

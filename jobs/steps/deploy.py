@@ -23,6 +23,7 @@ def _until(plan: Plan) -> datetime:
     reads=["_revision"],
     settings={},
     codes=["revision_outdated"],
+    quick=True,
     carries_over=False,
     still_fresh=lambda page, fields: is_live(page, fields["_revision"]),
     not_before=_until,

@@ -1,13 +1,17 @@
 """Chooses the pages to link to. Rendering adds the links, so the text itself never changes."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from urllib.parse import quote, urlsplit
 
+from django.db.models import QuerySet
+
 from jobs.content.fields import CLUSTER, FILE_LINKS, LINK_TARGETS, MOVED_LINKS
+from jobs.content.paths import path_key
 from jobs.engine.preview import preview
-from jobs.models import Job, Page
+from jobs.models import Job, Page, sets
 from jobs.planning.plan import Plan
-from jobs.publishing import targets
+from jobs.publishing import reservations, targets
 from jobs.publishing.targets import Target
 from jobs.sdk import Outputs, Setup, StepContext, step
 from jobs.values import Fields, digest
@@ -68,8 +72,10 @@ def _moved(context: StepContext) -> Iterator[str]:
     They cannot wait for those to be live, since files link to each other in circles.
     """
     keys: dict[str, str] = context.fields.get(FILE_LINKS, {})
+    if not keys:
+        return
     found = Page.objects.filter(site=context.host.page.site_id, key__in=keys.values())
-    urls = {page.key: page.url or _coming_url(page) for page in found} if keys else {}
+    urls = dict(found.values_list("key", "url")) | dict(_coming_urls(found.filter(url="")))
     for href, key in sorted(keys.items()):
         if url := urls.get(key):
             fragment = urlsplit(href).fragment
@@ -78,12 +84,30 @@ def _moved(context: StepContext) -> Iterator[str]:
             context.warn(f"Its link to {key} is left as it is, since that page has no URL yet.")
 
 
-def _coming_url(page: Page) -> str:
-    if not (job := page.jobs.newest()).is_open:
-        return ""
+def _coming_urls(pages: QuerySet[Page]) -> Iterator[tuple[str, str]]:
+    """Yield the key and the URL of each page whose open job is about to give it one."""
+    jobs = Job.objects.open().filter(page__in=pages).select_related("page", "pipeline")
+    wanted = {job.page: _wanted_by(job, _stamp_of(job)) for job in jobs}
+    holders = reservations.held().filter(
+        site__in={page.site_id for page in wanted}, key__in=[key for key, _ in wanted.values()]
+    )
+    taken = dict(holders.values_list("key", "page"))
+    for page, (key, url) in wanted.items():
+        if taken.get(key, page.pk) == page.pk:
+            yield page.key, url
+
+
+def _stamp_of(job: Job) -> tuple[object, ...]:
+    return job.correlation_id, job.version, job.run, job.step, job.pipeline.current_id
+
+
+@lru_cache(maxsize=2048)
+def _wanted_by(job: Job, stamp: object) -> tuple[str, str]:
+    """Return the key of the path that a job wants, and its URL. Many files may link to it."""
     result = preview(Plan.load(job), as_far_as="assign_url")
-    has_none = any(problem.field == "path" for problem in result.problems)
-    return result.content.url if result.content.path and not has_none else ""
+    is_bad = any(each.field == "path" and each.code != "url_conflict" for each in result.problems)
+    path = result.content.path
+    return path_key(path), result.content.url if path and not is_bad else ""
 
 
 def _related(page: Page, group: str, most: int) -> list[Target]:
@@ -102,4 +126,4 @@ def _related(page: Page, group: str, most: int) -> list[Target]:
 
 def _join(job: Job, group: str) -> None:
     job.page.link_group = group
-    job.page.save(update_fields=["link_group"])
+    sets.change(job.page, ["link_group"])

@@ -12,7 +12,7 @@ from jobs.engine.locks import lock_newest_job
 from jobs.engine.replanning import requeue
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
-from jobs.models import Action, Job, Page, Visibility
+from jobs.models import Absence, Action, Job, Page, Visibility
 from jobs.models.event import Change
 from jobs.pipelines.bound import current
 from jobs.policy.routing import check_may_edit, check_may_repair
@@ -104,6 +104,8 @@ def unhide(actor: Actor, job: Job, reason: str) -> Job:
         job.version += 1
         work.set_override(job, VISIBILITY, None, actor, reason)
         _hide_at(job.page, None)
+    # If its row is still gone, this says that the page is to stay all the same.
+    Absence.objects.filter(page=job.page, returned_at=None).update(is_kept=True)
     return repair(actor, job, reason=reason)
 
 

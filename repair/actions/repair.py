@@ -11,7 +11,7 @@ from jobs.planning.contract import pipeline_of
 from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_edit
 from jobs.policy.stage import stage_of_writing
-from jobs.values import Fields
+from jobs.values import Fields, Value
 from repair.actions.base import changing, check_may_run, checked_reason, is_running_elsewhere
 from repair.actions.declaration import Reason, Version, job_action
 from repair.actions.overrides import save_overrides
@@ -63,7 +63,9 @@ def repair(
 def _edit(actor: Actor, job: Job, values: Fields, resets: Collection[str], reason: str) -> bool:
     check_may_edit(actor, job, [*values, *resets])
     plan = Plan.load(job)
-    before = {"were_overridden": sorted(plan.overrides)}
+    before: dict[str, Value] = {"were_overridden": sorted(plan.overrides)}
+    if disputed := {name: each.seen for name, each in plan.overrides.items() if each.is_disputed}:
+        before["were_disputed"] = disputed
     if changes := save_overrides(plan, actor, values, resets, reason):
         with recorded(job, Action.EDITED, actor, reason=reason, changes=changes, detail=before):
             if job.is_being_written:

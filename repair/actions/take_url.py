@@ -3,7 +3,8 @@ from jobs.accounts.roles import Ability
 from jobs.engine.locks import lock_page
 from jobs.engine.transitions import recorded
 from jobs.errors import NotAllowed, Refusal
-from jobs.models import Action, Event, Job, Reservation, State
+from jobs.models import Action, Event, Job, Reservation, State, Visibility
+from jobs.pipelines.bound import current
 from jobs.planning.contract import contract_of
 from jobs.policy.routing import check_may_edit, check_may_repair
 from jobs.publishing import reservations
@@ -31,6 +32,8 @@ def check_may_move(actor: Actor, job: Job, holder: Job) -> None:
         )
     check_may_repair(actor, holder)
     check_may_edit(actor, holder, ["path"])
+    if holder.page.visibility == Visibility.WITHDRAWN and not current(holder.pipeline).site.folder:
+        raise Refusal("The other page is withdrawn, and the site keeps its URL for it. Restore it.")
     if holder.state == State.PAUSED or holder.awaits_decision:
         raise Refusal(f"Someone has stopped the other page's job, {holder.pk}. Settle that first.")
     if holder.in_repair and holder.page.is_live and (whose := whose_work(holder)):
@@ -74,6 +77,8 @@ def take_url(actor: Actor, job: Job, *, reason: Reason, version: Version = None)
             path = free_path(wanted.page, wanted.path, job.page)
             holder = holder if holder.is_open else revise(actor, holder, reason=why)
             repair(actor, holder, values={"path": path}, reason=why)
+            if holder.page.visibility == Visibility.WITHDRAWN:  # No write of its own will let go.
+                reservations.let_go([wanted])
         with recorded(job, Action.URL_TAKEN, actor, reason=reason, detail={"url": wanted.path}):
             pass
     return job

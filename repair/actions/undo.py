@@ -6,7 +6,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.content.diffs import merged
 from jobs.content.fields import PLACE
-from jobs.engine import work
+from jobs.engine import page_values, work
 from jobs.engine.locks import lock_job
 from jobs.errors import Refusal
 from jobs.models import Action, Event, Job
@@ -52,9 +52,12 @@ def undo(
         resets.append(name)
         if name == "path" and job.page.path == change["new"] and job.is_open:
             _move_back(actor, job, edit, change["old"], reason)
-    return repair(
+    job = repair(
         actor, job, values=values, resets=resets, rerun=None, reason=reason, version=version
     )
+    for name in values.keys() & edit.detail.get("were_disputed", {}):
+        page_values.dispute_again(job.page, name, edit.detail["were_disputed"][name])
+    return job
 
 
 def _was_sent(plan: Plan, name: str, value: Value) -> bool:

@@ -1,5 +1,6 @@
 """Does what a pipeline has decided for the rows that leave its source, and that come back."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -7,6 +8,7 @@ from datetime import datetime
 from django.db import transaction
 
 from jobs.accounts.actors import PULL
+from jobs.content.encoded import is_spreadsheet_error
 from jobs.content.fields import VISIBILITY
 from jobs.engine.locks import lock_newest_job
 from jobs.errors import Refusal
@@ -14,6 +16,7 @@ from jobs.intake.importer import Importer
 from jobs.models import Absence, Action, Job, State
 from jobs.models.absence import AbsenceQuerySet
 from jobs.planning import unsent
+from jobs.publishing.writes import asked_visibility
 from repair.actions.hide import unhide
 from repair.actions.pause import pause
 from repair.actions.resume import resume
@@ -73,6 +76,10 @@ def _unless_refused(act: Callable[[Job, Absence], bool], absence: Absence) -> bo
 
 
 def _withdraw(job: Job, absence: Absence) -> bool:
+    """Withdraw a page, unless its mark is a faulty cell, or that would replace an unlisting."""
+    is_a_slip = any(map(is_spreadsheet_error, re.findall("“(.*?)”", absence.mark)))
+    if is_a_slip or asked_visibility(job.page):
+        return False
     if job.page.is_live:
         settle_gone(PULL, job, fate=Fate.WITHDRAW, reason=str(absence))
     else:  # Abandoning it would set its repairs aside, and the row may come back.

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from jobs.accounts.actors import Actor
+from jobs.accounts.actors import PULL, Actor
 from jobs.accounts.roles import Ability
 from jobs.engine.periodic import for_each
 from jobs.errors import Conflict, Refusal
@@ -93,6 +93,8 @@ def _fetched(upload: Upload) -> dict[str, Any]:
     earlier = pulls_of(pipeline).filter(state__in=[State.DONE, State.READY, State.REJECTED])
     # Under other rules the same file may mean something else.
     last = earlier.filter(pk=earlier.values("pk")[:1], version=F("pipeline__current")).first()
+    if last and last.state == State.DONE and _has_had_a_file_since(pipeline, last):
+        last = None
     with TemporaryFile() as file:
         reply = fetching.fetch(pipeline, file, last.validators if last else {})
         file.seek(0)
@@ -106,3 +108,8 @@ def _fetched(upload: Upload) -> dict[str, Any]:
         upload.parts.all().delete()  # An earlier try may have been cut off.
         uploads.store(upload, file)
     return {"state": State.CHECKING, "name": name, "digest": digest, "validators": reply.validators}
+
+
+def _has_had_a_file_since(pipeline: Pipeline, pulled: Upload) -> bool:
+    imports = Event.objects.filter(job=None, subject=f"pipeline {pipeline}", action=Action.IMPORTED)
+    return imports.filter(at__gt=pulled.created_at).exclude(actor=PULL.name).exists()

@@ -41,6 +41,10 @@ document.addEventListener("keydown", (event) => {
   const chord = event.ctrlKey || event.metaKey;
   // A key that is held down would go on to press the main button of the next screen.
   if (chord || (repeat && !target.matches("textarea"))) event.preventDefault();
+  if (target.dataset.presses) {
+    event.preventDefault();
+    return repeat || document.getElementById(target.dataset.presses).click();
+  }
   const finishes = target.matches("input") && waitingButton(target.form);
   if (finishes) event.preventDefault();
   const andNext = chord && event.shiftKey && target.form.querySelector("#and-next");

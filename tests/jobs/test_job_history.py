@@ -248,8 +248,8 @@ def writes_past_the_history(source):
             continue
         on, method = ast.unparse(call.func.value), call.func.attr
         names = {keyword.arg for keyword in call.keywords}
-        if on == "statements":
-            found = method == "update" and "job" in ast.unparse(call.args[0]).lower()
+        if on == "sets":
+            found = method == "change" and ast.unparse(call.args[0]).lower().endswith("job")
         elif method in ("update", "update_or_create"):
             found = names & tracked or (None in names and "job" in on.lower())
         else:
@@ -266,7 +266,7 @@ def writes_past_the_history(source):
         "queue.in_repair().update(owner=None)",
         "Job.objects.filter(pk=1).update(**values)",
         "Job.objects.bulk_update(jobs, ['priority'])",
-        "statements.update(self.job)",
+        "sets.change(self.job, ['owner'])",
     ],
 )
 def test_the_guard_below_knows_the_ways_round(line):
@@ -283,6 +283,6 @@ def test_no_code_but_store_writes_a_jobs_tracked_fields():
     }
 
     assert found == {
-        ("jobs/engine/transitions.py", "statements.update(job)"),
+        ("jobs/engine/transitions.py", "sets.change(job, (unsaved := job.unsaved(COLUMNS)))"),
         ("jobs/publishing/adoption.py", "measured.update(page=page)"),  # Measurements, not jobs.
     }

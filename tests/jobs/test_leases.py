@@ -108,7 +108,7 @@ def test_a_worker_that_lost_its_job_writes_no_file(scenario, monkeypatch):
 
 def test_a_job_that_breaks_the_engine_itself_still_reaches_the_repair_queue(scenario, monkeypatch):
     scenario.add(town(1))
-    monkeypatch.setattr(Plan, "load", lambda job: 1 / 0)
+    monkeypatch.setattr(Plan, "load_all", lambda jobs: 1 / 0)
     for _ in range(3):
         Job.objects.update(due_at=scenario.job(1).created_at)
         with WorkerLoop() as loop:

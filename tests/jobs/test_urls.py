@@ -1,8 +1,7 @@
 import pytest
 
 from jobs.engine.worker_loop import WorkerLoop
-from jobs.models import Job, Page, State
-from jobs.publishing import reservations
+from jobs.models import Job, State
 from repair.actions.abandon import abandon
 from repair.actions.repair import repair
 from tests.support.scenario import town, with_step
@@ -97,18 +96,11 @@ def test_a_template_that_gives_no_usable_path_stops_the_job(scenario):
     assert (failure.code, failure.fields) == ("invalid_path", ["path"])
 
 
-def test_a_page_has_its_drafted_title_from_the_moment_that_it_holds_a_url(scenario, monkeypatch):
-    titles, reserve = [], reservations.reserve
+def test_a_page_has_its_drafted_title_from_the_moment_that_it_holds_a_url(scenario):
+    scenario.apply(templates={"title": "{{ name }}, {{ region }}", "body": "Text.", "path": "/a/"})
+    loser = scenario.run(town(1, "Deal"), town(2, "Rye"))
 
-    def noting_the_title(page, wish):
-        titles.append(Page.objects.get().title)
-        return reserve(page, wish)
-
-    monkeypatch.setattr(reservations, "reserve", noting_the_title)
-    scenario.apply(templates={"title": "{{ name }}, {{ region }}", "body": "Text."})
-    scenario.run(town(1, "Deal"))
-
-    assert titles == ["Deal, Kent"]
+    assert loser.failure.message.startswith("Its URL is already used by “Deal, Kent”")
 
 
 def test_a_page_on_hold_is_listed_under_the_title_that_it_will_have(scenario):

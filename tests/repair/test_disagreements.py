@@ -142,6 +142,23 @@ def test_all_are_taken_in_one_batch_which_can_be_undone(scenario, correct, as_, 
     start_batch(editor, checked(preview_undo(editor, fresh(batch), take_back=True, **WHY)))
     scenario.run()
     assert "in Kent." in scenario.html("/town-1/")
+    assert listed() == [("1", "region", "Kent", "Fife"), ("2", "region", "Kent", "Fife")]
+
+
+@pytest.mark.parametrize("slip", ["", "#N/A"])
+def test_an_empty_or_faulty_cell_does_not_win(scenario, correct, slip):
+    scenario.apply(source={"wins": ["region"]})
+    scenario.run(deal("Knet"))
+    correct(region="Kent")
+    for region in (slip, "Knet"):
+        scenario.run(deal(region))
+        assert "in Kent." in scenario.html("/deal/")
+
+
+def test_the_report_says_that_a_paused_job_holds_a_change_back(scenario, editor):
+    revise(editor, scenario.run(deal("Kent")), **WHY)
+
+    assert "is paused, so readers get this only once" in scenario.add(deal("Fife")).notes[0]
 
 
 def test_a_rule_that_limits_an_editors_fields_limits_this_too(scenario, disputed, editor):

@@ -250,3 +250,12 @@ def test_two_pulls_of_one_pipeline_do_not_overlap(scenario, feed, lead, api):
     assert api(lead, "pipelines/towns/pull").json()["state"] == "fetching"
     with pytest.raises(Conflict, match="under way"):
         pull(lead, Pipeline.objects.get())
+
+
+def test_the_same_file_is_taken_again_after_an_upload(scenario, feed):
+    feed.pull(ROWS)
+    report = scenario.add(ROWS[0] | {"region": "Fife"})
+    assert (report.gone, "its next pull puts back" in report.notes[0]) == (0, True)
+
+    assert (feed.pull().report["updated"], feed.pull().state) == (1, "unchanged")
+    assert "in Kent." in scenario.html("/town-1/")

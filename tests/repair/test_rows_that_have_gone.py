@@ -4,8 +4,10 @@ import pytest
 
 from jobs.models import Batch, Job, Page, State
 from repair.actions.abandon import abandon
+from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.repair import repair
 from repair.actions.settle_gone import settle_gone
+from repair.actions.take_url import take_url
 from repair.batches.steer import start_batch
 from tests.support.batches import checked
 from tests.support.pages import parse, text_of
@@ -146,7 +148,92 @@ def test_a_row_that_has_only_lost_its_key_takes_no_page_down(scenario, feed, con
     feed.pull([DEAL, RYE])
     feed.pull([DEAL | {"id": ""}, RYE])
 
+    assert (len(scenario.sitemap()), console.titles()) == (2, [])
+
+    feed.pull([DEAL | {"id": "", "region": "Fife"}, RYE])
+    feed.pull([DEAL, RYE])
+    assert (Page.objects.count(), Job.objects.open().count()) == (2, 0)
+
+
+def test_one_that_has_lost_its_key_and_changed_takes_none_down_either(scenario, feed, console):
+    feed.apply({"gone": "withdraw"})
+    feed.pull([DEAL, RYE])
+    feed.pull([DEAL | {"id": "", "region": "Fife"}, RYE])
+
     assert (len(scenario.sitemap()), console.titles()) == (2, ["Deal"])
+
+
+def test_a_pulled_row_with_a_new_key_and_nothing_else_keeps_its_page(scenario, feed):
+    feed.apply({"gone": "withdraw"})
+    feed.pull([DEAL, RYE])
+    report = feed.pull([DEAL | {"id": "77"}, RYE]).report
+
+    assert (report["created"], report["gone"], scenario.page(77).path) == (0, 0, "/deal/")
+    assert scenario.sitemap() == ["/deal/", "/rye/"]
+
+
+def test_a_new_row_can_be_given_the_url_of_a_withdrawn_page(scenario, feed, lead):
+    feed.apply({"gone": "withdraw"})
+    feed.pull([DEAL, RYE])
+    feed.pull([town(77, "Deal", "Fife"), RYE])
+    take_url(lead, scenario.job(77), **WHY)
+    scenario.run()
+    assert "in Fife." in scenario.html("/deal/")
+
+    restore(lead, scenario.job(1), **WHY)
+    scenario.run()
+    assert "in Fife." in scenario.html("/deal/")
+    assert "in Kent." in scenario.html(scenario.page(1).path)
+
+
+def test_a_namesake_with_another_key_does_not_take_over_a_corrected_page(scenario, editor):
+    scenario.add(RYE, DEAL | {"id": ""})
+    scenario.run()
+    repair(editor, Job.objects.in_repair().get(), values={"id": "1"}, **WHY)
+    scenario.run()
+
+    assert scenario.run(RYE, town(9, "Deal", "Ohio")).code == "url_conflict"
+    assert "in Kent." in scenario.html("/deal/")
+
+
+def test_a_redirect_whose_target_is_withdrawn_comes_to_an_editor(scenario, console, editor):
+    scenario.run(DEAL, RYE)
+    scenario.run(RYE)
+    console.press(1, "redirect", **{f"to-{scenario.page(1).pk}": "/rye/"})
+    withdraw(editor, scenario.job(2), **WHY)
+    scenario.run()
+    assert scenario.job(1).failure.message == "It redirects to “Rye”, which is withdrawn."
+
+    restore(editor, scenario.job(2), **WHY)
+    scenario.run()
+    assert scenario.job(1).state == State.COMPLETED
+
+
+def test_an_unlisted_page_whose_row_goes_is_left_to_a_person(scenario, feed, console, editor):
+    feed.apply({"gone": "withdraw"})
+    feed.pull([DEAL, RYE])
+    unlist(editor, scenario.job(1), **WHY)
+    feed.pull([RYE])
+
+    assert (console.titles(), scenario.page(1).visibility) == (["Deal"], "unlisted")
+
+
+def test_a_faulty_status_cell_takes_no_page_down(scenario, feed, console):
+    feed.apply({"gone": "withdraw"})
+    feed.pull([DEAL | {"status": "publish"}])
+    feed.pull([DEAL | {"status": "#N/A"}])
+
+    assert scenario.sitemap() == ["/deal/"]
+
+
+def test_restoring_by_hand_keeps_a_page_whose_row_is_still_gone(scenario, feed, console, editor):
+    feed.apply({"gone": "withdraw"})
+    feed.pull([DEAL, RYE])
+    feed.pull([RYE])
+    restore(editor, scenario.job(1), **WHY)
+    feed.pull([RYE, HYTHE])
+
+    assert (console.titles(), len(scenario.sitemap())) == ([], 3)
 
 
 @pytest.mark.parametrize("key", ["", "2"])

@@ -34,6 +34,7 @@ WORKS_ON = {
         models.Page.objects.filter(needs_recheck=True),
     ],
     "reopen_broken_canonicals": [models.Page.objects.exclude(canonical=None)],
+    "reopen_broken_redirects": [models.Page.objects.exclude(redirect_to="")],
     "requeue_those_awaiting": [models.Failure.objects.exclude(awaited_path=None)],
     "requeue_those_waiting": [models.Reservation.objects.exclude(released_at=None)],
     "rescue_lost_jobs": [models.Lease.objects.all()],

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from itertools import takewhile
 from typing import Any
 
 from jobs.values import as_text, clean_text
@@ -26,9 +27,10 @@ class Command(MenderyCommand):
             self.say_json(list(map(disagreement_json, overrides)))
             return
         for each in overrides:
-            ours, theirs = (
-                clean_text(as_text(v), LONGEST_SHOWN) for v in (each.value, each.theirs)
-            )
+            texts = [as_text(each.value), as_text(each.theirs)]
+            alike = sum(takewhile(bool, map(str.__eq__, *texts)))
+            start = max(alike - LONGEST_SHOWN // 2, 0)
+            ours, theirs = (clean_text("…" * bool(start) + t[start:], LONGEST_SHOWN) for t in texts)
             line = f"{each.page.key}, {each.field}: ours is “{ours}”, and the source's “{theirs}”."
             self.say(" ".join(f"{each.page.jobs.newest()}, key {line}".split()))
         self.say(f"Disagreements: {found.count():,}.")

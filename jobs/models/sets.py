@@ -1,0 +1,165 @@
+"""Lets code that is written for one page work on a set of them in a few statements.
+
+Inside `together`, the writes that go through this module wait, and those of one kind are made in
+one bulk call. They are made before any statement that names their table, so no query misses them.
+Outside it they are made at once. Like any bulk call, they send no signal and write no history.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import datetime
+from typing import Any, TypeVar
+
+from django.db import connection
+from django.db.models import Model, QuerySet
+from django.utils import timezone
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Model)
+Write = Callable[[type[Any], list[Any]], object]
+"""It makes all the waiting writes of its kind to one model."""
+
+
+class _Set:
+    def __init__(self, page_ids: Collection[int]) -> None:
+        self.page_ids, self.began_at = frozenset(page_ids), timezone.now()
+        self.waiting: dict[tuple[type[Model], Write], list[Any]] = {}
+        self.known: dict[type[Model], dict[Hashable, Any]] = defaultdict(dict)
+        self.written: set[tuple[type[Model], int | None]] = set()
+        """Where `known` is out of date: a model, with a page or with None for every page."""
+        self.is_flushing = False
+
+    def flush(self) -> None:
+        waiting, self.waiting, self.is_flushing = self.waiting, {}, True
+        try:
+            for (model, write), items in waiting.items():
+                write(model, items)
+        finally:
+            self.is_flushing = False
+
+    def before_each(self, execute: Callable[..., T], sql: str, *rest: Any) -> T:
+        if self.is_flushing:
+            return execute(sql, *rest)
+        if sql.startswith("ROLLBACK"):  # To a savepoint, at which nothing was left waiting.
+            self.waiting = {}
+            self.written |= {(model, None) for model in self.known}
+        elif "SAVEPOINT" in sql[:20] or any(_names(sql, model) for model, _ in self.waiting):
+            self.flush()
+        if not sql.startswith("SELECT"):
+            self.written |= {(model, None) for model in self.known if _names(sql, model)}
+        return execute(sql, *rest)
+
+
+_current = ContextVar[_Set | None]("set", default=None)
+
+
+@contextmanager
+def together(page_ids: Collection[int] = ()) -> Iterator[None]:
+    """Gather the block's writes, and read for all these pages at once. Lock them first."""
+    flush()
+    token = _current.set(gathered := _Set(page_ids))
+    try:
+        with connection.execute_wrapper(gathered.before_each):
+            yield
+            gathered.flush()
+    finally:
+        _current.reset(token)
+
+
+def flush() -> None:
+    """Make the waiting writes now, as for a new row whose id is needed."""
+    if gathered := _current.get():
+        gathered.flush()
+
+
+def now() -> datetime:
+    """Return the time. A set has one, so that its rows can get the same values."""
+    gathered = _current.get()
+    return gathered.began_at if gathered else timezone.now()
+
+
+def later(write: Write, model: type[Model], item: object, page_id: int | None = None) -> None:
+    if (gathered := _current.get()) is None:
+        write(model, [item])
+        return
+    gathered.waiting.setdefault((model, write), []).append(item)
+    gathered.written.add((model, page_id))
+
+
+def add(*rows: Model) -> None:
+    """Insert new rows, as they are by then."""
+    for row in rows:
+        later(_create, type(row), row, vars(row).get("page_id"))
+
+
+def change(row: Model, names: Iterable[str]) -> None:
+    """Save these columns of a stored row."""
+    if values := {name: getattr(row, name) for name in names}:
+        later(_update, type(row), (row.pk, values), vars(row).get("page_id"))
+
+
+def remove(model: type[Model], page_id: int) -> None:
+    """Delete a page's rows of a model."""
+    later(_delete, model, page_id, page_id)
+
+
+def of_page(
+    page_id: int, model: type[M], rows: Callable[[Collection[int]], QuerySet[M]]
+) -> list[M]:
+    """Return one page's share of what `rows` finds for any pages."""
+    gathered = _current.get()
+    if (
+        gathered is None
+        or page_id not in gathered.page_ids
+        or {(model, page_id), (model, None)} & gathered.written
+    ):
+        return list(rows([page_id]))
+    if rows not in gathered.known[model]:
+        gathered.known[model][rows] = by_page(rows(gathered.page_ids))
+    return list(gathered.known[model][rows][page_id])
+
+
+def once(model: type[Model], key: Hashable, read: Callable[[], T]) -> T:
+    """Read something of a model that is the same for every page of the set."""
+    gathered = _current.get()
+    if gathered is None or (model, None) in gathered.written:
+        return read()
+    if key not in (known := gathered.known[model]):
+        known[key] = read()
+    found: T = known[key]
+    return found
+
+
+def by_page(rows: Iterable[M]) -> defaultdict[int, list[M]]:
+    found = defaultdict(list)
+    for row in rows:
+        found[vars(row)["page_id"]].append(row)
+    return found
+
+
+def _names(sql: str, model: type[Model]) -> bool:
+    return f'"{model._meta.db_table}"' in sql
+
+
+def _create(model: type[M], rows: list[M]) -> None:
+    model._default_manager.bulk_create(rows)
+
+
+def _delete(model: type[Model], page_ids: list[int]) -> None:
+    model._default_manager.filter(page__in=page_ids).delete()
+
+
+def _update(model: type[Model], changes: list[tuple[int, dict[str, Any]]]) -> None:
+    """Make one statement of the rows that get the same values.
+
+    Each of the others has its own, since `bulk_update` takes as long for one cell.
+    """
+    by_row, alike = defaultdict[int, dict[str, Any]](dict), defaultdict(list)
+    for pk, values in changes:
+        by_row[pk] |= values
+    for pk, values in by_row.items():
+        alike[repr(values)].append(pk)
+    for pks in alike.values():
+        model._default_manager.filter(pk__in=pks).update(**by_row[pks[0]])
