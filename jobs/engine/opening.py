@@ -6,11 +6,11 @@ from simple_history.utils import bulk_create_with_history
 
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.engine.transitions import recorded
-from jobs.models import Action, Event, Job, Page, Pipeline, Stage, State, Work
+from jobs.models import Action, Event, Job, Page, Pipeline, Stage, State, Work, sets
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import RECHECK
 from jobs.planning.work import last_accepted_job, net
-from jobs.policy.owners import Candidates, adopt_terms
+from jobs.policy.owners import adopt_terms
 from jobs.policy.priority import prioritise
 from jobs.policy.stage import stage_of
 from jobs.values import Fields
@@ -63,11 +63,11 @@ def _last_to_touch_the_page(job: Job) -> Job:
 
 
 def save_new(jobs: Sequence[Job], actor: Actor, reason: str) -> list[Job]:
-    candidates = Candidates()
-    for job in jobs:
-        adopt_terms(job, candidates)
-        prioritise(job)
-        job.stage = stage_of(job)
+    with sets.together():
+        for job in jobs:
+            adopt_terms(job)
+            prioritise(job)
+            job.stage = stage_of(job)
     saved: list[Job] = bulk_create_with_history(
         jobs, Job, default_user=actor.user, default_change_reason=reason
     )

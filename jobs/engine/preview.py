@@ -45,6 +45,7 @@ class DryHost:
     page: Page
     claims: Claims | None = None
     dry_run: bool = True
+    presumes: bool = False
 
     def transaction(self) -> AbstractContextManager[Job]:
         raise RuntimeError("A step that can be previewed must not write.")

@@ -59,6 +59,7 @@ class Runner:
     def __init__(self, plan: Plan, worker: Worker, begin_by: float) -> None:
         self.plan, self.job, self.lease, self.worker = plan, plan.job, plan.job.lease, worker
         self.planned, self.plan_holds = self._stamp(plan.job), True
+        self.presumes = self.lease.is_shared
         self.finished: list[Call] = []
         self.call: Call | None = None
         self.admission: holds.Admission | None = None
@@ -84,7 +85,7 @@ class Runner:
         if call.attempt.pk or not self.plan_holds:  # Merely losing a race is on no record.
             call.attempt.outcome = Outcome.INTERRUPTED
             self.finished.append(Call(call.step, call.attempt, call.input))
-        self.commit, self.plan_holds = Commit(call.step.name), False
+        self.commit, self.plan_holds, self.presumes = Commit(call.step.name), False, False
 
     def record(self) -> None:
         """Record the attempts that have finished."""

@@ -155,7 +155,8 @@ class Plan:
         for step in self.pipeline.steps:
             if step is before:
                 break
-            fields |= self._written_by(step)
+            if self.outputs.get(step.name):
+                fields |= self._written_by(step)
         # With no override, a live page stays where it is.
         place = self.overrides[PLACE].value if PLACE in self.overrides else self.job.page.path
         if before is None and place:
@@ -171,7 +172,9 @@ class Plan:
 
         A person's correction of a mark answers the mark that they saw, and not a later one.
         """
-        if self.pipeline.site.runs_elsewhere:
+        layers = (self.source, self.overrides, *self.outputs.values())
+        says_nothing = "_file" not in self.source and all(map(MARKS.isdisjoint, layers))
+        if says_nothing or self.pipeline.site.runs_elsewhere:
             return Publicity()
         data, fields = self.pipeline.definition.data_fields, self.fields()
         since = {

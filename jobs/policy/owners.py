@@ -1,31 +1,15 @@
 """Who answers for a job: the first whom its contract or its rule names, and who may repair it."""
 
 from datetime import date
-from functools import cached_property
 
 from jobs.accounts.models import User
-from jobs.models import Job, Rule
+from jobs.models import Job, sets
 from jobs.planning.contract import contract_of
-from jobs.policy.routing import active_rules, routing_rule, why_excluded
+from jobs.policy.routing import routing_rule, why_excluded
 
 
-class Candidates:
-    """Looks each user and the rules up once, however many jobs name them."""
-
-    def __init__(self) -> None:
-        self._users: dict[str, User | None] = {"": None}
-
-    @cached_property
-    def _rules(self) -> list[Rule]:
-        return active_rules()
-
-    def first_for(self, job: Job, names: list[str]) -> User | None:
-        for name in names:
-            if name not in self._users:
-                self._users[name] = User.objects.filter(username=name).first()
-            if (user := self._users[name]) and not why_excluded(user, job, self._rules):
-                return user
-        return None
+def account_of(name: str) -> User | None:
+    return sets.once(User, name, User.objects.filter(username=name).first)
 
 
 def route(job: Job) -> None:
@@ -35,10 +19,11 @@ def route(job: Job) -> None:
     adopt_terms(job)
 
 
-def adopt_terms(job: Job, candidates: Candidates | None = None) -> None:
+def adopt_terms(job: Job) -> None:
     """Copy what lists filter on to the job's columns."""
     contract = contract_of(job)
-    job.owner = (candidates or Candidates()).first_for(job, named_owners(job, contract.owner))
+    named = filter(None, map(account_of, named_owners(job, contract.owner)))
+    job.owner = next((user for user in named if not why_excluded(user, job)), None)
     job.cluster, job.gates = contract.cluster, contract.gates
     job.due_on = date.fromisoformat(contract.due) if contract.due else None
 

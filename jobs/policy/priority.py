@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from datetime import timedelta
 from fnmatch import fnmatchcase
+from functools import cache
 
 from django.utils import timezone
 
@@ -27,7 +28,12 @@ KINDS = (
 LOOK_AGAIN_AFTER = timedelta(hours=1)
 
 
-def standard_rules(high_demand: int) -> Iterator[PriorityRule]:
+@cache
+def standard_rules(high_demand: int) -> tuple[PriorityRule, ...]:
+    return tuple(_standard_rules(high_demand))
+
+
+def _standard_rules(high_demand: int) -> Iterator[PriorityRule]:
     rule = PriorityRule.model_construct
     broken = "An important page is broken."
     yield rule(kind="broken_page", min_demand=high_demand, priority="urgent", reason=broken)

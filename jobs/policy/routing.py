@@ -9,7 +9,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.models import User
 from jobs.accounts.roles import ROLES_WITH, Ability
 from jobs.errors import NotAllowed, Refusal
-from jobs.models import Failure, Job, Rule, State
+from jobs.models import Failure, Job, Rule, State, sets
 from jobs.pipelines.bound import current
 from jobs.planning.contract import contract_of
 from jobs.planning.plan import Plan
@@ -17,6 +17,10 @@ from jobs.values import as_text
 
 
 def active_rules() -> list[Rule]:
+    return sets.once(Rule, "active", _read_rules)
+
+
+def _read_rules() -> list[Rule]:
     return list(Rule.objects.filter(active=True).prefetch_related("team__members", "person"))
 
 

@@ -27,6 +27,9 @@ class Host(Protocol):
     dry_run: bool
     """The step is being tried for an editor who is typing, and must write nothing."""
 
+    presumes: bool
+    """Its `wish` is weighed for a whole group at once, which costs less than looking first."""
+
     @property
     def page(self) -> "Page":
         """The page as of the last transaction."""

@@ -133,7 +133,7 @@ def _reserve(context: StepContext, request: ReservationRequest) -> list[Reservat
     """Ask for the reservations, or return those of other pages that stand in the way."""
     host = context.host
     claims = host.claims if isinstance(host, DryHost) else None
-    if blockers := reservations.in_the_way(host.page, request, claims):
+    if blockers := [] if host.presumes else reservations.in_the_way(host.page, request, claims):
         host.on_record(lambda job: reservations.release(job.page, keep=request.keys))
     else:
         host.wish(Wish(reservations.reserve_all, request))

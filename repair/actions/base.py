@@ -97,12 +97,16 @@ def check_claim(job: Job, actor: Actor) -> None:
 def changing(job: Job, actor: Actor, version: int | None) -> Iterator[Job]:
     """Lock an open job that the actor may change, as they last saw it, and raise its version."""
     with transaction.atomic():
-        job = lock_job(job)
-        check_may_repair(actor, job)
-        if version is not None and version != job.version:
-            raise Stale(job)
-        check_open(job)
-        check_claim(job, actor)
-        job.version += 1
-        renew(job)
+        begin_change(job := lock_job(job), actor, version)
         yield job
+
+
+def begin_change(job: Job, actor: Actor, version: int | None = None) -> None:
+    """Do the same for a job that is locked already."""
+    check_may_repair(actor, job)
+    if version is not None and version != job.version:
+        raise Stale(job)
+    check_open(job)
+    check_claim(job, actor)
+    job.version += 1
+    renew(job)

@@ -1,7 +1,6 @@
 """Checks and applies new terms of a contract."""
 
 from jobs.accounts.actors import Actor
-from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
 from jobs.errors import NotAllowed, Refusal, did_you_mean
 from jobs.models import Job
@@ -11,7 +10,7 @@ from jobs.pipelines.contract_schema import Contract
 from jobs.pipelines.explain import parse
 from jobs.pipelines.gates import STANDARD_GATES
 from jobs.planning.contract import RISKS, contract_of
-from jobs.policy.owners import adopt_terms
+from jobs.policy.owners import account_of, adopt_terms
 from jobs.policy.priority import prioritise
 from jobs.policy.routing import check_may_be_given
 from jobs.values import Fields, stored_as
@@ -57,7 +56,7 @@ def _checked(job: Job, terms: Fields) -> Fields:
 
 
 def _check_owner(job: Job, name: str) -> None:
-    if (user := User.objects.filter(username=name).first()) is None:
+    if (user := account_of(name)) is None:
         raise Refusal(f"There is no user “{name}”.", field="owner")
     check_may_be_given(user, job, field="owner")
 

@@ -27,13 +27,18 @@ def set_contract(
 ) -> Job:
     """Change terms of a job's contract."""
     with changing(job, actor, version) as job:
-        reason = checked_reason(reason)
-        changes = apply_terms(actor, job, terms)
-        if not changes:
-            raise Refusal("Nothing was changed, so there is nothing to save.")
-        waiting = job.waits_to_publish
-        with recorded(job, Action.CONTRACT_CHANGED, actor, reason=reason, changes=changes):
-            if waiting and DECIDE_WHAT_IT_WAITS_FOR & {change["field"] for change in changes}:
-                job.rerun(expedited=actor.is_waiting)
-                dispatch.run_job_soon(job)
+        return change_terms(actor, job, terms, reason)
+
+
+def change_terms(actor: Actor, job: Job, terms: Fields, reason: str) -> Job:
+    """Do that once the change has begun. It refuses before it writes anything."""
+    reason = checked_reason(reason)
+    changes = apply_terms(actor, job, terms)
+    if not changes:
+        raise Refusal("Nothing was changed, so there is nothing to save.")
+    waiting = job.waits_to_publish
+    with recorded(job, Action.CONTRACT_CHANGED, actor, reason=reason, changes=changes):
+        if waiting and DECIDE_WHAT_IT_WAITS_FOR & {change["field"] for change in changes}:
+            job.rerun(expedited=actor.is_waiting)
+            dispatch.run_job_soon(job)
     return job

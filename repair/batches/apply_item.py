@@ -1,15 +1,18 @@
-"""Applies a batch's operation to one job: the same for the preview and for the real thing."""
+"""Applies a batch's operation to its jobs: the same for the preview and for the real thing."""
 
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
-from django.db import InterfaceError, OperationalError
-from django.db.models import Max, QuerySet
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import Max, QuerySet, prefetch_related_objects
 
 from jobs.accounts.actors import Actor
-from jobs.engine.locks import lock_job, lock_newest_job
+from jobs.engine.locks import lock_jobs, lock_newest_job
 from jobs.errors import Refusal
 from jobs.models import (
     Action,
@@ -21,6 +24,7 @@ from jobs.models import (
     PipelineVersion,
     Result,
     State,
+    sets,
 )
 from jobs.models.job import CHANGED_SINCE_BACKUP
 from jobs.models.states import MOVING
@@ -30,6 +34,7 @@ from repair.batches.operations import ON_PAGES, Operation, Undo
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
+SECONDS_LOCKED = 0.1
 CHANGED = "This job has changed since the preview."
 SUPERSEDED = "This page has a later job."
 
@@ -63,13 +68,38 @@ def changed_pipeline(batch: Batch) -> Pipeline | None:
     return next((each for each in changed if waiting.filter(job__pipeline=each).exists()), None)
 
 
-def apply_item(batch: Batch, operation: Operation, actor: Actor, item: BatchItem) -> Applied:
-    """Apply the operation to one item's job, in the caller's transaction.
+def chunk_of(operation: Operation) -> int:
+    """Return about as many items as `apply_items` has time for."""
+    return 100 if operation.writes_last else 16
 
-    A `Refusal` says why the job is skipped.
+
+def apply_items(
+    batch: Batch, operation: Operation, actor: Actor, items: Sequence[BatchItem]
+) -> list[Applied | str]:
+    """Apply the operation to the first of these items, in the caller's transaction.
+
+    It takes as many as leave the locks short. For each it returns what was done, or why not.
     """
-    before = _job_to_act_on(batch, operation, item)
-    job = operation.apply_to(item, actor, before, batch.reason)
+    deadline, results = time.monotonic() + SECONDS_LOCKED, list[Applied | str]()
+    jobs = lock_jobs([item.job for item in items])
+    prefetch_related_objects(jobs, "failure", "owner", "claimed_by", "routed_to")
+    touched = set[int]()
+    with sets.together():
+        for item, job in zip(items, jobs, strict=True):
+            if job.page_id in touched or (results and time.monotonic() > deadline):
+                break
+            touched.add(job.page_id)
+            apply = _apply if operation.writes_last else transaction.atomic(_apply)
+            results.append(or_why_not(item, partial(apply, batch, operation, actor, item, job)))
+    applied = {each.job.pk: each for each in results if isinstance(each, Applied)}
+    for event in batch.events.filter(job__in=applied).order_by("id"):
+        applied[event.job_id or 0].events.append(event)
+    return results
+
+
+def _apply(batch: Batch, operation: Operation, actor: Actor, item: BatchItem, job: Job) -> Applied:
+    before = copy(job := _job_to_act_on(batch, operation, item, job))
+    job = operation.apply_to(item, actor, job, batch.reason)
     started = job.is_moving and (job.pk, job.run) != (before.pk, before.run)
     if started and (before.code == CHANGED_SINCE_BACKUP or before.page.differs_from_backup):
         chosen_by = batch.selection.get("filter", {})
@@ -79,8 +109,7 @@ def apply_item(batch: Batch, operation: Operation, actor: Actor, item: BatchItem
     elif started and before.awaits_decision:
         raise Refusal("A person must look whether its last write arrived before it runs again.")
     passed_its_gates = job.is_moving and before.state == State.AWAITING_REVIEW
-    events = list(batch.events.filter(job=job).order_by("id"))
-    return Applied(job, events, started or passed_its_gates)
+    return Applied(job, [], started or passed_its_gates)
 
 
 def or_why_not(item: BatchItem, work: Callable[[], T]) -> T | str:
@@ -99,12 +128,11 @@ def or_why_not(item: BatchItem, work: Callable[[], T]) -> T | str:
         return "Mendery met an unexpected error, which is in the scheduler's log."
 
 
-def _job_to_act_on(batch: Batch, operation: Operation, item: BatchItem) -> Job:
-    """Lock and return the item's job, or refuse if it is no longer what the preview showed.
+def _job_to_act_on(batch: Batch, operation: Operation, item: BatchItem, job: Job) -> Job:
+    """Return the item's locked job, or refuse if it is no longer what the preview showed.
 
     An operation on pages follows its page to the newest job, if the change does not concern it.
     """
-    job = lock_job(item.job)
     superseded = not job.is_open and job.page.jobs.filter(pk__gt=job.pk).exists()
     changed = _has_changed(job, item)
     if not (changed or superseded):

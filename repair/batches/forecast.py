@@ -1,9 +1,9 @@
 """The preview: what the batch would change in each job, and whether the job would then pass."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 
 from django.db import transaction
@@ -16,7 +16,7 @@ from jobs.content.fields import is_internal
 from jobs.content.paths import path_key
 from jobs.engine.preview import Preview, preview
 from jobs.errors import Refusal
-from jobs.models import Action, Batch, BatchItem, Forecast, Job, Result
+from jobs.models import Action, Batch, BatchItem, Forecast, Job, Result, sets
 from jobs.models.event import Change, changes_between
 from jobs.pipelines.style import style_of
 from jobs.planning import unsent
@@ -25,11 +25,18 @@ from jobs.publishing import revisions
 from jobs.publishing.writes import is_behind
 from jobs.sdk.codes import look_up
 from repair.batches import collisions, sampling
-from repair.batches.apply_item import Applied, actor_of, apply_item, lock_batch, or_why_not
+from repair.batches.apply_item import (
+    Applied,
+    actor_of,
+    apply_items,
+    chunk_of,
+    lock_batch,
+    or_why_not,
+)
 from repair.batches.operations import Approve, Operation, operation_of
 from repair.batches.outcomes import with_caveat
 
-CHUNK = 50
+CHUNK = 100
 MOST_CHANGES = 4
 LONGEST_PASSAGE = 200
 WRITTEN = [
@@ -42,7 +49,7 @@ WRITTEN = [
     "path",
     "path_key",
     "text_key",
-    "rival",
+    "rival_id",
     "stamp",
     "words",
     "flags",
@@ -53,8 +60,12 @@ WRITTEN = [
 class Rehearsal:
     applied: Applied
     plan: Plan | None
-    preview: Preview | None
-    """Both are None if the operation made no edit and started no run."""
+    """None if the operation made no edit and started no run."""
+
+    @cached_property
+    def preview(self) -> Preview | None:
+        """The job's quick steps, run in memory once the locks are gone."""
+        return preview(self.plan, as_queued=self.applied.started) if self.plan else None
 
 
 def unchecked(batch: Batch) -> QuerySet[BatchItem]:
@@ -63,15 +74,11 @@ def unchecked(batch: Batch) -> QuerySet[BatchItem]:
 
 def check_some(batch: Batch, seconds: float) -> int:
     """Forecast the next items, in their order, and say how many."""
-    deadline, operation, actor, checked = (
-        time.monotonic() + seconds,
-        operation_of(batch),
-        actor_of(batch),
-        [],
-    )
-    for item in unchecked(batch).select_related("job__page").order_by("position")[:CHUNK]:
-        why_not = or_why_not(item, partial(_forecast, batch, operation, actor, item))
-        if why_not:
+    deadline, operation, actor = time.monotonic() + seconds, operation_of(batch), actor_of(batch)
+    items = list(unchecked(batch).select_related("job__page").order_by("position")[:CHUNK])
+    checked: list[BatchItem] = []
+    for item, look in zip(items, _looks(batch, operation, actor, items), strict=True):
+        if why_not := or_why_not(item, look):
             item.forecast, item.result, item.why = Forecast.SKIPPED, Result.SKIPPED, why_not
             item.changes, item.note = None, ""
         else:
@@ -88,28 +95,51 @@ def check_some(batch: Batch, seconds: float) -> int:
         ours = set(still.values_list("id", flat=True))
         checked = [item for item in checked if item.pk in ours]
         collisions.award(batch, checked)
-        for item in checked:
-            item.save(update_fields=WRITTEN)
+        with sets.together():
+            for item in checked:
+                sets.change(item, WRITTEN)
         if isinstance(operation, Approve) and not unchecked(batch).exists():
             sampling.draw(batch)
     return len(checked)
 
 
-def rehearse(batch: Batch, operation: Operation, actor: Actor, item: BatchItem) -> Rehearsal:
-    """Apply the item, take that back, and run the job's quick steps in memory."""
+def rehearse(
+    batch: Batch, operation: Operation, actor: Actor, items: Sequence[BatchItem]
+) -> list[Rehearsal | str]:
+    """Apply the first of these items, and take that back. A text says why one is skipped."""
     with transaction.atomic():
-        applied = apply_item(batch, operation, actor, item)
-        edited = any(event.action == Action.EDITED for event in applied.events)
-        plan = Plan.load(applied.job) if applied.started or edited else None
+        results = apply_items(batch, operation, actor, items)
+        jobs = [each.job for each in results if isinstance(each, Applied) and _has_a_plan(each)]
+        plans = {plan.job.pk: plan for plan in Plan.load_all(jobs)} if jobs else {}
         transaction.set_rollback(True)
-    return Rehearsal(applied, plan, preview(plan, as_queued=applied.started) if plan else None)
+    return [r if isinstance(r, str) else Rehearsal(r, plans.get(r.job.pk)) for r in results]
 
 
-def _forecast(batch: Batch, operation: Operation, actor: Actor, item: BatchItem) -> None:
+def _has_a_plan(applied: Applied) -> bool:
+    return applied.started or any(event.action == Action.EDITED for event in applied.events)
+
+
+def _looks(
+    batch: Batch, operation: Operation, actor: Actor, items: Sequence[BatchItem]
+) -> Iterator[Callable[[], None]]:
+    """Yield for each item what forecasts it, or raises the reason to skip it."""
     if isinstance(operation, Approve):
-        sampling.examine(actor, item, operation.gates)
+        yield from (partial(sampling.examine, actor, item, operation.gates) for item in items)
         return
-    tried = rehearse(batch, operation, actor, item)
+    while items:
+        some = partial(rehearse, batch, operation, actor)
+        tried = or_why_not(items[0], partial(some, items[: chunk_of(operation)]))
+        if isinstance(tried, str):  # Only the job that cannot be planned is to be skipped.
+            alone = or_why_not(items[0], partial(some, items[:1]))
+            tried = [alone] if isinstance(alone, str) else alone
+        for item, each in zip(items, tried, strict=False):
+            yield partial(_forecast, operation, actor, item, each)
+        items = items[len(tried) :]
+
+
+def _forecast(operation: Operation, actor: Actor, item: BatchItem, tried: Rehearsal | str) -> None:
+    if isinstance(tried, str):
+        raise Refusal(tried)
     plan, result = tried.plan, tried.preview
     item.forecast, item.changes = Forecast.PASSES, list(islice(_changes(tried), MOST_CHANGES))
     if plan is None or result is None:

@@ -21,6 +21,7 @@ from jobs.planning.plan import Plan
 from jobs.sdk import StepError
 from jobs.values import Fields, Value, as_text, stored_as
 from repair.actions.abandon import abandon
+from repair.actions.base import begin_change
 from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.make_canonical import make_canonical
 from repair.actions.overrides import as_typed, cleaned
@@ -29,7 +30,7 @@ from repair.actions.repair import repair
 from repair.actions.resume import resume
 from repair.actions.revise import revise
 from repair.actions.roll_back import roll_back
-from repair.actions.set_contract import set_contract
+from repair.actions.set_contract import change_terms
 from repair.actions.settle import Side, is_in_hand, settle
 from repair.actions.settle_gone import Fate, settle_gone
 from repair.actions.waive import waive
@@ -50,6 +51,8 @@ class Operation(Table):
     """Its result is the site's answer."""
     needs_a_change: ClassVar[bool] = False
     """It skips a page that would come out as it is."""
+    writes_last: ClassVar[bool] = False
+    """It refuses before it writes. So it needs no savepoint, and many jobs are saved at once."""
     ability: ClassVar[Ability] = Ability.REPAIR
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
@@ -335,22 +338,24 @@ class Approve(Operation):
 
 
 class Assign(Operation):
-    name, label, runs = "assign", "Assign", False
+    name, label, runs, writes_last = "assign", "Assign", False, True
     to: Line
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
-        return set_contract(actor, job, {"owner": self.to}, reason=reason)
+        begin_change(job, actor)
+        return change_terms(actor, job, {"owner": self.to}, reason)
 
     def __str__(self) -> str:
         return f"Assign to {self.to or 'nobody'}"
 
 
 class Prioritise(Operation):
-    name, label, runs = "prioritise", "Set the priority", False
+    name, label, runs, writes_last = "prioritise", "Set the priority", False, True
     priority: PriorityName
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
-        return set_contract(actor, job, {"priority": self.priority}, reason=reason)
+        begin_change(job, actor)
+        return change_terms(actor, job, {"priority": self.priority}, reason)
 
     def __str__(self) -> str:
         return f"{self.label} to {self.priority}"

@@ -1,8 +1,10 @@
 """Reads each item's outcome from the audit log, whatever has happened to its job since."""
 
+from collections.abc import Iterable
+
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from jobs.models import Action, Batch, BatchItem, Event, Failure, Result, State
+from jobs.models import Action, Batch, BatchItem, Event, Failure, Result, State, sets
 from jobs.models.states import IN_REPAIR
 from repair.batches.operations import Operation
 
@@ -39,7 +41,13 @@ def with_caveat(item: BatchItem, caveat: str) -> None:
         item.why = f"{item.why.removesuffix('.')}. {caveat}" if item.why else caveat
 
 
-def record(operation: Operation, item: BatchItem) -> None:
+def record(operation: Operation, items: Iterable[BatchItem]) -> None:
+    with sets.together():
+        for item in items:
+            _record(operation, item)
+
+
+def _record(operation: Operation, item: BatchItem) -> None:
     assert item.last_event
     hid = item.last_event.action in HIDE
     ends = (
@@ -58,4 +66,4 @@ def record(operation: Operation, item: BatchItem) -> None:
     else:
         item.result, item.why, item.note = Result.SUCCEEDED, SHORT_OF_LIVE.get(end.action, ""), ""
     with_caveat(item, operation.caveat(item.job, ahead=False))
-    item.save(update_fields=["result", "why", "note"])
+    sets.change(item, ["result", "why", "note"])

@@ -22,15 +22,21 @@ def note_result(batch: Batch, item: BatchItem) -> None:
     batch.results = (batch.results + mark)[-WIDEST:]
 
 
-def has_room(batch: Batch) -> bool:
-    """Say whether the batch may start another job.
+def room(batch: Batch) -> int:
+    """Say how many more jobs the batch may start.
 
     The first few must all end. After that, as many may run at once as have lately succeeded.
     """
     running = batch.items.filter(result=Result.RUNNING).count()
     if len(batch.results) < TRIAL:
-        return running + len(batch.results) < TRIAL
-    return running < max(TRIAL, batch.results.count(SUCCESS))
+        return TRIAL - running - len(batch.results)
+    return max(TRIAL, batch.results.count(SUCCESS)) - running
+
+
+def left_today(batch: Batch) -> int | None:
+    if batch.per_day is None:
+        return None
+    return batch.per_day - batch.items.filter(applied_at__gt=timezone.now() - DAY).count()
 
 
 def next_allowance(batch: Batch) -> datetime | None:

@@ -3,6 +3,7 @@
 import time
 from datetime import timedelta
 from functools import partial
+from itertools import takewhile
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -19,10 +20,11 @@ from jobs.models import (
     Event,
     Forecast,
     Result,
+    sets,
 )
 from jobs.models.batch import HALTED
 from repair.batches import forecast, outcomes, pace
-from repair.batches.apply_item import Applied, actor_of, apply_item, lock_batch, or_why_not
+from repair.batches.apply_item import Applied, actor_of, apply_items, chunk_of, lock_batch
 from repair.batches.operations import Operation, operation_of
 from repair.batches.report import Tally
 
@@ -83,34 +85,43 @@ def _advance(batch: Batch, seconds: float) -> bool:
 @transaction.atomic
 def _apply_next(batch_id: int, operation: Operation, actor: Actor) -> bool:
     batch = lock_batch(batch_id)
-    item = _next_item(batch, operation) if batch.state == BatchState.RUNNING else None
-    if item is None:
+    items = _next_items(batch, operation) if batch.state == BatchState.RUNNING else []
+    if items and items[0].forecast == Forecast.FAILS and batch.leave_failing:
+        left_out = batch.items.filter(pk__in=[item.pk for item in items])
+        return bool(left_out.update(result=Result.SKIPPED, why=LEFT_OUT))
+    if (allowed := pace.left_today(batch)) is not None:
+        items = items[: max(allowed, 0)]
+    if not items:
         return False
-    if item.forecast == Forecast.FAILS and batch.leave_failing:
-        applied: Applied | str = LEFT_OUT
-    elif pace.next_allowance(batch):
-        return False
-    elif operation.runs and (item.job.pipeline.current_id or 0) > batch.newest_version:
-        why = f"{item.job.pipeline.label} has changed since the preview. Resume to use it as it is."
-        _stop(batch, why)
+    as_previewed = list(takewhile(partial(_is_as_previewed, batch, operation), items))
+    if not as_previewed:
+        label = items[0].job.pipeline.label
+        _stop(batch, f"{label} has changed since the preview. Resume to use it as it is.")
         batch.save()
         return False
-    else:
-        applied = or_why_not(
-            item, partial(transaction.atomic(apply_item), batch, operation, actor, item)
-        )
+    results = apply_items(batch, operation, actor, as_previewed)
+    with sets.together():
+        for item, applied in zip(items, results, strict=False):
+            _note(item, applied)
+    return True
+
+
+def _is_as_previewed(batch: Batch, operation: Operation, item: BatchItem) -> bool:
+    return not operation.runs or (item.job.pipeline.current_id or 0) <= batch.newest_version
+
+
+def _note(item: BatchItem, applied: Applied | str) -> None:
     if isinstance(applied, str):
         item.result, item.why = Result.SKIPPED, applied
     else:
         awaited = applied.started or applied.events[-1].action in outcomes.HIDE
         item.result = Result.RUNNING if awaited else Result.SUCCEEDED
-        item.applied_at, item.last_event = timezone.now(), applied.events[-1]
-    item.save(update_fields=["result", "why", "applied_at", "last_event"])
-    return True
+        item.applied_at, item.last_event = sets.now(), applied.events[-1]
+    sets.change(item, ["result", "why", "applied_at", "last_event_id"])
 
 
-def _next_item(batch: Batch, operation: Operation) -> BatchItem | None:
-    """Return the item to apply next, if any may go now.
+def _next_items(batch: Batch, operation: Operation) -> list[BatchItem]:
+    """Return the items that may be applied now, which all have the same forecast.
 
     Those that are expected to fail go last, or one might take a URL that was promised.
     """
@@ -120,16 +131,17 @@ def _next_item(batch: Batch, operation: Operation) -> BatchItem | None:
         .defer("job__pipeline__definition")
         .order_by("position")
     )
-    if (operation.runs or operation.hides) and not pace.has_room(batch):
-        return None
-    if item := waiting.filter(forecast=Forecast.PASSES).first():
-        return item
+    most = chunk_of(operation)
+    if (most := min(most, pace.room(batch)) if operation.runs or operation.hides else most) <= 0:
+        return []
+    if items := list(waiting.filter(forecast=Forecast.PASSES)[:most]):
+        return items
     if not operation.runs:  # It has no run to predict.
-        return waiting.filter(forecast=Forecast.UNCHECKED).first()
+        return list(waiting.filter(forecast=Forecast.UNCHECKED)[:most])
     ahead = batch.items.filter(result=Result.RUNNING, forecast=Forecast.PASSES)
     if forecast.unchecked(batch).exists() or ahead.exists():
-        return None
-    return waiting.filter(forecast=Forecast.FAILS).first()
+        return []
+    return list(waiting.filter(forecast=Forecast.FAILS)[:most])
 
 
 def _take_stock(seen: Batch, operation: Operation, actor: Actor) -> bool:
@@ -140,8 +152,9 @@ def _take_stock(seen: Batch, operation: Operation, actor: Actor) -> bool:
     with transaction.atomic():
         batch = lock_batch(seen.pk)
         why = "" if allowed else f"{actor.name} may no longer change jobs."
-        for item in outcomes.at_rest(batch).select_related("last_event", "job").order_by("id"):
-            outcomes.record(operation, item)
+        ended = outcomes.at_rest(batch).select_related("last_event", "job__page").order_by("id")
+        outcomes.record(operation, items := list(ended))
+        for item in items:
             pace.note_result(batch, item)
             why = pace.reason_to_stop(batch) or why
         if batch.ended_at is None and not _open(batch).exists():

@@ -183,11 +183,8 @@ def sample(request: HttpRequest, actor: Actor, batch_id: int, item_id: int) -> H
     item = get_object_or_404(batch.items, pk=item_id)
     if batch.action == Approve.name:
         return redirect("job_review", item.job_id)
-    try:
-        result = rehearse(batch, operation_of(batch), actor_of(batch), item).preview
-    except Refusal:
-        result = None
-    if result is None:
+    [tried] = rehearse(batch, operation_of(batch), actor_of(batch), [item])
+    if isinstance(tried, str) or (result := tried.preview) is None:
         return redirect(item.job)
     context = {
         "batch": batch,
