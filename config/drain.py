@@ -15,7 +15,7 @@ from jobs.errors import Refusal
 from jobs.models import Dependency, Job, Lease, SitemapChange, SiteStatus
 from jobs.publishing import deploys
 
-SLICE_SECONDS = 2
+SLICE_SECONDS = 4
 IDLE_SECONDS = 0.1
 SITEMAP_PATIENCE_SECONDS = 10
 LONGEST_TURN = timedelta(minutes=1) + holds.LONGEST_PAUSE  # Under the strictest rate limit.

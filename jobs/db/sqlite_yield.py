@@ -21,6 +21,12 @@ def yield_to_other_writers() -> None:
         time.sleep(QUIET_SECONDS)
 
 
+def let_a_waiting_writer_in() -> None:
+    """Pause for just longer than one that waits for the lock sleeps between its tries."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        time.sleep(0.003)
+
+
 def _data_version() -> int:
     """Return a number that changes with each commit of another connection."""
     with connection.cursor() as cursor:

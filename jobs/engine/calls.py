@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from django.db import OperationalError
 
 from jobs.engine.leases import LeaseLost
-from jobs.engine.time_limit import TimeUp, time_limit
+from jobs.engine.time_limit import TimeUp, is_timed, time_limit
 from jobs.models import Attempt, Failure, Job, Outcome
 from jobs.pipelines.bound import BoundStep
 from jobs.sdk import Outputs, StepContext, StepError
@@ -42,13 +42,13 @@ class Call:
     def fail(self, error: StepError) -> None:
         self.error, self.attempt.outcome = error, Outcome.FAILED
 
-    def execute(self, context: StepContext, *, unsettled: bool, leave_armed: bool = False) -> None:
+    def execute(self, context: StepContext, *, unsettled: bool) -> None:
         """Run the step under its time limit, and keep its outputs or its error.
 
         `unsettled` says that the step's last outcome is unknown, and it is unsafe to repeat.
         """
         try:
-            with time_limit(self.step.time_limit, leave_armed=leave_armed):
+            with time_limit(self.step.time_limit):
                 outputs = self._reconcile(context) if unsettled else None
                 if outputs is None:
                     unsettled = False
@@ -60,6 +60,8 @@ class Call:
         except (LeaseLost, KeyboardInterrupt):
             raise
         except BaseException as raised:  # A step that calls sys.exit() has failed too.
+            if isinstance(raised, TimeUp) and is_timed():
+                raise  # It is for the step that is previewing this one.
             error = self._classified(raised)
             error.uncertain = error.uncertain or unsettled
             self.fail(error)

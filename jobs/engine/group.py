@@ -13,7 +13,7 @@ from django.db import close_old_connections, connection, transaction
 
 from jobs import logs
 from jobs.engine import leases
-from jobs.engine.heartbeat import NO_PROGRESS
+from jobs.engine.heartbeat import NO_PROGRESS, PATIENCE_SECONDS
 from jobs.engine.locks import lock_jobs
 from jobs.engine.runner import Runner, Worker
 from jobs.engine.time_limit import watchdog
@@ -21,9 +21,6 @@ from jobs.models import Job, sets
 from jobs.planning.plan import Plan
 
 logger = logging.getLogger(__name__)
-
-PATIENCE_SECONDS = 3
-"""A job whose turn has not come by then is given back, for another worker to take."""
 
 
 class Group:
@@ -49,6 +46,7 @@ class Group:
         """Run a job's steps until it needs a commit. Say whether it is still in the group."""
         with logs.about(runner.job.pk, runner.job.correlation_id):
             try:
+                self.worker.heartbeat.turn = runner.lease.token, time.monotonic()
                 runner.advance()
             except leases.LeaseLost:
                 runner.lose()
@@ -56,6 +54,8 @@ class Group:
                 self._drop([runner.job])
             else:
                 return True
+            finally:
+                self.worker.heartbeat.turn = None
         return False
 
     def _commit(self, runners: Sequence[Runner]) -> list[Runner]:

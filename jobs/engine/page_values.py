@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 
+from django.utils import timezone
+from simple_history.utils import bulk_create_with_history
+
 from jobs.accounts.actors import Actor
-from jobs.models import Override, Page, Work
+from jobs.models import Override, Page, Work, sets
 from jobs.models.blob import pack, unpack
 from jobs.models.history import sign
+from jobs.models.override import override_of
 from jobs.pipelines.bound import current
 from jobs.pipelines.contract_columns import terms_in
 from jobs.planning.disagreements import Comparison, Seen, differ, mark_of
@@ -79,7 +83,7 @@ def write_override(
     page: Page, field: str, columns: Fields | None, actor: Actor, reason: str
 ) -> Override | None:
     """Store an override, or with no columns drop it. Its history names this actor and reason."""
-    override = page.overrides.filter(field=field).first() or Override(page=page, field=field)
+    override = override_of(page.pk, field) or Override(page=page, field=field)
     sign(override, actor, reason)
     if columns is None:
         if override.pk:
@@ -91,10 +95,18 @@ def write_override(
         override.seen = _comparison(page, []).seen_now(override)
     else:
         _note_standing(override, _comparison(page, list(page.overrides.all())))
-    override.save()
+    if override.pk:
+        override.save()
+    else:
+        override.changed_at = timezone.now()
+        sets.later(_create_with_history, Override, override, page.pk)
     if made_at := columns.get("changed_at"):  # It is being put back, and keeps its own time.
         page.overrides.filter(field=field).update(changed_at=made_at)
     return override
+
+
+def _create_with_history(model: type[Override], overrides: list[Override]) -> None:
+    bulk_create_with_history(overrides, model)
 
 
 def write(page: Page, changes: Sequence[Work], actor: Actor, reason: str) -> None:

@@ -7,6 +7,7 @@ from itertools import dropwhile
 
 from jobs.engine import limits, records
 from jobs.engine.calls import Call
+from jobs.engine.time_limit import sharing_the_watchdog
 from jobs.models import Job, Outcome, Page, Reservation, Scope
 from jobs.pipelines.bound import BoundStep
 from jobs.planning.plan import Plan
@@ -63,6 +64,7 @@ class DryHost:
         """Do nothing: nobody watches a preview's progress."""
 
 
+@sharing_the_watchdog()
 def preview(
     plan: Plan, *, as_queued: bool = False, as_far_as: str = "", claims: Claims | None = None
 ) -> Preview:
@@ -116,6 +118,7 @@ def preview(
     )
 
 
+@sharing_the_watchdog()
 def failing_ahead(plan: Plan) -> Call | None:
     """Try the checks that stand behind a job's gates, and return the first call that fails.
 

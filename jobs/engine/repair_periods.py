@@ -1,33 +1,59 @@
 """Keeps the record of a job's stays in the repair queue, from its changes of state."""
 
-from jobs.models import Job, State, Stay
+from jobs.models import Job, State, Stay, sets
 from jobs.models.states import IN_REPAIR
 
 
 def follow(job: Job, before: str, *, by_a_person: bool) -> None:
-    was_stuck, now = before in IN_REPAIR, job.state_since
+    was_stuck = before in IN_REPAIR
     is_routine = job.run == 1 and before in (State.QUEUED, State.RUNNING) and not job.in_repair
     if is_routine or (was_stuck and job.in_repair):
         return
-    stays = Stay.objects.filter(job=job)
     if was_stuck:
-        stays.filter(ended_at=None).update(ended_at=now)
-    undecided = stays.filter(worked=None)
+        sets.later(_end, Stay, job)
     if job.in_repair:
-        assert job.failure
-        undecided.exclude(repaired_at=None).update(worked=False)
-        stays.create(
-            job=job,
-            pipeline_id=job.pipeline_id,
-            first=not stays.exists(),
-            failed_at=job.failure.first_at,
-            began_at=now,
-        )
+        _begin(job)
     elif job.state == State.QUEUED and by_a_person and (was_stuck or before == State.PAUSED):
-        undecided.filter(repaired_at=None).update(repaired_at=now)
+        sets.later(_note_repair, Stay, job)
     elif job.state == State.COMPLETED or job.waits_to_publish:
-        undecided.exclude(repaired_at=None).update(worked=True)
-    if not job.is_open and (first := stays.filter(first=True).first()):
-        first.closed_at, first.closed_as = now, job.state
-        first.seconds_to_close = (now - first.failed_at).total_seconds()
-        first.save()
+        sets.later(_note_that_it_worked, Stay, job)
+    if not job.is_open:
+        sets.later(_close_first, Stay, job)
+
+
+def _begin(job: Job) -> None:
+    assert job.failure
+    stays = Stay.objects.filter(job=job)
+    stays.filter(worked=None).exclude(repaired_at=None).update(worked=False)
+    stays.create(
+        job=job,
+        pipeline_id=job.pipeline_id,
+        first=not stays.exists(),
+        failed_at=job.failure.first_at,
+        began_at=job.state_since,
+    )
+
+
+# The jobs of a set change their states at one moment.
+
+
+def _end(model: type[Stay], jobs: list[Job]) -> None:
+    model.objects.filter(job__in=jobs, ended_at=None).update(ended_at=jobs[0].state_since)
+
+
+def _note_repair(model: type[Stay], jobs: list[Job]) -> None:
+    unrepaired = model.objects.filter(job__in=jobs, worked=None, repaired_at=None)
+    unrepaired.update(repaired_at=jobs[0].state_since)
+
+
+def _note_that_it_worked(model: type[Stay], jobs: list[Job]) -> None:
+    model.objects.filter(job__in=jobs, worked=None).exclude(repaired_at=None).update(worked=True)
+
+
+def _close_first(model: type[Stay], jobs: list[Job]) -> None:
+    closed = {job.pk: job for job in jobs}
+    for first in model.objects.filter(job__in=jobs, first=True):
+        job = closed[first.job_id]
+        first.closed_at, first.closed_as = job.state_since, job.state
+        first.seconds_to_close = (first.closed_at - first.failed_at).total_seconds()
+        first.save(update_fields=["closed_at", "closed_as", "seconds_to_close"])

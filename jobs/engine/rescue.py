@@ -39,7 +39,7 @@ def rescue(lease: Lease) -> bool:
         return True
     job.careful = True
     if attempt is None and lease.is_shared:
-        with recorded(job, Action.REQUEUED, reason="Its worker stopped with several jobs in hand."):
+        with recorded(job, Action.REQUEUED, reason="Its worker stopped, or was held up."):
             job.hand_back()
         return True
     attempt = attempt or _unrecorded_attempt(job, lease)

@@ -124,7 +124,7 @@ class Runner:
         elif moved and job.state not in (State.RUNNING, State.COMPLETED) and not job.in_repair:
             store(job)
         if not self.leased:
-            sets.remove(Lease, job.page_id)
+            sets.remove(Lease, self.lease.token, job.page_id)
 
     @property
     def leased(self) -> bool:
@@ -181,7 +181,7 @@ class Runner:
         if self.admission and self.admission.pause:
             time.sleep(self.admission.pause)
         if call.error is None:
-            call.execute(context, unsettled=self._is_unsettled(step, last), leave_armed=True)
+            call.execute(context, unsettled=self._is_unsettled(step, last))
         self.worker.heartbeat.progress = NO_PROGRESS
         call.attempt.finished_at, call.attempt.warnings = timezone.now(), context.warnings
         call.attempt.usage = redact_value(storable(context.usage)) if context.usage else None

@@ -30,6 +30,7 @@ class _Watchdog:
 
     def __init__(self) -> None:
         self.bites_at = 0.0
+        self.is_timing = False
 
     def arm(self, seconds: float) -> None:
         wanted = time.monotonic() + seconds
@@ -40,7 +41,7 @@ class _Watchdog:
             )
 
     def stand_down(self) -> None:
-        if self.bites_at and _is_main_thread():
+        if self.bites_at and _is_main_thread() and not self.is_timing:
             self.bites_at = 0
             faulthandler.cancel_dump_traceback_later()
 
@@ -49,28 +50,41 @@ watchdog = _Watchdog()
 
 
 @contextmanager
-def time_limit(seconds: float, *, leave_armed: bool = False) -> Iterator[None]:
+def time_limit(seconds: float) -> Iterator[None]:
     """Raise `TimeUp` in the block; if it is still running a lease later, end the process.
 
     The watchdog works when the step is stuck where no signal handler can run. The job is then
-    rescued like any other whose worker died. With `leave_armed` the next step can share it, and
-    the caller must stand it down before it waits for anything else.
+    rescued like any other whose worker died. It stays armed for the next step to share, and the
+    caller must stand it down before it waits for anything else. Inside another limit, as when a
+    step previews a page, it is that one which counts.
     """
-    if not _is_main_thread():
+    if not _is_main_thread() or is_timed():
         yield
         return
     previous = signal.signal(signal.SIGALRM, _time_up)
     watchdog.arm(seconds + settings.MENDERY_LEASE_SECONDS)
     try:
+        watchdog.is_timing = True
         signal.setitimer(signal.ITIMER_REAL, seconds)
         try:
             yield
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
     finally:
-        if not leave_armed:
-            watchdog.stand_down()
+        watchdog.is_timing = False
         signal.signal(signal.SIGALRM, previous)
+
+
+def is_timed() -> bool:
+    return watchdog.is_timing and _is_main_thread()
+
+
+@contextmanager
+def sharing_the_watchdog() -> Iterator[None]:
+    try:
+        yield
+    finally:
+        watchdog.stand_down()
 
 
 def _is_main_thread() -> bool:

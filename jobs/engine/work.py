@@ -22,6 +22,7 @@ from jobs.engine import page_values
 from jobs.models import Action, Event, Job, Override, Page, State, Work, WriteIntent, sets
 from jobs.models.blob import unpack
 from jobs.models.event import Change
+from jobs.models.override import override_of
 from jobs.pipelines.bound import current
 from jobs.planning.disagreements import gives_way
 from jobs.planning.plan import Plan
@@ -49,7 +50,7 @@ def set_override(
     job: Job, field: str, columns: Fields | None, actor: Actor, reason: str
 ) -> Override | None:
     """Store or drop an override, as the job's pending work."""
-    before = page_values.columns_of(job.page.overrides.filter(field=field).first())
+    before = page_values.columns_of(override_of(job.page_id, field))
     override = page_values.write_override(job.page, field, columns, actor, reason)
     after = page_values.columns_of(override)
     if before or after:
@@ -131,10 +132,10 @@ def _change_source(
 def _note(job: Job, changes: Sequence[Work], actor: Actor) -> None:
     for change in changes:
         change.page, change.job, change.author = job.page, job, actor.name
-    Work.objects.bulk_create(changes)
+    sets.add(*changes)
     if changes and not job.page.has_work:
         job.page.has_work = True
-        job.page.save(update_fields=["has_work"])
+        sets.change(job.page, ["has_work"])
 
 
 def _held(fields: Fields, name: str) -> Fields | None:
@@ -225,11 +226,15 @@ def _last_published(job: Job) -> datetime | None:
 
 def mark_sent(job: Job, revision: int, only: Collection[str] | None = None) -> None:
     """Note that the job's pending work, or that on some fields, is in this revision."""
-    for change in sets.of_page(job.page_id, Work, _unaccepted) if job.page.has_work else ():
-        is_pending = change.job_id == job.pk and change.state == Work.State.PENDING
-        if is_pending and (only is None or change.field in only):
+    for change in _pending(job) if job.page.has_work else ():
+        if only is None or change.field in only:
             change.sent_in = [*change.sent_in, revision]
             sets.change(change, ["sent_in"])
+
+
+def _pending(job: Job) -> list[Work]:
+    own = (each for each in sets.of_page(job.page_id, Work, _unaccepted) if each.job_id == job.pk)
+    return [each for each in own if each.state == Work.State.PENDING]
 
 
 def _unaccepted(pages: Collection[int]) -> QuerySet[Work]:
@@ -247,7 +252,8 @@ def accept_sent(page: Page, revision: int) -> None:
     unaccepted = sets.of_page(page.pk, Work, _unaccepted)
     sent = [change for change in unaccepted if revision in change.sent_in]
     late = [c for c in sent if c.state != Work.State.PENDING and c.field != VISIBILITY]
-    page.work.filter(pk__in=[change.pk for change in sent]).delete()
+    for change in sent:
+        sets.remove(Work, change.pk, page.pk)
     if late:
         _accept_late(page, late)
     if sent:
@@ -279,7 +285,8 @@ def _accept_late(page: Page, changes: Sequence[Work]) -> None:
 
 def _end_move(page: Page) -> None:
     """Forget where an undone move sent the page, once it is there."""
-    if page.is_live and not page.work.pending().filter(field=PLACE).exists():
+    is_moving = page.is_live and override_of(page.pk, PLACE)
+    if is_moving and not page.work.pending().filter(field=PLACE).exists():
         page_values.write_override(page, PLACE, None, SYSTEM, "The page has moved back.")
 
 
@@ -299,10 +306,11 @@ def close(job: Job, actor: Actor, reason: str, *, ran_to_its_end: bool) -> list[
     # Such a job was closed from outside, so what it never sent was never checked.
     unsent = [] if ran_to_its_end else list(job.work.pending().filter(sent_in=[]))
     put_back = _set_aside(job, unsent, actor, reason) if unsent else []
-    job.work.pending().delete()
+    for change in _pending(job):
+        sets.remove(Work, change.pk, page.pk)
     _end_move(page)
     page.has_work = False
-    page.save(update_fields=["has_work"])
+    sets.change(page, ["has_work"])
     return put_back
 
 

@@ -103,7 +103,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="upload",
-            name="previewed_at",
+            name="begun_at",
             field=models.DateTimeField(default=django.utils.timezone.now),
         ),
         migrations.AddField(

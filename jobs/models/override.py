@@ -1,6 +1,10 @@
+from collections.abc import Collection
+from copy import copy
+
 from django.db import models
 from django.db.models import Q
 
+from jobs.models import sets
 from jobs.models.history import tracked
 from jobs.models.page import Page
 from jobs.values import Value
@@ -49,3 +53,15 @@ class Override(models.Model):
         Its author might then choose otherwise today.
         """
         return self.replaced is not None and beneath not in (self.replaced, self.value)
+
+
+def overrides_of(page_id: int) -> list[Override]:
+    return sets.of_page(page_id, Override, _of_pages)
+
+
+def override_of(page_id: int, field: str) -> Override | None:
+    return next((copy(each) for each in overrides_of(page_id) if each.field == field), None)
+
+
+def _of_pages(pages: Collection[int]) -> models.QuerySet[Override]:
+    return Override.objects.filter(page__in=pages)

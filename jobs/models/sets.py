@@ -100,9 +100,8 @@ def change(row: Model, names: Iterable[str]) -> None:
         later(_update, type(row), (row.pk, values), vars(row).get("page_id"))
 
 
-def remove(model: type[Model], page_id: int) -> None:
-    """Delete a page's rows of a model."""
-    later(_delete, model, page_id, page_id)
+def remove(model: type[Model], pk: object, page_id: int) -> None:
+    later(_delete, model, pk, page_id)
 
 
 def of_page(
@@ -117,7 +116,7 @@ def of_page(
     ):
         return list(rows([page_id]))
     if rows not in gathered.known[model]:
-        gathered.known[model][rows] = by_page(rows(gathered.page_ids))
+        gathered.known[model][rows] = _by_page(rows(gathered.page_ids))
     return list(gathered.known[model][rows][page_id])
 
 
@@ -132,7 +131,7 @@ def once(model: type[Model], key: Hashable, read: Callable[[], T]) -> T:
     return found
 
 
-def by_page(rows: Iterable[M]) -> defaultdict[int, list[M]]:
+def _by_page(rows: Iterable[M]) -> defaultdict[int, list[M]]:
     found = defaultdict(list)
     for row in rows:
         found[vars(row)["page_id"]].append(row)
@@ -147,8 +146,8 @@ def _create(model: type[M], rows: list[M]) -> None:
     model._default_manager.bulk_create(rows)
 
 
-def _delete(model: type[Model], page_ids: list[int]) -> None:
-    model._default_manager.filter(page__in=page_ids).delete()
+def _delete(model: type[Model], pks: list[object]) -> None:
+    model._default_manager.filter(pk__in=pks).delete()
 
 
 def _update(model: type[Model], changes: list[tuple[int, dict[str, Any]]]) -> None:

@@ -60,7 +60,7 @@ class Upload(models.Model):
         db_index=False,
         help_text="Of the pipeline, when it was previewed.",
     )
-    previewed_at = models.DateTimeField(default=timezone.now)
+    begun_at = models.DateTimeField(default=timezone.now)
     refusal = models.TextField(blank=True)
 
     is_pull = models.BooleanField(default=False)
@@ -104,7 +104,7 @@ class Upload(models.Model):
         if self.state != self.State.READY or (pipeline := self.pipeline) is None:
             return False
         imports = Event.objects.filter(action=Action.IMPORTED, subject=f"pipeline {pipeline}")
-        since = imports.filter(job=None, at__gt=self.previewed_at)
+        since = imports.filter(job=None, at__gt=self.begun_at)
         return self.version_id != pipeline.current_id or since.exists()
 
 

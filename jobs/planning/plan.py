@@ -1,7 +1,7 @@
 """A job's three layers of fields, and the rule that says which steps must run."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -25,9 +25,9 @@ from jobs.content.fields import (
 from jobs.content.publicity import MARKS, Publicity, publicity_of
 from jobs.content.rendering import render
 from jobs.content.reported import Chain, Task
-from jobs.models import Attempt, Decision, Job, Outcome, Override, Review, Scope, State
+from jobs.models import Attempt, Decision, Job, Outcome, Override, Review, Scope, State, sets
 from jobs.models.blob import unpack
-from jobs.models.sets import by_page
+from jobs.models.override import overrides_of
 from jobs.pipelines.bound import BoundPipeline, BoundStep
 from jobs.pipelines.contract_schema import Contract
 from jobs.pipelines.gates import EVERYTHING, SENSITIVE, Gate
@@ -82,15 +82,14 @@ class Plan:
 
     @classmethod
     def load_all(cls, jobs: Sequence[Job]) -> list[Self]:
-        """Load the plans of one job, or of any number of open ones.
+        """Load the plans of jobs of different pages.
 
         Each step's latest attempt is the job's own, or else an accepted one of a job before it.
         An abandoned job reads as it was left, with the work that it set aside.
         """
-        latest = defaultdict[int, dict[str, Attempt]](dict)
-        for attempt in _latest_attempts(jobs):
-            latest[vars(attempt)["page_id"]][attempt.step] = attempt
-        overrides = by_page(Override.objects.filter(page__in=[job.page_id for job in jobs]))
+        with sets.together([job.page_id for job in jobs]) if jobs[1:] else nullcontext():
+            latest = {job.page_id: _latest_attempts(job) for job in jobs}
+            overrides = {job.page_id: overrides_of(job.page_id) for job in jobs}
         packed = [[job.page.source, *_outputs(job, latest[job.page_id])] for job in jobs]
         unpacked = iter(unpack(*(each for own in packed for each in own)))
         return [
@@ -365,14 +364,23 @@ def _lacking_its_row(job: Job, pipeline: BoundPipeline) -> list[Fields]:
     return [{"code": "work_set_aside", "message": message, "field": ""}]
 
 
-def _counted(jobs: Sequence[Job]) -> QuerySet[Attempt]:
-    ids, pages = [job.pk for job in jobs], [job.page_id for job in jobs]
-    counted = Q(job__in=ids) | Q(work.accepted("started_at"), job__lt=max(ids))
-    return Attempt.objects.filter(counted, job__page__in=pages, finished_at__isnull=False)
+def _counted(job: Job) -> QuerySet[Attempt]:
+    counted = Q(job=job.pk) | Q(work.accepted("started_at"), job__lt=job.pk)
+    return Attempt.objects.filter(counted, job__page=job.page_id, finished_at__isnull=False)
 
 
-def _latest_attempts(jobs: Sequence[Job]) -> QuerySet[Attempt]:
-    newest = _counted(jobs).values("job__page", "step").annotate(newest=Max("id")).values("newest")
+def _latest_attempts(job: Job) -> dict[str, Attempt]:
+    latest = sets.of_page(job.page_id, Attempt, _for_open_jobs) if job.is_open else None
+    return {each.step: each for each in (_latest(_counted(job)) if latest is None else latest)}
+
+
+def _for_open_jobs(pages: Collection[int]) -> QuerySet[Attempt]:
+    counted = Q(job__closed_at=None) | work.accepted("started_at")
+    return _latest(Attempt.objects.filter(counted, job__page__in=pages, finished_at__isnull=False))
+
+
+def _latest(attempts: QuerySet[Attempt]) -> QuerySet[Attempt]:
+    newest = attempts.values("job__page", "step").annotate(newest=Max("id")).values("newest")
     return Attempt.objects.filter(pk__in=newest).defer("input").annotate(page_id=F("job__page"))
 
 
@@ -381,7 +389,7 @@ def _outputs(job: Job, latest: dict[str, Attempt]) -> Iterable[Fields]:
     packed = {name: attempt.output for name, attempt in latest.items()}
     for step in pipeline_of(job).steps:
         if step.name in latest and _keeps_last_text(step, latest[step.name], packed[step.name]):
-            passed = _counted([job]).filter(step=step.name, outcome=Outcome.SUCCEEDED)
+            passed = _counted(job).filter(step=step.name, outcome=Outcome.SUCCEEDED)
             packed[step.name] = passed.order_by("id").values_list("output", flat=True).last() or {}
     return packed.values()
 

@@ -164,7 +164,7 @@ class Write:
 
     def confirm(self, page: Page, receipt: Receipt) -> None:
         content, before = self.document.content, dict(vars(page))
-        sets.remove(WriteIntent, page.pk)
+        sets.remove(WriteIntent, page.pk, page.pk)
         reservations.go_live(page, self.request)
         links.record(page, [] if content.withdrawn else content.links)
         stays = content.indexable and page.url == (receipt.url or content.url)
@@ -207,7 +207,7 @@ class Write:
 
     def drop(self, page: Page) -> None:
         """End the intent of a write that the site does not have."""
-        sets.remove(WriteIntent, page.pk)
+        sets.remove(WriteIntent, page.pk, page.pk)
         if page.is_live:
             sitemaps.mark_changed(page)
         if not page.jobs.open().exists():

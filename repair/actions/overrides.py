@@ -14,7 +14,7 @@ from jobs.content.fields import MAX_CHARACTERS, STANDARD_LABELS, is_internal, un
 from jobs.content.paths import BadPath, clean_path
 from jobs.engine import work
 from jobs.errors import Refusal, did_you_mean
-from jobs.models import Override, Page
+from jobs.models import Override, Page, sets
 from jobs.models.event import Change
 from jobs.planning.contract import pipeline_of
 from jobs.planning.plan import Plan
@@ -126,10 +126,11 @@ def save_overrides(
         assert override
         plan.overrides[name] = override
         changes.append(Change(field=name, old=old, new=value))
+    was = {"title": page.title, "edited_sensitively": page.edited_sensitively}
     page.title = page.title_from(plan.fields())
     if any(change["field"] in plan.pipeline.definition.sensitive for change in changes):
         page.edited_sensitively = True
-    page.save(update_fields=["title", "edited_sensitively"])
+    sets.change(page, (name for name, old in was.items() if getattr(page, name) != old))
     return changes
 
 

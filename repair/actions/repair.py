@@ -30,33 +30,39 @@ def repair(
 ) -> Job:
     """Override fields, drop overrides, and begin a new run: any or all of the three."""
     with changing(job, actor, version) as job:
-        reason = checked_reason(reason)
-        if rerun is not None:
-            check_may_run(job, rerun)
-        if rerun == Scope.STEP and not (
-            job.step in pipeline_of(job).step_names or is_task_step(job.step)
-        ):
-            raise Refusal(f"The step “{job.step}” is no longer in the pipeline. Re-run onward.")
-        if (values or resets) and is_running_elsewhere(job):
-            raise Refusal(f"Its tasks have started in {job.page.site}, so no edit can reach them.")
-        edited = bool(values or resets) and _edit(actor, job, values or {}, resets, reason)
-        if edited and job.waits_to_publish:
-            rerun = rerun or Scope.ONWARD  # Reviewers are only shown what has been checked.
-        if (
-            edited
-            and rerun is None
-            and job.is_moving
-            and not job.failure_id
-            and Plan.load(job).chain
-        ):
-            rerun = Scope(job.scope)  # The request that is on its way has the values from before.
-        if not edited and rerun is None:
-            raise Refusal("Nothing was changed, so there is nothing to save.")
-        if rerun is not None:
-            detail = {"scope": rerun}
-            with recorded(job, Action.RERUN, actor, reason=reason, detail=detail):
-                job.rerun(rerun, expedited=actor.is_waiting)
-            dispatch.run_job_soon(job)
+        return edit_and_run(actor, job, values, resets, rerun, reason)
+
+
+def edit_and_run(
+    actor: Actor,
+    job: Job,
+    values: Fields | None,
+    resets: Sequence[str],
+    rerun: Scope | None,
+    reason: str,
+) -> Job:
+    """Do that once the change has begun. With one field, it refuses before it writes anything."""
+    reason = checked_reason(reason)
+    if rerun is not None:
+        check_may_run(job, rerun)
+    if rerun == Scope.STEP and not (
+        job.step in pipeline_of(job).step_names or is_task_step(job.step)
+    ):
+        raise Refusal(f"The step “{job.step}” is no longer in the pipeline. Re-run onward.")
+    if (values or resets) and is_running_elsewhere(job):
+        raise Refusal(f"Its tasks have started in {job.page.site}, so no edit can reach them.")
+    edited = bool(values or resets) and _edit(actor, job, values or {}, resets, reason)
+    if edited and job.waits_to_publish:
+        rerun = rerun or Scope.ONWARD  # Reviewers are only shown what has been checked.
+    if edited and rerun is None and job.is_moving and not job.failure_id and Plan.load(job).chain:
+        rerun = Scope(job.scope)  # The request that is on its way has the values from before.
+    if not edited and rerun is None:
+        raise Refusal("Nothing was changed, so there is nothing to save.")
+    if rerun is not None:
+        detail = {"scope": rerun}
+        with recorded(job, Action.RERUN, actor, reason=reason, detail=detail):
+            job.rerun(rerun, expedited=actor.is_waiting)
+        dispatch.run_job_soon(job)
     return job
 
 

@@ -84,12 +84,13 @@ def apply_items(
     jobs = lock_jobs([item.job for item in items])
     prefetch_related_objects(jobs, "failure", "owner", "claimed_by", "routed_to")
     touched = set[int]()
-    with sets.together():
+    with sets.together([job.page_id for job in jobs]):
         for item, job in zip(items, jobs, strict=True):
             if job.page_id in touched or (results and time.monotonic() > deadline):
                 break
             touched.add(job.page_id)
-            apply = _apply if operation.writes_last else transaction.atomic(_apply)
+            is_plain = operation.writes_last and job.is_open and not _needs_a_persons_word(job)
+            apply = _apply if is_plain else transaction.atomic(_apply)
             results.append(or_why_not(item, partial(apply, batch, operation, actor, item, job)))
     applied = {each.job.pk: each for each in results if isinstance(each, Applied)}
     for event in batch.events.filter(job__in=applied).order_by("id"):
@@ -110,6 +111,10 @@ def _apply(batch: Batch, operation: Operation, actor: Actor, item: BatchItem, jo
         raise Refusal("A person must look whether its last write arrived before it runs again.")
     passed_its_gates = job.is_moving and before.state == State.AWAITING_REVIEW
     return Applied(job, [], started or passed_its_gates)
+
+
+def _needs_a_persons_word(job: Job) -> bool:
+    return job.awaits_decision or job.page.differs_from_backup
 
 
 def or_why_not(item: BatchItem, work: Callable[[], T]) -> T | str:

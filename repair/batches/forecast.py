@@ -14,6 +14,7 @@ from jobs.content import indexing
 from jobs.content.diffs import difference
 from jobs.content.fields import is_internal
 from jobs.content.paths import path_key
+from jobs.db.sqlite_yield import let_a_waiting_writer_in
 from jobs.engine.preview import Preview, preview
 from jobs.errors import Refusal
 from jobs.models import Action, Batch, BatchItem, Forecast, Job, Result, sets
@@ -112,6 +113,7 @@ def rehearse(
         jobs = [each.job for each in results if isinstance(each, Applied) and _has_a_plan(each)]
         plans = {plan.job.pk: plan for plan in Plan.load_all(jobs)} if jobs else {}
         transaction.set_rollback(True)
+    let_a_waiting_writer_in()
     return [r if isinstance(r, str) else Rehearsal(r, plans.get(r.job.pk)) for r in results]
 
 
@@ -147,7 +149,7 @@ def _forecast(operation: Operation, actor: Actor, item: BatchItem, tried: Rehear
     if operation.needs_a_change and _is_live_already(plan.job, result):
         raise Refusal("The page would not change.")
     foretell(item, plan, result)
-    if not tried.applied.started:
+    if not (tried.applied.started and item.job.page.has_work):
         return
     if others := [name for name in unsent.authors(item.job) if name != actor.name]:
         with_caveat(item, f"It also sends the edits that {' and '.join(others)} had only saved.")

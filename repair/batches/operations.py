@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.content.fields import VISIBILITY, default_label, is_internal, unix_lines
+from jobs.engine.locks import lock_job
 from jobs.engine.preview import preview
 from jobs.errors import Refusal, did_you_mean
 from jobs.models import Batch, BatchItem, Job, Scope, State, Visibility
@@ -26,7 +27,7 @@ from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.make_canonical import make_canonical
 from repair.actions.overrides import as_typed, cleaned
 from repair.actions.pause import pause
-from repair.actions.repair import repair
+from repair.actions.repair import edit_and_run, repair
 from repair.actions.resume import resume
 from repair.actions.revise import revise
 from repair.actions.roll_back import roll_back
@@ -52,7 +53,7 @@ class Operation(Table):
     needs_a_change: ClassVar[bool] = False
     """It skips a page that would come out as it is."""
     writes_last: ClassVar[bool] = False
-    """It refuses before it writes. So it needs no savepoint, and many jobs are saved at once."""
+    """On an open job it refuses before it writes, so that many can be saved at once."""
     ability: ClassVar[Ability] = Ability.REPAIR
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
@@ -104,7 +105,7 @@ class Editing(Operation):
 
 
 class Edit(Editing):
-    name, label = "edit", "Edit a field"
+    name, label, writes_last = "edit", "Edit a field", True
     field: FieldName
     value: str | None = None
     template: Template | None = None
@@ -129,7 +130,8 @@ class Edit(Editing):
             raise Refusal("Nobody has edited this field.")
         values = {} if self.reset else {self.field: self._value(plan)}
         resets = [self.field] if self.reset else []
-        return repair(actor, job, values=values, resets=resets, rerun=rerun, reason=reason)
+        begin_change(job, actor)
+        return edit_and_run(actor, job, values, resets, rerun, reason)
 
     def _value(self, plan: Plan) -> Value:
         drafted = plan.fields() if plan.latest else preview(plan).fields
@@ -428,7 +430,7 @@ def check_can_be_opened(job: Job) -> None:
 def _opened(actor: Actor, job: Job, reason: str, redo: tuple[str, ...] = ()) -> Job:
     """Return the job if it is open. A live page whose job is done gets a new one."""
     check_can_be_opened(job)
-    return job if job.is_open else revise(actor, job, reason=reason, redo=redo)
+    return job if job.is_open else lock_job(revise(actor, job, reason=reason, redo=redo))
 
 
 def _quoted(text: str) -> str:

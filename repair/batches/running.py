@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from jobs.accounts.actors import SYSTEM, Actor
+from jobs.db.sqlite_yield import let_a_waiting_writer_in
 from jobs.engine import dispatch
 from jobs.engine.periodic import for_each
 from jobs.models import (
@@ -72,6 +73,7 @@ def _advance(batch: Batch, seconds: float) -> bool:
     while time.monotonic() < deadline:
         if batch.state == BatchState.RUNNING and _apply_next(batch.pk, operation, actor):
             applied = True
+            let_a_waiting_writer_in()
         elif batch.state not in (BatchState.PREVIEW, BatchState.RUNNING) or not forecast.check_some(
             batch, deadline - time.monotonic()
         ):

@@ -155,7 +155,6 @@ def _work(upload: Upload) -> Progress:
 
 def _previewed(upload: Upload, path: Path) -> Progress:
     yield _noted(upload, sheets=sheets_of(path), report={}, examples=[], forecast={}, samples=[])
-    yield _noted(upload, previewed_at=timezone.now())
     if upload.pipeline is None and "templates" not in upload.draft:
         yield _noted(upload, **first_guess(upload, path))
     yield {"columns": list(map(_shown, open_reader(path, definition_for(upload)).columns()))}
@@ -168,6 +167,7 @@ def _previewed(upload: Upload, path: Path) -> Progress:
 def _counted(upload: Upload, path: Path, end: State) -> Progress:
     importer, total = _importer(upload, dry_run=end == State.READY), 0
     report, pipeline = importer.report, importer.pipeline
+    yield _noted(upload, begun_at=timezone.now())
     importer.forecaster = brake = Brake(pipeline) if upload.is_pull and importer.dry_run else None
     for total in importing(importer, path):
         yield {"total": total, "report": asdict(report)}

@@ -11,7 +11,14 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    ProgressColumn,
+    Task,
+    TimeRemainingColumn,
+)
 
 from jobs.accounts.actors import COMMAND_LINE, Actor
 from jobs.errors import Refusal
@@ -65,13 +72,18 @@ class MenderyCommand(BaseCommand):
     @contextmanager
     def progress(self, label: str) -> Iterator[Callable[[int, int], None]]:
         """Yield a function of (done, total). It draws only on a terminal."""
-        columns = (label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+        columns = (label, BarColumn(), MofNCompleteColumn(), _Rate(), TimeRemainingColumn())
         console = Console(stderr=True)
         with Progress(
             *columns, console=console, transient=True, disable=not sys.stderr.isatty()
         ) as bar:
             task = bar.add_task(label, total=None)
             yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+class _Rate(ProgressColumn):
+    def render(self, task: Task) -> str:
+        return f"{task.speed:,.0f} a second" if task.speed else ""
 
 
 def count(text: str) -> int:

@@ -88,6 +88,17 @@ def duration(seconds: float | None) -> str:
     )
 
 
+@register.simple_tag
+def pace(done: int, total: int, since: datetime) -> str:
+    """Say how fast long work goes, and how long it has to go, once that can be told."""
+    seconds = (timezone.now() - since).total_seconds()
+    if not done or done >= total or seconds < 2:
+        return ""
+    rate = done / seconds
+    speed = f"{rate:,.0f} a second" if rate >= 1 else f"{rate * 60:.2g} a minute"
+    return f"{speed}, and about {duration((total - done) / rate)} to go."
+
+
 @register.filter
 def when(moment: datetime) -> str:
     seconds = (timezone.now() - moment).total_seconds()

@@ -3,19 +3,28 @@
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from contextlib import ExitStack
 from importlib import import_module
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import django
 
+ROOT = Path(__file__).parents[2]
 DATABASES = {
     "console": "postgresql",
     "busy_sqlite": "sqlite",
     "throughput": "postgresql",
     "latency": "postgresql",
     "publishing": "sqlite",
+    "draining": "sqlite",
+    "bulk": "sqlite",
+    "importing": "sqlite",
     "pull": "sqlite",
     "crowd": "postgresql",
     "memory": "postgresql",
@@ -45,27 +54,51 @@ def run_here(name, options):
         return import_module(f"tests.benchmarks.{name}").measure(mendery, options)
 
 
-def run_apart(name):
-    others = [each for each in sys.argv[1:] if each not in DATABASES]
-    command = [sys.executable, "-m", "tests.benchmarks", name, "--json", *others]
-    return json.loads(subprocess.check_output(command))[name]
+def run_apart(name, options, tree):
+    command = [sys.executable, "-m", "tests.benchmarks", name, "--json", f"--scale={options.scale}"]
+    command += [f"--file={Path(options.file).resolve()}"] if options.file else []
+    env = os.environ | {"PYTHONPATH": str(tree)}
+    return json.loads(subprocess.check_output(command, cwd=tree, env=env))[name]
+
+
+def export(commit, folder):
+    """Put a commit into a folder, with this file and the benchmarks that it lacks."""
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    for file in Path(__file__).parent.glob("*.py"):
+        if file.name == "__main__.py" or not (folder / file.relative_to(ROOT)).exists():
+            shutil.copy(file, folder / file.relative_to(ROOT))
+    return folder
+
+
+def run_in_turns(names, options):
+    """Take turns with the other commit, so that both meet the machine in the same mood."""
+    results = defaultdict(lambda: defaultdict(list))
+    with TemporaryDirectory() as folder:
+        trees = {"": ROOT}
+        if options.beside:
+            trees[f" at {options.beside}"] = export(options.beside, Path(folder))
+        for name, _, (label, tree) in product(names, range(options.times), trees.items()):
+            for what, value in run_apart(name, options, tree).items():
+                results[name + label][what].append(value)
+    return results
 
 
 parser = argparse.ArgumentParser(prog="bin/benchmark")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(DATABASES)}")
 parser.add_argument("--scale", type=float, default=1, help="such as 0.1, for a quick look")
-parser.add_argument(
-    "--file", help="for publishing and pull: world-cities.csv, in the place of made-up rows"
-)
+parser.add_argument("--file", help="world-cities.csv, in the place of made-up cities")
+parser.add_argument("--beside", metavar="COMMIT", help="measure that too, such as a release")
+parser.add_argument("--times", type=int, default=1)
 parser.add_argument("--json", action="store_true")
 options = parser.parse_args()
 if unknown := set(options.names) - set(DATABASES):
     parser.error(f"there is no benchmark {min(unknown)}")
 
-if len(options.names) == 1:
+if len(options.names) == options.times == 1 and not options.beside:
     results = {options.names[0]: run_here(options.names[0], options)}
 else:
-    results = {name: run_apart(name) for name in options.names or DATABASES}
+    results = run_in_turns(options.names or DATABASES, options)
 if options.json:
     json.dump(results, sys.stdout, indent=2)
 else:

@@ -1,11 +1,10 @@
 """A pull of many unchanged rows and ten changed ones, on the default set-up."""
 
-import csv
 import json
 import time
-from pathlib import Path
 
 from jobs.models import Job, State
+from tests.benchmarks.draining import cities
 from tests.benchmarks.measuring import megabytes
 from tests.benchmarks.publishing import TEMPLATES
 from tests.support.feed import Feed
@@ -16,13 +15,7 @@ CHANGED = 10
 
 
 def measure(mendery, options):
-    if options.file:
-        with Path(options.file).open(newline="") as file:
-            rows = list(csv.DictReader(file))[: int(34_032 * options.scale)]
-    else:
-        made_up = {"country": "Land", "subcountry": "North"}
-        count = int(34_032 * options.scale)
-        rows = [{"name": f"City {n}", **made_up, "geonameid": n} for n in range(count)]
+    rows = cities(options, 34_032)
     with Web() as web:
         feed = Feed(Scenario(mendery.home), web)
         feed.apply(key="geonameid", required=["name", "country"], templates=TEMPLATES)

@@ -89,7 +89,7 @@ def repair_what_is_stuck(editor):
 
 @pytest.mark.parametrize("broker", SET_UPS, indirect=True)
 def test_soak(scenario, mendery, broker, postgresql, cms, editor, request):
-    rounds, rows_a_round = (56, 36) if request.config.getoption("soak") else (8, 14)
+    rounds, rows_a_round = (100, 20) if request.config.getoption("soak") else (8, 14)
     chance = random.Random(request.config.getoption("soak_seed"))
     scenario.site = STATIC
     scenario.apply("static", site="files", retry=QUICK_RETRIES)

@@ -6,6 +6,7 @@ from selectolax.lexbor import LexborHTMLParser
 from jobs.errors import Refusal
 from jobs.models import Job, State
 from jobs.publishing.redirects import old_to_new
+from jobs.steps import link
 from repair.actions.repair import repair
 from tests.support.scenario import AS_GIVEN, png
 
@@ -109,3 +110,15 @@ def test_mdx_that_cannot_be_rendered_is_named_and_can_be_repaired(scenario, edit
     repair(editor, scenario.job("a.mdx"), values={"body": "A chart."}, reason="By hand.")
     scenario.run()
     assert set(Job.objects.values_list("state", flat=True)) == {State.COMPLETED}
+
+
+def test_files_that_all_link_to_each_other_are_each_previewed_once(scenario, monkeypatch):
+    previews, preview = [], link.preview
+    monkeypatch.setattr(link, "preview", lambda *a, **k: previews.append(1) or preview(*a, **k))
+    scenario.apply(required=[], templates=DATED)
+    text = " ".join(f"[{n}]({n}.md)" for n in range(6))
+    scenario.add_files({f"{n}.md": post(f"P{n}", text) for n in range(6)})
+    scenario.run()
+
+    assert hrefs(scenario, "/posts/p0/")[1:] == [f"/posts/p{n}/" for n in range(1, 6)]
+    assert len(previews) < 2 * 6

@@ -1,14 +1,17 @@
 """The failure table of docs/failures.md, a row at a time."""
 
+import time
 from datetime import timedelta
 
 import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
+from jobs.engine.preview import preview
 from jobs.engine.retry import Policy
 from jobs.models import Job, Priority, State
 from jobs.models.blob import unpack
+from jobs.planning.plan import Plan
 from jobs.sdk import StepError
 from jobs.sdk.codes import CATALOGUE
 from jobs.sdk.registry import STEPS
@@ -16,6 +19,7 @@ from repair.actions.abandon import abandon
 from repair.actions.pick_up import pick_up
 from repair.actions.remove_pipeline import remove_pipeline
 from repair.actions.repair import repair
+from tests.support.plugin import SCRIPT
 from tests.support.scenario import town, with_step
 
 STEPS_WITH_SCRIPT = with_step("scripted")
@@ -207,3 +211,14 @@ def test_an_unknown_outcome_is_not_forgotten(scenario, script, engineer, detour)
     scenario.run()
 
     assert (scenario.job(1).failure.code, calls) == ("outcome_unknown", [])
+
+
+def test_a_preview_inside_a_step_leaves_its_time_limit_on(scenario):
+    def preview_and_hang(context):
+        preview(Plan.load(scenario.job(1)))
+        time.sleep(600)
+
+    scenario.apply(steps=with_step("scripted"), step={"scripted": {"time_limit": 1}})
+    SCRIPT.append(preview_and_hang)
+
+    assert scenario.run(town(1)).failure.code == "timeout"

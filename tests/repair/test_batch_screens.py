@@ -12,6 +12,7 @@ from django.utils import timezone
 from jobs.models import Batch, Job
 from repair.queries.causes import causes_of
 from repair.queries.counting import JobSet
+from repair.templatetags.console import pace
 from tests.support.batches import BY_REGION, counts, fresh, previewed, started
 from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import town
@@ -163,3 +164,10 @@ def test_a_roll_out_that_ends_at_a_gate_does_not_pass_for_published(scenario, le
 
     said = text_of(as_(lead).get(batch.get_absolute_url()), "#status")
     assert "1 of those that succeeded had not reached the site" in said
+
+
+def test_long_work_says_its_rate_and_the_time_left():
+    since = timezone.now() - timedelta(seconds=10)
+
+    assert pace(1000, 13_000, since) == "100 a second, and about 2\xa0min to go."
+    assert pace(0, 10, since) == ""
