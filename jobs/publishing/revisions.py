@@ -1,6 +1,7 @@
 """Numbers and stores revisions."""
 
 from collections.abc import Collection
+from copy import deepcopy
 from dataclasses import replace
 
 from django.db.models import QuerySet
@@ -78,7 +79,7 @@ def _intents(pages: Collection[int]) -> QuerySet[WriteIntent]:
 
 def content_of(revision: Revision) -> Content:
     revision.unpacked = revision.unpacked or Content(**unpack(revision.content)[0])
-    return revision.unpacked
+    return deepcopy(revision.unpacked)
 
 
 def fields_of(revision: Revision) -> Fields:

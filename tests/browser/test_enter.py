@@ -62,12 +62,12 @@ def test_enter_acts_on_ticked_rows_and_tries_a_template_before_it_saves_it(scena
     expect(page.get_by_role("heading", name="Act on 1 job")).to_be_visible()
 
     page.goto("/pipelines/towns/")
-    page.get_by_label("Reason").fill("Towns share names.")
     for template, passing in [("/{{ name | slug }}/", 0), ("/{{ region | slug }}/", 1)]:
         page.get_by_label("URL path template").fill(template)
         page.keyboard.press("Control+Enter")
         expect(page.get_by_text(f"{passing} of 1 would pass.")).to_be_visible()
         expect(page.locator(".htmx-settling, .htmx-added")).to_have_count(0)
+    page.get_by_label("Reason").fill("Towns share names.")
     page.get_by_label("Reason").press("Enter")
     expect(page.get_by_text("The new version is saved.")).to_be_visible()
 

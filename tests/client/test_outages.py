@@ -101,7 +101,7 @@ def test_a_rerun_that_is_delivered_twice_runs_once_and_only_the_apps_tasks_start
     other["resume"] = other["resume"].replace("shop.load", "celery.backend_cleanup")
     Rerun.objects.filter(job=forged).update(message=other)
     start = f"signature('mendery_client.start', ['shop', {message!r}])"
-    shop.send(start, start)
+    shop.send(start, start, start)  # The worker may collect it too, if it is not started by then.
     worker = shop.worker()
 
     assert shop.rested(job).state == State.COMPLETED

@@ -40,7 +40,7 @@ def test_it_says_how_to_sign_in_restarts_what_dies_and_leaves_nothing(scenario, 
     address, password = start.says(
         r"(?s)running at (\S+).*as admin with the password (\S+)"
     ).groups()
-    assert "No pages yet" in signed_in(address, "admin", password).get("/").text
+    assert "Connect a site" in signed_in(address, "admin", password).get("/").text
 
     first = until(lambda: pid_of("worker"), "a worker")
     os.kill(first, signal.SIGKILL)
