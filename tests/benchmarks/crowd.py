@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+from config.drain import drain
 from jobs.models import Action, Batch, Event, Job, Override
 from repair.batches.report import Tally
 from tests.benchmarks.measuring import percentile_ms, sign_in
@@ -14,7 +15,7 @@ from tests.support.pages import form_data, text_of
 from tests.support.scenario import Scenario, town
 
 PEOPLE = 50
-PAUSE_SECONDS = 8
+PAUSE_SECONDS = 20
 
 
 def outcome_of(response):
@@ -35,13 +36,14 @@ def work(client, name, addresses, until):
         waits.append((time.monotonic() - began) / len(shown + sent))
         statuses.update(map(outcome_of, shown + sent))
         saved += [value] * (sent[0].status_code == 302)
-        time.sleep(chance.uniform(0, PAUSE_SECONDS))
+        time.sleep(max(began + PAUSE_SECONDS - time.monotonic(), 0))
     return saved, statuses, waits
 
 
 def measure(mendery, options):
     scenario = Scenario(mendery.home)
-    scenario.run(*(town(key, region="") for key in range(1000)))
+    scenario.add(*(town(key, region="") for key in range(3000)))
+    drain()
     address = mendery.web(processes=2)
     clients = {f"editor-{n}": sign_in(address, f"editor-{n}", "editor") for n in range(PEOPLE)}
     jobs = list(Job.objects.order_by("id"))

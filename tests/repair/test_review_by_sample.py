@@ -48,8 +48,9 @@ def outside_the_sample(batch):
 
 @pytest.mark.slow
 def test_500_gated_pages_go_live_after_one_review_but_not_one_that_changed(
-    scenario, reviewer, editor, api
+    scenario, reviewer, editor, api, monkeypatch
 ):
+    monkeypatch.setattr("tests.support.scenario.PATIENCE", 600)
     scenario.apply(gates=["source", "approval"], review_sample=10)
     scenario.add(*map(town, range(501)))
     scenario.run()

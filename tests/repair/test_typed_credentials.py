@@ -2,6 +2,7 @@
 
 import logging
 from io import BytesIO, StringIO
+from subprocess import check_output
 from zipfile import ZipFile
 
 import pytest
@@ -119,13 +120,18 @@ def test_a_file_keeps_it_and_names_the_edits_that_it_replaces(scenario, typed, e
     assert kept.endswith("that engineer typed, and not MENDERY_SECRET_UNSET.")
 
 
+def in_clear(content):
+    is_a_dump = content.startswith(b"PGDMP")
+    return check_output(["pg_restore", "--file=-"], input=content) if is_a_dump else content
+
+
 @pytest.mark.slow
 def test_a_backup_holds_neither_it_nor_the_key(scenario, mendery, typed, another, settings):
     mendery.env["MENDERY_CREDENTIAL_KEY"] = settings.MENDERY_CREDENTIAL_KEY
     backup = scenario.home / "backup.zip"
     assert mendery.command("backup", backup).returncode == 0
     with ZipFile(backup) as archive:
-        inside = b"".join(map(archive.read, archive.namelist()))
+        inside = b"".join(map(in_clear, map(archive.read, archive.namelist())))
     assert Credential.objects.get().sealed.encode() in inside
     assert not any(each.encode() in inside for each in (KEY, settings.MENDERY_CREDENTIAL_KEY))
 
