@@ -54,6 +54,7 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_collection_finish():
+    gc.set_threshold(20_000)
     gc.freeze()  # What is imported stays, so the collector need not look at it again.
 
 

@@ -166,6 +166,7 @@ def pages(draw):
     return "\n\n".join(blocks), wanted
 
 
+@pytest.mark.slow
 def test_every_word_link_and_medium_reaches_the_site_or_is_named_on_its_job(
     scenario, editor, pytestconfig
 ):

@@ -457,6 +457,7 @@ def word_in(text):
     return next(iter(WORD.findall(text or "")), None)
 
 
+@pytest.mark.slow
 def test_the_site_has_what_was_meant_and_nothing_else(
     scenario, editor, lead, reviewer, script, monkeypatch, request
 ):

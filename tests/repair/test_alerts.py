@@ -79,6 +79,7 @@ class Week:
         return None
 
 
+@pytest.mark.slow
 def test_a_simulated_week_raises_a_spike_for_each_real_change_and_no_other(scenario, clock):
     week = Week(scenario, clock)
     for day in range(5):

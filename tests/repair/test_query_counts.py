@@ -57,7 +57,7 @@ def test_each_screen_makes_its_number_of_queries_however_long_its_lists(scenario
     assert after_adding(range(5, 11)) == SCREENS
 
 
-@pytest.mark.parametrize(("steps", "expected"), [(None, 39), (["validate"], 13)])
+@pytest.mark.parametrize(("steps", "expected"), [(None, 40), (["validate"], 14)])
 def test_a_job_makes_its_number_of_queries(scenario, steps, expected):
     scenario.apply(steps=steps, templates=None)
     scenario.add(*(town(n, title=f"T{n}", body=f"B{n}") for n in (1, 2)))

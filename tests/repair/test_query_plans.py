@@ -80,6 +80,7 @@ def instructions(work):
 
 
 @pytest.mark.parametrize("has_a_paused_job", [False, True])
+@pytest.mark.slow
 def test_no_screen_pass_or_job_reads_the_history(scenario, as_, editor, has_a_paused_job):
     client = as_(editor)
     scenario.conflict()

@@ -104,6 +104,7 @@ def test_the_table_has_every_action():
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_each_role_gets_the_same_answer_at_every_entry_point(
     scenario, request, as_, api, colleague, name
 ):
