@@ -68,6 +68,8 @@ def export(commit, folder):
     for file in Path(__file__).parent.glob("*.py"):
         if file.name == "__main__.py" or not (folder / file.relative_to(ROOT)).exists():
             shutil.copy(file, folder / file.relative_to(ROOT))
+    if not (scenario := folder / "tests/support/scenario.py").exists():  # As in release 0.1.
+        scenario.write_text("from tests.support.world import World as Scenario, town")
     return folder
 
 

@@ -4,7 +4,7 @@ import time
 
 from jobs.models import Batch, Job
 from tests.benchmarks.seeding import actor
-from tests.support.batches import preview_batch, start_batch  # An older commit has them there too.
+from tests.support.batches import preview_batch, start_batch
 from tests.support.scenario import Scenario, town
 
 
