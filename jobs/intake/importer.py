@@ -197,7 +197,6 @@ class Importer:
             said += self._on_publicity(row, page, verdict)
             if page and verdict == "updated":
                 said += self._held_back(page)
-            if page and verdict == "updated":
                 changes.describe(self.report, row, page, self.definition)
                 said += changes.on_overrides(self.report, row, page, self.definition)
             self.has_nameless_rows |= bool(not page and row.faults and row.key.startswith("row-"))

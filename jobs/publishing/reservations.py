@@ -95,7 +95,7 @@ def in_the_way(
 
 
 def _holders(page: Page, keys: list[str]) -> dict[str, Reservation]:
-    found = Reservation.objects.filter(released_at=None, site=page.site_id, key__in=keys)
+    found = held().filter(site=page.site_id, key__in=keys)
     return {each.key: each for each in found}
 
 

@@ -8,12 +8,11 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from jobs.accounts.models import User
-from jobs.accounts.roles import ROLES_WITH, Ability
 from jobs.content.fields import field_name
 from jobs.models import PipelineVersion
 from jobs.pipelines.bound import bind
 from jobs.pipelines.gates import STANDARD_GATES, gate_named
+from jobs.policy.reviewers import active_reviewers
 from jobs.values import Fields, digest
 from repair.actions.edit_pipeline import Edit
 from repair.actions.try_pipeline import columns_of
@@ -111,8 +110,7 @@ class PipelineForm(forms.Form):
         label = "Each page waits for"
         kind = forms.MultipleChoiceField
         self._add("gates", definition.gates, kind, label=label, choices=choices, **ticks)
-        may = User.objects.filter(is_active=True, groups__name__in=ROLES_WITH[Ability.REVIEW])
-        names = set(may.values_list("username", flat=True))
+        names = active_reviewers()
         for gate in self.gates:
             choices = [(name, name) for name in sorted({*names, *gate.reviewers})]
             label = f"{gate.label} is decided only by"
