@@ -60,11 +60,15 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session")
 def postgresql():
-    """The private server, or None when the suite runs on SQLite."""
+    """The private server, or None when the suite runs on SQLite.
+
+    Autovacuum cannot see a test's uncommitted rows. It would tell the planner that full tables are
+    empty, and a query of milliseconds would then take seconds.
+    """
     if connection.vendor != "postgresql":
         yield None
         return
-    with PostgreSQL(connection.settings_dict["PORT"], fsync="off") as server:
+    with PostgreSQL(connection.settings_dict["PORT"], fsync="off", autovacuum="off") as server:
         yield server
 
 

@@ -50,7 +50,7 @@ def outside_the_sample(batch):
 def test_500_gated_pages_go_live_after_one_review_but_not_one_that_changed(
     scenario, reviewer, editor, api, monkeypatch
 ):
-    monkeypatch.setattr("tests.support.scenario.PATIENCE", 600)
+    monkeypatch.setattr("tests.support.scenario.PATIENCE", 240)
     scenario.apply(gates=["source", "approval"], review_sample=10)
     scenario.add(*map(town, range(501)))
     scenario.run()
