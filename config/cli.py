@@ -20,10 +20,13 @@ OWN_APPS = ("config", "repair")
 FROM_DJANGO = ("changepassword", "check", "migrate")
 LEAVE_THE_DATABASE_AS_IT_IS = ("check", "migrate", "doctor", "restore")
 WAIT_FOR_THE_DATABASE = ("web", "worker", "scheduler")
+# At Python's 700, the collector would look through a group of jobs many times while it is in use.
+OBJECTS_BETWEEN_COLLECTIONS = 30_000
 
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Cron's locale may be plain ASCII.
     try:

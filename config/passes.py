@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from jobs.drafting.suggesting import answer_questions
 from jobs.engine import dispatch, presence
@@ -45,34 +46,53 @@ from repair.operations.accounts import forget_sessions
 from repair.queries.counting import fold_counts
 
 
+class Lane(Enum):
+    """The passes of a lane share its threads, so nothing slow in one lane delays another."""
+
+    WORKERS = auto()
+    """They keep the workers going, and take a moment."""
+    RECORDS = auto()
+    BATCHES = auto()
+    """People watch it, so it goes again at once while it finds work."""
+    UPLOADS = auto()
+    """A file that is being read must stay with one thread."""
+    OUTSIDE = auto()
+    """They may wait for a site or a service."""
+
+
+THREADS = {Lane.WORKERS: 1, Lane.RECORDS: 2, Lane.BATCHES: 1, Lane.UPLOADS: 1, Lane.OUTSIDE: 4}
+"""Each has a connection to the database."""
+
+
 @dataclass(frozen=True)
 class Pass:
     run: Callable[[], int]
     """Returns how many things it did."""
     every_seconds: float
+    lane: Lane = Lane.RECORDS
     awaited: bool = True
     """`drain` goes on for as long as it finds something to do."""
 
 
 UPKEEP = [
-    Pass(rescue_lost_jobs, 1),
-    Pass(advance_batches, 0.2),
-    Pass(pull_sources, 1),
-    Pass(advance_uploads, 0.2),
+    Pass(rescue_lost_jobs, 1, Lane.WORKERS),
+    Pass(advance_batches, 0.2, Lane.BATCHES),
+    Pass(pull_sources, 1, Lane.OUTSIDE),
+    Pass(advance_uploads, 0.2, Lane.UPLOADS),
     Pass(forget_uploads, 3600),
     Pass(requeue_those_waiting, 2),
-    Pass(reconcile_writes, 2),
-    Pass(compare_sites, 1),
-    Pass(hide_pages, 0.5),
-    Pass(mend_links, 1),
+    Pass(reconcile_writes, 2, Lane.OUTSIDE),
+    Pass(compare_sites, 1, Lane.OUTSIDE),
+    Pass(hide_pages, 0.5, Lane.OUTSIDE),
+    Pass(mend_links, 1, Lane.OUTSIDE),
     Pass(requeue_those_awaiting, 2),
     Pass(reopen_broken_canonicals, 30),
     Pass(reopen_broken_redirects, 30),
-    Pass(read_inventories, 1),
+    Pass(read_inventories, 1, Lane.OUTSIDE),
     Pass(adopt_marked_posts, 1),
     Pass(rebuild_changed, 2),
-    Pass(deploy_sites, 2),
-    Pass(confirm_deployed, 1),
+    Pass(deploy_sites, 2, Lane.OUTSIDE),
+    Pass(confirm_deployed, 1, Lane.OUTSIDE),
     Pass(replan_reviews, 2),
     Pass(note_unknown_authors, 10),
     Pass(compare_older_overrides, 10),
@@ -81,10 +101,10 @@ UPKEEP = [
     Pass(wake_snoozed, 60),
     Pass(end_watches, 60),
     Pass(forget_previews, 10),
-    Pass(answer_questions, 0.5),
+    Pass(answer_questions, 0.5, Lane.OUTSIDE),
     Pass(hasten_dropped_findings, 10, awaited=False),
-    Pass(recheck_due, 0.5, awaited=False),
-    Pass(recheck_withdrawn, 1, awaited=False),
+    Pass(recheck_due, 0.5, Lane.OUTSIDE, awaited=False),
+    Pass(recheck_withdrawn, 1, Lane.OUTSIDE, awaited=False),
     Pass(drop_findings_of_the_withdrawn, 30, awaited=False),
     Pass(forget_links, 3600, awaited=False),
     Pass(fold_counts, 1, awaited=False),
@@ -95,13 +115,13 @@ UPKEEP = [
     Pass(gather_news, 2, awaited=False),
     Pass(forget_notifications, 3600, awaited=False),
     Pass(summarise_reviews, 60, awaited=False),
-    Pass(send_due, 1, awaited=False),
+    Pass(send_due, 1, Lane.OUTSIDE, awaited=False),
     Pass(forget_messages, 3600, awaited=False),
     Pass(forget_sessions, 3600, awaited=False),
 ]
 
 # `drain` runs the jobs itself, so it has no use for these.
 MESSAGING = [
-    Pass(dispatch.wake_workers, 1),
-    Pass(dispatch.ping_workers, presence.ANNOUNCE_SECONDS),
+    Pass(dispatch.wake_workers, 1, Lane.WORKERS),
+    Pass(dispatch.ping_workers, presence.ANNOUNCE_SECONDS, Lane.WORKERS),
 ]

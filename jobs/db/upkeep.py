@@ -1,12 +1,13 @@
 """What lists rely on and no migration can express. It is put in place after every `migrate`."""
 
 import logging
+from itertools import chain
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections, transaction
 
 from jobs.db.evidence import present_triggers
-from jobs.models import job_count
+from jobs.models.counts import COUNTS
 
 logger = logging.getLogger(__name__)
 
@@ -20,24 +21,26 @@ TRIGRAM_INDEXES = {
 
 def stop_counting(using: str = DEFAULT_DB_ALIAS, **kwargs: Any) -> None:
     """Drop the counting triggers, or a migration could not alter a column that they name."""
-    connection = connections[using]
-    on = " ON jobs_job" if connection.vendor == "postgresql" else ""
+    connection, present = connections[using], present_triggers(using)
     with connection.cursor() as cursor:
-        for name in set(dict(job_count.triggers(connection.vendor))) & present_triggers(using):
-            cursor.execute(f"DROP TRIGGER {name}{on}")
+        for trigger in (each for counts in COUNTS for each in counts.triggers()):
+            if trigger.name in present:
+                on = f" ON {trigger.table}" if connection.vendor == "postgresql" else ""
+                cursor.execute(f"DROP TRIGGER {trigger.name}{on}")
 
 
 def start_counting(using: str = DEFAULT_DB_ALIAS, **kwargs: Any) -> None:
     connection = connections[using]
-    if "jobs_jobcount" not in connection.introspection.table_names():
+    tables = connection.introspection.table_names()
+    if not (migrated := [counts for counts in COUNTS if counts.table in tables]):
         return
     with transaction.atomic(using), connection.cursor() as cursor:
-        present, triggers = present_triggers(using), job_count.triggers(connection.vendor)
-        # On PostgreSQL, making a trigger keeps writers out until the count is committed.
-        if missing := [
-            sql for name, statements in triggers if name not in present for sql in statements
-        ]:
-            for sql in [*missing, *job_count.RECOUNT]:
+        present = present_triggers(using)
+        for counts in migrated:
+            # On PostgreSQL, making a trigger keeps writers out until the count is committed.
+            missing = [each for each in counts.triggers() if each.name not in present]
+            making = (each.statements(connection.vendor, counts.insert) for each in missing)
+            for sql in chain(*making, counts.recount) if missing else ():
                 cursor.execute(sql)
     if connection.vendor == "postgresql":
         _index_words(using)

@@ -63,7 +63,8 @@ class Group:
         watchdog.stand_down()
         ours, lost = list[Runner](), list[Runner]()
         with transaction.atomic():
-            for runner, job in zip(runners, lock_jobs([r.job for r in runners]), strict=True):
+            locked = lock_jobs({each.job.pk: each.job.page_id for each in runners}, "lease")
+            for runner, job in zip(runners, locked, strict=True):
                 if leases.is_ours(job, runner.lease):
                     runner.adopt(job)
                     ours.append(runner)

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from jobs.content.fields import FILE_LINKS
 from jobs.engine import holds
-from jobs.engine.locks import lock_job
+from jobs.engine.locks import lock_jobs
 from jobs.engine.transitions import recorded
 from jobs.models import Action, Job, Lease, Pipeline, sets
 from jobs.pipelines.bound import current
@@ -104,7 +104,8 @@ def is_ours(locked: Job, lease: Lease) -> bool:
 def fenced(lease: Lease) -> Iterator[Job]:
     """Open a transaction on the locked job, or raise `LeaseLost` if it is no longer ours."""
     with transaction.atomic():
-        if not is_ours(job := lock_job(lease.job), lease):
+        [job] = lock_jobs({lease.job_id: lease.page_id}, "lease")
+        if not is_ours(job, lease):
             raise LeaseLost
         yield job
 

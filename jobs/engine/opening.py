@@ -7,6 +7,7 @@ from simple_history.utils import bulk_create_with_history
 from jobs.accounts.actors import SYSTEM, Actor
 from jobs.engine.transitions import recorded
 from jobs.models import Action, Event, Job, Page, Pipeline, Stage, State, Work, sets
+from jobs.models.job import newest_job_of
 from jobs.pipelines.bound import current
 from jobs.pipelines.schema import RECHECK
 from jobs.planning.work import last_accepted_job, net
@@ -17,6 +18,7 @@ from jobs.values import Fields
 
 # These belonged to one piece of work. The other terms, conditions above all, stay with the page.
 NOT_INHERITED = ("kind", "due", "priority")
+UNSAVED_JOB = 2**62  # A plan counts the attempts of the jobs whose ids are below its own.
 
 
 def new_job(page: Page, pipeline: Pipeline, before: Job | None = None) -> Job:
@@ -34,8 +36,20 @@ def new_job(page: Page, pipeline: Pipeline, before: Job | None = None) -> Job:
     return job
 
 
+def job_to_be(page: Page, pipeline: Pipeline) -> Job:
+    """Return the page's open job, or else the one that would be opened, to try that in memory."""
+    if not (job := newest_job_of(page.pk)).is_open:
+        job.page = page
+        job = new_job(page, pipeline, before=job)
+        job.pk = UNSAVED_JOB
+    job.page, job.pipeline = page, pipeline
+    return job
+
+
 def _terms_after(job: Job) -> Fields:
     """Return a closed job's terms, less the work among them that it set aside."""
+    if job.state != State.ABANDONED:
+        return dict(job.terms)
     aside = net(job.work.filter(layer=Work.Layer.CONTRACT).order_by("id"))
     accepted = last_accepted_job(job.page) if aside else None
     terms = dict(job.terms)

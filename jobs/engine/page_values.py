@@ -9,7 +9,7 @@ from jobs.accounts.actors import Actor
 from jobs.models import Override, Page, Work, sets
 from jobs.models.blob import pack, unpack
 from jobs.models.history import sign
-from jobs.models.override import override_of
+from jobs.models.override import override_of, overrides_of
 from jobs.pipelines.bound import current
 from jobs.pipelines.contract_columns import terms_in
 from jobs.planning.disagreements import Comparison, Seen, differ, mark_of
@@ -33,20 +33,20 @@ def write_source(page: Page, source: Fields, imported_digest: str = "") -> None:
     [page.source], page.source_digest = pack(source), digest(source)
     page.imported_digest = "" if imported == page.source_digest else imported
     page.terms = terms_in(source, current(page.pipeline).definition)[0]
-    page.save(update_fields=["source", "source_digest", "imported_digest", "terms"])
+    sets.change(page, ["source", "source_digest", "imported_digest", "terms"])
     compare_overrides(page, source)
 
 
 def compare_overrides(page: Page, source: Fields | None = None) -> None:
     """Work out anew which of the page's overrides are in dispute with its source."""
-    if not (overrides := list(page.overrides.all())):
+    if not (overrides := overrides_of(page.pk)):
         return
     comparison = _comparison(page, overrides, source)
     for override in overrides:
         if override.seen is None:
             override.seen = _seen_when_made(page, override, comparison)
         _note_standing(override, comparison)
-    Override.objects.bulk_update(overrides, ["seen", "theirs", "is_disputed"])
+        sets.change(override, ["seen", "theirs", "is_disputed"])
 
 
 def keep_override(page: Page, override: Override) -> None:

@@ -12,7 +12,7 @@ def follow(job: Job, before: str, *, by_a_person: bool) -> None:
     if was_stuck:
         sets.later(_end, Stay, job)
     if job.in_repair:
-        _begin(job)
+        sets.later(_begin, Stay, job)
     elif job.state == State.QUEUED and by_a_person and (was_stuck or before == State.PAUSED):
         sets.later(_note_repair, Stay, job)
     elif job.state == State.COMPLETED or job.waits_to_publish:
@@ -21,20 +21,24 @@ def follow(job: Job, before: str, *, by_a_person: bool) -> None:
         sets.later(_close_first, Stay, job)
 
 
-def _begin(job: Job) -> None:
-    assert job.failure
-    stays = Stay.objects.filter(job=job)
-    stays.filter(worked=None).exclude(repaired_at=None).update(worked=False)
-    stays.create(
-        job=job,
-        pipeline_id=job.pipeline_id,
-        first=not stays.exists(),
-        failed_at=job.failure.first_at,
-        began_at=job.state_since,
-    )
-
-
 # The jobs of a set change their states at one moment.
+
+
+def _begin(model: type[Stay], jobs: list[Job]) -> None:
+    stays = model.objects.filter(job__in=jobs)
+    if stayed := set(stays.values_list("job", flat=True)):
+        stays.filter(worked=None).exclude(repaired_at=None).update(worked=False)
+    model.objects.bulk_create(
+        Stay(
+            job=job,
+            pipeline_id=job.pipeline_id,
+            first=job.pk not in stayed,
+            failed_at=job.failure.first_at,
+            began_at=job.state_since,
+        )
+        for job in jobs
+        if job.failure
+    )
 
 
 def _end(model: type[Stay], jobs: list[Job]) -> None:
@@ -56,4 +60,4 @@ def _close_first(model: type[Stay], jobs: list[Job]) -> None:
         job = closed[first.job_id]
         first.closed_at, first.closed_as = job.state_since, job.state
         first.seconds_to_close = (first.closed_at - first.failed_at).total_seconds()
-        first.save(update_fields=["closed_at", "closed_as", "seconds_to_close"])
+        sets.change(first, ["closed_at", "closed_as", "seconds_to_close"])

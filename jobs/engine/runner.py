@@ -300,13 +300,13 @@ class Runner:
         return bool((failure and failure.uncertain) or (restored_at and known_until < restored_at))
 
     def _last_ended(self, step: BoundStep) -> Attempt | None:
-        """Return the step's last attempt.
+        """Return the step's last attempt, unless it is quick and so can have left nothing behind.
 
         For a step that is unsafe to repeat, abandoned jobs count too, and attempts in which it
         never ran do not.
         """
         if step.declared.safe_to_repeat:
-            return self.plan.latest.get(step.name)
+            return None if step.quick else self.plan.latest.get(step.name)
         ended = (Outcome.SUCCEEDED, Outcome.FAILED)
         ran = Attempt.objects.filter(job__page=self.page, step=step.name, outcome__in=ended)
         return ran.exclude(failure__code__in=NEVER_RAN).order_by("id").last()

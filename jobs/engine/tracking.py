@@ -13,9 +13,8 @@ from jobs.policy.owners import named_owners
 from jobs.policy.routing import routing_rule
 from jobs.values import Value, as_text
 
-TRACKED = {
-    field.name: field.attname for field in Job.history.model.tracked_fields if not field.primary_key
-}
+History = Job.history.model  # Each use of `Job.history` makes a new class of manager.
+TRACKED = {field.name: field.attname for field in History.tracked_fields if not field.primary_key}
 # Rules work these out, often long after a person changed the rule and while another person acts.
 DERIVED = {
     "owner": Action.OWNER_CHANGED,
@@ -73,7 +72,7 @@ def write_history(job: Job, changes: Sequence[Change], event: Event | None) -> l
     signed = [event] if event and len(untold) < len(changes) else further
     as_saved, reason = copy(job), " ".join(map(_reason_of, signed))
     vars(as_saved).update(_history_user=signed[0].user, _change_reason=reason)
-    sets.later(_record, Job.history.model, as_saved)
+    sets.later(_record, History, as_saved)
     return further
 
 

@@ -10,6 +10,7 @@ Call all of these with the page locked.
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from operator import attrgetter
 
 from django.db.models import F, QuerySet
 from django.utils import timezone
@@ -22,7 +23,7 @@ from jobs.engine import page_values
 from jobs.models import Action, Event, Job, Override, Page, State, Work, WriteIntent, sets
 from jobs.models.blob import unpack
 from jobs.models.event import Change
-from jobs.models.override import override_of
+from jobs.models.override import override_of, overrides_of
 from jobs.pipelines.bound import current
 from jobs.planning.disagreements import gives_way
 from jobs.planning.plan import Plan
@@ -72,8 +73,10 @@ def take_row(page: Page, row: Fields) -> list[Work]:
     A value that was set aside stays so, unless the row has another.
     """
     [source], changed = unpack(page.source), changed_by(page, row)
-    aside = page.work.set_aside().filter(layer=Layer.SOURCE)
-    aside.filter(field__in=changed).update(state=Work.State.OUTDATED)
+    for each in _source_aside(page):
+        if each.field in changed:
+            each.state = Work.State.OUTDATED
+            sets.change(each, ["state"])
     return _change_source(
         page, source, row, [n for n in {**source, **row} if n in changed], digest(row)
     )
@@ -83,14 +86,20 @@ def changed_by(page: Page, row: Fields) -> set[str]:
     """Return the fields of its source that the page would take from this row."""
     imported = last_imported(page)
     changed = {name for name in {**imported, **row} if _held(imported, name) != _held(row, name)}
-    aside = page.work.set_aside().filter(layer=Layer.SOURCE)
     if THE_TEXT & changed:
         changed |= DESCRIBE_THE_TEXT
-    elif any(each.field in THE_TEXT for each in noticeable(aside)):
+    elif any(each.field in THE_TEXT for each in noticeable(_source_aside(page))):
         changed -= DESCRIBE_THE_TEXT
     # A mark that was set aside still covers the row's later changes, which it holds back too.
     marks = publicity_of(row, current(page.pipeline).definition.data_fields)
     return changed | {FAULT, marks.begins_by, *(mark.field for mark in marks.marks)}
+
+
+def _source_aside(page: Page) -> list[Work]:
+    own = sets.of_page(page.pk, Work, _unaccepted)
+    return [
+        each for each in own if (each.state, each.layer) == (Work.State.SET_ASIDE, Layer.SOURCE)
+    ]
 
 
 def note_source(job: Job, changes: Sequence[Work], actor: Actor) -> None:
@@ -101,8 +110,8 @@ def note_source(job: Job, changes: Sequence[Work], actor: Actor) -> None:
 def retire_overrides(job: Job, actor: Actor, reason: str) -> None:
     """Drop the overrides that give way to what was just imported, as part of the same work."""
     definition = current(job.pipeline).definition
-    for override in job.page.overrides.filter(theirs__isnull=False).order_by("field"):
-        if gives_way(override, override.theirs, definition):
+    for override in sorted(overrides_of(job.page_id), key=attrgetter("field")):
+        if override.theirs is not None and gives_way(override, override.theirs, definition):
             set_override(job, override.field, None, actor, reason)
             change = Change(field=override.field, old=override.value, new=override.theirs)
             why = f"The source {'wins in' if override.is_disputed else 'now agrees on'} that field."

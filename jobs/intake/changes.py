@@ -1,6 +1,7 @@
 """Says in words what a changed row changes, and which of that readers will not get."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from jobs.content.fields import is_internal
 from jobs.engine import work
@@ -8,6 +9,7 @@ from jobs.intake.report import Report
 from jobs.intake.rows import Row
 from jobs.models import Page
 from jobs.models.blob import unpack
+from jobs.models.override import overrides_of
 from jobs.pipelines.schema import PipelineDefinition
 from jobs.planning.disagreements import Comparison, differ, gives_way
 from jobs.planning.work import last_imported
@@ -34,7 +36,7 @@ def on_overrides(
     report: Report, row: Row, page: Page, definition: PipelineDefinition
 ) -> Iterator[str]:
     """Count what the row does to its page's corrections, and yield what a person should know."""
-    if not (overrides := list(page.overrides.order_by("field"))):
+    if not (overrides := sorted(overrides_of(page.pk), key=attrgetter("field"))):
         return
     changed = work.changed_by(page, row.source)
     source = {**unpack(page.source)[0], **{name: row.source.get(name) for name in changed}}

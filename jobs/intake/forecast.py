@@ -11,7 +11,7 @@ from jobs.content import checks
 from jobs.content.fields import FAULT, VISIBILITY
 from jobs.content.paths import path_key
 from jobs.engine import work
-from jobs.engine.opening import new_job
+from jobs.engine.opening import UNSAVED_JOB, job_to_be, new_job
 from jobs.engine.preview import Preview, preview
 from jobs.intake.claims import StoredClaims
 from jobs.intake.rows import Row
@@ -24,7 +24,6 @@ from jobs.planning.work import source_set_aside
 from jobs.sdk import Problem
 from jobs.values import Fields, clean_text, digest
 
-UNSAVED_JOB = 2**62  # A plan counts the attempts of the jobs whose ids are below its own.
 SAMPLES = 3
 LONGEST_SAMPLE = 200_000
 LIVE = "live "
@@ -122,11 +121,7 @@ class Forecaster:
     def _changed(self, row: Row, page: Page) -> Plan:
         """Return the plan that the page's job would have, once it has taken the row."""
         page.pipeline, page.origin, page.terms = self.pipeline, row.origin, row.terms
-        if not (job := page.jobs.newest()).is_open:
-            job = new_job(page, self.pipeline, before=job)
-            job.pk = UNSAVED_JOB
-        job.page, job.pipeline = page, self.pipeline
-        plan, changed = Plan.load(job), work.changed_by(page, row.source)
+        plan, changed = Plan.load(job_to_be(page, self.pipeline)), work.changed_by(page, row.source)
         faults = row.source.get(FAULT, [])
         if any(each.field not in changed for each in source_set_aside(page)):
             faults += [

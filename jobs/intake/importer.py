@@ -1,7 +1,8 @@
 """Compares rows with the pages they were last imported as, and opens or updates jobs."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, nullcontext, suppress
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from itertools import islice
 from urllib.parse import unquote
 
@@ -13,7 +14,7 @@ from jobs.content.paths import BadPath, clean_path
 from jobs.content.publicity import publicity_of
 from jobs.db.sqlite_yield import yield_to_other_writers
 from jobs.engine import work
-from jobs.engine.locks import lock_job, lock_page
+from jobs.engine.locks import lock_jobs, lock_pages
 from jobs.engine.opening import new_job, save_new
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
@@ -26,9 +27,10 @@ from jobs.intake.readers import Rows
 from jobs.intake.report import Example, Report
 from jobs.intake.rows import Row
 from jobs.intake.strays import Strays, corrected_key
-from jobs.models import Action, Event, Job, Page, Pipeline, Site, State
+from jobs.models import Action, Event, Job, Page, Pipeline, Site, State, Work, sets
 from jobs.models.blob import pack
 from jobs.models.event import Change, changes_between
+from jobs.models.job import newest_job_of
 from jobs.models.page import TITLE_LENGTH
 from jobs.pipelines import templates
 from jobs.pipelines.bound import current
@@ -116,8 +118,7 @@ class Importer:
 
     def _in_chunks(self, rows: Iterator[Row], reader: Rows) -> Iterator[Report]:
         while chunk := list(islice(rows, ROWS_PER_TRANSACTION)):
-            with nullcontext() if self.dry_run else transaction.atomic():
-                self._take(chunk, reader)
+            self._take(chunk, reader)
             if self.forecaster:
                 self.forecaster.forecast.read = self.report.rows
             yield self.report
@@ -125,36 +126,54 @@ class Importer:
                 yield_to_other_writers()
 
     def _take(self, rows: Sequence[Row], reader: Rows) -> None:
-        if not self.dry_run:  # Two imports into one site take turns, or both would create a page.
-            Site.objects.select_for_update(no_key=True).get(pk=self.pipeline.site_id)
-            if (
-                current(Pipeline.objects.get(pk=self.pipeline.pk)).definition.key
-                != self.definition.key
-            ):
-                raise Refusal("The pipeline's key has just changed. Import the file again.")
+        """Judge the rows, which renders templates, and only then lock anything."""
+        pages, by_verdict = self._pages_of(rows), defaultdict[str, list[Row]](list)
+        with sets.together([page.pk for page in pages.values()]):
+            for row in rows:
+                if not self._puts_off(row, page := pages.get(row.key)):
+                    self.names.update(row.fields)
+                    by_verdict[verdict := self._judge(self._decoded(row), page)].append(row)
+                    self._add(verdict)
+                    if self.forecaster and verdict in ("created", "updated"):
+                        self.forecaster.see_row(row, page)
+        new, changed = by_verdict["created"], by_verdict["updated"]
+        present = {pages[row.key].pk: row for row in [*changed, *by_verdict["unchanged"]]}
+        if self.dry_run:
+            self._note_present(present)
+            return
+        # A page that is on hold or faulty is listed before any step gives it its title.
+        titles = {r.key: self._rendered("title", r.fields) for r in new if self.hold or r.faults}
+        with transaction.atomic():
+            self._lock_site()
+            self._note_present(present)
+            images.store(file for row in [*new, *changed] for file in row.images)
+            made_since = self._pages_of(new)
+            self._create([row for row in new if row.key not in made_since], titles)
+            for row in (row for row in new if row.key in made_since):
+                self._recount("created", verdict := self._judge(row, made_since[row.key]))
+                changed += [row] if verdict == "updated" else []
+            pages |= made_since
+            self._update({pages[row.key].pk: row for row in changed}, reader.key)
+
+    def _pages_of(self, rows: Sequence[Row]) -> dict[str, Page]:
         keys = {self.page_keys.get(row.key, row.key): row.key for row in rows}
         known = Page.objects.filter(site=self.pipeline.site_id, key__in=keys)
-        pages = {keys[page.key]: page for page in known.defer("source")}
-        sorted_rows: dict[str, list[Row]] = {"created": [], "updated": []}
-        present: dict[int, Row] = {}
-        for row in rows:
-            if self._puts_off(row, page := pages.get(row.key)):
-                continue
-            self.report.rows += 1
-            self.names.update(row.fields)
-            verdict = self._judge(self._decoded(row), page)
-            present |= {page.pk: row} if page and verdict != "skipped" else {}
-            setattr(self.report, verdict, getattr(self.report, verdict) + 1)
-            sorted_rows.setdefault(verdict, []).append(row)
-            if self.forecaster and verdict in ("created", "updated"):
-                self.forecaster.see_row(row, page)
-        self._note_present(present)
-        if not self.dry_run:
-            new, changed = sorted_rows["created"], sorted_rows["updated"]
-            images.store(file for row in [*new, *changed] for file in row.images)
-            self._create(new)
-            for row in sorted(changed, key=lambda row: pages[row.key].pk):
-                self._update(lock_page(pages[row.key].pk), row, reader.key)
+        return {keys[page.key]: page for page in known}
+
+    def _lock_site(self) -> None:
+        """Have two imports into one site take turns, or both would create a page."""
+        Site.objects.select_for_update(no_key=True).get(pk=self.pipeline.site_id)
+        if current(Pipeline.objects.get(pk=self.pipeline.pk)).definition.key != self.definition.key:
+            raise Refusal("The pipeline's key has just changed. Import the file again.")
+
+    def _add(self, verdict: str, rows: int = 1) -> None:
+        self.report.rows += rows
+        setattr(self.report, verdict, getattr(self.report, verdict) + rows)
+
+    def _recount(self, was: str, verdict: str) -> None:
+        """Count a row anew, since another import has got to its page after it was judged."""
+        self._add(was, -1)
+        self._add(verdict)
 
     def _puts_off(self, row: Row, page: Page | None) -> bool:
         """Keep a row for the end if the rows after it decide what it is, and say whether it was."""
@@ -231,7 +250,7 @@ class Importer:
             yield f"Set aside with job {same[0].job_id}, and so left out: {labels}."
 
     def _held_back(self, page: Page) -> Iterator[str]:
-        if (job := page.jobs.open().first()) is None:
+        if not (job := newest_job_of(page.pk)).is_open:
             return
         if job.state == State.PAUSED and not (job.held or hasattr(page, "absence")):
             yield f"Job {job.pk} is paused, so readers get this only once a person sends it on."
@@ -270,8 +289,7 @@ class Importer:
 
     def _count(self, example: Example) -> None:
         """Count a row that was dealt with by itself, and keep the first few of each verdict."""
-        self.report.rows += 1
-        setattr(self.report, example.verdict, getattr(self.report, example.verdict) + 1)
+        self._add(example.verdict)
         if example.verdict == "skipped":
             self._note(f"{example.origin}: skipped. {example.detail}")
         if len(shown := self.examples.setdefault(example.verdict, [])) < EXAMPLES:
@@ -282,35 +300,50 @@ class Importer:
         if self.row_notes <= MOST_ROW_NOTES:
             self.report.notes.append(note)
 
-    def _create(self, rows: Sequence[Row]) -> None:
+    def _create(self, rows: Sequence[Row], titles: Mapping[str, str]) -> None:
         pages, places = [], Page.places(self.pipeline.site_id)
         for row, source in zip(rows, pack(*(row.source for row in rows)), strict=True):
             page = Page(site_id=self.pipeline.site_id, pipeline=self.pipeline, key=row.key)
             page.source, page.source_digest, page.origin = source, digest(row.source), row.origin
             page.terms, page.place, page.is_decoded = row.terms, next(places), True
             page.is_pulled = self.actor == PULL
-            # A page that is on hold or faulty is listed before any step gives it its title.
-            drafted = (self.hold or row.faults) and self._rendered("title", row.fields)
+            drafted = titles.get(row.key)
             page.title = page.title_from({"title": drafted} if drafted else row.fields)
             pages.append(page)
-        self._open([new_job(page, self.pipeline) for page in Page.objects.bulk_create(pages)])
+        self._open([new_job(page, self.pipeline) for page in Page.objects.bulk_create(pages)], {})
 
-    def _update(self, page: Page, row: Row, key_field: str) -> None:
+    def _update(self, rows: Mapping[int, Row], key_field: str) -> None:
+        """Give each page its row, as the work of its open job or of a new one."""
+        pages, taken = lock_pages(rows), dict[int, list[Work]]()
+        with sets.together(pages):
+            for page in pages.values():
+                if _is_same(rows[page.pk], page):
+                    self._recount("updated", "unchanged")
+                else:
+                    taken[page.pk] = self._take_row(page, rows[page.pk], key_field)
+            last = [newest_job_of(pk) for pk in taken]
+        opened = self._open(
+            [new_job(pages[j.page_id], self.pipeline, before=j) for j in last if not j.is_open],
+            {pk: as_changes(changes) for pk, changes in taken.items()},
+        )
+        still_open = lock_jobs({job.pk: job.page_id for job in last if job.is_open}, "failure")
+        with sets.together(taken):
+            for job in [*opened, *still_open]:
+                work.note_source(job, taken[job.page_id], self.actor)
+            for job in still_open:
+                self._send_on(job, as_changes(taken[job.page_id]))
+            for job in [*opened, *still_open]:
+                work.retire_overrides(job, self.actor, _reason_for(job))
+
+    def _take_row(self, page: Page, row: Row, key_field: str) -> list[Work]:
         if page.key != row.key and page.key != corrected_key(page, key_field):
             page.key = row.key
         page.pipeline, page.origin, page.is_decoded = self.pipeline, row.origin, True
-        taken = work.take_row(page, row.source)
-        changed, reason = as_changes(taken), f"Imported from {row.origin}."
-        page.save(update_fields=["key", "origin", "is_decoded"])
+        sets.change(page, ["key", "origin", "is_decoded"])
+        return work.take_row(page, row.source)
 
-        last = page.jobs.newest()
-        if not last.is_open:
-            [job] = self._open([new_job(page, self.pipeline, before=last)], changed)
-            work.note_source(job, taken, self.actor)
-            work.retire_overrides(job, self.actor, reason)
-            return
-        job = lock_job(last)
-        work.note_source(job, taken, self.actor)
+    def _send_on(self, job: Job, changed: Sequence[Change]) -> None:
+        reason = _reason_for(job)
         with recorded(job, Action.SOURCE_CHANGED, self.actor, reason=reason, changes=changed):
             job.version += 1
             if self.hold and job.state != State.PAUSED and not job.awaits_decision:
@@ -321,9 +354,8 @@ class Importer:
                 job.rerun()
             adopt_terms(job)
             prioritise(job)
-        work.retire_overrides(job, self.actor, reason)
 
-    def _open(self, jobs: Sequence[Job], changed: Sequence[Change] = ()) -> list[Job]:
+    def _open(self, jobs: Sequence[Job], changed: Mapping[int, Sequence[Change]]) -> list[Job]:
         for job in jobs:
             job.source = clean_text(self.source, 200)
             if self.hold:
@@ -335,13 +367,17 @@ class Importer:
                 self.actor,
                 job=job,
                 to_state=job.state,
-                reason=f"Imported from {job.page.origin}.",
-                changes=changed,
+                reason=_reason_for(job),
+                changes=changed.get(job.page_id, ()),
                 automatic=True,
             )
             for job in saved
         )
         return saved
+
+
+def _reason_for(job: Job) -> str:
+    return f"Imported from {job.page.origin}."
 
 
 def _is_same(row: Row, page: Page) -> bool:

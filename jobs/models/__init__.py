@@ -5,12 +5,12 @@ from jobs.models.attachment import Attachment
 from jobs.models.attempt import Attempt, Outcome
 from jobs.models.batch import Batch, BatchItem, BatchState, Forecast, Result
 from jobs.models.blob import Blob
+from jobs.models.counts import JobCount, PageCount
 from jobs.models.credential import Credential
 from jobs.models.dependency import Dependency
 from jobs.models.event import Action, Event
 from jobs.models.failure import Failure
 from jobs.models.job import Job
-from jobs.models.job_count import JobCount
 from jobs.models.lease import Lease
 from jobs.models.monitoring import Finding, HostTurn, LinkStatus, Measurement
 from jobs.models.notification import Notification
@@ -71,6 +71,7 @@ __all__ = [
     "Outcome",
     "Override",
     "Page",
+    "PageCount",
     "PageLink",
     "Pipeline",
     "PipelineVersion",

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
@@ -104,6 +106,9 @@ class Result(models.TextChoices):
 
 class BatchItem(models.Model):
     """One job of a batch: as it was previewed, what was expected of it and what came of it."""
+
+    prepared: Any = None
+    """What its operation has worked out before taking any lock. It is not stored."""
 
     # No constraints in the database: checking them would triple the time to freeze a large set,
     # and no job is ever deleted.

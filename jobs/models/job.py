@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from copy import deepcopy
 from datetime import datetime, timedelta
 from operator import methodcaller
@@ -22,6 +22,7 @@ from jobs.models.states import CLOSED, DUE, IN_REPAIR, MOVING, OPEN, Priority, S
 
 CHANGED_SINCE_BACKUP = "changed_since_backup"
 FOR_A_PERSON_TO_DECIDE = ("outcome_unknown", "no_report", CHANGED_SINCE_BACKUP)
+CHANGED_IN_PLACE = ("terms", "gates", "waivers", "redo")
 # What the engine keeps up. Events record these; history is for what people and rules set.
 ENGINE_FIELDS = [
     *("state", "stage", "step", "version", "run", "scope", "stop_after", "failure"),
@@ -262,10 +263,9 @@ class Job(models.Model):
         return reverse("job", args=[self.pk])
 
     def remember(self) -> None:
-        self.stored = {
-            name: deepcopy(value) if isinstance(value, list | dict) else value
-            for name, value in vars(self).items()
-        }
+        self.stored = stored = vars(self).copy()
+        for name in CHANGED_IN_PLACE:
+            stored[name] = deepcopy(stored[name]) if stored[name] else stored[name].copy()
 
     def unsaved(self, columns: Iterable[str]) -> list[str]:
         """Return those of these columns that may differ from the job's row."""
@@ -457,3 +457,12 @@ class Job(models.Model):
         self.drop_claim()
         self.closed_at = sets.now()
         self.blocked, self.held, self.parked_at, self.priority_at = False, False, "", None
+
+
+def newest_job_of(page_id: int) -> Job:
+    [job] = sets.of_page(page_id, Job, _newest)
+    return job
+
+
+def _newest(pages: Collection[int]) -> models.QuerySet[Job]:
+    return Job.objects.filter(page__in=pages).newest_of_their_pages()

@@ -10,14 +10,15 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from django.db import connection
-from django.db.models import Model, QuerySet
+from django.db.models import Field, Model, QuerySet
 from django.utils import timezone
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
+Column = Field[Any, Any]
 Write = Callable[[type[Any], list[Any]], object]
 """It makes all the waiting writes of its kind to one model."""
 
@@ -32,10 +33,12 @@ class _Set:
         self.is_flushing = False
 
     def flush(self) -> None:
-        waiting, self.waiting, self.is_flushing = self.waiting, {}, True
+        self.is_flushing = True
         try:
-            for (model, write), items in waiting.items():
-                write(model, items)
+            while self.waiting:  # One write may ask for another.
+                waiting, self.waiting = self.waiting, {}
+                for (model, write), items in waiting.items():
+                    write(model, items)
         finally:
             self.is_flushing = False
 
@@ -151,14 +154,31 @@ def _delete(model: type[Model], pks: list[object]) -> None:
 
 
 def _update(model: type[Model], changes: list[tuple[int, dict[str, Any]]]) -> None:
-    """Make one statement of the rows that get the same values.
+    """Send one statement for all the rows that change the same columns.
 
-    Each of the others has its own, since `bulk_update` takes as long for one cell.
+    This is SQL because each page gets values of its own. `bulk_update` builds an expression for
+    every cell, and `update` a query for every row; docs/performance.md has what they cost.
     """
     by_row, alike = defaultdict[int, dict[str, Any]](dict), defaultdict(list)
     for pk, values in changes:
         by_row[pk] |= values
     for pk, values in by_row.items():
         alike[repr(values)].append(pk)
-    for pks in alike.values():
-        model._default_manager.filter(pk__in=pks).update(**by_row[pks[0]])
+    with connection.cursor() as cursor:
+        statements = defaultdict(list)
+        for pks in alike.values():
+            columns = {_column(model, name): value for name, value in by_row[pks[0]].items()}
+            stored = [column.get_db_prep_save(v, cursor.db) for column, v in columns.items()]
+            statements[_update_sql(model, columns, len(pks))].append([*stored, *pks])
+        for sql, rows in statements.items():
+            cursor.executemany(sql, rows)
+
+
+def _column(model: type[Model], name: str) -> Column:
+    return cast(Column, model._meta.get_field(name))
+
+
+def _update_sql(model: type[Model], columns: Iterable[Column], rows: int) -> str:
+    assignments = ", ".join(f'"{each.column}" = %s' for each in columns)
+    which = f'"{model._meta.pk.column}" IN ({", ".join(["%s"] * rows)})'
+    return f'UPDATE "{model._meta.db_table}" SET {assignments} WHERE {which}'

@@ -12,6 +12,8 @@ from jobs.sdk import Effect
 from jobs.values import Value
 
 RISKS = get_args(Risk)
+NO_TERMS = Contract()
+TERMS = frozenset(Contract.model_fields)
 
 
 def contract_of(job: Job, *, with_task: bool = True) -> Contract:
@@ -19,17 +21,16 @@ def contract_of(job: Job, *, with_task: bool = True) -> Contract:
 
     A job can only tighten what its pipeline lays down about risk, gates, actions and time.
     """
-    pipeline = current(job.pipeline).definition
-    defaults = pipeline.contract
-    terms = defaults.model_dump(exclude={"due_days", "columns"})
+    defaults = current(job.pipeline).definition.contract
     of_task = _terms_of_task(job) if with_task else {}
+    terms = {name: value for name, value in vars(defaults).items() if name in TERMS}
     terms |= _due(job, defaults.due_days) | job.page.terms | of_task | job.terms
     terms["risk"] = _risk_of(job)
     terms["publish_after"] = max(defaults.publish_after, terms["publish_after"])  # Both in UTC.
     terms["gates"] = gates_of(job)
     terms["allowed"] = [effect for effect in defaults.allowed if effect in terms["allowed"]]
     terms["forbidden"] = list(dict.fromkeys([*defaults.forbidden, *terms["forbidden"]]))
-    return Contract.model_construct(**terms)
+    return NO_TERMS.model_copy(update=terms)
 
 
 def purpose_of(job: Job, contract: Contract) -> dict[str, str]:

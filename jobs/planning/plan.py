@@ -82,19 +82,18 @@ class Plan:
 
     @classmethod
     def load_all(cls, jobs: Sequence[Job]) -> list[Self]:
-        """Load the plans of jobs of different pages.
+        """Load the plans of several jobs in a few queries.
 
         Each step's latest attempt is the job's own, or else an accepted one of a job before it.
         An abandoned job reads as it was left, with the work that it set aside.
         """
         with sets.together([job.page_id for job in jobs]) if jobs[1:] else nullcontext():
-            latest = {job.page_id: _latest_attempts(job) for job in jobs}
-            overrides = {job.page_id: overrides_of(job.page_id) for job in jobs}
-        packed = [[job.page.source, *_outputs(job, latest[job.page_id])] for job in jobs]
+            loaded = [(job, _latest_attempts(job), overrides_of(job.page_id)) for job in jobs]
+        packed = [[job.page.source, *_outputs(job, latest)] for job, latest, _ in loaded]
         unpacked = iter(unpack(*(each for own in packed for each in own)))
         return [
-            cls._of(job, latest[job.page_id], overrides[job.page_id], *islice(unpacked, len(own)))
-            for job, own in zip(jobs, packed, strict=True)
+            cls._of(*rows, *islice(unpacked, len(own)))
+            for rows, own in zip(loaded, packed, strict=True)
         ]
 
     @classmethod

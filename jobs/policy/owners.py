@@ -9,7 +9,7 @@ from jobs.policy.routing import routing_rule, why_excluded
 
 
 def account_of(name: str) -> User | None:
-    return sets.once(User, name, User.objects.filter(username=name).first)
+    return sets.once(User, name, lambda: User.objects.filter(username=name).first())
 
 
 def route(job: Job) -> None:

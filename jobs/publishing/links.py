@@ -1,11 +1,11 @@
 """Records the related links that live pages show, and marks those whose target may have gone."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from jobs.models import Page, PageLink, Visibility
+from jobs.models import Page, PageLink, Visibility, sets
 from jobs.publishing import targets
 
 
@@ -14,8 +14,8 @@ def record(page: Page, urls: Sequence[str]) -> None:
 
     Call it while the page still has its former live revision.
     """
-    before: dict[str, int | None] = {}
-    if page.live_revision and (before := dict(page.links.values_list("url", "target"))):
+    shown = sets.of_page(page.pk, PageLink, _of_pages) if page.live_revision else []
+    if before := {each.url: each.target_id for each in shown}:
         page.links.all().delete()
     if urls:
         found, rows = targets.at_urls(urls), []
@@ -25,6 +25,10 @@ def record(page: Page, urls: Sequence[str]) -> None:
             due_at, target = None if sound else timezone.now(), before.get(url) or there
             rows.append(PageLink(page=page, url=url, target_id=target, due_at=due_at))
         PageLink.objects.bulk_create(rows)
+
+
+def _of_pages(pages: Collection[int]) -> QuerySet[PageLink]:
+    return PageLink.objects.filter(page__in=pages)
 
 
 def doubt_those_to(page: Page) -> None:

@@ -118,7 +118,7 @@ def let_go(given_up: Iterable[Reservation]) -> None:
     """
     for each in given_up:
         each.released_at = timezone.now()
-        each.save(update_fields=["released_at"])
+        sets.change(each, ["released_at"])
         if each.promised_to and _is_waited_for(each):
             _new(each.promised_to, each.key, each.path).save()
 
@@ -154,11 +154,13 @@ def go_live(page: Page, request: ReservationRequest) -> None:
     """
     path = request.path
     keys = ReservationRequest(path, request.text_key).keys
-    if page.path:
-        former = held().filter(page=page, status=Status.LIVE).exclude(key__in=keys)
-        let_go([r for r in former if r.kind == Kind.TEXT or _is_waited_for(r)])
-        former.update(status=Status.REDIRECTING, url=page.url)
     for each in held_by(page.pk):
+        if page.path and each.status == Status.LIVE and each.key not in keys:
+            if each.kind == Kind.TEXT or _is_waited_for(each):
+                let_go([each])
+                continue
+            each.status, each.url = Status.REDIRECTING, page.url
+            sets.change(each, ["status", "url"])
         if each.key in request.keys:
             _respell(each, request.paths.get(each.key, ""), page)
             each.status = Status.LIVE if each.key in keys else Status.REDIRECTING

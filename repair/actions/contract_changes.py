@@ -44,7 +44,7 @@ def apply_terms(actor: Actor, job: Job, terms: Fields) -> list[Change]:
         _check_owner(job, after.owner)
     adopt_terms(job)
     prioritise(job)
-    return changes_between(before.model_dump(), after.model_dump())
+    return changes_between(vars(before), vars(after))
 
 
 def _checked(job: Job, terms: Fields) -> Fields:

@@ -9,12 +9,12 @@ from jobs.content.fields import PLACE
 from jobs.engine import page_values, work
 from jobs.engine.locks import lock_job
 from jobs.errors import Refusal
-from jobs.models import Action, Event, Job
+from jobs.models import Action, Event, Job, Override, Page
 from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_repair
-from jobs.values import Value, as_text
+from jobs.values import Fields, Value, as_text
 from repair.actions.declaration import Reason, Version, job_action
-from repair.actions.overrides import made_by
+from repair.actions.overrides import made_by, with_edits
 from repair.actions.repair import repair
 
 
@@ -33,31 +33,47 @@ def undo(
     edit = Event.objects.filter(pk=event, action=Action.EDITED, job__page=job.page).first()
     if edit is None:
         raise Refusal("This page has no such edit.")
-    plan, values, resets = Plan.load(job), {}, []
-    for change in edit.changes:
-        name = change["field"]
-        label = plan.label_of(name)
-        if plan.chain and _was_sent(plan, name, change["new"]):
-            raise Refusal(f"“{label}” has been sent to {job.page.site}, and cannot be called back.")
-        if (now := plan.fields().get(name)) != change["new"]:
-            is_by_itself = name == "body" and actor.batch is None and not plan.task
-            texts = map(as_text, (change["new"], change["old"], now))
-            if not is_by_itself or (rest := merged(*texts)) is None:
-                raise Refusal(f"“{label}” has changed again since. Undo the later edit first.")
-            values[name] = rest  # The later edits were to other passages, and stay.
-            continue
-        if name in edit.detail["were_overridden"]:
-            values[name] = change["old"]
-            continue
-        resets.append(name)
-        if name == "path" and job.page.path == change["new"] and job.is_open:
-            _move_back(actor, job, edit, change["old"], reason)
+    values, resets, place = _reversed(actor, Plan.load(job), edit)
+    if place is not None and job.is_open:
+        work.set_override(job, PLACE, made_by(actor, job.page, place, reason), actor, reason)
     job = repair(
         actor, job, values=values, resets=resets, rerun=None, reason=reason, version=version
     )
     for name in values.keys() & edit.detail.get("were_disputed", {}):
         page_values.dispute_again(job.page, name, edit.detail["were_disputed"][name])
     return job
+
+
+def as_undone(actor: Actor, plan: Plan, edit: Event) -> Plan:
+    """Return the plan as it would be with the edit undone. Nothing is stored."""
+    values, resets, place = _reversed(actor, plan, edit)
+    undone = with_edits(plan, values, resets)
+    if place is not None:
+        undone.overrides[PLACE] = Override(field=PLACE, value=place)
+    return undone
+
+
+def _reversed(actor: Actor, plan: Plan, edit: Event) -> tuple[Fields, list[str], str | None]:
+    """Return the values and resets that undo an edit, and where its page must move back to."""
+    page, values, resets, place = plan.job.page, {}, [], None
+    for change in edit.changes:
+        name = change["field"]
+        label = plan.label_of(name)
+        if plan.chain and _was_sent(plan, name, change["new"]):
+            raise Refusal(f"“{label}” has been sent to {page.site}, and cannot be called back.")
+        if (now := plan.fields().get(name)) != change["new"]:
+            is_by_itself = name == "body" and actor.batch is None and not plan.task
+            texts = map(as_text, (change["new"], change["old"], now))
+            if not is_by_itself or (rest := merged(*texts)) is None:
+                raise Refusal(f"“{label}” has changed again since. Undo the later edit first.")
+            values[name] = rest  # The later edits were to other passages, and stay.
+        elif name in edit.detail["were_overridden"]:
+            values[name] = change["old"]
+        else:
+            resets.append(name)
+            if name == "path" and page.path == change["new"]:  # It would otherwise stay there.
+                place = change["old"] if change["old"] and _was_live_before(page, edit) else ""
+    return values, resets, place
 
 
 def _was_sent(plan: Plan, name: str, value: Value) -> bool:
@@ -67,8 +83,5 @@ def _was_sent(plan: Plan, name: str, value: Value) -> bool:
     return any((name, value) in edits.items() for edits in taken.values_list("edits", flat=True))
 
 
-def _move_back(actor: Actor, job: Job, edit: Event, path: str | None, reason: str) -> None:
-    """Send a page back from the path that the edit gave it, where it would otherwise stay."""
-    before = Event.objects.filter(job__page=job.page, action=Action.PUBLISHED, pk__lt=edit.pk)
-    columns = made_by(actor, job.page, path if path and before.exists() else "", reason)
-    work.set_override(job, PLACE, columns, actor, reason)
+def _was_live_before(page: Page, edit: Event) -> bool:
+    return Event.objects.filter(job__page=page, action=Action.PUBLISHED, pk__lt=edit.pk).exists()

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import Max, QuerySet, prefetch_related_objects
+from django.db.models import F, Max, Prefetch, QuerySet, prefetch_related_objects
 
 from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_jobs, lock_newest_job
@@ -26,6 +26,7 @@ from jobs.models import (
     State,
     sets,
 )
+from jobs.models.event import Change
 from jobs.models.job import CHANGED_SINCE_BACKUP
 from jobs.models.states import MOVING
 from jobs.publishing.revisions import live_revision, numbered
@@ -34,15 +35,23 @@ from repair.batches.operations import ON_PAGES, Operation, Undo
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
-SECONDS_LOCKED = 0.1
+SECONDS_LOCKED, SECONDS_PREPARING = 0.1, 0.3
 CHANGED = "This job has changed since the preview."
 SUPERSEDED = "This page has a later job."
+
+
+class Logged(NamedTuple):
+    """What a batch reads of one of its events."""
+
+    id: int
+    action: str
+    changes: list[Change]
 
 
 @dataclass(frozen=True)
 class Applied:
     job: Job
-    events: list[Event]
+    events: list[Logged]
     started: bool
     """It began a run, whose end is the result."""
 
@@ -68,21 +77,41 @@ def changed_pipeline(batch: Batch) -> Pipeline | None:
     return next((each for each in changed if waiting.filter(job__pipeline=each).exists()), None)
 
 
-def chunk_of(operation: Operation) -> int:
-    """Return about as many items as `apply_items` has time for."""
-    return 100 if operation.writes_last else 16
+def loaded(items: QuerySet[BatchItem], operation: Operation) -> QuerySet[BatchItem]:
+    """Load what applying these items reads. An operation that starts no run needs no job yet."""
+    items = items.annotate(page_id=F("job__page")).order_by("position")
+    if not operation.runs:
+        return items
+    pipelines = Prefetch("job__pipeline", Pipeline.objects.defer("definition"))
+    return items.select_related("job__page").prefetch_related(pipelines)
+
+
+def prepare(operation: Operation, actor: Actor, items: Sequence[BatchItem]) -> Sequence[BatchItem]:
+    """Do the operation's rendering, before any lock. Return the items that there was time for."""
+    if not operation.prepares:
+        return items
+    deadline = time.monotonic() + SECONDS_PREPARING
+    with sets.together([item.job.page_id for item in items]):
+        for done, item in enumerate(items, 1):
+            item.job.page.pipeline = item.job.pipeline
+            item.prepared = or_why_not(item, partial(operation.prepare, actor, item.job))
+            if time.monotonic() > deadline:
+                return items[:done]
+    return items
 
 
 def apply_items(
     batch: Batch, operation: Operation, actor: Actor, items: Sequence[BatchItem]
 ) -> list[Applied | str]:
-    """Apply the operation to the first of these items, in the caller's transaction.
+    """Apply the operation to the first of these prepared items, in the caller's transaction.
 
     It takes as many as leave the locks short. For each it returns what was done, or why not.
     """
+    items = items[: operation.chunk]
     deadline, results = time.monotonic() + SECONDS_LOCKED, list[Applied | str]()
-    jobs = lock_jobs([item.job for item in items])
-    prefetch_related_objects(jobs, "failure", "owner", "claimed_by", "routed_to")
+    jobs = lock_jobs({item.job_id: vars(item)["page_id"] for item in items}, "failure")
+    for person in ("owner", "claimed_by", "routed_to"):
+        prefetch_related_objects([job for job in jobs if getattr(job, f"{person}_id")], person)
     touched = set[int]()
     with sets.together([job.page_id for job in jobs]):
         for item, job in zip(items, jobs, strict=True):
@@ -93,13 +122,17 @@ def apply_items(
             apply = _apply if is_plain else transaction.atomic(_apply)
             results.append(or_why_not(item, partial(apply, batch, operation, actor, item, job)))
     applied = {each.job.pk: each for each in results if isinstance(each, Applied)}
-    for event in batch.events.filter(job__in=applied).order_by("id"):
-        applied[event.job_id or 0].events.append(event)
+    events = batch.events.filter(job__in=applied).order_by("id")
+    for job_id, *logged in events.values_list("job", *Logged._fields):
+        applied[job_id].events.append(Logged(*logged))
     return results
 
 
 def _apply(batch: Batch, operation: Operation, actor: Actor, item: BatchItem, job: Job) -> Applied:
-    before = copy(job := _job_to_act_on(batch, operation, item, job))
+    job = _job_to_act_on(batch, operation, item, job)
+    if isinstance(item.prepared, str):
+        raise Refusal(item.prepared)
+    before = copy(job)
     job = operation.apply_to(item, actor, job, batch.reason)
     started = job.is_moving and (job.pk, job.run) != (before.pk, before.run)
     if started and (before.code == CHANGED_SINCE_BACKUP or before.page.differs_from_backup):

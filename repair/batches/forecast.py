@@ -30,14 +30,14 @@ from repair.batches.apply_item import (
     Applied,
     actor_of,
     apply_items,
-    chunk_of,
+    loaded,
     lock_batch,
     or_why_not,
+    prepare,
 )
 from repair.batches.operations import Approve, Operation, operation_of
 from repair.batches.outcomes import with_caveat
 
-CHUNK = 100
 MOST_CHANGES = 4
 LONGEST_PASSAGE = 200
 WRITTEN = [
@@ -76,13 +76,13 @@ def unchecked(batch: Batch) -> QuerySet[BatchItem]:
 def check_some(batch: Batch, seconds: float) -> int:
     """Forecast the next items, in their order, and say how many."""
     deadline, operation, actor = time.monotonic() + seconds, operation_of(batch), actor_of(batch)
-    items = list(unchecked(batch).select_related("job__page").order_by("position")[:CHUNK])
+    items = list(loaded(unchecked(batch), operation)[: 2 * operation.chunk])
     checked: list[BatchItem] = []
-    for item, look in zip(items, _looks(batch, operation, actor, items), strict=True):
+    for item, look in zip(items, _looks(batch, operation, actor, items), strict=False):
         if why_not := or_why_not(item, look):
             item.forecast, item.result, item.why = Forecast.SKIPPED, Result.SKIPPED, why_not
             item.changes, item.note = None, ""
-        else:
+        elif operation.runs:
             with_caveat(item, operation.caveat(item.job, ahead=True))
         checked.append(item)
         if time.monotonic() > deadline:
@@ -104,7 +104,15 @@ def check_some(batch: Batch, seconds: float) -> int:
     return len(checked)
 
 
-def rehearse(
+def preview_of(batch: Batch, item: BatchItem) -> Preview | None:
+    """Return what the batch would make of one item's page."""
+    operation, actor = operation_of(batch), actor_of(batch)
+    items = prepare(operation, actor, list(loaded(batch.items.filter(pk=item.pk), operation)))
+    [tried] = _rehearse(batch, operation, actor, items)
+    return None if isinstance(tried, str) else tried.preview
+
+
+def _rehearse(
     batch: Batch, operation: Operation, actor: Actor, items: Sequence[BatchItem]
 ) -> list[Rehearsal | str]:
     """Apply the first of these items, and take that back. A text says why one is skipped."""
@@ -124,13 +132,13 @@ def _has_a_plan(applied: Applied) -> bool:
 def _looks(
     batch: Batch, operation: Operation, actor: Actor, items: Sequence[BatchItem]
 ) -> Iterator[Callable[[], None]]:
-    """Yield for each item what forecasts it, or raises the reason to skip it."""
+    """Yield for each of the first items what forecasts it, or raises the reason to skip it."""
     if isinstance(operation, Approve):
         yield from (partial(sampling.examine, actor, item, operation.gates) for item in items)
         return
+    items, some = prepare(operation, actor, items), partial(_rehearse, batch, operation, actor)
     while items:
-        some = partial(rehearse, batch, operation, actor)
-        tried = or_why_not(items[0], partial(some, items[: chunk_of(operation)]))
+        tried = or_why_not(items[0], partial(some, items))
         if isinstance(tried, str):  # Only the job that cannot be planned is to be skipped.
             alone = or_why_not(items[0], partial(some, items[:1]))
             tried = [alone] if isinstance(alone, str) else alone

@@ -9,6 +9,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.content.fields import VISIBILITY, default_label, is_internal, unix_lines
 from jobs.engine.locks import lock_job
+from jobs.engine.opening import job_to_be
 from jobs.engine.preview import preview
 from jobs.errors import Refusal, did_you_mean
 from jobs.models import Batch, BatchItem, Job, Scope, State, Visibility
@@ -54,14 +55,21 @@ class Operation(Table):
     """It skips a page that would come out as it is."""
     writes_last: ClassVar[bool] = False
     """On an open job it refuses before it writes, so that many can be saved at once."""
+    prepares: ClassVar[bool] = False
+    chunk: ClassVar[int] = 16
+    """About as many jobs as it changes in the time for which a batch holds its locks."""
     ability: ClassVar[Ability] = Ability.REPAIR
+
+    def prepare(self, actor: Actor, job: Job) -> Value:
+        """Do what takes rendering, before the job is locked. Its item gets the result."""
+        raise NotImplementedError
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
         """Act on a locked job. Return the job that was changed, which may be a new one."""
         raise NotImplementedError
 
     def apply_to(self, item: BatchItem, actor: Actor, job: Job, reason: str) -> Job:
-        """Do the same, for an operation that needs what the preview noted of the job."""
+        """Do the same, for an operation that needs what its item has noted of the job."""
         return self.apply(actor, job, reason)
 
     def caveat(self, job: Job, *, ahead: bool) -> str:
@@ -105,7 +113,8 @@ class Editing(Operation):
 
 
 class Edit(Editing):
-    name, label, writes_last = "edit", "Edit a field", True
+    name, label, writes_last, prepares = "edit", "Edit a field", True, True
+    chunk = 40
     field: FieldName
     value: str | None = None
     template: Template | None = None
@@ -122,16 +131,17 @@ class Edit(Editing):
             raise ValueError("has a replace, but nothing to find")
         return self
 
-    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
-        rerun = self._scope(job)
-        job = _opened(actor, job, reason)
-        plan = Plan.load(job)
+    def prepare(self, actor: Actor, job: Job) -> Fields:
+        check_can_be_opened(job)
+        plan = Plan.load(job if job.is_open else job_to_be(job.page, job.pipeline))
         if self.reset and self.field not in plan.overrides:
             raise Refusal("Nobody has edited this field.")
-        values = {} if self.reset else {self.field: self._value(plan)}
-        resets = [self.field] if self.reset else []
-        begin_change(job, actor)
-        return edit_and_run(actor, job, values, resets, rerun, reason)
+        return {} if self.reset else {self.field: self._value(plan)}
+
+    def apply_to(self, item: BatchItem, actor: Actor, job: Job, reason: str) -> Job:
+        rerun, resets = self._scope(job), [self.field] if self.reset else []
+        begin_change(job := _opened(actor, job, reason), actor)
+        return edit_and_run(actor, job, item.prepared, resets, rerun, reason)
 
     def _value(self, plan: Plan) -> Value:
         drafted = plan.fields() if plan.latest else preview(plan).fields
@@ -308,13 +318,18 @@ class RestoreReturned(Operation):
 
 
 class Undo(Operation):
-    name, label = "undo", "Undo a batch"
+    name, label, prepares = "undo", "Undo a batch", True
 
     batch: int
     take_back: bool = False
 
-    def apply(self, actor: Actor, job: Job, reason: str) -> Job:
-        return undoing.undo_on(actor, job, self.batch, take_back=self.take_back, reason=reason)
+    def prepare(self, actor: Actor, job: Job) -> bool:
+        return self.take_back and undoing.a_run_takes_it_back(actor, job, self.batch)
+
+    def apply_to(self, item: BatchItem, actor: Actor, job: Job, reason: str) -> Job:
+        return undoing.undo_on(
+            actor, job, self.batch, take_back=self.take_back, by_a_run=item.prepared, reason=reason
+        )
 
     def caveat(self, job: Job, *, ahead: bool) -> str:
         return undoing.what_is_left(job.page, self.batch, withdrawing=ahead and self.take_back)
@@ -341,6 +356,7 @@ class Approve(Operation):
 
 class Assign(Operation):
     name, label, runs, writes_last = "assign", "Assign", False, True
+    chunk = 125
     to: Line
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
@@ -353,6 +369,7 @@ class Assign(Operation):
 
 class Prioritise(Operation):
     name, label, runs, writes_last = "prioritise", "Set the priority", False, True
+    chunk = 125
     priority: PriorityName
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:

@@ -1,8 +1,6 @@
 """Reads each item's outcome from the audit log, whatever has happened to its job since."""
 
-from collections.abc import Iterable
-
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, When
 
 from jobs.models import Action, Batch, BatchItem, Event, Failure, Result, State, sets
 from jobs.models.states import IN_REPAIR
@@ -20,12 +18,15 @@ SHORT_OF_LIVE: dict[str, str] = {
 
 
 def at_rest(batch: Batch) -> QuerySet[BatchItem]:
-    """Return the running items whose run has ended, or whose page the site has hidden."""
-    after = Event.objects.filter(pk__gt=OuterRef("last_event"))
-    ran = Exists(after.filter(OF_A_RUN, job=OuterRef("last_event__job")))
-    answered = Exists(after.filter(OF_HIDING, job__page=OuterRef("job__page")))
-    hid = Q(last_event__action__in=HIDE)
-    return batch.items.filter(Q(hid, answered) | Q(~hid, ran), result=Result.RUNNING)
+    """Return the running items whose run has ended, or whose page the site has hidden.
+
+    Each has the id of the event that says so, as `end`.
+    """
+    after = Event.objects.filter(pk__gt=OuterRef("last_event")).order_by("id").values("id")
+    ran = after.filter(OF_A_RUN, job=OuterRef("last_event__job"))[:1]
+    answered = after.filter(OF_HIDING, job__page=OuterRef("job__page"))[:1]
+    end = Case(When(last_event__action__in=HIDE, then=Subquery(answered)), default=Subquery(ran))
+    return batch.items.filter(result=Result.RUNNING).annotate(end=end).exclude(end=None)
 
 
 def short_of_live(batch: Batch) -> QuerySet[BatchItem]:
@@ -41,19 +42,17 @@ def with_caveat(item: BatchItem, caveat: str) -> None:
         item.why = f"{item.why.removesuffix('.')}. {caveat}" if item.why else caveat
 
 
-def record(operation: Operation, items: Iterable[BatchItem]) -> None:
+def record(batch: Batch, operation: Operation) -> list[BatchItem]:
+    """Record the result of each item that has come to rest, and return those."""
+    items = list(at_rest(batch).select_related("job__page").order_by("id"))
+    ends = Event.objects.in_bulk([vars(item)["end"] for item in items])
     with sets.together():
         for item in items:
-            _record(operation, item)
+            _record(operation, item, ends[vars(item)["end"]])
+    return items
 
 
-def _record(operation: Operation, item: BatchItem) -> None:
-    assert item.last_event
-    hid = item.last_event.action in HIDE
-    ends = (
-        Q(OF_HIDING, job__page=item.job.page_id) if hid else Q(OF_A_RUN, job=item.last_event.job_id)
-    )
-    end = Event.objects.filter(ends, pk__gt=item.last_event.pk).earliest("id")
+def _record(operation: Operation, item: BatchItem, end: Event) -> None:
     if end.to_state in IN_REPAIR:
         failure = Failure.objects.get(pk=end.detail["failure"])
         item.result, item.why, item.note = Result.FAILED, failure.entry.label, failure.summary

@@ -36,7 +36,7 @@ def room(batch: Batch) -> int:
 def left_today(batch: Batch) -> int | None:
     if batch.per_day is None:
         return None
-    return batch.per_day - batch.items.filter(applied_at__gt=timezone.now() - DAY).count()
+    return max(batch.per_day - batch.items.filter(applied_at__gt=timezone.now() - DAY).count(), 0)
 
 
 def next_allowance(batch: Batch) -> datetime | None:

@@ -25,7 +25,7 @@ from jobs.models import (
 )
 from jobs.models.batch import HALTED
 from repair.batches import forecast, outcomes, pace
-from repair.batches.apply_item import Applied, actor_of, apply_items, chunk_of, lock_batch
+from repair.batches.apply_item import Applied, actor_of, apply_items, loaded, lock_batch, prepare
 from repair.batches.operations import Operation, operation_of
 from repair.batches.report import Tally
 
@@ -69,43 +69,61 @@ def log(action: Action, actor: Actor, batch: Batch, reason: str) -> None:
 def _advance(batch: Batch, seconds: float) -> bool:
     deadline, operation, actor = time.monotonic() + seconds, operation_of(batch), actor_of(batch)
     did = batch.started_at is not None and _take_stock(batch, operation, actor)
-    applied = False
     while time.monotonic() < deadline:
-        if batch.state == BatchState.RUNNING and _apply_next(batch.pk, operation, actor):
-            applied = True
-            let_a_waiting_writer_in()
-        elif batch.state not in (BatchState.PREVIEW, BatchState.RUNNING) or not forecast.check_some(
-            batch, deadline - time.monotonic()
-        ):
+        applied = batch.state == BatchState.RUNNING and _apply_next(batch.pk, operation, actor)
+        is_checked = batch.state in (BatchState.PREVIEW, BatchState.RUNNING)
+        if not (applied or (is_checked and forecast.check_some(batch, seconds))):
             break
         did = True
-    if applied and operation.runs:
-        dispatch.wake_workers()
     return did
 
 
-@transaction.atomic
 def _apply_next(batch_id: int, operation: Operation, actor: Actor) -> bool:
-    batch = lock_batch(batch_id)
+    batch = Batch.objects.get(pk=batch_id)
     items = _next_items(batch, operation) if batch.state == BatchState.RUNNING else []
-    if items and items[0].forecast == Forecast.FAILS and batch.leave_failing:
-        left_out = batch.items.filter(pk__in=[item.pk for item in items])
-        return bool(left_out.update(result=Result.SKIPPED, why=LEFT_OUT))
-    if (allowed := pace.left_today(batch)) is not None:
-        items = items[: max(allowed, 0)]
-    if not items:
-        return False
+    if items and not _is_left_out(batch, items[0]):
+        items = list(prepare(operation, actor, items[: pace.left_today(batch)]))
+    left = items
+    while left and (taken := _apply_some(batch_id, operation, actor, left)):
+        left = left[taken:]
+        let_a_waiting_writer_in()
+    if left != items and operation.runs:
+        dispatch.wake_workers()
+    return left != items
+
+
+@transaction.atomic
+def _apply_some(batch_id: int, operation: Operation, actor: Actor, items: list[BatchItem]) -> int:
+    """Apply the first of these items, and say how many. Another process may have been quicker."""
+    batch = lock_batch(batch_id)
+    items = items[: _room(batch, operation)] if batch.state == BatchState.RUNNING else []
+    waiting = batch.items.filter(pk__in=[item.pk for item in items], result=Result.WAITING)
+    if not items or waiting.count() < len(items):
+        return 0
+    if _is_left_out(batch, items[0]):
+        return waiting.update(result=Result.SKIPPED, why=LEFT_OUT)
+    if not (items := items[: pace.left_today(batch)]):
+        return 0
     as_previewed = list(takewhile(partial(_is_as_previewed, batch, operation), items))
     if not as_previewed:
         label = items[0].job.pipeline.label
         _stop(batch, f"{label} has changed since the preview. Resume to use it as it is.")
         batch.save()
-        return False
+        return 0
     results = apply_items(batch, operation, actor, as_previewed)
     with sets.together():
         for item, applied in zip(items, results, strict=False):
             _note(item, applied)
-    return True
+    return len(results)
+
+
+def _is_left_out(batch: Batch, item: BatchItem) -> bool:
+    return batch.leave_failing and item.forecast == Forecast.FAILS
+
+
+def _room(batch: Batch, operation: Operation) -> int:
+    is_paced = operation.runs or operation.hides
+    return max(min(operation.chunk, pace.room(batch)), 0) if is_paced else operation.chunk
 
 
 def _is_as_previewed(batch: Batch, operation: Operation, item: BatchItem) -> bool:
@@ -118,7 +136,7 @@ def _note(item: BatchItem, applied: Applied | str) -> None:
     else:
         awaited = applied.started or applied.events[-1].action in outcomes.HIDE
         item.result = Result.RUNNING if awaited else Result.SUCCEEDED
-        item.applied_at, item.last_event = sets.now(), applied.events[-1]
+        item.applied_at, item.last_event_id = sets.now(), applied.events[-1].id
     sets.change(item, ["result", "why", "applied_at", "last_event_id"])
 
 
@@ -127,14 +145,8 @@ def _next_items(batch: Batch, operation: Operation) -> list[BatchItem]:
 
     Those that are expected to fail go last, or one might take a URL that was promised.
     """
-    waiting = (
-        batch.items.filter(result=Result.WAITING)
-        .select_related("job__pipeline")
-        .defer("job__pipeline__definition")
-        .order_by("position")
-    )
-    most = chunk_of(operation)
-    if (most := min(most, pace.room(batch)) if operation.runs or operation.hides else most) <= 0:
+    waiting = loaded(batch.items.filter(result=Result.WAITING), operation)
+    if not (most := _room(batch, operation)):
         return []
     if items := list(waiting.filter(forecast=Forecast.PASSES)[:most]):
         return items
@@ -154,9 +166,7 @@ def _take_stock(seen: Batch, operation: Operation, actor: Actor) -> bool:
     with transaction.atomic():
         batch = lock_batch(seen.pk)
         why = "" if allowed else f"{actor.name} may no longer change jobs."
-        ended = outcomes.at_rest(batch).select_related("last_event", "job__page").order_by("id")
-        outcomes.record(operation, items := list(ended))
-        for item in items:
+        for item in outcomes.record(batch, operation):
             pace.note_result(batch, item)
             why = pace.reason_to_stop(batch) or why
         if batch.ended_at is None and not _open(batch).exists():

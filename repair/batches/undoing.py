@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_job
+from jobs.engine.opening import job_to_be
 from jobs.engine.preview import preview
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
@@ -21,7 +22,7 @@ from repair.actions.open_work import job_without_work, whose_work
 from repair.actions.repair import repair
 from repair.actions.revise import revise
 from repair.actions.roll_back import run_on_revision
-from repair.actions.undo import undo
+from repair.actions.undo import as_undone, undo
 
 CHANGE_A_RUN = (Action.EDITED, Action.RERUN)
 
@@ -81,13 +82,12 @@ class Published:
         return None if earlier and _read_alike(earlier, live) else cls(earlier)
 
 
-def undo_on(actor: Actor, job: Job, batch_id: int, *, take_back: bool, reason: str) -> Job:
+def undo_on(
+    actor: Actor, job: Job, batch_id: int, *, take_back: bool, by_a_run: bool, reason: str
+) -> Job:
     """Undo the batch on the page of its locked, newest job."""
     published = Published.on(job.page, batch_id) if take_back else None
-    edit = edits_of(batch_id).filter(job__page=job.page_id).first()
-    undone = Event.objects.filter(batch__in=undos_of(batch_id), action=Action.EDITED)
-    if edit and undone.filter(job__page=job.page_id).exists():
-        edit = None
+    edit = _edit_to_undo(job.page, batch_id)
     if _undo_approvals(actor, job, batch_id, reason) and not published:
         return job
     if not (edit or published):
@@ -99,7 +99,7 @@ def undo_on(actor: Actor, job: Job, batch_id: int, *, take_back: bool, reason: s
             job = job_without_work(actor, job, reason=reason, set_aside=False)
         if edit:
             job = undo(actor, job, event=edit.pk, reason=reason)
-            if _a_run_takes_it_back(job, published.earlier):
+            if by_a_run:
                 return repair(actor, job, reason=reason)
         return run_on_revision(actor, lock_job(job), published.earlier, reason)
 
@@ -117,9 +117,25 @@ def undo_on(actor: Actor, job: Job, batch_id: int, *, take_back: bool, reason: s
     )
 
 
-def _a_run_takes_it_back(job: Job, earlier: Revision) -> bool:
-    """Say whether a run would. Besides its edit, a batch may have sent a new template's text."""
-    result, live = preview(Plan.load(job)), revisions.live_revision(job.page)
+def _edit_to_undo(page: Page, batch_id: int) -> Event | None:
+    edit = edits_of(batch_id).filter(job__page=page).first()
+    undone = Event.objects.filter(batch__in=undos_of(batch_id), action=Action.EDITED)
+    return None if edit and undone.filter(job__page=page).exists() else edit
+
+
+def a_run_takes_it_back(actor: Actor, job: Job, batch_id: int) -> bool:
+    """Say whether undoing the edit and running the job would give readers the earlier text.
+
+    Besides its edit, a batch may have sent a new template's text.
+    """
+    published, edit = Published.on(job.page, batch_id), _edit_to_undo(job.page, batch_id)
+    if not (edit and published and (earlier := published.earlier)):
+        return False
+    try:
+        plan = as_undone(actor, Plan.load(job_to_be(job.page, job.pipeline)), edit)
+    except Refusal:
+        return False  # The undo itself says why.
+    result, live = preview(plan), revisions.live_revision(job.page)
     assert live
     versions = (revisions.fields_of(earlier), revisions.fields_of(live), result.fields)
     texts = ([as_text(fields.get(name)) for fields in versions] for name in TEXT)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Min, QuerySet
+from django.db.models import QuerySet
 from django.http import QueryDict
 
 from jobs.content.fields import is_internal, unix_lines
@@ -72,13 +72,13 @@ class BatchForm(forms.Form):
 
     def __init__(self, jobs: QuerySet[Job], listed_in: str, data: QueryDict | None = None) -> None:
         super().__init__(data, label_suffix="")
-        firsts = jobs.values("pipeline").annotate(first=Min("id")).values("first")
-        samples = Job.objects.filter(pk__in=firsts).select_related("page", "pipeline", "failure")
-        self.plans = [Plan.load(job) for job in samples.order_by("id")]
+        samples = list(one_of_each_routing(jobs).select_related("failure").order_by("id"))
+        firsts = {job.pipeline_id: job for job in reversed(samples)}.values()
+        self.plans = Plan.load_all([job for job in samples if job in firsts])
         labels = {
             name: plan.label_of(name) for plan in self.plans for name in editable_fields(plan)
         }
-        names = [user.username for user in repairers_of(one_of_each_routing(jobs))]
+        names = [user.username for user in repairers_of(samples)]
         operations = {"queue": ON_JOBS, "pages": ON_PAGES}.get(listed_in, OFFERED)
         self.of_tasks = bool(self.plans) and all(plan.task for plan in self.plans)
         operations = ON_TASKS if self.of_tasks else operations

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from itertools import islice
 
-from django.db.models import Count, Exists, F, Model, OuterRef, Q, QuerySet, Sum
+from django.db import connection
+from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from jobs.db.evidence import missing_triggers
 from jobs.models import (
     Attempt,
     Job,
-    JobCount,
     Lease,
     Outcome,
     Override,
@@ -25,8 +25,8 @@ from jobs.models import (
     SitemapChange,
     State,
     Visibility,
-    job_count,
 )
+from jobs.models.counts import COUNTS
 from jobs.models.page import LIVE
 from jobs.monitoring.withdrawn import is_still_shown
 from jobs.pipelines.bound import connector_for
@@ -71,11 +71,11 @@ def evidence_is_whole() -> Iterator[str]:
 
 
 def counts_are_exact() -> Iterator[str]:
-    """Check the counts against the jobs, in one statement so both sides are of one moment."""
-    jobs = Job.objects.values_list(*job_count.KIND).annotate(n=Count("*"))
-    counted = JobCount.objects.values_list(*job_count.KIND).annotate(n=Sum("jobs")).exclude(n=0)
-    if list(jobs.difference(counted)[:1]) or list(counted.difference(jobs)[:1]):
-        yield "The counts in lists differ from the jobs. Run: mendery migrate"
+    with connection.cursor() as cursor:
+        for counts in COUNTS:
+            cursor.execute(counts.mistakes)
+            if cursor.fetchone():
+                yield f"The counts in lists differ from the {counts.number}. Run: mendery migrate"
 
 
 def live_pages_passed_their_checks() -> Iterator[str]:

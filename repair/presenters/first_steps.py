@@ -15,6 +15,10 @@ def first_steps() -> dict[str, Any]:
         has_jobs or upload is not None,
         has_jobs,
         has_jobs,
-        User.objects.count() > 1,
+        has_colleagues(),
     ]
     return {"done": done, "next": [*done, False].index(False), "upload": upload}
+
+
+def has_colleagues() -> bool:
+    return User.objects.count() > 1

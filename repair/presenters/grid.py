@@ -1,7 +1,7 @@
 """Many jobs as a sheet: its columns, its rows, and what would come of each as it is typed."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,10 +35,6 @@ class Row:
     job: Job
     stamp: str
     cells: list[Cell]
-
-
-def plans_of(jobs: Iterable[Job]) -> list[Plan]:
-    return [Plan.load(job) for job in jobs]
 
 
 def sheet(plans: Sequence[Plan], asked: Sequence[str]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Sets of jobs that can be counted without being read."""
+"""Counts sets of jobs and pages without reading them."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -8,7 +8,8 @@ from typing import Any
 from django.db import connection, transaction
 from django.db.models import Case, Count, Q, QuerySet, Sum, When
 
-from jobs.models import Job, JobCount, job_count
+from jobs.models import Job, JobCount, PageCount
+from jobs.models.counts import COUNTS, Counts
 from jobs.models.job import JobQuerySet
 from jobs.models.states import IN_REPAIR
 from repair.queries import bookmarks
@@ -70,26 +71,37 @@ class JobSet:
         }
 
 
+def pages_by(*columns: str, **which: object) -> Counter[Any]:
+    """Count the pages by some columns of `PageCount`. One column gives plain keys."""
+    rows = PageCount.objects.filter(**which).values_list(*columns).annotate(n=Sum("pages"))
+    return Counter({tuple(key) if key[1:] else key[0]: number for *key, number in rows})
+
+
 def fold_counts() -> int:
-    """Fold the table of counts, to keep it small. Its sums are the same before and after."""
-    if not JobCount.objects.filter(folded=False).exists():
+    """Fold the tables of counts, to keep them small. Their sums are the same before and after."""
+    return sum(map(_fold, COUNTS))
+
+
+def _fold(table: Counts) -> int:
+    rows = table.model._default_manager
+    if not rows.filter(folded=False).exists():
         return 0
     with transaction.atomic(), connection.cursor() as cursor:
         bookmarks.locked("counts")
-        cursor.execute(job_count.TAKE_CHANGES)
+        cursor.execute(table.take_changes)
         counts = Counter[tuple[Any, ...]]()
         for *kind, change in cursor:
             counts[tuple(kind)] += change
         changed, stale = {kind for kind, change in counts.items() if change}, []
-        for pk, number, *kind in JobCount.objects.filter(folded=True).values_list(
-            "id", "jobs", *job_count.KIND
-        ):
+        folded = rows.filter(folded=True).values_list("id", table.number, *table.kind)
+        for pk, number, *kind in folded:
             if tuple(kind) in changed:
                 counts[tuple(kind)] += number
                 stale.append(pk)
-        JobCount.objects.filter(pk__in=stale).delete()
-        JobCount.objects.bulk_create(
-            JobCount(jobs=counts[kind], folded=True, **dict(zip(job_count.KIND, kind, strict=True)))
+        rows.filter(pk__in=stale).delete()
+        columns = [table.number, *table.kind]
+        rows.bulk_create(
+            table.model(folded=True, **dict(zip(columns, (counts[kind], *kind), strict=True)))
             for kind in changed
             if counts[kind]
         )

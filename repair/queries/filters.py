@@ -8,7 +8,9 @@ from datetime import UTC, datetime, time
 from typing import Any, Generic, TypeVar
 
 from django import forms
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Model, Q, QuerySet, Value
+from django.db.models.functions import StrIndex
+from django.db.models.lookups import GreaterThan
 
 from jobs.accounts.actors import SYSTEM
 from jobs.db.searching import ChangesHold, Holds
@@ -22,6 +24,8 @@ from repair.queries.source_changes import absences, disagreements
 from repair.queries.statuses import WAITS, with_status
 
 Row = TypeVar("Row", bound=Model)
+
+MANY = 5000
 
 
 def _text(length: int = 150) -> forms.CharField:
@@ -79,7 +83,7 @@ class JobFilter(Filter[Job]):
         **{name: name for name in ("stage", "step", "code", "priority", "held")},
     }
     uncountable = ("q", "figure", "escalated", "snoozed", "disputed", "row")
-    all_have_failed = False
+    all_have_failed = matches_many = False
     numbered = "pk"
     kept = ("code", "stage", "cause", "held", "escalated", "snoozed", "figure", "disputed", "row")
     """Links set these, and the search form passes them on."""
@@ -134,6 +138,11 @@ class JobFilter(Filter[Job]):
 
         Each half has its index, which a condition across the join could not use.
         """
+        if self.all_have_failed and self.matches_many:
+            # PostgreSQL takes any word for a rare one, and would sort all the jobs that have it.
+            return Q(GreaterThan(StrIndex("words", Value(word.casefold())), 0)) | self.numbered_as(
+                word
+            )
         failed = Q(failure__isnull=False, words__contains=word.casefold()) | self.numbered_as(word)
         if self.all_have_failed:
             return failed
@@ -143,8 +152,9 @@ class JobFilter(Filter[Job]):
         ids = [Job.objects.filter(each).values("id") for each in (named, failed)]
         return Q(pk__in=ids[0].union(ids[1]))
 
-    def narrow_set(self, jobs: JobSet, *, but: str = "") -> JobSet:
-        self.all_have_failed = jobs.all_have_failed
+    def narrow_set(self, jobs: JobSet, *, but: str = "", matching: int = 0) -> JobSet:
+        """Apply the filters. Give `matching`, if it is known, to read the first few of many."""
+        self.all_have_failed, self.matches_many = jobs.all_have_failed, matching > MANY
         for name, condition in self.conditions(but):
             is_a_wait = name == "state" and self.given[name] in WAITS
             jobs = jobs.filter(condition, countable=name not in self.uncountable and not is_a_wait)

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.models import Team, User
 from jobs.accounts.roles import Ability
-from jobs.models import Job, Page, Pipeline, Site, Stage, State, Visibility
+from jobs.models import Job, Pipeline, Site, Stage, State, Visibility
 from jobs.models.page import LIVE
 from jobs.models.states import IN_REPAIR, MOVING
 from jobs.pipelines.bound import current
 from jobs.pipelines.gates import SENSITIVE, gate_named
 from jobs.policy.reviewers import active_reviewers, may_approve_at
-from repair.queries.counting import STUCK, JobSet
+from repair.queries.counting import STUCK, JobSet, pages_by
 
 ORDER = ("-priority", "stuck_at", "id")
 REVIEW_ORDER = ("-priority", "id")
@@ -84,8 +84,8 @@ class JobList:
     tabs: Mapping[str, tuple[str, Q]]
     order: Sequence[str]
     first_tab: str = "all"
-    count_whole: Callable[[], Counter[str]] | None = None
-    """A quicker way to the tabs' counts, for when there is no filter."""
+    count_quickly: Callable[[Mapping[str, str]], Counter[str] | None] = lambda filters: None
+    """A quicker way to the tabs' counts, if there is one under these filters."""
 
 
 def repair_list(actor: Actor) -> JobList:
@@ -136,14 +136,22 @@ def page_list(actor: Actor) -> JobList:
     tabs["outdated"] = ("Change waiting", CHANGE_WAITING)
     of_pages = Job.objects.filter(page__site__in=Site.objects.taking_pages())
     jobs = JobSet(of_pages.newest_of_their_pages(), None)
-    return JobList(jobs, tabs, ["-page_id"], count_whole=_count_pages)
+    return JobList(jobs, tabs, ["-page_id"], count_quickly=_count_pages)
 
 
-def _count_pages() -> Counter[str]:
-    pages = Page.objects.filter(site__in=Site.objects.taking_pages())
-    found = Counter(dict(pages.values_list("visibility").annotate(n=Count("*"))))
-    counts = {name: sum(found[each] for each in of) for name, (_, of) in PAGE_TABS.items()}
-    return Counter(counts | {"outdated": Job.objects.filter(CHANGE_WAITING).count()})
+def _count_pages(filters: Mapping[str, str]) -> Counter[str] | None:
+    which = {f"{name}__name": value for name, value in filters.items()}
+    is_a_task = "pipeline" in filters and Pipeline.objects.filter(
+        name=filters["pipeline"], is_task=True
+    )
+    if filters.keys() - {"site", "pipeline"} or is_a_task:
+        return None
+    found = pages_by("visibility", "has_open_job", site__in=Site.objects.taking_pages(), **which)
+    counts = {
+        name: sum(number for (visibility, _), number in found.items() if visibility in of)
+        for name, (_, of) in PAGE_TABS.items()
+    }
+    return Counter(counts | {"outdated": sum(found[each, True] for each in LIVE)})
 
 
 LISTS: dict[str, Callable[[Actor], JobList]] = {

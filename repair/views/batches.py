@@ -15,8 +15,7 @@ from jobs.errors import Refusal
 from jobs.models import Batch, BatchState, Pipeline
 from jobs.values import Fields, clean_text
 from repair.batches import sampling
-from repair.batches.apply_item import actor_of
-from repair.batches.forecast import rehearse
+from repair.batches.forecast import preview_of
 from repair.batches.operations import Approve, operation_of
 from repair.batches.preview import preview_batch, preview_undo
 from repair.batches.selection import Selection, launches
@@ -183,8 +182,7 @@ def sample(request: HttpRequest, actor: Actor, batch_id: int, item_id: int) -> H
     item = get_object_or_404(batch.items, pk=item_id)
     if batch.action == Approve.name:
         return redirect("job_review", item.job_id)
-    [tried] = rehearse(batch, operation_of(batch), actor_of(batch), [item])
-    if isinstance(tried, str) or (result := tried.preview) is None:
+    if (result := preview_of(batch, item)) is None:
         return redirect(item.job)
     context = {
         "batch": batch,

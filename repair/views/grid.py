@@ -55,7 +55,7 @@ def show(request: HttpRequest, actor: Actor) -> HttpResponse:
         return redirect("queue")
     # Rows that were typed in stay, even if their jobs have left the list.
     ids = [*jobs.order_by(*BATCH_ORDER).values_list("id", flat=True)[:MOST_ROWS]]
-    plans = grid.plans_of(_loaded([*ids, *numbers_in(request.GET, "also")]))
+    plans = Plan.load_all(_loaded([*ids, *numbers_in(request.GET, "also")]))
     asked = [*request.GET.getlist("field"), *(n for row in typed.values() for n in row["values"])]
     context = grid.sheet(plans, asked) | {
         "count": jobs.count(),
@@ -119,13 +119,13 @@ def _for_each_row(request: HttpRequest, answer: Callable[[Plan, Typed], object])
         rows = _read(request).rows
     except Refusal as refusal:
         return JsonResponse({"error": str(refusal)}, status=refusal.status)
-    plans = grid.plans_of(_loaded(list(rows)[:MOST_AT_ONCE]))
+    plans = Plan.load_all(_loaded(list(rows)[:MOST_AT_ONCE]))
     return JsonResponse({"rows": {plan.job.pk: answer(plan, rows[plan.job.pk]) for plan in plans}})
 
 
-def _loaded(ids: list[int]) -> QuerySet[Job]:
+def _loaded(ids: list[int]) -> list[Job]:
     jobs = Job.objects.filter(pk__in=ids).order_by(*BATCH_ORDER)
-    return jobs.select_related("page", "failure", "claimed_by").prefetch_related("pipeline")
+    return list(jobs.select_related("page", "failure", "claimed_by").prefetch_related("pipeline"))
 
 
 def _read(request: HttpRequest) -> Sent:

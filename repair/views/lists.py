@@ -16,7 +16,7 @@ from jobs.sdk.codes import look_up
 from jobs.sdk.registry import STEPS
 from repair.batches.selection import launches
 from repair.forms.site import KINDS
-from repair.presenters.first_steps import first_steps
+from repair.presenters.first_steps import first_steps, has_colleagues
 from repair.presenters.loop import Origin
 from repair.presenters.page_facts import waiting_faults
 from repair.presenters.sample import offers_to
@@ -37,10 +37,10 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     context["others_wait"] = any(each["all"] for each in context["by_code"].values())
     context["has_jobs"] = Job.objects.exists()
     if actor.can(Ability.MANAGE):
-        steps = first_steps()
         if not (context["has_jobs"] or request.GET):
-            return render(request, "console/set_up/first_steps.html", steps | {"kinds": KINDS})
-        context["is_alone"] = not steps["done"][-1]
+            steps = first_steps() | {"kinds": KINDS}
+            return render(request, "console/set_up/first_steps.html", steps)
+        context["is_alone"] = not has_colleagues()
     context["launches"] = launches()
     context["snoozed"] = Job.objects.filter(snoozed_until__isnull=False).count()
     context["faults"] = waiting_faults()
@@ -86,8 +86,8 @@ def _tools(request: HttpRequest, actor: Actor, name: str) -> dict[str, Any]:
     shown = LISTS[name](actor)
     tabs, job_filter = shown.tabs, JobFilter(request.GET)
     tab = request.GET["tab"] if request.GET.get("tab") in tabs else shown.first_tab
-    if shown.count_whole and not job_filter.given:
-        by_code = {"": shown.count_whole()}
+    if (quick := shown.count_quickly(job_filter.given)) is not None:
+        by_code = {"": quick}
     else:
         conditions = {name: condition for name, (_, condition) in tabs.items()}
         found = job_filter.narrow_set(shown.jobs, but="code")
@@ -109,7 +109,7 @@ def _tools(request: HttpRequest, actor: Actor, name: str) -> dict[str, Any]:
         "tab": tab,
         "tabs": [(name, label, counts[name]) for name, (label, _) in tabs.items()],
         "by_code": by_code,
-        "jobs": job_filter.narrow_set(shown.jobs).filter(tabs[tab][1]),
+        "jobs": job_filter.narrow_set(shown.jobs, matching=counts[tab]).filter(tabs[tab][1]),
         "order": shown.order,
         "origin": Origin.of_list(name, request.GET) if name in ("queue", "jobs") else Origin(),
         "matching": counts[tab],

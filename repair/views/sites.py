@@ -7,7 +7,7 @@ from csp.constants import NONE, SELF, UNSAFE_INLINE
 from csp.decorators import csp
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, Max, Q
+from django.db.models import Max, Q
 from django.http import (
     FileResponse,
     Http404,
@@ -27,7 +27,7 @@ from jobs.accounts.roles import Ability
 from jobs.connectors.wordpress import plugin
 from jobs.errors import Refusal
 from jobs.intake.search_console import MOST_BYTES
-from jobs.models import Job, Measurement, Pipeline, Site, SiteStatus
+from jobs.models import Measurement, Pipeline, Site, SiteStatus
 from jobs.models.page import LIVE
 from jobs.pipelines.bound import connector_for, current
 from jobs.publishing import schedule
@@ -40,6 +40,7 @@ from repair.actions.recheck import recheck_site
 from repair.exports.spreadsheets import redirects_csv
 from repair.forms.site import KINDS
 from repair.presenters.page_facts import unserved_folder
+from repair.queries.counting import JobSet, pages_by
 from repair.queries.lookups import pipeline_named
 from repair.queries.paging import slice_of
 from repair.views.common import csv_download, status_after
@@ -58,9 +59,16 @@ NO_SCRIPTS = {
 @require_safe
 @requires(Ability.VIEW)
 def index(request: HttpRequest, actor: Actor) -> HttpResponse:
-    live = Count("pages__visibility", filter=Q(pages__visibility__in=LIVE))
-    sites = Site.objects.annotate(live=live, total=Count("pages__visibility")).order_by("name")
-    rows = [(site, unserved_folder(connector_for(site.name, site.definition))) for site in sites]
+    live, total = pages_by("site", visibility__in=LIVE), pages_by("site")
+    rows = [
+        (
+            site,
+            live[site.pk],
+            total[site.pk],
+            unserved_folder(connector_for(site.name, site.definition)),
+        )
+        for site in Site.objects.order_by("name")
+    ]
     return render(request, "console/sites.html", {"sites": rows, "kinds": KINDS})
 
 
@@ -84,7 +92,7 @@ def show(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "unserved_folder": unserved_folder(connector),
         "without_seo": _without_seo(site) if connector.has_seo_fields else [],
         "has_sitemap": connector.folder and (connector.folder / INDEX).exists(),
-        "counts": dict(site.pages.values_list("visibility").annotate(n=Count("*"))),
+        "counts": pages_by("visibility", site=site),
         "slice": slice_of(posts, ["-id"], request.GET.get("after", "")),
         "adoptable": posts.filter(public=True, adopt_into=None).count(),
         "pipelines": site.pipelines.filter(removed=False, is_task=False).order_by("label"),
@@ -146,16 +154,13 @@ def _inventory_work(site: Site) -> dict[str, bool]:
 def _monitoring(site: Site) -> dict[str, Any]:
     watched = [rows.filter(site=site) for rows in schedule.watched()]
     unchecked = [rows.filter(check_error__gt="") for rows in watched]
+    stuck = JobSet.in_repair().filter(Q(pipeline__site=site))
     return {
         "to_recheck": sum(rows.filter(check_at__lte=timezone.now()).count() for rows in watched),
         "unchecked": sum(rows.count() for rows in unchecked),
         "unchecked_example": next((row for rows in unchecked for row in rows[:1]), None),
-        **Job.objects.in_repair()
-        .filter(page__site=site)
-        .aggregate(
-            faulty=Count("id", filter=Q(rechecks=True)),
-            signed_out=Count("id", filter=Q(code="auth_failed")),
-        ),
+        "faulty": stuck.jobs.filter(rechecks=True).count(),
+        "signed_out": stuck.count_by("code").get("auth_failed", 0),
         "measured": Measurement.objects.filter(site=site).aggregate(until=Max("until"))["until"],
     }
 

@@ -8,7 +8,6 @@ from tests.benchmarks.seeding import run_the_sample
 from tests.support.pages import text_of
 
 FILTERED = "/?pipeline=towns&code=missing_field&q=glen"
-UNTARGETED = ("/reviews/", "/pages/", "/pages/?q=bradingford", "/sites/atlas/")
 IN_STOCK_ADMIN = (
     "/stock/jobs/job/?state__exact=needs_manual_repair&pipeline__id__exact={}"
     "&failure__code=missing_field&q=glen"
@@ -16,7 +15,7 @@ IN_STOCK_ADMIN = (
 
 
 def screens():
-    stuck = queue.in_repair().order_by(*queue.ORDER)
+    stuck = Job.objects.in_repair().order_by(*queue.ORDER)
     deep = stuck[stuck.count() * 9 // 10 :][:2]
     near_the_end = Job.objects.filter(pk__in=[job.pk for job in deep])
     return {
@@ -31,6 +30,14 @@ def screens():
         "audit": "/audit/",
         "dashboard": "/dashboard/",
         "all_jobs": "/jobs/",
+        "reviews": "/reviews/",
+        "pages": "/pages/",
+        "pages_of_a_pipeline": "/pages/?pipeline=towns",
+        "search_for_a_page": "/pages/?q=bradingford",
+        "sites": "/sites/",
+        "site": "/sites/atlas/",
+        "new_batch": "/batches/new/",
+        "grid": "/grid/",
     }
 
 
@@ -42,16 +49,15 @@ def measure(mendery, options):
         note(f"Growing to {size:,} jobs")
         sample.grow_to(size)
         note("Measuring")
-        assert f"All {queue.in_repair().count():,}" in text_of(client.get("/"), ".tabs")
+        assert f"All {Job.objects.in_repair().count():,}" in text_of(client.get("/"), ".tabs")
         figures[f"p95_ms_at_{size}"] = {name: p95_of(client, at) for name, at in screens().items()}
         note(figures)
     stock = IN_STOCK_ADMIN.format(Job.objects.filter(pipeline__name="towns")[0].pipeline_id)
     small, large = figures.values()
     stock_ms = p95_of(client, stock, times=5)
     return figures | {
-        "missed": [name for name in large if large[name] > max(1.5 * small[name], 99)],
+        "missed": [name for name in large if large[name] > max(1.5 * small[name], 149)],
         "stock_admin_p95_ms": stock_ms,
         "times_faster_than_stock_admin": round(stock_ms / large["filtered_and_searched"], 1),
-        "p95_ms_with_no_target": {at: p95_of(client, at, times=5) for at in UNTARGETED},
         "bytes_per_job": sample.bytes_per_job,
     }

@@ -20,7 +20,9 @@ PAUSE_SECONDS = 20
 
 def outcome_of(response):
     """With the reason for a 422, which a double click or a stale form does not get."""
-    why = text_of(response, "main .banner.bad, main .problems") * (response.status_code == 422)
+    why = (
+        text_of(response, "main .banner.bad, main .problems") if response.status_code == 422 else ""
+    )
     return f"{response.status_code} {why[:60]}".strip()
 
 

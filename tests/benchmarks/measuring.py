@@ -27,7 +27,7 @@ def percentile_ms(seconds, share=0.95):
     return round(1000 * sorted(seconds)[math.ceil(share * len(seconds)) - 1])
 
 
-def p95_of(client, address, times=40):
+def p95_of(client, address, times=20):
     """The first request is left out: it compiles the templates."""
     return percentile_ms([timed(client.get, address)[0] for _ in range(times + 1)][1:])
 

@@ -46,8 +46,7 @@ def test_more_jobs_take_only_the_statements_that_are_their_own(scenario):
     statements([0])
     few, more = statements(range(1, 3)), statements(range(3, 9))
 
-    # A check of the lease under the file's lock, and the two updates whose values differ.
-    assert (more - few) / 4 == 3
+    assert (more - few) / 4 == 1  # The check of the lease under the file's lock.
     assert not Job.objects.open().exists()
 
 

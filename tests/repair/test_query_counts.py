@@ -5,9 +5,12 @@ from django.core.management import call_command
 from django.db import connection
 
 from jobs.engine.worker_loop import WorkerLoop
-from jobs.models import Job, JobCount
+from jobs.models import Job, JobCount, PageCount
+from repair.actions.abandon import abandon
 from repair.actions.claim import claim
-from repair.queries.counting import JobSet, fold_counts
+from repair.actions.hide import withdraw
+from repair.actions.revise import revise
+from repair.queries.counting import JobSet, fold_counts, pages_by
 from tests.support.scenario import town
 
 pytestmark = pytest.mark.usefixtures("watching")
@@ -20,10 +23,10 @@ SCREENS = {
     "/board/": 18,
     "/jobs/": 18,
     "/jobs/JOB/": 43,
-    "/pages/": 21,
+    "/pages/": 20,
     "/pages/PAGE/": 23,
     "/batches/": 14,
-    "/sites/atlas/": 24,
+    "/sites/atlas/": 25,
     "/audit/?show=all": 14,
     "/dashboard/": 38,
     "/alerts/": 14,
@@ -85,3 +88,35 @@ def test_counts_follow_every_change_and_a_migration_mends_them(committed, scenar
     assert "differ from the jobs" in scenario.breaches()[0]
     call_command("migrate", verbosity=0)
     assert scenario.breaches() == []
+
+
+def test_counts_of_pages_follow_their_visibility_and_their_open_jobs(scenario, editor, lead):
+    scenario.run(town(1), town(2), town(3), town(4), town(5, region=""), town(6, region=""))
+    revise(editor, scenario.job(1), reason="To edit it.")
+    abandon(editor, revise(editor, scenario.job(2), reason="To edit it."), reason="No need.")
+    abandon(editor, scenario.job(6), reason="No such town.")
+    withdraw(lead, scenario.job(3), reason="Wrong.")
+    scenario.run()
+    fold_counts()
+
+    assert +pages_by("visibility", "has_open_job") == {
+        ("published", True): 1,
+        ("published", False): 2,
+        ("withdrawn", False): 1,
+        ("draft", True): 1,
+        ("draft", False): 1,
+    }
+    assert (PageCount.objects.count(), scenario.breaches()) == (5, [])
+    PageCount.objects.filter(visibility="withdrawn").delete()
+    assert "differ from the pages" in scenario.breaches()[0]
+
+
+def test_a_changed_file_makes_as_many_queries_for_many_rows_as_for_few(scenario):
+    scenario.run(*map(town, range(12)))
+
+    def changing(keys):
+        return queries(lambda: scenario.add(*(town(n, region="Devon") for n in keys), partial=True))
+
+    assert changing(range(2)) == changing(range(2, 12))
+    scenario.run()
+    assert all("Devon" in scenario.html(f"/town-{n}/") for n in range(12))

@@ -12,6 +12,7 @@ from django.db import connection, transaction
 
 from jobs.db import upkeep
 from jobs.errors import Refusal
+from jobs.models.counts import COUNTS
 from jobs.sdk.secrets import redact
 
 ANY_OWNER = ("--no-owner", "--no-privileges", "--no-comments")
@@ -31,9 +32,8 @@ def clear() -> None:
     """Drop our tables, and the functions of their triggers."""
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute(f"DROP TABLE IF EXISTS {_listed([*_columns(), MIGRATIONS])} CASCADE")
-        cursor.execute(
-            "DROP FUNCTION IF EXISTS mendery_refuse, jobs_job_count_insert, jobs_job_count_update"
-        )
+        counting = [trigger.name for counts in COUNTS for trigger in counts.triggers()]
+        cursor.execute(f"DROP FUNCTION IF EXISTS {_listed(['mendery_refuse', *counting])}")
 
 
 def fill_from_sqlite(file: Path) -> None:
