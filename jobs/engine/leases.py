@@ -54,7 +54,7 @@ def take_group(worker: str, most: int, job_id: int | None = None) -> list[Job]:
 
     A locked row is skipped, so the locks need no order.
     """
-    if not Job.objects.filter(due_at__lte=timezone.now()).exists():
+    if job_id is None and not Job.objects.filter(due_at__lte=timezone.now()).exists():
         return []  # An idle worker takes no lock.
     due = takeable(limited := holds.limited())
     due = (

@@ -5,6 +5,7 @@ from copy import copy
 from typing import Any
 
 from jobs.accounts.actors import SYSTEM
+from jobs.accounts.models import User
 from jobs.content.fields import default_label
 from jobs.models import Action, Event, Job, Priority, sets
 from jobs.models.event import ABOUT_THE_JOB, Change, changes_between
@@ -28,7 +29,7 @@ def readable(row: Any, names: Collection[str] = TRACKED) -> dict[str, Value]:
     """Give the tracked fields of a job, or of one of its history rows, with no id or digest."""
     values: dict[str, Value] = {}
     for name in names:
-        value = getattr(row, name)
+        value = _owner_of(row) if name == "owner" else getattr(row, name)
         if name == "terms":
             values |= {TERM + term: each for term, each in value.items()}
         elif name == "waivers":
@@ -39,6 +40,10 @@ def readable(row: Any, names: Collection[str] = TRACKED) -> dict[str, Value]:
         else:
             values[name] = value if isinstance(value, list | None) else str(value)
     return values
+
+
+def _owner_of(row: Any) -> Value:
+    return sets.once(User, row.owner_id, lambda: row.owner)
 
 
 def unsaved_changes(job: Job) -> list[Change]:

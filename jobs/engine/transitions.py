@@ -38,7 +38,7 @@ def store(job: Job, event: Event | None = None) -> None:
     no caller can forget them. For the same reason a claim is freed here, if the job has come under
     a rule that excludes its holder.
     """
-    assert connection.in_atomic_block, "A job changes only under its lock."
+    assert connection.in_atomic_block or sets.pretends(), "A job changes only under its lock."
     if job.is_open:
         job.gates = gates_of(job)
     released = holders.free_if_excluded(job, SYSTEM)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
+from itertools import chain
 from typing import Any, TypeVar, cast
 
 from django.db import connection
@@ -23,6 +24,10 @@ Write = Callable[[type[Any], list[Any]], object]
 """It makes all the waiting writes of its kind to one model."""
 
 
+class WouldWrite(BaseException):
+    """What `pretending` cannot do. Not an `Exception`, so that nothing on the way handles it."""
+
+
 class _Set:
     def __init__(self, page_ids: Collection[int]) -> None:
         self.page_ids, self.began_at = frozenset(page_ids), timezone.now()
@@ -30,9 +35,11 @@ class _Set:
         self.known: dict[type[Model], dict[Hashable, Any]] = defaultdict(dict)
         self.written: set[tuple[type[Model], int | None]] = set()
         """Where `known` is out of date: a model, with a page or with None for every page."""
-        self.is_flushing = False
+        self.is_flushing = self.pretends = False
 
     def flush(self) -> None:
+        if self.pretends and self.waiting:
+            raise WouldWrite
         self.is_flushing = True
         try:
             while self.waiting:  # One write may ask for another.
@@ -45,6 +52,8 @@ class _Set:
     def before_each(self, execute: Callable[..., T], sql: str, *rest: Any) -> T:
         if self.is_flushing:
             return execute(sql, *rest)
+        if self.pretends and not sql.startswith("SELECT"):
+            raise WouldWrite
         if sql.startswith("ROLLBACK"):  # To a savepoint, at which nothing was left waiting.
             self.waiting = {}
             self.written |= {(model, None) for model in self.known}
@@ -69,6 +78,28 @@ def together(page_ids: Collection[int] = ()) -> Iterator[None]:
             gathered.flush()
     finally:
         _current.reset(token)
+
+
+@contextmanager
+def pretending() -> Iterator[list[object]]:
+    """Drop the writes of a block inside `together`, and list what they were given.
+
+    It needs no lock. It raises `WouldWrite` at a write that cannot wait, or a query that would
+    miss one.
+    """
+    gathered = _current.get()
+    assert gathered
+    gathered.flush()
+    written, dropped, gathered.pretends = set(gathered.written), list[object](), True
+    try:
+        yield dropped
+        dropped += chain.from_iterable(gathered.waiting.values())
+    finally:
+        gathered.waiting, gathered.written, gathered.pretends = {}, written, False
+
+
+def pretends() -> bool:
+    return bool((gathered := _current.get()) and gathered.pretends)
 
 
 def flush() -> None:

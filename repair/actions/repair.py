@@ -6,7 +6,7 @@ from jobs.content.reported import is_task_step
 from jobs.engine import dispatch
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
-from jobs.models import Action, Job, Scope
+from jobs.models import Action, Job, Scope, sets
 from jobs.planning.contract import pipeline_of
 from jobs.planning.plan import Plan
 from jobs.policy.routing import check_may_edit
@@ -29,7 +29,7 @@ def repair(
     version: Version = None,
 ) -> Job:
     """Override fields, drop overrides, and begin a new run: any or all of the three."""
-    with changing(job, actor, version) as job:
+    with changing(job, actor, version) as job, sets.together([job.page_id]):
         return edit_and_run(actor, job, values, resets, rerun, reason)
 
 

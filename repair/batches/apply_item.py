@@ -77,23 +77,24 @@ def changed_pipeline(batch: Batch) -> Pipeline | None:
     return next((each for each in changed if waiting.filter(job__pipeline=each).exists()), None)
 
 
-def loaded(items: QuerySet[BatchItem], operation: Operation) -> QuerySet[BatchItem]:
-    """Load what applying these items reads. An operation that starts no run needs no job yet."""
+def in_order(items: QuerySet[BatchItem], *, with_jobs: bool = True) -> QuerySet[BatchItem]:
+    """Load what applying these items reads. Their jobs are only for work before the lock."""
     items = items.annotate(page_id=F("job__page")).order_by("position")
-    if not operation.runs:
+    if not with_jobs:
         return items
     pipelines = Prefetch("job__pipeline", Pipeline.objects.defer("definition"))
-    return items.select_related("job__page").prefetch_related(pipelines)
+    return items.select_related("job__page", "job__failure").prefetch_related(pipelines)
 
 
 def prepare(operation: Operation, actor: Actor, items: Sequence[BatchItem]) -> Sequence[BatchItem]:
     """Do the operation's rendering, before any lock. Return the items that there was time for."""
     if not operation.prepares:
         return items
+    for item in items:
+        item.job.page.pipeline = item.job.pipeline
     deadline = time.monotonic() + SECONDS_PREPARING
     with sets.together([item.job.page_id for item in items]):
         for done, item in enumerate(items, 1):
-            item.job.page.pipeline = item.job.pipeline
             item.prepared = or_why_not(item, partial(operation.prepare, actor, item.job))
             if time.monotonic() > deadline:
                 return items[:done]
@@ -110,16 +111,14 @@ def apply_items(
     items = items[: operation.chunk]
     deadline, results = time.monotonic() + SECONDS_LOCKED, list[Applied | str]()
     jobs = lock_jobs({item.job_id: vars(item)["page_id"] for item in items}, "failure")
-    for person in ("owner", "claimed_by", "routed_to"):
-        prefetch_related_objects([job for job in jobs if getattr(job, f"{person}_id")], person)
+    load_people(jobs)
     touched = set[int]()
     with sets.together([job.page_id for job in jobs]):
         for item, job in zip(items, jobs, strict=True):
             if job.page_id in touched or (results and time.monotonic() > deadline):
                 break
             touched.add(job.page_id)
-            is_plain = operation.writes_last and job.is_open and not _needs_a_persons_word(job)
-            apply = _apply if is_plain else transaction.atomic(_apply)
+            apply = apply_item if is_plain(operation, item, job) else transaction.atomic(apply_item)
             results.append(or_why_not(item, partial(apply, batch, operation, actor, item, job)))
     applied = {each.job.pk: each for each in results if isinstance(each, Applied)}
     events = batch.events.filter(job__in=applied).order_by("id")
@@ -128,7 +127,21 @@ def apply_items(
     return results
 
 
-def _apply(batch: Batch, operation: Operation, actor: Actor, item: BatchItem, job: Job) -> Applied:
+def load_people(jobs: Sequence[Job]) -> None:
+    for person in ("claimed_by", "routed_to"):
+        prefetch_related_objects([job for job in jobs if getattr(job, f"{person}_id")], person)
+
+
+def is_plain(operation: Operation, item: BatchItem, job: Job) -> bool:
+    """Say whether any refusal of this item comes before its first write."""
+    needs_a_persons_word = job.awaits_decision or job.page.differs_from_backup
+    is_as_seen = job.is_open and not _has_changed(job, item)
+    return operation.writes_last and is_as_seen and not needs_a_persons_word
+
+
+def apply_item(
+    batch: Batch, operation: Operation, actor: Actor, item: BatchItem, job: Job
+) -> Applied:
     job = _job_to_act_on(batch, operation, item, job)
     if isinstance(item.prepared, str):
         raise Refusal(item.prepared)
@@ -144,10 +157,6 @@ def _apply(batch: Batch, operation: Operation, actor: Actor, item: BatchItem, jo
         raise Refusal("A person must look whether its last write arrived before it runs again.")
     passed_its_gates = job.is_moving and before.state == State.AWAITING_REVIEW
     return Applied(job, [], started or passed_its_gates)
-
-
-def _needs_a_persons_word(job: Job) -> bool:
-    return job.awaits_decision or job.page.differs_from_backup
 
 
 def or_why_not(item: BatchItem, work: Callable[[], T]) -> T | str:

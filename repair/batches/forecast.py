@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 
 from django.db import transaction
@@ -14,10 +13,9 @@ from jobs.content import indexing
 from jobs.content.diffs import difference
 from jobs.content.fields import is_internal
 from jobs.content.paths import path_key
-from jobs.db.sqlite_yield import let_a_waiting_writer_in
-from jobs.engine.preview import Preview, preview
+from jobs.engine.preview import Preview
 from jobs.errors import Refusal
-from jobs.models import Action, Batch, BatchItem, Forecast, Job, Result, sets
+from jobs.models import Batch, BatchItem, Forecast, Job, Result, sets
 from jobs.models.event import Change, changes_between
 from jobs.pipelines.style import style_of
 from jobs.planning import unsent
@@ -26,17 +24,10 @@ from jobs.publishing import revisions
 from jobs.publishing.writes import is_behind
 from jobs.sdk.codes import look_up
 from repair.batches import collisions, sampling
-from repair.batches.apply_item import (
-    Applied,
-    actor_of,
-    apply_items,
-    loaded,
-    lock_batch,
-    or_why_not,
-    prepare,
-)
+from repair.batches.apply_item import actor_of, in_order, lock_batch, or_why_not
 from repair.batches.operations import Approve, Operation, operation_of
 from repair.batches.outcomes import with_caveat
+from repair.batches.rehearsal import Rehearsal, rehearse
 
 MOST_CHANGES = 4
 LONGEST_PASSAGE = 200
@@ -57,18 +48,6 @@ WRITTEN = [
 ]
 
 
-@dataclass(frozen=True)
-class Rehearsal:
-    applied: Applied
-    plan: Plan | None
-    """None if the operation made no edit and started no run."""
-
-    @cached_property
-    def preview(self) -> Preview | None:
-        """The job's quick steps, run in memory once the locks are gone."""
-        return preview(self.plan, as_queued=self.applied.started) if self.plan else None
-
-
 def unchecked(batch: Batch) -> QuerySet[BatchItem]:
     return batch.items.filter(result=Result.WAITING, forecast=Forecast.UNCHECKED)
 
@@ -76,7 +55,7 @@ def unchecked(batch: Batch) -> QuerySet[BatchItem]:
 def check_some(batch: Batch, seconds: float) -> int:
     """Forecast the next items, in their order, and say how many."""
     deadline, operation, actor = time.monotonic() + seconds, operation_of(batch), actor_of(batch)
-    items = list(loaded(unchecked(batch), operation)[: 2 * operation.chunk])
+    items = list(in_order(unchecked(batch))[: 2 * operation.chunk])
     checked: list[BatchItem] = []
     for item, look in zip(items, _looks(batch, operation, actor, items), strict=False):
         if why_not := or_why_not(item, look):
@@ -104,31 +83,6 @@ def check_some(batch: Batch, seconds: float) -> int:
     return len(checked)
 
 
-def preview_of(batch: Batch, item: BatchItem) -> Preview | None:
-    """Return what the batch would make of one item's page."""
-    operation, actor = operation_of(batch), actor_of(batch)
-    items = prepare(operation, actor, list(loaded(batch.items.filter(pk=item.pk), operation)))
-    [tried] = _rehearse(batch, operation, actor, items)
-    return None if isinstance(tried, str) else tried.preview
-
-
-def _rehearse(
-    batch: Batch, operation: Operation, actor: Actor, items: Sequence[BatchItem]
-) -> list[Rehearsal | str]:
-    """Apply the first of these items, and take that back. A text says why one is skipped."""
-    with transaction.atomic():
-        results = apply_items(batch, operation, actor, items)
-        jobs = [each.job for each in results if isinstance(each, Applied) and _has_a_plan(each)]
-        plans = {plan.job.pk: plan for plan in Plan.load_all(jobs)} if jobs else {}
-        transaction.set_rollback(True)
-    let_a_waiting_writer_in()
-    return [r if isinstance(r, str) else Rehearsal(r, plans.get(r.job.pk)) for r in results]
-
-
-def _has_a_plan(applied: Applied) -> bool:
-    return applied.started or any(event.action == Action.EDITED for event in applied.events)
-
-
 def _looks(
     batch: Batch, operation: Operation, actor: Actor, items: Sequence[BatchItem]
 ) -> Iterator[Callable[[], None]]:
@@ -136,15 +90,8 @@ def _looks(
     if isinstance(operation, Approve):
         yield from (partial(sampling.examine, actor, item, operation.gates) for item in items)
         return
-    items, some = prepare(operation, actor, items), partial(_rehearse, batch, operation, actor)
-    while items:
-        tried = or_why_not(items[0], partial(some, items))
-        if isinstance(tried, str):  # Only the job that cannot be planned is to be skipped.
-            alone = or_why_not(items[0], partial(some, items[:1]))
-            tried = [alone] if isinstance(alone, str) else alone
-        for item, each in zip(items, tried, strict=False):
-            yield partial(_forecast, operation, actor, item, each)
-        items = items[len(tried) :]
+    for item, tried in zip(items, rehearse(batch, operation, actor, items), strict=False):
+        yield partial(_forecast, operation, actor, item, tried)
 
 
 def _forecast(operation: Operation, actor: Actor, item: BatchItem, tried: Rehearsal | str) -> None:

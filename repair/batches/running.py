@@ -25,7 +25,7 @@ from jobs.models import (
 )
 from jobs.models.batch import HALTED
 from repair.batches import forecast, outcomes, pace
-from repair.batches.apply_item import Applied, actor_of, apply_items, loaded, lock_batch, prepare
+from repair.batches.apply_item import Applied, actor_of, apply_items, in_order, lock_batch, prepare
 from repair.batches.operations import Operation, operation_of
 from repair.batches.report import Tally
 
@@ -145,7 +145,7 @@ def _next_items(batch: Batch, operation: Operation) -> list[BatchItem]:
 
     Those that are expected to fail go last, or one might take a URL that was promised.
     """
-    waiting = loaded(batch.items.filter(result=Result.WAITING), operation)
+    waiting = in_order(batch.items.filter(result=Result.WAITING), with_jobs=operation.runs)
     if not (most := _room(batch, operation)):
         return []
     if items := list(waiting.filter(forecast=Forecast.PASSES)[:most]):

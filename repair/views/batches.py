@@ -15,9 +15,9 @@ from jobs.errors import Refusal
 from jobs.models import Batch, BatchState, Pipeline
 from jobs.values import Fields, clean_text
 from repair.batches import sampling
-from repair.batches.forecast import preview_of
 from repair.batches.operations import Approve, operation_of
 from repair.batches.preview import preview_batch, preview_undo
+from repair.batches.rehearsal import preview_of
 from repair.batches.selection import Selection, launches
 from repair.batches.steer import (
     cancel_batch,

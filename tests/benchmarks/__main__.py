@@ -28,7 +28,7 @@ DATABASES = {
     "pull": "sqlite",
     "crowd": "postgresql",
     "memory": "postgresql",
-    "batch": "postgresql",
+    "prioritising": "postgresql",
 }
 # Durability is as it comes: fsync and synchronous commits are on.
 POSTGRESQL = {"shared_buffers": "2GB", "max_wal_size": "8GB", "random_page_cost": "1.1"}

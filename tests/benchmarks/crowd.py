@@ -7,13 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 from config.drain import drain
 from jobs.models import Action, Batch, Event, Job, Override
+from repair.batches.preview import preview_batch
 from repair.batches.report import Tally
+from repair.batches.steer import cancel_batch, start_batch
 from tests.benchmarks.measuring import percentile_ms, sign_in
 from tests.benchmarks.seeding import actor
-from tests.support.batches import started
 from tests.support.pages import form_data, text_of
 from tests.support.scenario import Scenario, town
 
+JOBS = 5000
 PEOPLE = 50
 PAUSE_SECONDS = 20
 
@@ -35,7 +37,7 @@ def work(client, name, addresses, until):
         shown = [client.get("/"), client.get(address)]
         form = form_data(shown[1]) | {"f-description": value, "reason": value, "do": "save"}
         sent = [client.post(address, data=form) for _ in range(chance.choice([1, 1, 2]))]
-        waits.append((time.monotonic() - began) / len(shown + sent))
+        waits += [response.elapsed.total_seconds() for response in shown + sent]
         statuses.update(map(outcome_of, shown + sent))
         saved += [value] * (sent[0].status_code == 302)
         time.sleep(max(began + PAUSE_SECONDS - time.monotonic(), 0))
@@ -44,20 +46,22 @@ def work(client, name, addresses, until):
 
 def measure(mendery, options):
     scenario = Scenario(mendery.home)
-    scenario.add(*(town(key, region="") for key in range(3000)))
+    scenario.add(*(town(key, region="") for key in range(int(JOBS * options.scale))))
     drain()
     address = mendery.web(processes=2)
     clients = {f"editor-{n}": sign_in(address, f"editor-{n}", "editor") for n in range(PEOPLE)}
     jobs = list(Job.objects.order_by("id"))
-    batch = started(actor("lead", "lead"), "edit", field="region", value="Kent")
+    lead, edit = actor("lead", "lead"), {"field": "region", "value": "Kent"}
+    batch = start_batch(
+        lead, preview_batch(lead, "edit", arguments=edit, selection={}, reason="All.")
+    )
     mendery.up(slots=2)
-    addresses = [job.get_absolute_url() for job in jobs[-20:] * 10 + jobs[:200]]
+    addresses = [job.get_absolute_url() for job in jobs[-20:] * 10 + jobs[-200:] + jobs[::100]]
     until = time.monotonic() + 60 * options.scale
     with ThreadPoolExecutor(PEOPLE) as pool:
         results = list(pool.map(lambda name: work(clients[name], name, addresses, until), clients))
-    ran_throughout = Batch.objects.get().state == "running"
-    while Batch.objects.get().state == "running":
-        time.sleep(1)
+    if ran_throughout := Batch.objects.get().state == "running":
+        cancel_batch(lead, batch, reason="It has been measured.")
     mendery.settle()
 
     told = Counter(value for saved, _, _ in results for value in saved)

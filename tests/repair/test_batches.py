@@ -1,9 +1,14 @@
 """What a batch previews, and what it does to each job."""
 
+import re
+
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from jobs.errors import Refusal
 from jobs.models import Attempt, Batch, Event, Job, Override, Priority, State
+from jobs.pipelines import templates
 from repair.actions.abandon import abandon
 from repair.actions.claim import claim
 from repair.actions.repair import repair
@@ -323,3 +328,55 @@ def test_a_job_that_breaks_the_batchs_own_code_is_skipped_and_the_rest_go_on(
 
     assert counts(batch) == {"succeeded": 3, "skipped": 1}
     assert scenario.job(3).in_repair
+
+
+@pytest.mark.parametrize(
+    ("action", "arguments"),
+    [("edit", {"field": "region", "template": "Near {{ name }}"}), ("assign", {"to": "editor"})],
+)
+def test_the_preview_of_open_jobs_writes_nothing_but_its_own_rows(
+    scenario, editor, action, arguments
+):
+    scenario.run(*(town(n, region="") for n in range(3)))
+    with CaptureQueriesContext(connection) as made:
+        batch = previewed(editor, action, **arguments)
+
+    written = (
+        re.match(r'(?:INSERT INTO|UPDATE) "?(\w+)', q["sql"].rpartition("times: ")[2]) for q in made
+    )
+    assert {found[1] for found in written if found} == {"jobs_batch", "jobs_batchitem"}
+    assert [bool(item.changes) for item in batch.items.filter(forecast="passes")] == [True] * 3
+
+
+def test_a_second_edit_of_a_field_is_previewed_like_the_first(scenario, editor):
+    scenario.run(*(town(n, region="") for n in range(3)))
+    repair(editor, scenario.job(1), values={"region": "Devon"}, rerun=None, reason="Perhaps.")
+    batch = previewed(editor, "edit", field="region", value="Kent")
+
+    changes = [item.changes[0] for item in batch.items.order_by("position")]
+    assert [(each["old"], each["new"]) for each in changes] == [
+        ("", "Kent"),
+        ("Devon", "Kent"),
+        ("", "Kent"),
+    ]
+    assert [scenario.fields(n)["region"] for n in range(3)] == ["", "Devon", ""]
+
+
+def test_no_template_is_rendered_in_a_transaction(scenario, lead, monkeypatch):
+    depth, depths, render = len(connection.atomic_blocks), set(), templates.render
+
+    def noting(*arguments):
+        depths.add(len(connection.atomic_blocks) - depth)
+        return render(*arguments)
+
+    scenario.apply()
+    monkeypatch.setattr(templates, "render", noting)
+    scenario.add(town(3), hold=True)
+    scenario.run(town(1), town(2, region=""))
+    batch = started(lead, "edit", {"list": "jobs"}, field="region", template="Near {{ name }}")
+    scenario.run()
+    assert "Near Town 1" in scenario.html("/town-1/")
+    start_batch(lead, checked(preview_undo(lead, fresh(batch), reason="No.", take_back=True)))
+    scenario.run()
+
+    assert ("in Kent" in scenario.html("/town-1/"), depths) == (True, {0})

@@ -3,8 +3,10 @@ from typing import Any
 
 from django.core.handlers.wsgi import WSGIHandler
 from django.db import connection
+from django.urls import reverse
 from gunicorn.app.base import BaseApplication
 
+from config.cli import loading
 from config.listening import add_address, address_of, listen
 from config.supervisor import follow_supervisor
 from repair.management.base import MenderyCommand, Subject, count
@@ -20,8 +22,11 @@ class Server(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> WSGIHandler:
-        from config.wsgi import application
+        """Load all the code before the fork, so that no person's request waits for an import."""
+        with loading():
+            from config.wsgi import application
 
+            reverse("queue")
         return application
 
 

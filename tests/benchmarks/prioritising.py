@@ -2,17 +2,26 @@
 
 import time
 
+from config.drain import drain
 from jobs.models import Batch
 from repair.batches.report import Tally
+from repair.insights.tallies import add_up_attempts
 from tests.benchmarks.measuring import megabytes, sign_in, timed
-from tests.benchmarks.seeding import run_the_sample
+from tests.benchmarks.seeding import SAMPLE, Sample
 from tests.support.pages import form_data
+from tests.support.scenario import Scenario, town
 
-WATCHED_SECONDS = 60
+WATCHED_SECONDS = 15
 
 
 def measure(mendery, options):
-    run_the_sample(mendery.home).grow_to(int(1_000_000 * options.scale))
+    scenario = Scenario(mendery.home)
+    scenario.add(*(town(key, region="") for key in range(SAMPLE)))
+    drain()
+    add_up_attempts()
+    sample = Sample(scenario)
+    sample.last = {model: last or 0 for model, last in sample.last.items()}  # It has no review.
+    sample.grow_to(int(100_000 * options.scale))
     lead = sign_in(mendery.web(), "lead", "lead")
     scheduler = mendery.spawn("scheduler")
     form = form_data(lead.get("/batches/new/"), "form.batch")
