@@ -64,6 +64,13 @@ invalid(
     "reading and import it again.",
 )
 invalid(
+    "too_complex",
+    label="The text is too complex to render",
+    symptom="has|have a text that is too complex to render",
+    advice="Look for tags that are never closed, or a stretch that was pasted many times. Remove "
+    "it, or split the page.",
+)
+invalid(
     "unsupported_mdx",
     label="The page uses MDX components",
     symptom="uses|use MDX components",
@@ -378,7 +385,7 @@ refused(
 refused(
     "quota_exceeded",
     label="A quota has run out",
-    advice="No edit helps. An engineer must raise the quota; then re-run.",
+    advice="No edit helps. An engineer must raise the quota or top up the balance; then re-run.",
 )
 refused(
     "misconfigured",

@@ -10,13 +10,14 @@ from jobs.content.field_checks import Check, fault_in
 from jobs.content.fields import FAULT, WAIVERS, default_label
 from jobs.content.leftovers import find_leftovers, find_mdx, without_markdown_code
 from jobs.content.losses import Loss, losses_in
+from jobs.content.markdown import parsed
 from jobs.sdk import Problem, Setup
 from jobs.values import Fields, Value, as_text, digest, is_blank, is_web_address
 
 CODES = (
     *("missing_field", "too_long", "too_short"),
     *("leftover_template", "invalid_field", "thin_content", "unsupported_mdx"),
-    "unsupported_markup",
+    *("unsupported_markup", "too_complex"),
 )
 ALWAYS_REQUIRED = ("title", "body")
 SHOWN_TO_READERS = ("title", "description", "body")
@@ -96,7 +97,7 @@ def _all_problems(fields: Fields, rules: Rules) -> list[Problem]:
         *_paywall(as_text(fields.get("body"))),
         *_leftovers(fields),
         *(_seo_leftovers(fields) if rules.get("seo") else ()),
-        *([*_mdx(fields)] or _markup(fields, rules)),
+        *([*_complexity(fields, rules)] or [*_mdx(fields)] or _markup(fields, rules)),
         *_kinds(fields, rules),
         *_indexing(fields),
         *_review_date(fields),
@@ -173,9 +174,17 @@ def _mdx(fields: Fields) -> Iterator[Problem]:
             yield Problem("unsupported_mdx", message, "body", found.line)
 
 
+def _body(fields: Fields, rules: Rules) -> str:
+    return shortcodes.protected(as_text(fields.get("body")), rules.get("shortcodes", ()))
+
+
+def _complexity(fields: Fields, rules: Rules) -> Iterator[Problem]:
+    if fault := parsed(_body(fields, rules)).fault:
+        yield Problem("too_complex", f"The text {fault}.", "body")
+
+
 def _losses(fields: Fields, rules: Rules) -> list[Loss]:
-    text = shortcodes.protected(as_text(fields.get("body")), rules.get("shortcodes", ()))
-    return losses_in(text, tuple(rules.get("frames", ())))
+    return losses_in(_body(fields, rules), tuple(rules.get("frames", ())))
 
 
 def _markup(fields: Fields, rules: Rules) -> Iterator[Problem]:

@@ -1,8 +1,11 @@
 """The Markdown that Mendery reads: GitHub's, with what Hugo and Jekyll add to it by default."""
 
+import math
 import re
+import time
 import unicodedata
 from collections.abc import Iterator
+from contextvars import ContextVar
 from html import escape
 
 import emoji
@@ -34,6 +37,14 @@ ALL_TAGS = re.compile(
 MARKDOWN = re.compile(r"\]\(|\[\^|\*\*|`|^ {0,3}(?:#+|[-*>]|\d+\.) |\n[ \t]*\n[^\s<]", re.M)
 
 
+class OutOfTime(Exception):
+    """The parser has passed its deadline."""
+
+
+deadline = ContextVar("deadline", default=math.inf)
+"""In this thread's processor time, so that a busy machine fails no text."""
+
+
 def make_parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark").use(gfm_plugin).use(deflist_plugin)
     parser.options["strikethrough_single_tilde"] = False  # "10~20, 30~40" are two ranges.
@@ -43,13 +54,23 @@ def make_parser() -> MarkdownIt:
     parser.core.ruler.before("text_join", "emoji", _emoji)
     parser.core.ruler.push("attributes", _set_attributes)
     parser.inline.ruler.push("kramdown_attributes", _take_kramdown_attributes)
+    for ruler in (parser.block.ruler, parser.inline.ruler):
+        ruler.before(ruler.get_all_rules()[0], "deadline", _check_the_time)
     parser.add_render_rule("emoji", lambda _, tokens, at, *__: escape(tokens[at].content))
     parser.add_render_rule("attributes", lambda *_: "")
     return parser
 
 
+def _check_the_time(*state: object) -> bool:
+    """Stop a parser that has run out of time. As a rule, this matches nothing."""
+    if time.thread_time() > deadline.get():
+        raise OutOfTime
+    return False
+
+
 def _anchor(heading: str) -> str:
     """Make a heading's id as all three do."""
+    _check_the_time()  # Each repeated heading is compared with all those before it.
     kept = (c for c in heading.lower() if c in " -_" or unicodedata.category(c)[0] in "LMN")
     return "".join(kept).replace(" ", "-") or "section"
 

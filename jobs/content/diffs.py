@@ -96,7 +96,7 @@ def _by_words(old: str, new: str) -> list[tuple[bool, str, str]]:
 
 
 def _compare(old: list[str], new: list[str]) -> Iterator[tuple[bool, str, str]]:
-    if min(len(old), len(new)) > MOST_COMPARED:
+    if len(old) * len(new) > MOST_COMPARED**2:
         yield old == new, "".join(old), "".join(new)
         return
     for tag, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():

@@ -58,6 +58,8 @@ class Loss:
 @lru_cache(maxsize=4)
 def losses_in(markdown: str, frames: tuple[str, ...]) -> list[Loss]:
     text, scanner = parsed(markdown), _Scanner(frames)
+    if text.fault:
+        return []
     if re.search(r"<|\]\(|\]:|\{", markdown):
         scanner.scan(text)
     found = [*scanner.losses(), *_cells(markdown, text), *_shortcodes(markdown)]

@@ -1,5 +1,6 @@
 """Turns Markdown into safe HTML, and into plain text."""
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,11 +10,14 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from selectolax.lexbor import LexborHTMLParser
 
-from jobs.content.dialect import make_parser
+from jobs.content.dialect import OutOfTime, deadline, make_parser
 from jobs.content.sanitiser import sanitised
+from jobs.nesting import too_deep_at
 
 SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mdx")
 PARSER = make_parser()
+SECONDS, CHARACTERS_A_SECOND = 2, 100_000
+MOST_IN_LINKS = 4_000_000
 MEDIA = "img, video, audio, iframe"
 NO_PART_OF_THE_OPENING = (
     ".footnote-ref, .footnotes, .markdown-alert-title, video, audio, [hidden], "
@@ -29,20 +33,37 @@ class Parsed:
     pieces: list[str]
     definitions: dict[str, Any]
     """The parser's notes on footnotes and link references."""
+    fault: str = ""
+    """Why it is beyond the limits, and so has no tokens. It follows the words "The text"."""
 
 
 @lru_cache(maxsize=4)  # A job's checks and its rendering all ask for the same text.
 def parsed(markdown: str) -> Parsed:
     env, renderer, options = dict[str, Any](), PARSER.renderer, PARSER.options
     assert isinstance(renderer, RendererHTML)
-    tokens = PARSER.parse(markdown, env)
+    limit = deadline.set(time.thread_time() + SECONDS + len(markdown) / CHARACTERS_A_SECOND)
+    try:
+        tokens = PARSER.parse(markdown, env)
+    except (OutOfTime, RecursionError):
+        return Parsed([], [], {}, "has so many marks, such as [ or *, that it cannot be read")
+    finally:
+        deadline.reset(limit)
+    if sum(map(_size_of_links, tokens)) > MOST_IN_LINKS:
+        return Parsed([], [], {}, f"has more than {MOST_IN_LINKS:,} characters in its links")
     pieces = [
         renderer.renderInline(token.children or [], options, env)
         if token.type == "inline"
         else renderer.rules.get(token.type, renderer.renderToken)(tokens, at, options, env)
         for at, token in enumerate(tokens)
     ]
+    if too_deep_at("".join(pieces)) is not None:
+        return Parsed([], [], {}, "has too many tags inside each other, or never closed")
     return Parsed(tokens, pieces, env)
+
+
+def _size_of_links(token: Token) -> int:
+    """Measure what a token's links will take. One definition can be named any number of times."""
+    return sum(len(str(value)) for child in token.children or () for value in child.attrs.values())
 
 
 def to_html(markdown: str, frames: Collection[str] = ()) -> str:

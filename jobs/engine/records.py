@@ -1,8 +1,10 @@
 """Writes attempts and failures. Call these with the job locked."""
 
+import reprlib
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
+from itertools import islice
 
 from django.utils import timezone
 
@@ -15,8 +17,8 @@ from jobs.pipelines.bound import BoundStep
 from jobs.planning.plan import Inputs, Plan
 from jobs.sdk import Problem, SiteConflict, StepError
 from jobs.sdk.codes import look_up
-from jobs.sdk.secrets import redact
-from jobs.values import Fields, Value, as_clean_texts, clean_text
+from jobs.sdk.secrets import redact, redact_value
+from jobs.values import Fields, Unstorable, Value, as_clean_texts, clean_text, storable
 
 MOST_PROBLEMS = 200
 MESSAGE_LENGTH = 1000
@@ -115,6 +117,23 @@ def safe(text: object, limit: int = MESSAGE_LENGTH) -> str:
     A failure must be recordable whatever its step put in it, and must hold no credential.
     """
     return clean_text(redact(str(text)), limit)
+
+
+def safe_usage(usage: object) -> Fields | None:
+    """Return what a step says that it used. What cannot be stored as it is, is stored as text.
+
+    The step may have had its effect, so a faulty figure must not cost it its result.
+    """
+
+    def kept(value: Value) -> Value:
+        try:
+            return storable([value])[0]
+        except Unstorable:
+            return safe(reprlib.repr(value))
+
+    table = usage if isinstance(usage, dict) else {"usage": usage}
+    named = islice(table.items(), MOST_PROBLEMS)
+    return redact_value({safe(name): kept(value) for name, value in named}) if usage else None
 
 
 def _attachments(error: StepError, traceback: str) -> Fields:

@@ -28,8 +28,6 @@ from jobs.planning.plan import Inputs, Plan
 from jobs.policy.reviewers import note_authors
 from jobs.sdk import StepContext, StepError
 from jobs.sdk.context import Wish
-from jobs.sdk.secrets import redact_value
-from jobs.values import storable
 
 logger = logging.getLogger(__name__)
 
@@ -184,7 +182,7 @@ class Runner:
             call.execute(context, unsettled=self._is_unsettled(step, last))
         self.worker.heartbeat.progress = NO_PROGRESS
         call.attempt.finished_at, call.attempt.warnings = timezone.now(), context.warnings
-        call.attempt.usage = redact_value(storable(context.usage)) if context.usage else None
+        call.attempt.usage = records.safe_usage(context.usage)
         self.finished.append(call)
         self.plan.note(call.attempt, call.output)
 

@@ -8,7 +8,7 @@ import yaml
 from jobs.content.fields import field_name
 from jobs.intake.records import DECODER, fields_in
 from jobs.intake.rows import Number
-from jobs.values import MAX_DEPTH, Value
+from jobs.values import MAX_BYTES, MAX_DEPTH, Value
 
 OPENING = re.compile(r"\s*(---|\+\+\+)[ \t]*\n")
 CLOSING = {
@@ -16,7 +16,12 @@ CLOSING = {
     "+++": re.compile(r"^\+\+\+[ \t]*$", re.MULTILINE),
 }
 JSON_OPENING = re.compile(r'\s*\{\s*"')
+LONGEST = 1_000_000
 MOST_VALUES = 10_000  # A few lines of YAML aliases can stand for billions.
+TOO_LARGE = "is too large or too deeply nested"
+# Python's TOML reader takes time and memory by the square of a key's parts.
+KEY_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
+DEEP_KEY = re.compile(rf"(?:^[\[ \t]*+|[{{,][ \t]*+)(?:{KEY_PART}){{{MAX_DEPTH}}}", re.MULTILINE)
 
 
 class BadFrontMatter(ValueError):
@@ -35,6 +40,8 @@ def split(text: str) -> tuple[dict[str, Value], str]:
     closing = CLOSING[opening[1]].search(text, opening.end())
     if closing is None:
         raise BadFrontMatter(f"is never closed by a line of {opening[1]}")
+    if closing.start() > LONGEST:
+        raise BadFrontMatter(TOO_LARGE)
     if opening[1] == "+++":
         return _toml(text[opening.end() : closing.start()]), text[closing.end() :]
     lines_above = opening[0].count("\n")
@@ -53,6 +60,8 @@ def split(text: str) -> tuple[dict[str, Value], str]:
 
 
 def _toml(source: str) -> dict[str, Value]:
+    if DEEP_KEY.search(source):
+        raise BadFrontMatter(TOO_LARGE)
     try:
         return fields_in(tomllib.loads(source, parse_float=Number))
     except (ValueError, RecursionError) as error:
@@ -74,12 +83,13 @@ class _Reader:
     """
 
     def __init__(self) -> None:
-        self.values = 0
+        self.values = self.characters = 0
 
     def read(self, node: yaml.Node, depth: int = 0) -> Value:
         self.values += 1
-        if self.values > MOST_VALUES or depth >= MAX_DEPTH:
-            raise BadFrontMatter("is too large or too deeply nested")
+        self.characters += len(node.value)
+        if self.values > MOST_VALUES or self.characters > MAX_BYTES or depth >= MAX_DEPTH:
+            raise BadFrontMatter(TOO_LARGE)
         if isinstance(node, yaml.SequenceNode):
             return [self.read(item, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):

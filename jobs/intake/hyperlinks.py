@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 from zipfile import ZipFile
 
 from defusedxml.ElementTree import iterparse
 from openpyxl.packaging.relationship import get_dependents
 from openpyxl.utils.cell import range_boundaries
 
+from jobs.intake import limits
+
 FORMULA = re.compile(r'\s*HYPERLINK\(\s*"((?:[^"]|"")*)"\s*[,;)]', re.IGNORECASE)
 RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 LARGEST_RANGE = 1000
+MOST_IN_RANGES = 1_100_000
 
 Links = dict[tuple[int, int], str]
 """By line and by column, which counts from 0. "" is a link whose address a formula works out."""
@@ -18,11 +22,14 @@ Links = dict[tuple[int, int], str]
 
 def links_in(archive: ZipFile, sheet: str) -> Links:
     found: Links = {}
+    spread = 0
     for cells, address in _links(archive, sheet):
         left, top, right, bottom = (each or 1 for each in range_boundaries(cells))
-        for line in range(top, min(bottom, top + LARGEST_RANGE) + 1):
-            columns = range(left - 1, min(right, left + LARGEST_RANGE))
-            found |= {(line, column): address for column in columns}
+        lines = range(top, min(bottom, top + LARGEST_RANGE) + 1)
+        columns = range(left - 1, min(right, left + LARGEST_RANGE))
+        spread += len(lines) * len(columns) - 1
+        limits.check_count("The sheet", spread, MOST_IN_RANGES, "cells that share their links")
+        found |= dict.fromkeys(product(lines, columns), address)
     return found
 
 

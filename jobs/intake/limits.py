@@ -12,6 +12,10 @@ from jobs.text import reading
 FILE_BYTES = 200_000_000
 JSON_BYTES = 50_000_000  # It is the one kind that is read whole.
 UNPACKED_BYTES = 1_000_000_000
+PACKING = 100
+"""How many times its size a zip of more than `SMALL_BYTES` may unpack to. Text packs tenfold."""
+SMALL_BYTES = 20_000_000
+EMPTY_CELLS = 3_000_000
 FILES = 100_000
 ROWS = 1_000_000
 COLUMNS = 1_000
@@ -37,7 +41,8 @@ def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
         with reading(path), zipfile.ZipFile(path) as archive:
             entries = archive.infolist()
             check_count(path.name, len(entries), FILES, "files")
-            check_size(f"Unpacked, {path.name}", sum(e.file_size for e in entries), UNPACKED_BYTES)
+            most = min(max(PACKING * path.stat().st_size, SMALL_BYTES), UNPACKED_BYTES)
+            check_size(f"Unpacked, {path.name}", sum(e.file_size for e in entries), most)
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError) as error:
         raise Refusal(

@@ -1,7 +1,9 @@
 """Reads JSON and JSON Lines. Numbers and booleans become the text that the file has for them."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
 
@@ -45,10 +47,10 @@ def fields_in(record: dict[str, Value]) -> dict[str, Value]:
 
     Of `id` and `_id`, the first is the field `id` and the other is `id_2`.
     """
-    fields: dict[str, Value] = {}
+    fields, numbers = dict[str, Value](), defaultdict[str, Iterator[int]](partial(count, 1))
     for given in sorted(record, key=lambda given: field_name(given) != given):
-        names = (f"{field_name(given)}_{n}" if n > 1 else field_name(given) for n in count(1))
-        if field_name(given):
+        if plain := field_name(given):
+            names = (f"{plain}_{n}" if n > 1 else plain for n in numbers[plain])
             fields[next(name for name in names if name not in fields)] = as_typed(record[given])
     return fields
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from openpyxl import load_workbook
+from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.utils.escape import unescape
 
 from jobs.errors import Refusal, did_you_mean
@@ -129,7 +130,13 @@ class Sheet:
         with _workbook(self.path) as workbook:
             sheet = workbook[self.name]
             sheet.reset_dimensions()  # Some programs write wrong ones, which would cut rows off.
+            empty, characters, most_empty = 0, 0, limits.EMPTY_CELLS + 10 * self.path.stat().st_size
             for line, row in enumerate(sheet.iter_rows(), 1):
+                # A cell may name any place, and a text that is stored once any number of times.
+                empty += row.count(EMPTY_CELL) + 1
+                characters += sum(len(each.value) for each in row if isinstance(each.value, str))
+                limits.check_count(self.path.name, empty, most_empty, "empty cells")
+                limits.check_size(f"The text of {self.path.name}", characters)
                 cells = [_shown(cell.value, cell.number_format or "") for cell in row]
                 if any(cell.strip() for cell in cells):
                     yield line, cells

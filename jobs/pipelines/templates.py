@@ -2,13 +2,14 @@
 
 from functools import lru_cache
 
-from liquid import BoundTemplate, Environment, FalsyStrictUndefined, RenderContext
+from liquid import BoundTemplate, FalsyStrictUndefined, RenderContext
 from liquid.exceptions import LiquidError, UndefinedError
 from liquid.filter import string_filter, with_context
 
 from jobs.content.fields import KEEPS_LETTERS, is_internal
 from jobs.content.paths import slug
 from jobs.errors import did_you_mean
+from jobs.pipelines.sandbox import Sandbox
 from jobs.sdk import StepError
 from jobs.values import Fields, is_blank
 
@@ -19,12 +20,6 @@ class AbsentField(StepError):
     def __init__(self, name: str, message: str, *, template: str) -> None:
         super().__init__("template_error", message, field=template)
         self.name = name
-
-
-class _Sandbox(Environment):
-    loop_iteration_limit = 100_000
-    output_stream_limit = 2_000_000
-    local_namespace_limit = 4_000_000
 
 
 class _Optional(FalsyStrictUndefined):
@@ -39,13 +34,13 @@ def _slug(text: str, *, context: RenderContext) -> str:
     return slug(text, keeps_letters=bool(context.resolve(KEEPS_LETTERS, default=False)))
 
 
-_LIQUID = _Sandbox(undefined=_Optional)
+_LIQUID = Sandbox(undefined=_Optional)
 _LIQUID.add_filter("slug", _slug)
 
 
 @lru_cache(maxsize=256)
 def _parse(source: str) -> BoundTemplate:
-    return _LIQUID.from_string(source)
+    return _LIQUID.bounded(source)
 
 
 def check(source: str) -> str:

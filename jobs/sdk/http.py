@@ -12,6 +12,7 @@ from typing import Any
 
 import httpx
 
+from jobs.nesting import within_limits
 from jobs.sdk.documents import Shown
 from jobs.sdk.errors import StepError
 from jobs.sdk.secrets import redact
@@ -132,7 +133,7 @@ def visit(service: str, url: str, *, timeout: float) -> Shown:
     links = (link for link in head.links.values() if link.get("rel", "").lower() == "canonical")
     return Shown(
         reply.status,
-        decode_page(reply.body, head.charset_encoding),
+        within_limits(decode_page(reply.body, head.charset_encoding)),
         # A line each, since a crawler's name binds only the rules of its own header.
         robots_header="\n".join(head.headers.get_list("X-Robots-Tag")),
         location=head.headers.get("Location", ""),

@@ -2,6 +2,7 @@
 
 from selectolax.lexbor import LexborHTMLParser
 
+from jobs.nesting import within_limits
 from jobs.text import decode_page
 from jobs.values import clean_text
 from jobs.web.download import Download
@@ -19,7 +20,7 @@ def title_and_text(found: Download) -> tuple[str, str]:
     text = decode_page(found.body, found.charset)
     if not is_html:
         return "", _tidy(text)
-    tree = LexborHTMLParser(text)
+    tree = LexborHTMLParser(within_limits(text))
     heading = tree.css_first("title")
     title = heading.text() if heading else ""
     for node in reversed(tree.css(NOT_THE_TEXT)):
