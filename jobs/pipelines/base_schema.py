@@ -17,7 +17,7 @@ def _field_name(heading: str) -> str:
     raise ValueError("is not a field name")
 
 
-def _base_url(url: str) -> str:
+def base_url(url: str) -> str:
     if not is_web_address(url) or "?" in url or "#" in url or len(url) > 500:
         raise ValueError("must be an address such as https://example.com")
     if urlsplit(url).username is not None:
@@ -25,7 +25,7 @@ def _base_url(url: str) -> str:
     return url.rstrip("/")
 
 
-BaseURL = Annotated[str, AfterValidator(_base_url)]
+BaseURL = Annotated[str, AfterValidator(base_url)]
 FieldName = Annotated[str, AfterValidator(_field_name)]
 Seconds = Annotated[float, Field(gt=0, le=DAY)]
 Count = Annotated[int, Field(ge=1, le=10_000_000)]

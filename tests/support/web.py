@@ -48,7 +48,7 @@ class Model(Web):
         return {"url": f"{self.url}/v1", "name": "scribe", **more}
 
     def answer(self, handler):
-        assert handler.path == "/v1/chat/completions"
+        assert handler.path.partition("?")[0] == "/v1/chat/completions"
         handler.sent = handler.read_json()
         reply = self.replies.pop(0) if self.replies else self._filled_in(handler.sent)
         return reply(handler) if callable(reply) else handler.reply(*reply)
