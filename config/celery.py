@@ -22,6 +22,7 @@ app.conf.update(
     broker_url=settings.MENDERY_BROKER_URL or "filesystem://localhost",
     broker_transport=None if settings.MENDERY_BROKER_URL else "config.broker:Transport",
     broker_transport_options=settings.MENDERY_BROKER_OPTIONS,
+    broker_use_ssl=settings.MENDERY_BROKER_TLS,
     broker_connection_timeout=2,
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,

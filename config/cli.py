@@ -17,7 +17,7 @@ from jobs.errors import Refusal, did_you_mean
 from jobs.sdk.secrets import redact
 
 OWN_APPS = ("config", "repair")
-FROM_DJANGO = ("changepassword", "check", "migrate")
+FROM_DJANGO = ("check", "migrate")
 LEAVE_THE_DATABASE_AS_IT_IS = ("check", "migrate", "doctor", "restore")
 WAIT_FOR_THE_DATABASE = ("web", "worker", "scheduler")
 # At Python's 700, the collector would look through a group of jobs many times while it is in use.

@@ -13,7 +13,7 @@ from jobs.engine import holds
 from jobs.engine.worker_loop import WorkerLoop
 from jobs.errors import Refusal
 from jobs.models import Dependency, Job, Lease, SitemapChange, SiteStatus
-from jobs.publishing import deploys
+from jobs.publishing import deploys, hiding
 
 SLICE_SECONDS = 4
 IDLE_SECONDS = 0.1
@@ -30,6 +30,7 @@ def drain(
     deadline = time.monotonic() + timeout
     busy_at = time.monotonic()
     deploys.try_failed_at_once()
+    hiding.try_cut_off_at_once()
     with WorkerLoop(stopping=lambda: time.monotonic() > deadline) as loop:
         while True:
             if on_progress:

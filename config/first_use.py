@@ -13,6 +13,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from jobs import files
 from jobs.errors import Refusal
+from repair.operations import broker_trust
 from repair.operations.backups import check_none_is_under_way
 
 logger = logging.getLogger(__name__)
@@ -22,13 +23,14 @@ ADVISORY_LOCK = 0x6D656E64  # "mend"
 
 
 def migrate_if_needed(*, wait: bool = False) -> None:
-    """Migrate the database if it is behind.
+    """Migrate the database if it is behind, and apply the one setting that depends on its age.
 
     With `wait`, a database that is restarting or being restored only delays the command.
     """
     while True:
         try:
-            return _migrate_if_behind()
+            _migrate_if_behind()
+            return broker_trust.settle()
         except (OperationalError, Refusal) as error:
             if not wait:
                 raise

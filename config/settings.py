@@ -8,7 +8,7 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
-from config import backends, security
+from config import backends, security, sign_in
 from config.home import key_in, make_home
 
 django_stubs_ext.monkeypatch()  # Lets ModelAdmin and the like take type arguments.
@@ -28,6 +28,15 @@ def whole_number(name: str, default: int) -> int:
     if (text := env.str(name, "") or str(default)).isdecimal():
         return int(text)
     raise ImproperlyConfigured(f"{name} must be a whole number.")
+
+
+def yes_or_no(name: str) -> bool | None:
+    """Return None if it is not set. A misspelt "yes" must not pass for a no."""
+    answers = dict.fromkeys(["1", "true", "yes", "on"], True) | {"": None}
+    answers |= dict.fromkeys(["0", "false", "no", "off"], False)
+    if (text := env.str(name, "").strip().lower()) in answers:
+        return answers[text]
+    raise ImproperlyConfigured(f"{name} must be yes or no.")
 
 
 MENDERY_HOME = make_home()
@@ -59,15 +68,14 @@ if MENDERY_HAS_TLS:
     if len(SECRET_KEY) < 50:
         raise ImproperlyConfigured("MENDERY_SIGNING_KEY must have at least 50 random characters.")
 
-DATABASES = {
-    "default": backends.database(
-        env.str("MENDERY_DATABASE_URL", ""), MENDERY_PRIVATE, MENDERY_LEASE_SECONDS
-    )
-}
+DATABASES = {"default": backends.database(env.str("MENDERY_DATABASE_URL", ""), MENDERY_PRIVATE)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MENDERY_BROKER_URL = env.str("MENDERY_BROKER_URL", "")
 MENDERY_BROKER_OPTIONS = backends.broker_options(MENDERY_BROKER_URL)
+MENDERY_BROKER_CA = env.str("MENDERY_BROKER_CA", "")
+MENDERY_BROKER_TLS = backends.broker_tls(MENDERY_BROKER_URL, MENDERY_BROKER_CA)
+MENDERY_BROKER_VERIFY = yes_or_no("MENDERY_BROKER_VERIFY")
 
 INSTALLED_APPS = [
     "config",
@@ -80,12 +88,18 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "axes",
     "django_htmx",
     "simple_history",
 ]
 
 MIDDLEWARE = [
+    "repair.middleware.answer_probes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -97,6 +111,7 @@ MIDDLEWARE = [
     "repair.middleware.SignInRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 
@@ -141,6 +156,13 @@ AUTHENTICATION_BACKENDS = [
     "django.contrib.auth.backends.ModelBackend",
 ]
 PASSWORD_RESET_TIMEOUT = 3 * 24 * 3600  # Invitations too.
+MENDERY_TOKEN_DAYS = whole_number("MENDERY_TOKEN_DAYS", 0)
+MENDERY_REQUIRE_SECOND_FACTOR = bool(yes_or_no("MENDERY_REQUIRE_SECOND_FACTOR"))
+vars().update(sign_in.ALLAUTH)
+MENDERY_REQUIRE_OIDC = bool(yes_or_no("MENDERY_REQUIRE_OIDC"))
+MENDERY_OIDC = sign_in.provider_in(env)
+if MENDERY_REQUIRE_OIDC and not MENDERY_OIDC:
+    raise ImproperlyConfigured("MENDERY_REQUIRE_OIDC needs MENDERY_OIDC_ISSUER too.")
 
 # By name and address together, so that neither a stranger nor a colleague can lock anyone out.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]

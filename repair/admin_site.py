@@ -33,3 +33,7 @@ class EngineersAdminConfig(AdminConfig):
         super().ready()
         # Roles are fixed, and are given on a user's own page.
         admin.site.unregister(apps.get_model("auth.Group"))
+        # These would show a person's second factor, and change it off the record.
+        for label in ("account", "mfa", "socialaccount"):
+            models = apps.get_app_config(label).get_models()
+            admin.site.unregister(list(filter(admin.site.is_registered, models)))

@@ -46,5 +46,6 @@ class Actor:
 
 SYSTEM = Actor("system", frozenset())
 PULL = Actor("the pull", abilities_of([Role.LEAD]))  # No user name has a space.
+PROVIDER = Actor("the provider", abilities_of([Role.ENGINEER]))
 # Whoever runs commands on the server can already read and write its database.
 COMMAND_LINE = Actor("command line", abilities_of([Role.ENGINEER]))

@@ -33,6 +33,7 @@ class User(AbstractBaseUser):
     email = models.EmailField(blank=True)
     is_active = models.BooleanField("active", default=True)
     mail = models.JSONField(null=True, blank=True, help_text="Null until they have chosen.")
+    second_factor_since = models.DateTimeField(null=True, blank=True, editable=False)
     date_joined = models.DateTimeField(default=timezone.now, editable=False)
     groups = models.ManyToManyField(Group, verbose_name="roles", related_name="users")
 
@@ -92,7 +93,19 @@ class Token(models.Model):
     start = models.CharField(max_length=10, help_text="Its first characters, to tell it by.")
     created_at = models.DateTimeField(default=timezone.now)
     used_at = models.DateTimeField(null=True, blank=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
 
     def __str__(self) -> str:
         return f"{self.start}… of {self.user or f'the pipeline {self.pipeline}'}"
+
+
+class CacheEntry(models.Model):
+    """A row of Django's database cache. As a model, it is migrated and backed up with the rest."""
+
+    cache_key = models.CharField(max_length=255, primary_key=True)
+    value = models.TextField()
+    expires = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.cache_key

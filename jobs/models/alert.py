@@ -86,6 +86,7 @@ class Message(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     due_at = models.DateTimeField(null=True, blank=True, default=timezone.now)
     tries = models.PositiveIntegerField(default=0)
+    reached = models.JSONField(default=list, help_text="The addresses that have taken its mail.")
     sent_at = models.DateTimeField(null=True, blank=True)
     error = models.TextField(blank=True)
 

@@ -25,7 +25,7 @@ def address_in(definition: Fields) -> str:
 
 def store(owner: str, address: str, value: str, author: str) -> None:
     """Replace the owner's credential. Call it in a transaction, with the owner locked."""
-    sealed = _cipher().encrypt(json.dumps([owner, address, value]).encode()).decode()
+    sealed = cipher().encrypt(json.dumps([owner, address, value]).encode()).decode()
     Credential.objects.filter(owner=owner).delete()
     Credential.objects.create(owner=owner, address=address, sealed=sealed, typed_by=author)
 
@@ -50,11 +50,11 @@ def unreadable() -> list[Credential]:
 
 def _opened(row: Credential) -> str | None:
     try:
-        *meant_for, value = json.loads(_cipher().decrypt(row.sealed))
+        *meant_for, value = json.loads(cipher().decrypt(row.sealed))
     except InvalidToken:
         return None
     return keep_secret(value, str(row)) if meant_for == [row.owner, row.address] else None
 
 
-def _cipher() -> Fernet:
+def cipher() -> Fernet:
     return Fernet(urlsafe_b64encode(sha256(settings.MENDERY_CREDENTIAL_KEY.encode()).digest()))

@@ -37,6 +37,12 @@ def hide_pages() -> int:
     return for_a_while(list(due.order_by("hide_at")[:ROWS_PER_PASS]), _hide, SECONDS_PER_PASS)
 
 
+def try_cut_off_at_once() -> None:
+    """Make due each hiding that was begun and has not failed, as when its process was killed."""
+    now = timezone.now()
+    Page.objects.filter(hide_at__gt=now, hide_error="").update(hide_at=now)
+
+
 def _hide(page: Page) -> bool:
     if postpone(page, "hide_at", NEXT_TRY) is None:
         return False

@@ -13,7 +13,7 @@ REASON = "Set up for a Celery app."
 
 
 @transaction.atomic
-def connect(actor: Actor, name: str) -> str:
+def connect(actor: Actor, name: str, days: int | None = None) -> str:
     """Return a new token for a pipeline that runs elsewhere. Create the pipeline if need be."""
     actor.require(Ability.OPERATE)
     if not Pipeline.objects.filter(name=name).exists():
@@ -23,4 +23,4 @@ def connect(actor: Actor, name: str) -> str:
             save_site(actor, name, {"kind": "external"}, reason=REASON)
         store_pipeline(actor, name, {"site": name}, REASON)
     check_takes_reports(Pipeline.objects.get(name=name))
-    return issue_token(actor, None, name)
+    return issue_token(actor, None, name, days)

@@ -30,6 +30,9 @@ class Invitation:
     mailed: bool
 
     def __str__(self) -> str:
+        if settings.MENDERY_REQUIRE_OIDC:
+            address = self.user.email or "the address that their account still needs"
+            return f"{self.user} signs in through the provider, as {address}."
         if self.mailed:
             otherwise = f" Or pass it on yourself: {self.link}" if self.link else ""
             return f"A link is on its way to {self.user.email}.{otherwise}"

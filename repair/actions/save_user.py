@@ -1,5 +1,6 @@
 from collections.abc import Collection
 
+from allauth.socialaccount.models import SocialAccount
 from axes.utils import reset as forget_failed_sign_ins
 from django.contrib.auth.models import Group
 from django.contrib.auth.password_validation import validate_password
@@ -50,15 +51,23 @@ def save_user(
     changes = changes_between(before, audited(user, roles))
     if password is not None and stored:
         changes.append(Change(field="password", old="(hidden)", new="(changed)"))
+    user.second_factor_since = stored.second_factor_since if stored else None  # Not ours to save.
     user.save()
     user.groups.set(Group.objects.get_or_create(name=Role(role))[0] for role in roles)
     if changes:
         Event.log(Action.USER_SAVED, actor, subject=f"user {user}", reason=reason, changes=changes)
-    if stored and stored.abilities != abilities_of(roles if user.is_active else ()):
-        reassign(actor)
-    if stored and stored.is_active and not user.is_active:
-        _offboard(actor, user)
+    if stored:
+        _follow_up(actor, stored, user, roles)
     return user
+
+
+def _follow_up(actor: Actor, stored: User, user: User, roles: Collection[str]) -> None:
+    if stored.abilities != abilities_of(roles if user.is_active else ()):
+        reassign(actor)
+    if user.is_active and stored.email.lower() != user.email.lower():
+        SocialAccount.objects.filter(user=user).delete()  # The new address decides whose it is.
+    if stored.is_active and not user.is_active:
+        _offboard(actor, user)
 
 
 def may_manage(actor: Actor, user: User) -> bool:

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
@@ -9,12 +10,19 @@ from jobs.errors import Refusal
 from jobs.models import Action, Event
 from repair.actions.base import checked_reason
 
+MOST_DAYS = 3650
+
 
 @transaction.atomic
-def issue_token(actor: Actor, user: User | None, pipeline: str = "") -> str:
+def issue_token(
+    actor: Actor, user: User | None, pipeline: str = "", days: int | None = None
+) -> str:
     actor.require(Ability.OPERATE)
-    token, text = tokens.issue(user, pipeline)
-    Event.log(Action.TOKEN_ISSUED, actor, subject=f"token {token}")
+    if (days := days or settings.MENDERY_TOKEN_DAYS) > MOST_DAYS:
+        raise Refusal(f"A token that expires can last {MOST_DAYS:,} days at most.")
+    token, text = tokens.issue(user, pipeline, days)
+    until = f"Until {token.expires_at:%Y-%m-%d %H:%M} UTC." if token.expires_at else ""
+    Event.log(Action.TOKEN_ISSUED, actor, subject=f"token {token}", reason=until)
     return text
 
 

@@ -75,6 +75,14 @@ class RuleAdmin(NamedAdmin[Rule]):
 
 @admin.register(Token)
 class TokenAdmin(ReadOnlyAdmin[Token]):
-    list_display = ["start", "user", "pipeline", "created_at", "used_at", "revoked_at"]
+    list_display = [
+        "start",
+        "user",
+        "pipeline",
+        "created_at",
+        "used_at",
+        "expires_at",
+        "revoked_at",
+    ]
     exclude = ["digest"]
     actions = [with_reason(revoke_token, "Revoke")]

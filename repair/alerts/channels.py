@@ -129,21 +129,32 @@ def send_mail(to: list[str], message: Message) -> None:
     body = "\n\n".join(f"{text}\n{link}".strip() for text, link in words.lines)
     # The same id on every try, so that a mail server can drop a repeat.
     headers = {"Message-ID": f"<{message.uuid}@mendery>", "Auto-Submitted": "auto-generated"}
+    headers["To"] = ", ".join(to)
     subject = f"[Mendery] {' '.join(words.subject.split())}"[:200]
-    try:
-        EmailMessage(subject, f"{body}\n", to=to, headers=headers).send()
-    except smtplib.SMTPRecipientsRefused as error:
-        raise _refusal(*min(error.recipients.values())) from None
-    except smtplib.SMTPResponseException as error:
-        raise _refusal(error.smtp_code, error.smtp_error) from None
-    except OSError as error:
-        raise StepError("dependency_unavailable", f"The mail server failed: {error}") from None
+    refusals: dict[str, tuple[int, str | bytes]] = {}
+    # A mail each, since a server that takes one for some people says nothing of the others.
+    for address in (each for each in dict.fromkeys(to) if each not in message.reached):
+        try:
+            EmailMessage(subject, f"{body}\n", to=[address], headers=headers).send()
+        except smtplib.SMTPRecipientsRefused as error:
+            [refusals[address]] = error.recipients.values()
+        except smtplib.SMTPResponseException as error:
+            refusals[address] = error.smtp_code, error.smtp_error
+        except OSError as error:
+            raise StepError("dependency_unavailable", f"The mail server failed: {error}") from None
+        else:
+            message.reached.append(address)
+            Message.objects.filter(pk=message.pk).update(reached=message.reached)
+    if refusals:
+        is_final = all(status >= 500 for status, _ in refusals.values())
+        said = "; ".join(_answer(address, *answer) for address, answer in refusals.items())
+        code = "misconfigured" if is_final else "dependency_unavailable"
+        raise StepError(code, f"The mail server answered {said}")
 
 
-def _refusal(status: int, said: str | bytes) -> StepError:
+def _answer(address: str, status: int, said: str | bytes) -> str:
     text = said.decode(errors="replace") if isinstance(said, bytes) else said
-    code = "misconfigured" if status >= 500 else "dependency_unavailable"
-    return StepError(code, f"The mail server answered {status}: {text}")
+    return f"{status}: {text} (for {address})"
 
 
 def _inert(text: str) -> str:

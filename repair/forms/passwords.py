@@ -3,7 +3,9 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth import authenticate
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.http import HttpRequest
 
 from jobs.accounts.models import User
 from repair.actions.passwords import choose_password
@@ -31,4 +33,13 @@ class ChooseForm(SetPasswordForm):  # type: ignore[type-arg]
 
 
 class ChangeForm(ChooseForm, PasswordChangeForm):
-    pass
+    def __init__(self, request: HttpRequest, *args: Any) -> None:
+        super().__init__(request.user, *args)
+        self.request = request
+
+    def clean_old_password(self) -> str:
+        """Check it as a sign-in would, so that wrong guesses count towards the same limit."""
+        password: str = self.cleaned_data["old_password"]
+        if authenticate(self.request, username=self.user.username, password=password) is None:
+            raise forms.ValidationError(self.error_messages["password_incorrect"])
+        return password

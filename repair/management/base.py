@@ -26,6 +26,7 @@ from jobs.values import Value, clean_text
 from repair.queries.lookups import user_named
 
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+LINE_ENDS = re.compile(r"[\n\u2028\u2029]+")
 
 
 def printable(text: object) -> str:
@@ -62,8 +63,10 @@ class MenderyCommand(BaseCommand):
             self.stderr.write(printable(refusal))
             sys.exit(1)
 
-    def say(self, text: object) -> None:
-        self.stdout.write(printable(text))
+    def say(self, *lines: object) -> None:
+        """Print each on one line, so that no imported text can pass for a line of ours."""
+        for line in lines:
+            self.stdout.write(printable(LINE_ENDS.sub(" ", str(line))))
         self.stdout.flush()
 
     def say_json(self, value: Value) -> None:

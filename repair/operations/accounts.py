@@ -9,8 +9,7 @@ from django.utils.crypto import get_random_string
 from jobs.accounts.actors import COMMAND_LINE
 from jobs.accounts.models import User
 from repair.actions.save_user import save_user
-
-UNMISTAKABLE = "abcdefghjkmnpqrstuvwxyz23456789"
+from repair.actions.second_factor import UNMISTAKABLE
 
 
 def new_password() -> str:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
@@ -13,6 +14,7 @@ from django.db import Error, connection
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
+from jobs.accounts import tokens
 from jobs.accounts.models import User
 from jobs.accounts.roles import Ability
 from jobs.engine import leases, presence
@@ -36,12 +38,14 @@ from jobs.monitoring import findings
 from jobs.pipelines import credentials
 from jobs.pipelines.bound import connector_for, current
 from jobs.pipelines.gates import APPROVAL, SENSITIVE
-from jobs.sdk import StepError
+from jobs.sdk import StepError, http
 from jobs.sdk.registry import STEPS
 from jobs.sdk.secrets import redact
+from repair.actions import second_factor
 from repair.alerts import outbox
 from repair.batches.apply_item import CHANGED, SUPERSEDED
 from repair.batches.operations import Withdraw
+from repair.operations import broker_trust
 from repair.operations.promises import PROMISES, named_rows
 
 LITTLE_ROOM = 200_000_000
@@ -49,6 +53,12 @@ NO_TLS = (
     "Passwords cross the network in clear. Put a TLS proxy in front, and set MENDERY_URL to its "
     "https address."
 )
+UNCHECKED_BROKER = (
+    "Its certificate is not checked, so anyone on the way could pose as it. Set "
+    "MENDERY_BROKER_VERIFY=yes, and MENDERY_BROKER_CA for a private authority. Leave ssl_cert_reqs "
+    "out of its URL."
+)
+SOON = timedelta(days=14)
 UNSETTLED_FOR_LONG = timedelta(hours=1)
 
 
@@ -61,7 +71,8 @@ class Finding:
 
 def examine() -> Iterator[Finding]:
     """Yield the findings on the installation. The database must answer, and be migrated."""
-    yield Finding("ok", "Database", connection.display_name)
+    yield _database()
+    yield from _accounts()
     yield from _processes()
     yield from _pipelines()
     yield from _sites()
@@ -88,12 +99,44 @@ def examine_surroundings() -> Iterator[Finding]:
         yield Finding("warning", "Settings", "MENDERY_DEBUG shows visitors the code and its data.")
     if (free := shutil.disk_usage(settings.MENDERY_HOME).free) < LITTLE_ROOM:
         yield Finding("warning", "Disk", f"Only {free // 1_000_000} MB are free.")
+
+
+def _database() -> Finding:
+    if connection.vendor != "postgresql":
+        return Finding("ok", "Database", connection.display_name)
+    connection.ensure_connection()
+    over = "over TLS" if connection.connection.pgconn.ssl_in_use else "without TLS"
+    return Finding("ok", "Database", f"{connection.display_name}, {over}")
+
+
+def examine_broker() -> Finding:
     try:
         with current_app.connection_for_write() as broker:
             broker.ensure_connection(max_retries=0)
-            yield Finding("ok", "Broker", broker.transport.driver_type)
+            kind = broker.transport.driver_type
     except Exception as error:
-        yield Finding("fault", "Broker", redact(f"It cannot be reached: {error}"))
+        return Finding("fault", "Broker", redact(f"It cannot be reached: {error}"))
+    with suppress(Error):  # The database has a finding of its own.
+        if broker_trust.is_unchecked():
+            return Finding("warning", "Broker", UNCHECKED_BROKER)
+    return Finding("ok", "Broker", kind)
+
+
+def _accounts() -> Iterator[Finding]:
+    for user in second_factor.locked_out():
+        cure = f"Give Mendery its key, or run: mendery user removefactor {user} --reason TEXT"
+        yield Finding("fault", f"User {user}", f"Their second factor has another key. {cure}")
+    for token in tokens.usable().filter(expires_at__lt=timezone.now() + SOON).order_by("id"):
+        yield Finding("warning", f"Token {token}", f"It expires on {token.expires_at:%Y-%m-%d}.")
+    if provider := settings.MENDERY_OIDC:
+        try:
+            address = f"{provider.issuer}/.well-known/openid-configuration"
+            described = http.request("It", "GET", address, timeout=10).json() or {}
+            if "authorization_endpoint" not in described:
+                raise StepError("misconfigured", f"{address} describes no OpenID provider.")
+            yield Finding("ok", "Provider", provider.issuer)
+        except StepError as error:
+            yield Finding("fault", "Provider", str(error))
 
 
 def _processes() -> Iterator[Finding]:

@@ -18,6 +18,7 @@ from jobs.policy.reviewers import understaffed
 from jobs.values import Fields
 from repair.actions.passwords import can_be_invited, invite
 from repair.actions.save_user import audited, check_may_manage, may_manage, save_user
+from repair.actions.second_factor import remove_second_factor
 from repair.forms.people import AccountForm
 from repair.views.guards import requires
 from repair.views.stored import done, edit_stored
@@ -45,7 +46,10 @@ def edit(request: HttpRequest, actor: Actor, user_id: int) -> HttpResponse:
     check_may_manage(actor, user := get_object_or_404(User, pk=user_id))
     form = AccountForm(actor, user.username, stored(), request.POST or None)
     submit, link = partial(_submit, request, actor, user), can_be_invited(actor, user)
-    return edit_stored(request, form, submit, "console/set_up/person.html", stored, link=link)
+    factor = _may_remove_factor(actor, user)
+    return edit_stored(
+        request, form, submit, "console/set_up/person.html", stored, link=link, factor=factor
+    )
 
 
 @transaction.atomic
@@ -59,10 +63,18 @@ def _submit(request: HttpRequest, actor: Actor, user: User, form: AccountForm) -
     for warning in sorted(_gates_short_of_people() - known):
         messages.error(request, warning)
     user, said = User.objects.get(pk=user.pk), f"The account {user} is saved."
+    if request.POST.get("do") == "remove_factor" and _may_remove_factor(actor, user):
+        remove_second_factor(actor, user, reason=form.reason)
+        said += " Its second factor is removed."
     if user.is_active and (request.POST.get("do") == "link" or not was_active):
         may = can_be_invited(actor, user)
         said += f" {invite(actor, user, reason=form.reason) if may else NO_LINK}"
     return done(request, said, reverse("people"))
+
+
+def _may_remove_factor(actor: Actor, user: User) -> bool:
+    """Say whether to offer that. Removing one's own takes a code."""
+    return bool(user.second_factor_since) and actor.can(Ability.OPERATE) and user != actor.user
 
 
 def _gates_short_of_people() -> set[str]:

@@ -16,6 +16,7 @@ from jobs.models import Action, Event, Message
 from repair.actions.claim import claim
 from repair.actions.save_user import save_user
 from repair.alerts.outbox import send_due
+from repair.operations.doctor import examine
 from tests.conftest import PASSWORD
 from tests.support.pages import text_of
 from tests.support.scenario import town
@@ -182,3 +183,45 @@ def test_each_person_starts_where_their_work_is_unless_they_followed_a_link(revi
     typed = {"username": "reviewer", "password": PASSWORD, "next": "/board/"}
 
     assert (starts, Client().post("/accounts/login/", typed).url) == (["/reviews/", "/"], "/board/")
+
+
+def test_guesses_at_the_old_password_count_like_those_at_the_sign_in(editor, as_):
+    def change(old):
+        new = dict.fromkeys(["new_password1", "new_password2"], "another long password")
+        return client.post("/accounts/password/", {"old_password": old, **new}).status_code
+
+    client = as_(editor)
+    assert [change("a guess") for _ in range(5)] == [200, 200, 200, 200, 429]
+    assert change(PASSWORD) in (302, 429)
+    assert User.objects.get().check_password(PASSWORD)
+
+
+def test_changepassword_goes_on_the_record(editor, monkeypatch):
+    typed = iter(
+        ["one", "other", "short", "short", "another long password", "another long password"]
+    )
+    monkeypatch.setattr("repair.management.commands.changepassword.getpass", lambda _: next(typed))
+    call_command("changepassword", "editor", stdout=StringIO())
+
+    event = Event.objects.latest("id")
+    assert (event.actor, [each["field"] for each in event.changes]) == (
+        "command line",
+        ["password"],
+    )
+    assert User.objects.get().check_password("another long password")
+
+
+@pytest.mark.parametrize(
+    ("options", "usual", "lasts"), [(["--days=7"], 90, False), ([], 7, False), ([], 0, True)]
+)
+def test_a_token_can_expire_and_doctor_warns_ahead(
+    editor, scenario, settings, options, usual, lasts
+):
+    settings.MENDERY_TOKEN_DAYS = usual
+    call_command("token", "editor", *options, stdout=(out := StringIO()))
+    client = Client(HTTP_AUTHORIZATION=f"Bearer {out.getvalue().strip()}")
+
+    assert client.get("/api/v1/jobs").status_code == 200
+    assert any("It expires on" in each.detail for each in examine()) != lasts
+    with time_machine.travel(timezone.now() + timedelta(days=8)):
+        assert client.get("/api/v1/jobs").status_code == (200 if lasts else 401)

@@ -7,8 +7,11 @@ from contextlib import closing
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.utils import timezone
 
+from jobs import files
 from jobs.models import Job, Lease
+from repair.operations.backups import archive
 from tests.support.scenario import town, with_step
 from tests.support.waiting import until
 
@@ -76,3 +79,18 @@ def test_what_cannot_be_backed_up_or_restored_is_refused_and_changes_nothing(
     said = ok(new.command("restore", folder, "--planned"))
     assert ("hold" in said, "Move it there first." in said) == (False, True)
     assert ok(new.command("drain")) == "1 completed\n"
+
+
+def test_a_backup_clears_the_drafts_of_killed_ones_and_no_other(tmp_path):
+    killed, busy, other = (
+        tmp_path / name for name in (".a.zip.7.draft", ".b.zip.8.draft", ".c.draft")
+    )
+    for each in (killed, busy, other):
+        each.touch()
+    made = archive.Manifest(
+        format=1, mendery="0", made_at=timezone.now(), database="sqlite", migrations=[]
+    )
+    with files.locked(busy):
+        archive.write(tmp_path / "new.zip", made, other)
+
+    assert {each.name for each in tmp_path.iterdir()} == {"new.zip", busy.name, other.name}

@@ -1,10 +1,15 @@
 """The installed command, as a script would use it: in a process of its own, from an empty home."""
 
 import json
+from io import StringIO
 
 import pytest
+from django.core.management import CommandError, call_command
 
+from jobs.engine.periodic import postpone
 from jobs.pipelines import toml
+from jobs.publishing.amending import NEXT_TRY
+from repair.actions.hide import withdraw
 from tests.support.scenario import STATIC, TOWNS, town
 
 LISTED = {"id", "pipeline", "key", "title", "state", "stage", "step", "priority", "owner"}
@@ -123,3 +128,34 @@ def test_drain_gives_up_at_its_timeout_and_loses_nothing(scenario, mendery):
     result = mendery.command("drain", "--timeout", "0")
 
     assert (result.returncode, scenario.job(1).state) == (1, "queued")
+
+
+@pytest.mark.parametrize("command", [["jobs"], ["job", "1"], ["causes"]])
+def test_a_newline_in_a_cell_forges_no_line(scenario, command):
+    scenario.apply(fields={"region": {"choices": ["Kent"]}})
+    job = scenario.run(town(1, region="x\n      9  completed\u2028      8  completed"))
+    call_command(
+        *(str(job.pk) if each == "1" else each for each in command), stdout=(out := StringIO())
+    )
+
+    assert out.getvalue()
+    assert not [
+        line for line in out.getvalue().splitlines() if line.strip().startswith(("9  c", "8  c"))
+    ]
+
+
+def test_drain_finishes_a_withdrawal_that_was_killed(scenario, lead):
+    withdraw(lead, scenario.run(town(1)), reason="Wrong.")
+    postpone(scenario.page(1), "hide_at", NEXT_TRY)  # As the killed process had left it.
+    call_command("drain", stdout=StringIO())
+
+    assert not (scenario.folder / "town-1" / "index.html").exists()
+
+
+def test_and_fails_while_the_site_will_not_hide_the_page(scenario, cms, lead):
+    scenario.use_webhook(cms)
+    withdraw(lead, scenario.run(town(1)), reason="Wrong.")
+    cms.outage = (503, None, {})
+
+    with pytest.raises(CommandError, match=r"town-1/ is not hidden yet\. .*unavailable"):
+        call_command("drain", stdout=StringIO())

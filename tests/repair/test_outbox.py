@@ -160,3 +160,19 @@ def test_many_stopped_jobs_make_few_mails(scenario, smtp, editor):
     with time_machine.travel(timedelta(minutes=11)):
         send_due()
     assert smtp.take() == [("editor", "5 jobs need you")]
+
+
+def test_mail_that_only_some_take_is_not_sent_and_goes_again_to_the_others_alone(scenario, smtp):
+    everyone = [f"{name}@team.example" for name in ("ops", "full", "gone")]
+    scenario.configure(channel={"ops": {"kind": "email", "to": everyone}})
+    smtp.unwanted = {everyone[1]: "452 Mailbox full", everyone[2]: "550 No such box"}
+    an_alert()
+
+    assert (send_due(), smtp.mails[0][1]["To"]) == (0, ", ".join(everyone))
+    assert smtp.take() == [("ops", "Spike")]
+    del smtp.unwanted[everyone[1]]
+    with time_machine.travel(timedelta(minutes=1)):
+        assert (send_due(), smtp.take()) == (0, [("full", "Spike")])
+    message = Message.objects.get()
+    assert (message.sent_at, message.due_at) == (None, None)
+    assert "550: No such box (for gone@team.example)" in message.error

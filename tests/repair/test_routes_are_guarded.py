@@ -16,11 +16,13 @@ pytestmark = pytest.mark.usefixtures("watching")
 
 PUBLIC = {
     *("/accounts/login/", "/accounts/logout/", "/healthz"),
-    *("/accounts/forgotten/", "/accounts/choose/1/1/"),
+    *("/accounts/forgotten/", "/accounts/choose/1/1/", "/accounts/let-in/1/1/"),
+    *("/accounts/oidc/", "/accounts/oidc/callback/"),
 }
 BY_TOKEN, THEIR_OWN = (
     {"/metrics"},
-    {"/views/", "/notifications/", "/jobs/sent-on/", "/accounts/mail/", "/accounts/password/"},
+    {"/views/", "/notifications/", "/jobs/sent-on/", "/accounts/mail/", "/accounts/password/"}
+    | {"/accounts/code/", "/accounts/second-factor/"},
 )
 SAMPLES = {"name": "atlas", "app_label": "jobs"}
 

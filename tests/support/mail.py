@@ -5,7 +5,13 @@ from email import message_from_bytes, policy
 
 class Mailbox:
     def __init__(self):
-        self.mails, self.refusals = [], []
+        self.mails, self.refusals, self.unwanted = [], [], {}
+
+    async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
+        if address in self.unwanted:
+            return self.unwanted[address]
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):  # noqa: N802
         if self.refusals:

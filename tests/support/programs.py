@@ -10,6 +10,7 @@ import pytest
 NAMES = {
     "chromium": ["chromium", "chromium-browser", "google-chrome"],
     "mariadb": ["mariadbd", "/usr/sbin/mariadbd"],
+    "pgbouncer": ["pgbouncer", "/usr/sbin/pgbouncer"],
     "php": ["php"],
     "postgresql": [
         *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin/postgres"))),

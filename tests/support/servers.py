@@ -122,6 +122,23 @@ class PostgreSQL(Server):
             self.process = None
 
 
+class PgBouncer(Server):
+    """With its own defaults, which pool twenty connections by session."""
+
+    def __init__(self, behind):
+        super().__init__()
+        self.behind = behind
+
+    def launch(self):
+        (self.folder / "users").write_text('"mendery" ""\n')
+        (self.folder / "ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.behind}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users\n"
+        )
+        return self.spawn(need("pgbouncer"), "ini")
+
+
 class Redis(Server):
     """It saves nothing, so a restart also wipes it."""
 

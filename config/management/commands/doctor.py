@@ -10,7 +10,7 @@ from config.first_use import migrate_if_needed
 from jobs.errors import Refusal
 from jobs.sdk.secrets import redact
 from repair.management.base import MenderyCommand, Subject, add_json
-from repair.operations.doctor import Finding, examine, examine_surroundings
+from repair.operations.doctor import Finding, examine, examine_broker, examine_surroundings
 
 
 class Command(MenderyCommand):
@@ -41,3 +41,4 @@ def _findings() -> Iterator[Finding]:
         yield from examine()
     except (Error, Refusal) as error:
         yield Finding("fault", "Database", redact(str(error).strip()))
+    yield examine_broker()

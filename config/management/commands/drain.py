@@ -6,7 +6,8 @@ from typing import Any
 from django.db.models import Count
 
 from config.drain import drain, outstanding
-from jobs.models import Job
+from jobs.errors import Refusal
+from jobs.models import Job, Page
 from repair.management.base import MenderyCommand, Subject
 
 
@@ -29,3 +30,6 @@ class Command(MenderyCommand):
             drain(timeout, show if sys.stderr.isatty() else None)
         counts = Job.objects.values_list("state").annotate(count=Count("id")).order_by("state")
         self.say(", ".join(f"{count:,} {state}" for state, count in counts) or "There are no jobs.")
+        if page := Page.objects.filter(hide_at__isnull=False).order_by("hide_at").first():
+            why = page.hide_error or "Its site is on hold, or has yet to confirm an earlier write."
+            raise Refusal(f"Every job has run, but {page.url} is not hidden yet. {why}")

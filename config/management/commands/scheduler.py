@@ -37,6 +37,7 @@ class Command(MenderyCommand):
         ]
         for thread in threads:
             thread.start()
+        connection.close()
         stop.wait()
         for thread in threads:
             thread.join()

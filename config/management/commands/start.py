@@ -66,9 +66,9 @@ class Command(MenderyCommand):
             return
         self.announced = True
         public = f", for {settings.MENDERY_URL}/" if settings.MENDERY_HAS_TLS else ""
-        self.say(f"\nMendery is running at {self.address}{public}\n")
+        self.say("", f"Mendery is running at {self.address}{public}", "")
         self._say_how_to_sign_in()
-        self.say(f"\nIts data is in {settings.MENDERY_HOME}. Press Ctrl-C to stop.")
+        self.say("", f"Its data is in {settings.MENDERY_HOME}. Press Ctrl-C to stop.")
 
     def _say_how_to_sign_in(self) -> None:
         for name, password in self.passwords.items():

@@ -51,8 +51,8 @@ class Command(MenderyCommand):
             workers=processes,
             threads=8,
             limit_request_line=8190,  # Its most. An address can name a thousand ticked jobs.
-            # Longer than clients and proxies wait, or one would reuse a connection as it closes.
-            keepalive=75,
+            # Longer than Caddy's two minutes, or it would reuse a connection as that closes.
+            keepalive=130,
             preload_app=True,
             graceful_timeout=10,
             loglevel="warning",

@@ -38,4 +38,4 @@ class Command(MenderyCommand):
             self.say(f"{test} took the message.")
         else:
             lines = (f"{a.pk:>7}  {a.get_kind_display():<15} {a.message}" for a in alerts)
-            self.say("\n".join(lines) or "No alert is open.")
+            self.say(*list(lines) or ["No alert is open."])

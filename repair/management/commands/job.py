@@ -25,18 +25,18 @@ class Command(MenderyCommand):
         self.say(f"{job}: {job.page.title}")
         self.say(f"{job.pipeline}, {job.state}; the page is {job.page.visibility} {job.page.url}")
         if job.failure:
-            self.say(f"\nStopped at {job.failure.step}")
+            self.say("", f"Stopped at {job.failure.step}")
             for problem in job.failure.problems:
                 self.say(f"  [{problem['code']}] {problem['message']}")
             self.say(f"  {job.failure.entry.advice}")
-        self.say("\nFields")
+        self.say("", "Fields")
         for name, value in detail["fields"].items():
             mark = " (overridden)" if name in detail["overrides"] else ""
             self.say(f"  {name}{mark}: {_line(value)}")
-        self.say("\nAttempts")
+        self.say("", "Attempts")
         for attempt in detail["attempts"]:
             self.say(f"  run {attempt['run']}  {attempt['step']:<12} {attempt['outcome']}")
-        self.say("\nEvents")
+        self.say("", "Events")
         for event in job.events.order_by("id"):
             self.say(f"  {event.at:%Y-%m-%d %H:%M:%S}  {event}. {event.reason}".rstrip())
             for change in event.changes:

@@ -9,8 +9,10 @@ from jobs.accounts.models import User
 from jobs.accounts.roles import Role
 from jobs.errors import Refusal
 from jobs.values import clean_text
+from repair.actions.let_in import let_in
 from repair.actions.passwords import invite
 from repair.actions.save_user import save_user
+from repair.actions.second_factor import remove_second_factor
 from repair.management.base import MenderyCommand, Subject, add_reason
 from repair.operations.accounts import new_password
 from repair.queries.lookups import any_user_named, user_named
@@ -19,7 +21,7 @@ REASON = "From the command line."
 
 
 class Command(MenderyCommand):
-    help = "Add, invite, deactivate or reactivate a user."
+    help = "Add, invite, deactivate or reactivate a user, or help one back in."
     subject = Subject.SET_UP
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -28,7 +30,9 @@ class Command(MenderyCommand):
         link = verbs.add_parser("invite", help="give a new or old user a link to choose a password")
         leave = verbs.add_parser("deactivate", help="sign a user out for good, and free their jobs")
         back = verbs.add_parser("reactivate", help="let them back in, with a new link")
-        for each in (add, link, leave, back):
+        come = verbs.add_parser("letin", help="give a link that signs them in without the provider")
+        lost = verbs.add_parser("removefactor", help="remove a second factor that they have lost")
+        for each in (add, link, leave, back, come, lost):
             each.add_argument("name", metavar="NAME", type=clean_text)
         for each in (add, link):
             roles = [role.value for role in Role]
@@ -41,7 +45,7 @@ class Command(MenderyCommand):
             action="store_true",
             help="read the password from standard input (default: make one and print it)",
         )
-        for each in (leave, back):
+        for each in (leave, back, come, lost):
             add_reason(each)
 
     def handle(self, *, verb: str, **options: Any) -> None:
@@ -76,3 +80,11 @@ class Command(MenderyCommand):
         user.is_active = True
         save_user(COMMAND_LINE, user, roles=user.roles, reason=reason)
         return str(invite(COMMAND_LINE, user, reason=reason))
+
+    def letin(self, *, name: str, reason: str, **options: Any) -> str:
+        link = let_in(COMMAND_LINE, user_named(name), reason=reason)
+        return f"Give {name} this link, which works once within half an hour: {link}"
+
+    def removefactor(self, *, name: str, reason: str, **options: Any) -> str:
+        remove_second_factor(COMMAND_LINE, any_user_named(name), reason=reason)
+        return f"{name} has no second factor now, and can set up a new one."
