@@ -133,7 +133,7 @@ class Sheet:
             empty, characters, most_empty = 0, 0, limits.EMPTY_CELLS + 10 * self.path.stat().st_size
             for line, row in enumerate(sheet.iter_rows(), 1):
                 # A cell may name any place, and a text that is stored once any number of times.
-                empty += row.count(EMPTY_CELL) + 1
+                empty += sum(each is EMPTY_CELL for each in row) + 1
                 characters += sum(len(each.value) for each in row if isinstance(each.value, str))
                 limits.check_count(self.path.name, empty, most_empty, "empty cells")
                 limits.check_size(f"The text of {self.path.name}", characters)
