@@ -29,6 +29,10 @@ def begin(request: HttpRequest, way: Way) -> None:
     request.session.set_expiry(None if way is Way.PASSWORD else WORKING_DAY)
 
 
+def began_at_the_provider(request: HttpRequest) -> bool:
+    return bool(request.user.is_authenticated and request.session.get(WAY) == Way.PROVIDER)
+
+
 def lacks_the_provider(request: HttpRequest) -> bool:
     way = request.session.get(WAY, Way.PASSWORD)
     return bool(settings.MENDERY_REQUIRE_OIDC and way == Way.PASSWORD)

@@ -25,7 +25,7 @@ ADVISED_MAX = {"title": 60, "seo_title": 60, "description": 160}
 ADVISED_WORDS = 50
 MOST_LEFTOVERS = 50
 SEO_VARIABLE = re.compile(r"%%\w+%%|%(title|sep|sitename|page|excerpt|currentyear|category)%")
-PAYWALL = re.compile(r"<!--\s*(members-only\s*-->|kg-gated-block:begin[^>]*nonMember:false)")
+PAYWALL = re.compile(r"<!--\s*(members-only\s*-->|kg-gated-block:begin[^<>]*nonMember:false)")
 ROBOTS_RULE = re.compile(
     r"all|none|(no)?(index|follow)|no(archive|snippet|imageindex|translate)|max-[a-z-]+:\s*[\w-]+"
 )

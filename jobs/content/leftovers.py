@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from jobs.content.markdown import cut_at_word, parsed
+from jobs.content.markdown import cut_at_word, lines_of, parsed
 
 OPENER = re.compile(r"(?<!\\)\{[{%]")
 CLOSERS = {"{{": "}}", "{%": "%}"}
@@ -58,7 +58,7 @@ def _blank(text: str) -> str:
 
 
 def without_markdown_code(markdown: str) -> str:
-    lines = markdown.split("\n")
+    lines = lines_of(markdown)
     for token in parsed(markdown).tokens:
         if token.map and token.type in ("fence", "code_block", "inline"):
             first, end = token.map

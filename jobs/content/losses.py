@@ -15,7 +15,7 @@ from markdown_it.rules_block.table import escapedSplit
 
 from jobs.content import sanitiser
 from jobs.content.leftovers import SHOWN_CHARACTERS, without_code, without_markdown_code
-from jobs.content.markdown import Parsed, cut_at_word, parsed
+from jobs.content.markdown import Parsed, cut_at_word, lines_of, parsed
 
 MISSED = {
     "iframe": "a frame",
@@ -36,15 +36,15 @@ RUN_SCRIPT = ("javascript", "vbscript")
 SHORTCODE = re.compile(
     r"(?<![\\\[\w\]!])\[(?:(?:gallery|playlist|audio|video|toc|caption)(?!\]\[)\s*/?"
     r"|[a-z][\w-]*(?:\s+[\w-]+=[^\[\]\n]+|\s*/)|(?P<bare>[a-z][\w-]*)(?:[\s=][^\[\]\n]*)?)\](?![(:])"
-    r"|\{:{1,2}\s*(?:toc|comment|nomarkdown|options)\b[^}\n]*\}"
-    r"|<!--\s*wp:[\w/-]+[^\n>]*/-->",
+    r"|\{:{1,2}\s*(?:toc|comment|nomarkdown|options)\b[^{}\n]*\}"
+    r"|<!--\s*wp:[\w/-][^\n<>]*/-->",
     re.IGNORECASE,
 )
 MARKDOWN_LINK = re.compile(r"\[[^\[\]\n]*\]\([^()\s]+\)")
 RAW_TAG, UNCLOSED_CALL = re.compile(r"\{%-? ?raw ?-?%\}"), re.compile(r"(?<!\\)\{\{ ?\w+")
 DEFINED = re.compile(r"^ {0,3}\[\^([^\]\s]+)\]:", re.MULTILINE)
 EMBED_BLOCK = re.compile(r"<!--\s*wp:(?:core-)?embed\b")
-FOOTNOTE = re.compile(r"(?<!\\)\[\^([^\]\s]+)\]")
+FOOTNOTE = re.compile(r"(?<!\\)\[\^([^\[\]\s]+)\]")
 
 
 @dataclass(frozen=True)
@@ -159,6 +159,12 @@ class _Scanner(HTMLParser):
         if not (self.within or data.startswith("xml")):
             self.found.append(_missed(self.line, f"the code <?{_short(data)}>, which is left out"))
 
+    def parse_marked_section(self, i: int, report: bool = True) -> int:
+        try:
+            return super().parse_marked_section(i, report)
+        except AssertionError:  # Browsers read an unknown <![…]> as a comment.
+            return self.parse_bogus_comment(i)
+
     def unknown_decl(self, data: str) -> None:
         if not self.within and data.startswith("CDATA"):
             self.found.append(_missed(self.line, "a CDATA section, which is left out"))
@@ -199,7 +205,7 @@ def _never_closed(what: str) -> str:
 
 def _cells(markdown: str, text: Parsed) -> Iterator[Loss]:
     """Yield the rows of a table that have more cells than its header, where Markdown drops them."""
-    lines, width = markdown.split("\n"), 0
+    lines, width = lines_of(markdown), 0
     for token in text.tokens:
         width = 0 if token.type == "table_open" else width + (token.type == "th_open")
         if token.type == "tr_open" and width and token.map:

@@ -1,5 +1,6 @@
 """Turns Markdown into safe HTML, and into plain text."""
 
+import re
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -64,6 +65,11 @@ def parsed(markdown: str) -> Parsed:
 def _size_of_links(token: Token) -> int:
     """Measure what a token's links will take. One definition can be named any number of times."""
     return sum(len(str(value)) for child in token.children or () for value in child.attrs.values())
+
+
+def lines_of(markdown: str) -> list[str]:
+    """Split a text into the lines that its tokens count. A lone carriage return ends one too."""
+    return re.split(r"\n|\r(?!\n)", markdown)
 
 
 def to_html(markdown: str, frames: Collection[str] = ()) -> str:

@@ -38,7 +38,7 @@ class SourceMap:
         self._characters: list[str] = []
         self._open: dict[str, list[Span]] = {}
         self._at = self._end = 0
-        lines = [0, *accumulate(len(line) + 1 for line in source.split("\n"))]
+        lines = [0, *accumulate(len(line) + 1 for line in markdown.lines_of(source))]
         tokens = markdown.parsed(source).tokens
         for before, token in zip([None, *tokens], tokens, strict=False):
             if token.map and token.content:

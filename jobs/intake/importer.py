@@ -47,6 +47,7 @@ ROWS_PER_TRANSACTION = 200
 EXAMPLES = 8
 MOST_ROW_NOTES = 100
 FROM_THE_API = "the API"
+MEANWHILE = "Another import took some of these rows first, and made the changes listed for them."
 PULLED_OVER = "The pipeline has a source at an address, whose values its next pull puts back."
 
 
@@ -172,6 +173,8 @@ class Importer:
 
     def _recount(self, was: str, verdict: str) -> None:
         """Count a row anew, since another import has got to its page after it was judged."""
+        if MEANWHILE not in self.report.notes:
+            self.report.notes.append(MEANWHILE)
         self._add(was, -1)
         self._add(verdict)
 

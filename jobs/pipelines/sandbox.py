@@ -63,7 +63,7 @@ class _Context(RenderContext):
                 and _size(made := run(*given, **more)) <= MAX_CHARACTERS
             ):
                 return made
-        except (ArithmeticError, ValueError) as error:
+        except (ArithmeticError, AssertionError, ValueError) as error:
             raise LiquidError(f"“{name}” cannot work on that value", token=token) from error
         raise LiquidError(f"“{name}” would make too large a value", token=token)
 

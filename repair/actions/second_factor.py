@@ -1,9 +1,11 @@
 """Sets up and removes a person's authenticator and recovery codes, which django-allauth checks."""
 
+from allauth.core import ratelimit
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.mfa.models import Authenticator
 from cryptography.fernet import InvalidToken
 from django.db import transaction
+from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
@@ -64,6 +66,8 @@ def remove_second_factor(actor: Actor, user: User, *, reason: str) -> None:
     _lock_with_factor(user)
     User.objects.filter(pk=user.pk).update(second_factor_since=None)
     Authenticator.objects.filter(user=user).delete()
+    # The wrong codes that were tried for this one must not count against the next.
+    ratelimit.clear(HttpRequest(), action="login_failed", key=f"mfa-auth-user-{user.pk}")
     Event.log(Action.FACTOR_REMOVED, actor, subject=f"user {user}", reason=checked_reason(reason))
 
 

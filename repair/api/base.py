@@ -94,4 +94,5 @@ def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
 @api.exception_handler(HttpError)
 def _failed(request: HttpRequest, error: HttpError) -> HttpResponse:
     unknown = error.status_code == HTTPStatus.UNAUTHORIZED
-    return error_reply(error.status_code, "Send a valid token." if unknown else str(error))
+    said = "Send a valid token: one that has not expired or been revoked."
+    return error_reply(error.status_code, said if unknown else str(error))

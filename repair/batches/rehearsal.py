@@ -101,9 +101,20 @@ def _rolled_back(
         results = apply_items(batch, operation, actor, items)
         jobs = [each.job for each in results if isinstance(each, Applied) and _has_a_plan(each)]
         plans = {plan.job.pk: plan for plan in Plan.load_all(jobs)} if jobs else {}
+        _leave_out_what_is_carried_on(batch, results)
         transaction.set_rollback(True)
     let_a_waiting_writer_in()
     return [r if isinstance(r, str) else Rehearsal(r, plans.get(r.job.pk)) for r in results]
+
+
+def _leave_out_what_is_carried_on(batch: Batch, results: Sequence[Applied | str]) -> None:
+    """Drop the changes that closing a job has made, and the page's next job has taken back."""
+    closed = {r.job.page_id: r for r in results if isinstance(r, Applied) and not r.job.is_open}
+    carried_on = batch.events.filter(action=Action.SOURCE_CHANGED, job__page__in=closed)
+    for page, changes in carried_on.values_list("job__page", "changes"):
+        back = [(change["field"], change["new"]) for change in changes]
+        for event in closed[page].events:
+            event.changes[:] = [c for c in event.changes if (c["field"], c["old"]) not in back]
 
 
 def _has_a_plan(applied: Applied) -> bool:

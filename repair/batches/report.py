@@ -2,11 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Self
 
 from django.db.models import Count, QuerySet
 
-from jobs.models import Batch, BatchItem, Forecast, Result, Site
+from jobs.models import Action, Batch, BatchItem, Forecast, Result, Site
 from repair.batches.operations import Approve, operation_of
 
 # Each item is under exactly one heading. One that waits is under its forecast.
@@ -83,3 +84,20 @@ class Tally:
     def summary(self) -> str:
         parts = (f"{count:,} {self.words[name]}" for name, count in self.counts.items() if count)
         return ", ".join(parts) + "."
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A batch's progress since it was last started or resumed, which is what gives its rate."""
+
+    since: datetime | None
+    done: int
+    total: int
+
+    @classmethod
+    def of(cls, batch: Batch, tally: Tally) -> Self:
+        resumes = batch.events.filter(job=None, action=Action.BATCH_RESUMED).order_by("id")
+        if not (resumed := batch.resumed and resumes.last()):
+            return cls(batch.started_at, tally.ended, batch.total)
+        done = batch.items.filter(applied_at__gte=resumed.at).exclude(result=Result.RUNNING).count()
+        return cls(resumed.at, done, done + batch.total - tally.ended)

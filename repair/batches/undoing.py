@@ -11,7 +11,7 @@ from jobs.engine.opening import job_to_be
 from jobs.engine.preview import preview
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
-from jobs.models import Action, Batch, BatchState, Event, Job, Page, Revision, State
+from jobs.models import Action, Batch, BatchState, Event, Job, Page, Result, Revision, State
 from jobs.pipelines.gates import TEXT
 from jobs.planning.plan import Plan
 from jobs.planning.work import reviews_for
@@ -25,6 +25,7 @@ from repair.actions.roll_back import run_on_revision
 from repair.actions.undo import as_undone, undo
 
 CHANGE_A_RUN = (Action.EDITED, Action.RERUN)
+NOTHING_LEFT = "Nothing of that batch is left to undo on this page."
 
 
 def edits_of(batch_id: int) -> QuerySet[Event]:
@@ -52,9 +53,19 @@ def undos_of(batch_id: int) -> QuerySet[Batch]:
     return undos.exclude(state=BatchState.CANCELLED).order_by("id")
 
 
+def left_by_undos(batch_id: int) -> int:
+    """Count the pages that the last undo had to skip, and that another could reach."""
+    last = undos_of(batch_id).last()
+    if last is None or last.ended_at is None:
+        return 0
+    return last.items.filter(result=Result.SKIPPED).exclude(why=NOTHING_LEFT).count()
+
+
 def can_be_undone(batch: Batch) -> bool:
     """Say whether an undo has anything left to do: edits to put back, or pages to take back."""
     undos = list(undos_of(batch.pk))
+    if left_by_undos(batch.pk):
+        return True
     if any(each.arguments.get("take_back") for each in undos):
         return False
     acts = edits_of(batch.pk) | approvals_of(batch.pk)
@@ -91,7 +102,7 @@ def undo_on(
     if _undo_approvals(actor, job, batch_id, reason) and not published:
         return job
     if not (edit or published):
-        raise Refusal("Nothing of that batch is left to undo on this page.")
+        raise Refusal(NOTHING_LEFT)
 
     is_shared = _has_others_work(job, batch_id)
     if published and published.earlier:
@@ -158,11 +169,22 @@ def what_is_left(page: Page, batch_id: int, *, withdrawing: bool) -> str:
     published = Published.on(page, batch_id)
     if not page.is_live and page.live_revision:
         return "The page is withdrawn. Restore it once it is right."
-    if published is None:
+    if published is None and not _edit_is_still_live(page, batch_id):
         return ""
-    if page.hide_at or (withdrawing and published.earlier is None):
+    if page.hide_at or (withdrawing and published and published.earlier is None):
         return "The page is being withdrawn. Restore it once it is right."
     return f"What batch {batch_id} published stays live until this job has replaced it."
+
+
+def _edit_is_still_live(page: Page, batch_id: int) -> bool:
+    """Say whether readers still get the batch's edit, in a page that has changed since."""
+    of_page = Event.objects.filter(job__page=page)
+    edit = edits_of(batch_id).filter(job__page=page).first()
+    published = of_page.filter(action=Action.PUBLISHED).order_by("id").last()
+    if not (edit and published and page.is_live and edit.pk < published.pk):
+        return False
+    undone = of_page.filter(batch__in=undos_of(batch_id), action=Action.EDITED).first()
+    return undone is None or bool(published.pk < undone.pk and undone.job and undone.job.is_open)
 
 
 def _has_others_work(job: Job, batch_id: int) -> bool:

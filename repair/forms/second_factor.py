@@ -13,10 +13,13 @@ from jobs.errors import Refusal
 from jobs.models import Action, Event
 
 WRONG = "That code is wrong, or has been used. Try the next one."
+NOT_THE_APPS = "That code is wrong. Type the one that the app shows now."
 TOO_MANY = "There were too many wrong codes. Try again later, or ask an engineer."
 
 
 class _Code(forms.Form):
+    wrong = WRONG
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.label_suffix, self.fields["code"].label = "", "Code"
@@ -27,14 +30,14 @@ class _Code(forms.Form):
         try:
             return str(super().clean_code())  # type: ignore[misc]
         except forms.ValidationError as error:
-            said = WRONG if error.code == "incorrect_code" else TOO_MANY
+            said = self.wrong if error.code == "incorrect_code" else TOO_MANY
             raise forms.ValidationError(said) from error
         except Refusal as refusal:
             raise forms.ValidationError(str(refusal)) from refusal
 
 
 class SetUpForm(_Code, ActivateTOTPForm):  # type: ignore[misc]
-    pass
+    wrong = NOT_THE_APPS
 
 
 class CodeForm(_Code, AuthenticateForm):  # type: ignore[misc]

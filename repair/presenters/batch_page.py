@@ -13,7 +13,7 @@ from jobs.values import as_text
 from repair.batches import collisions, pace, undoing
 from repair.batches.operations import Approve, operation_of
 from repair.batches.outcomes import short_of_live
-from repair.batches.report import Tally, items_under
+from repair.batches.report import Stretch, Tally, items_under
 from repair.batches.steer import columns_of, may_steer
 from repair.presenters.sample import sample_context
 from repair.presenters.status import Status
@@ -62,6 +62,7 @@ def progress_context(batch: Batch) -> dict[str, Any]:
         "status": replace(status, tone="warn") if status.tone == "good" and failed else status,
         "held_up": _held_up(batch) if running else None,
         "tally": tally,
+        "stretch": Stretch.of(batch, tally),
         "short_of_live": short_of_live(batch).count,
         "figures": [Figure(name, n, tally.words[name]) for name, n in counts.items() if n],
         "checked": batch.total - counts["unchecked"],
@@ -143,6 +144,7 @@ def _undo_context(batch: Batch) -> dict[str, Any]:
         return {}
     return {
         "undos": undoing.undos_of(batch.pk),
+        "left_by_undos": undoing.left_by_undos(batch.pk),
         "can_be_undone": undoing.can_be_undone(batch),
         "published": undoing.publications_of(batch.pk).values("job__page").distinct().count(),
     }

@@ -21,6 +21,7 @@ from repair.actions.save_user import audited, check_may_manage, may_manage, save
 from repair.actions.second_factor import remove_second_factor
 from repair.forms.people import AccountForm
 from repair.views.guards import requires
+from repair.views.sign_in import ways_in
 from repair.views.stored import done, edit_stored
 
 NO_LINK = "It takes an engineer to give them a link for choosing a new password."
@@ -33,7 +34,9 @@ def index(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = AccountForm(actor, "", {}, request.POST or None)
     people = [(user, may_manage(actor, user)) for user in users]
     submit = partial(_submit, request, actor, User())
-    return edit_stored(request, form, submit, "console/set_up/people.html", dict, people=people)
+    return edit_stored(
+        request, form, submit, "console/set_up/people.html", dict, people=people, **ways_in()
+    )
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -45,7 +48,8 @@ def edit(request: HttpRequest, actor: Actor, user_id: int) -> HttpResponse:
 
     check_may_manage(actor, user := get_object_or_404(User, pk=user_id))
     form = AccountForm(actor, user.username, stored(), request.POST or None)
-    submit, link = partial(_submit, request, actor, user), can_be_invited(actor, user)
+    submit = partial(_submit, request, actor, user)
+    link = ways_in()["passwords"] and can_be_invited(actor, user)
     factor = _may_remove_factor(actor, user)
     return edit_stored(
         request, form, submit, "console/set_up/person.html", stored, link=link, factor=factor

@@ -65,6 +65,8 @@ class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         why = about["exception"] or request.GET.get("error") or "its state is unknown"
         logger.warning("A sign-in through the provider failed: %r", why)
         wanted = about["extra_context"].get("state", {}).get("next")
+        if "state" not in about["extra_context"] and sessions.began_at_the_provider(request):
+            raise ImmediateHttpResponse(redirect(screen_after(request)))  # They went Back.
         said = DOWN if isinstance(why, OSError) else UNFINISHED
         raise ImmediateHttpResponse(_refused(request, said, wanted))
 

@@ -2,6 +2,8 @@ from playwright.sync_api import expect
 
 from tests.support.sign_in import code_for, running_provider
 
+PRESS_TWICE = "button => { button.click(); setTimeout(() => button.click(), 15); }"
+
 
 def test_a_person_signs_in_through_the_provider_and_with_a_code(mendery, browser):
     def arrive(path):
@@ -31,7 +33,8 @@ def test_a_person_signs_in_through_the_provider_and_with_a_code(mendery, browser
         page = arrive("/admin/")
         secret = page.locator("#secret").inner_text()
         assert page.locator("img.qr").evaluate("picture => picture.decode().then(() => true)")
-        give(page, code_for(secret))
+        page.get_by_label("Code", exact=True).fill(code_for(secret))
+        page.get_by_role("button", name="Turn it on").evaluate(PRESS_TWICE)
         expect(page.locator(".recovery code")).to_have_count(10)
         page.get_by_role("link", name="I have kept them").click()
         expect(page.get_by_role("heading", name="Set-up and evidence")).to_be_visible()

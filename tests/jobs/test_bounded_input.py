@@ -7,7 +7,7 @@ import pytest
 from openpyxl import Workbook
 
 from jobs import nesting
-from jobs.content import diffs, markdown
+from jobs.content import checks, diffs, markdown
 from jobs.errors import Refusal
 from jobs.intake import front_matter, limits
 from jobs.intake.records import fields_in
@@ -218,3 +218,13 @@ def test_a_short_text_is_not_compared_word_by_word_with_a_huge_one():
 def test_front_matter_has_a_length():
     with pytest.raises(front_matter.BadFrontMatter, match="too large"):
         front_matter.split(f"---\na: [{'1,' * 600_000}]\n---\n")
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["<div>A<![CDTA[x]]></div>", "A\r\r\r\r\r\r\n\n|a|\n|-|\n|1|2|\n\n```\n{{ b }}\n```"],
+    ids=["unknown section", "lone carriage returns"],
+)
+def test_what_fuzzing_found_is_checked_like_any_text(body):
+    rules = checks.Rules(required=[], limits={}, labels={}, least_words=0)
+    assert checks.problems({"title": "A", "body": body}, rules) == []

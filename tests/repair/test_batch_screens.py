@@ -10,6 +10,8 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from jobs.models import Batch, Job
+from repair.batches.report import Stretch, Tally
+from repair.batches.steer import pause_batch, resume_batch
 from repair.queries.causes import causes_of
 from repair.queries.counting import JobSet
 from repair.templatetags.console import pace
@@ -171,3 +173,14 @@ def test_long_work_says_its_rate_and_the_time_left():
 
     assert pace(1000, 13_000, since) == "100 a second, and about 2\xa0min to go."
     assert pace(0, 10, since) == ""
+
+
+def test_after_a_pause_the_rate_counts_from_the_resume(scenario, editor):
+    scenario.run(*(town(n, region="") for n in range(3)))
+    batch = started(editor, "prioritise", priority="high")
+    batch.items.filter(position=1).update(result="succeeded", applied_at=timezone.now())
+    batch = resume_batch(editor, pause_batch(editor, batch, reason="Wait."), reason="Go on.")
+    batch.items.filter(position=2).update(result="succeeded", applied_at=timezone.now())
+    stretch = Stretch.of(batch, Tally.of(batch))
+
+    assert (stretch.done, stretch.total, stretch.since > batch.started_at) == (1, 2, True)

@@ -380,3 +380,14 @@ def test_no_template_is_rendered_in_a_transaction(scenario, lead, monkeypatch):
     scenario.run()
 
     assert ("in Kent" in scenario.html("/town-1/"), depths) == (True, {0})
+
+
+@pytest.mark.parametrize(("keep_source", "changed"), [(False, ["region"]), (True, [])])
+def test_the_preview_of_abandoning_shows_only_what_would_be_dropped(
+    scenario, editor, keep_source, changed
+):
+    scenario.run(town(1))
+    scenario.run(town(1, region=""))
+    batch = previewed(editor, "abandon", keep_source=keep_source)
+
+    assert [change["field"] for change in batch.items.get().changes] == changed

@@ -103,6 +103,15 @@ def test_guessing_is_limited_by_account_whatever_the_address(factor):
         assert gives(client, factor[1][0])
 
 
+def test_wrong_codes_for_a_lost_one_do_not_count_against_the_next(factor):
+    for _ in range(5):
+        with_password().post(CODE, {"code": "12345"})
+    call_command("user", "removefactor", "editor", "--reason=Lost.", stdout=StringIO())
+    _, codes = set_up(with_password())
+
+    assert gives(with_password(), codes[0])
+
+
 def test_turning_it_off_takes_a_code(factor):
     gives(client := with_password(), factor[1][0])
     client.post(MINE, {"do": "remove", "code": "12345"})

@@ -68,7 +68,7 @@ def test_a_new_installation_checks_its_brokers_certificate_and_an_upgraded_one_i
     with RedisOverTls() as redis:
         assert "CERTIFICATE_VERIFY_FAILED" in finding()
         assert finding(CA=redis.authority) == "ok redis"
-        mendery.worker()
+        mendery.worker().kill()
         assert "mismatch" in finding("127.0.0.1", CA=redis.authority)
 
         Event.log(Action.UPGRADED, SYSTEM, subject="installation")

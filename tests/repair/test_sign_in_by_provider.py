@@ -7,6 +7,7 @@ import time_machine
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.test import Client
+from django.urls import reverse
 from django.utils import timezone
 
 from config import sign_in
@@ -72,6 +73,29 @@ def test_a_verified_address_links_an_account_which_keeps_its_password(provider, 
     provider.knows("1", "renamed@team.example", email_verified=False)
     provider.sign_in(again := Client(), "1")
     assert who(again).username == "editor"
+
+
+def test_going_back_to_a_spent_answer_leads_on_only_for_who_is_in(provider, client):
+    provider.sign_in(client, "1")
+    spent = "/accounts/oidc/callback/?code=spent&state=spent"
+
+    assert client.get(spent).url == "/"
+    assert Client().get(spent).status_code == 403
+
+
+def test_the_list_of_people_speaks_of_no_password_once_it_is_required(
+    provider, configure, settings, client
+):
+    configure(ROLES="it=engineer")
+    settings.MENDERY_REQUIRE_OIDC = True
+    provider.knows("9", "platform@team.example", groups=["it"])
+    provider.sign_in(client, "9")
+    listed = text_of(client.get(reverse("people")), "main")
+    editor = User.objects.get(username="editor")
+
+    assert "Signed in" in listed
+    assert "Invited" not in listed
+    assert "password" not in listed + text_of(client.get(reverse("person", args=[editor.pk])), "main")
 
 
 def test_the_request_has_pkce_and_leads_nowhere_else(provider, client):

@@ -185,3 +185,25 @@ def test_taking_back_a_move_takes_back_the_new_text_that_went_with_it(scenario, 
 
     undone(scenario, editor, batch, take_back=True)
     assert (narnia(scenario), scenario.sitemap()) == ([], ["/deal/"])
+
+
+def test_pages_that_an_undo_had_to_skip_can_be_undone_later(scenario, wrong, editor, as_):
+    def screen():
+        return as_(editor).get(wrong.get_absolute_url()).text
+
+    later = started(editor, "edit", {"jobs": [scenario.job(2).pk]}, field="region", value="Narnia!")
+    scenario.run()
+    undone(scenario, editor, wrong, take_back=True)
+    assert ("That skipped 1 page," in screen(), 'value="undo"' in screen()) == (True, True)
+
+    undone(scenario, editor, later, take_back=True)
+    undone(scenario, editor, wrong, take_back=True)
+    assert (narnia(scenario), 'value="undo"' in screen()) == ([], False)
+
+
+def test_it_says_that_the_edit_stays_live_on_a_page_published_again_since(scenario, wrong, editor):
+    scenario.run(town(2, "Rye Harbour", ""))
+    undo = undone(scenario, editor, wrong, take_back=True)
+
+    assert narnia(scenario) == ["rye"]
+    assert f"What batch {wrong.pk} published stays live" in reasons(undo)["2"]
