@@ -12,11 +12,13 @@ from django.utils.text import slugify
 
 from config.cli import OWN_APPS
 from jobs.accounts.actors import COMMAND_LINE
+from jobs.accounts.models import User
 from jobs.models import State
 from jobs.sdk import registry
 from jobs.sdk.codes import CATALOGUE
 from jobs.steps.command import CommandsFile
 from repair.actions.apply import apply
+from repair.actions.second_factor import add_second_factor
 from tests.support.diagram import diagram
 from tests.support.installation import ROOT
 from tests.support.scenario import town, with_step
@@ -175,6 +177,8 @@ def test_the_commands_of_the_readme_and_the_guides_run_in_their_order(
 
     def run(page):
         for arguments in commands_in(page):
+            if "removefactor" in arguments:  # The person sets it up, in a browser.
+                add_second_factor(User.objects.get(username=arguments[2]), "A" * 32)
             call_command(*(each.replace("NAME", "editor") for each in arguments), stdout=StringIO())
             scenario.run()
 

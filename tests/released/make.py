@@ -1,6 +1,6 @@
 """Writes the folder of a release whose stored data has a new shape. Not part of the suite.
 
-RELEASE=0.2 .venv/bin/pytest tests/released/make.py
+RELEASE=0.3 .venv/bin/pytest tests/released/make.py
 """
 
 import json
@@ -12,6 +12,8 @@ from io import BytesIO
 from pathlib import Path
 
 import pytest
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
 from django.apps import apps
 
 from jobs.accounts import tokens
@@ -29,11 +31,16 @@ from repair.actions.propose import propose
 from repair.actions.repair import repair
 from repair.actions.review import review
 from repair.actions.revise import revise
+from repair.actions.save_site import save_site
+from repair.actions.saved_views import save_view
+from repair.actions.second_factor import add_second_factor
+from repair.actions.start_thread import start_thread
 from repair.alerts.announcing import announce
 from repair.exports.as_json import job_detail
 from repair.imports.actions import upload_file
 from repair.operations.backups import back_up
 from tests.support.batches import started
+from tests.support.cms import SECRET
 from tests.support.scenario import AS_GIVEN, png, town
 
 pytestmark = pytest.mark.usefixtures("watching")
@@ -41,6 +48,7 @@ pytestmark = pytest.mark.usefixtures("watching")
 WHY = {"reason": "For the record."}
 # These hold only what is under way, or what needs a model or a remote site.
 MAY_BE_EMPTY = {"HostTurn", "LinkStatus", "Presence", "SitemapChange", "TokenUse", "WriteIntent"}
+MAY_BE_EMPTY |= {"CacheEntry"}
 
 
 def test_make(committed, scenario, editor, reviewer, lead, api, monkeypatch):
@@ -90,6 +98,19 @@ def test_make(committed, scenario, editor, reviewer, lead, api, monkeypatch):
     failure = {"task": "price", "message": "Too low.", "fields": {"price": -5.5}, "traceback": "x"}
     assert api(lead, "pipelines/feeds/reports", key="A1", failure=failure).status_code == 200
     scenario.run()
+    repair(editor, scenario.job("A1"), values={"price": 5.5}, **WHY)
+
+    scenario.apply("linked", links={"related": 1, "by": "region"})
+    for rows in ([town("n1"), town("n2"), town("n3")], [town("n1"), town("n2", "Nearer")]):
+        scenario.add(*rows, pipeline="linked")
+        scenario.run()
+    start_thread(reviewer, scenario.job("clash"), field="title", text="@lead, which Łódź?")
+    save_view(editor, name="Gaps", address="/?code=missing_field", shared=True)
+    hook = {"kind": "webhook", "base_url": "https://hook.example", "url": "https://hook.example/in"}
+    save_site(COMMAND_LINE, "hook", hook, credential=SECRET, **WHY)
+    add_second_factor(reviewer.user, "A" * 32)
+    SocialAccount.objects.create(user=editor.user, provider="https://id.example", uid="7")
+    scenario.run()
     scenario.add(town("running"))
     scenario.add(town("queued"))
     leases.take("worker:2")
@@ -98,6 +119,7 @@ def test_make(committed, scenario, editor, reviewer, lead, api, monkeypatch):
     token = tokens.issue(lead.user)[1]
 
     models = [m for app in ("jobs", "accounts") for m in apps.get_app_config(app).get_models()]
+    models += [Authenticator, SocialAccount]
     assert {model.__name__ for model in models if not model.objects.exists()} <= MAY_BE_EMPTY
     expected = {
         "token": token,

@@ -41,6 +41,7 @@ for label, count in expected["rows"].items():
     assert len(apps.get_model(label).objects.all()) >= count or label in (
         "jobs.JobCount",
         "jobs.Lease",
+        "jobs.PageCount",
     ), label
 for then in expected["jobs"]:
     if then["state"] != "running":  # The restore has rescued that one.

@@ -35,7 +35,8 @@ THROUGH_APPLY = {"save_limits", "save_pipeline"}
 HELPERS = {"base", "contract_changes", "declaration", "open_work", "overrides", "set_up"}
 # Of `repair`, `upload` and `edit_pipeline`, with tests of their own.
 HELPERS |= {"add_image", "returned_rows", "try_pipeline"}
-AT_THE_TERMINAL = {"connect"}  # It acts for whoever runs the command.
+AT_THE_TERMINAL = {"connect", "let_in"}  # They act for whoever runs the command.
+SIGNING_IN = {"admit", "second_factor"}  # They take a browser, and have tests of their own.
 ONLY_ONES_OWN = {"read_notifications"}  # Everyone may, and it is on no record.
 IN_OTHER_MODULES = {"draw_sample", "preview_batch", "reopen_thread", "steer_batch", "upload"}
 
@@ -99,7 +100,7 @@ def test_the_table_has_every_action():
 
     assert (
         modules - ONLY_ONES_OWN | IN_OTHER_MODULES
-        == set(CASES) | THROUGH_APPLY | AT_THE_TERMINAL | HELPERS
+        == set(CASES) | THROUGH_APPLY | AT_THE_TERMINAL | SIGNING_IN | HELPERS
     )
 
 

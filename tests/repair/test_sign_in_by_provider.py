@@ -92,10 +92,11 @@ def test_the_list_of_people_speaks_of_no_password_once_it_is_required(
     provider.sign_in(client, "9")
     listed = text_of(client.get(reverse("people")), "main")
     editor = User.objects.get(username="editor")
+    opened = text_of(client.get(reverse("person", args=[editor.pk])), "main")
 
     assert "Signed in" in listed
     assert "Invited" not in listed
-    assert "password" not in listed + text_of(client.get(reverse("person", args=[editor.pk])), "main")
+    assert "password" not in listed + opened
 
 
 def test_the_request_has_pkce_and_leads_nowhere_else(provider, client):

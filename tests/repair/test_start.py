@@ -84,7 +84,7 @@ def test_the_demo_holds_a_mix_of_real_failures_and_a_live_site(committed, scenar
         *("missing_field", "url_conflict", "duplicate_content", "duplicate_key", "too_long"),
         *("leftover_template", "invalid_path", "unreadable_source", "template_error"),
         *("changes_requested", "source_gone", "broken_link", "unexpected_noindex", "review_due"),
-        *("task_error", "task_failed", "unsupported_markup", "invalid_field"),
+        *("task_error", "task_failed", "unsupported_markup", "invalid_field", "too_complex"),
     }
     with_jobs = Job.objects.values_list("task__name", flat=True).exclude(task=None)
     assert set(with_jobs) == set(
