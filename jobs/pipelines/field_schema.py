@@ -8,11 +8,12 @@ from pydantic import AfterValidator, Field, model_validator
 
 from jobs.content.field_checks import Check
 from jobs.pipelines.base_schema import Line, Table
+from jobs.pipelines.patterns import bounded
 
 
 def _pattern(text: str) -> str:
     try:
-        regex.compile(text)
+        regex.compile(bounded(text))
     except (regex.error, RecursionError, OverflowError) as error:
         raise ValueError(f"is not a regular expression: {error}") from error
     return text

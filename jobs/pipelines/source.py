@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, model_validator
 
 from jobs.pipelines.base_schema import FieldName, Line, Table
+from jobs.pipelines.patterns import bounded
 from jobs.sdk.secrets import SecretName
 from jobs.values import is_web_address
 
@@ -14,7 +15,7 @@ from jobs.values import is_web_address
 class Rewrite(Table):
     """A regular expression, and what to put in its place in a Markdown file's text."""
 
-    find: Annotated[str, Field(min_length=1)]
+    find: Annotated[str, Field(min_length=1), AfterValidator(bounded)]
     replace: str = ""
     in_code: bool = False
 

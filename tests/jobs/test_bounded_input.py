@@ -228,3 +228,19 @@ def test_front_matter_has_a_length():
 def test_what_fuzzing_found_is_checked_like_any_text(body):
     rules = checks.Rules(required=[], limits={}, labels={}, least_words=0)
     assert checks.problems({"title": "A", "body": body}, rules) == []
+
+
+@pytest.mark.parametrize("pattern", ["a{999999999}", "(a{999}[)]){999,}", r"(?x)(\){999}) {999}"])
+def test_a_pattern_that_would_take_gigabytes_to_compile_is_refused(scenario, pattern):
+    for keys in (
+        {"fields": {"id": {"pattern": pattern}}},
+        {"source": {"rewrite": [{"find": pattern}]}},
+    ):
+        with pytest.raises(Refusal, match="more than 100,000 repeats"):
+            scenario.apply(**keys)
+
+
+def test_repeats_that_only_follow_each_other_are_not_multiplied(scenario):
+    scenario.apply(fields={"region": {"pattern": r"\w{500}-\w{500}-\w{500}|.{1,9999999}"}})
+
+    assert scenario.run(town(1)).state == "completed"
