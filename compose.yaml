@@ -28,10 +28,12 @@ services:
   worker:
     <<: *mendery
     command: worker --workers 2
+    cpu_shares: 128 # Of the usual 1024, so that people's requests go ahead of a backlog.
 
   scheduler:
     <<: *mendery
     command: scheduler
+    cpu_shares: 128
 
   proxy:
     image: caddy:2

@@ -16,25 +16,33 @@ SUPERVISED = "MENDERY_INTERNAL_SUPERVISED"
 GRACE_SECONDS = 30
 LONGEST_RESTART_WAIT = 30
 HEALTHY_AFTER_SECONDS = 30
+BACKGROUND_NICENESS = 10
 
 
 class Child:
-    def __init__(self, *arguments: str, descriptors: Sequence[int] = ()) -> None:
-        self.arguments, self.descriptors = arguments, descriptors
+    def __init__(
+        self, *arguments: str, descriptors: Sequence[int] = (), gives_way: bool = False
+    ) -> None:
+        """A child that gives way gets the processor time that people's requests leave over."""
+        self.arguments, self.descriptors, self.gives_way = arguments, descriptors, gives_way
         self.process: subprocess.Popen[bytes] | None = None
         self.start_at, self.wait = 0.0, 0.0
 
     def keep_running(self) -> None:
         now = time.monotonic()
         if self.process is None and now >= self.start_at:
-            # In a session of its own, Ctrl-C reaches it only as the supervisor's SIGTERM.
+            # In a group of its own, Ctrl-C reaches it only as the supervisor's SIGTERM. It stays
+            # in our session, since Linux weighs niceness only within one.
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "config", *self.arguments],
                 stdin=subprocess.PIPE,
                 env=os.environ | {SUPERVISED: "1"},
                 pass_fds=self.descriptors,
-                start_new_session=True,
+                process_group=0,
             )
+            if self.gives_way:
+                niceness = os.nice(0) + BACKGROUND_NICENESS
+                os.setpriority(os.PRIO_PGRP, self.process.pid, niceness)
             self.start_at = now
         elif self.process and (status := self.process.poll()) is not None:
             logger.warning("The %s ended with status %s; restarting.", self.arguments[0], status)
@@ -67,6 +75,7 @@ def stop_requested() -> threading.Event:
 
 def supervise(children: Sequence[Child], on_tick: Callable[[], None]) -> None:
     stop = stop_requested()
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # A terminal could stop a child that logs.
     try:
         while not stop.is_set():
             for child in children:

@@ -65,8 +65,10 @@ def note_seen(request: HttpRequest, job: Job) -> None:
 
 
 def sent_context(request: HttpRequest) -> dict[str, Any]:
-    sent = Job.objects.filter(pk__in=request.session.get(SENT, [])).open()
-    jobs = list(sent.select_related("page", "failure").defer("page__source").order_by("id"))
+    jobs = list[Job]()
+    if sent := request.session.get(SENT):
+        watched = Job.objects.filter(pk__in=sent).open().order_by("id")
+        jobs += watched.select_related("page", "failure").defer("page__source")
     return {
         "stopped_again": [job for job in jobs if job.in_repair],
         "any_under_way": any(job.is_moving and not job.is_scheduled for job in jobs),

@@ -1,4 +1,4 @@
-"""Fifty people edit the same few jobs, and those of a batch that is running."""
+"""Fifty people edit the same few jobs, and those of a running batch, under `mendery start`."""
 
 import random
 import time
@@ -48,14 +48,13 @@ def measure(mendery, options):
     scenario = Scenario(mendery.home)
     scenario.add(*(town(key, region="") for key in range(int(JOBS * options.scale))))
     drain()
-    address = mendery.web(processes=2)
+    address = mendery.spawn("start", "--port=0").says(r"running at (http://\S+)/")[1]
     clients = {f"editor-{n}": sign_in(address, f"editor-{n}", "editor") for n in range(PEOPLE)}
     jobs = list(Job.objects.order_by("id"))
     lead, edit = actor("lead", "lead"), {"field": "region", "value": "Kent"}
     batch = start_batch(
         lead, preview_batch(lead, "edit", arguments=edit, selection={}, reason="All.")
     )
-    mendery.up(slots=2)
     addresses = [job.get_absolute_url() for job in jobs[-20:] * 10 + jobs[-200:] + jobs[::100]]
     until = time.monotonic() + 60 * options.scale
     with ThreadPoolExecutor(PEOPLE) as pool:

@@ -50,6 +50,9 @@ def test_it_says_how_to_sign_in_restarts_what_dies_and_leaves_nothing(scenario, 
     assert scenario.sitemap() == ["/town-1/"]
 
     children = [pid_of("worker"), pid_of("scheduler")]
+    # The restarted worker gives way to the web server too.
+    assert {os.getpriority(os.PRIO_PROCESS, pid) for pid in children} == {min(os.nice(0) + 10, 19)}
+    assert {os.getsid(pid) for pid in children} == {start.popen.pid}
     assert start.stop(ending) == (0 if ending == signal.SIGINT else -ending)
     until(lambda: not any(map(is_running, children)), "the children to end")
     until(lambda: socket.socket().connect_ex(("127.0.0.1", httpx.URL(address).port)), "the port")

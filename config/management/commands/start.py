@@ -42,8 +42,8 @@ class Command(MenderyCommand):
                 descriptor = listener.fileno()
                 children = [
                     Child("web", f"--socket={descriptor}", descriptors=[descriptor]),
-                    Child("worker", f"--workers={workers}"),
-                    Child("scheduler"),
+                    Child("worker", f"--workers={workers}", gives_way=True),
+                    Child("scheduler", gives_way=True),
                 ]
                 supervise(children, self._announce_when_ready)
             finally:
