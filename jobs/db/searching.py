@@ -10,7 +10,8 @@ from collections import defaultdict
 from functools import cache
 from typing import Any
 
-from django.db.models import BooleanField, Func
+from django import db
+from django.db.models import BooleanField, Func, Q
 
 LAST_LETTER_WITH_CASES = 0x1E943
 Sql = tuple[str, list[Any]]
@@ -59,6 +60,13 @@ class ChangesHold(Holds):
             "jsonb_path_query(change - 'field', 'strict $.**') part "
             f"WHERE jsonb_typeof(part) NOT IN ('object', 'array') AND {matches})"
         )
+
+
+def holding(column: str, word: str) -> Q:
+    """Return `icontains`, which can use an index, unless SQLite would not know the word's cases."""
+    if word.isascii() or db.connection.vendor != "sqlite":
+        return Q((f"{column}__icontains", word))
+    return Q(Holds(column, word))
 
 
 def _patterns(word: str) -> tuple[str, str]:

@@ -5,10 +5,11 @@ from collections.abc import Collection
 from itertools import takewhile
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
+from jobs.db.searching import holding
 from jobs.engine.periodic import ROWS_PER_PASS, for_each
 from jobs.errors import Refusal
 from jobs.models import Pipeline, SitePost
@@ -58,7 +59,7 @@ def adopt_posts(
 
 def matching(posts: QuerySet[SitePost], q: str) -> QuerySet[SitePost]:
     for word in clean_text(q).split():
-        posts = posts.filter(Q(title__icontains=word) | Q(url__icontains=word))
+        posts = posts.filter(holding("title", word) | holding("url", word))
     return posts
 
 

@@ -13,7 +13,7 @@ from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
 
 from jobs.accounts.actors import SYSTEM
-from jobs.db.searching import ChangesHold, Holds
+from jobs.db.searching import ChangesHold, Holds, holding
 from jobs.errors import Refusal
 from jobs.models import Event, Job, Pipeline
 from repair.queries import searching
@@ -146,9 +146,7 @@ class JobFilter(Filter[Job]):
         failed = Q(failure__isnull=False, words__contains=word.casefold()) | self.numbered_as(word)
         if self.all_have_failed:
             return failed
-        named = Q(
-            *((f"page__{c}__icontains", word) for c in ("title", "key", "path")), _connector=Q.OR
-        )
+        named = Q(*(holding(f"page__{c}", word) for c in ("title", "key", "path")), _connector=Q.OR)
         ids = [Job.objects.filter(each).values("id") for each in (named, failed)]
         return Q(pk__in=ids[0].union(ids[1]))
 

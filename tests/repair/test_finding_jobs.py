@@ -38,6 +38,14 @@ def test_a_job_is_found_by_the_url_it_wants_an_address_or_its_problem(
     ]
 
 
+@pytest.mark.parametrize("address", ["/jobs/", "/pages/"])
+def test_a_live_page_is_found_in_any_case_of_any_alphabet(scenario, as_, editor, address):
+    scenario.run(town(1, "Évry"), town(2, "Лида"), town(3, "Ashford"))
+
+    for query, title in [("évry", "Évry"), ("лида", "Лида"), ("ASH", "Ashford")]:
+        assert texts(as_(editor).get(address, {"q": query}), ".row-link") == [title]
+
+
 def test_a_view_is_its_owners_unless_it_is_shared(scenario, as_, editor, colleague, lead):
     address = "/?tab=mine&code=url_conflict&after=abc"
     as_(editor).post("/views/", {"name": " <b>Own</b> ", "address": address})
