@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from repair.batches import preview
+from repair.batches.running import advance_batches
 from tests.support.batches import BY_REGION, EVERY_JOB, checked, previewed, started
 from tests.support.scenario import town
 
@@ -49,6 +50,20 @@ def test_the_start_button_counts_only_the_jobs_that_will_start(
     expect(page.get_by_role("button", name="Start on 2 jobs", exact=True)).to_be_visible()
     leave_out.uncheck()
     expect(page.get_by_role("button", name="Start on 3 jobs", exact=True)).to_be_visible()
+
+
+def test_the_list_follows_a_running_batch_and_keeps_the_focus(scenario, visit, editor):
+    scenario.run(*(town(key, region="") for key in range(8)))
+    batch = started(editor, "edit", field="region", value="Kent")
+    page = visit(editor, f"{batch.get_absolute_url()}?show=would_pass")
+    expect(page.locator(".item")).to_have_count(8)
+    page.locator(".item .row-link").last.focus()
+
+    advance_batches()  # It tries five, and no worker runs them.
+
+    expect(page.locator(".item")).to_have_count(3)
+    expect(page.locator(".item .row-link").last).to_be_focused()
+    expect(page.locator("#status")).to_have_attribute("data-state", "running")
 
 
 def test_a_refresh_that_arrives_in_mid_click_does_not_swallow_it(scenario, visit, editor):
