@@ -10,13 +10,13 @@ from django.db import connection
 from django.test import Client
 
 from config import backends
+from jobs import addresses
 from jobs.accounts import tokens
 from jobs.accounts.actors import COMMAND_LINE, Actor
 from jobs.accounts.models import User
 from jobs.db import evidence, sqlite_yield
 from jobs.engine.heartbeat import Heartbeat
 from jobs.models import Attempt, Batch, Event
-from jobs.web import guard
 from repair.actions.save_user import save_user
 from repair.imports import uploads
 from tests.support import migrated, plugin
@@ -180,7 +180,7 @@ def names(monkeypatch):
             raise found
         return found() if callable(found) else found
 
-    monkeypatch.setattr(guard, "resolve", resolve)
+    monkeypatch.setattr(addresses, "resolve", resolve)
     return known
 
 

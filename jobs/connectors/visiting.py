@@ -1,10 +1,8 @@
 from jobs.sdk import Connector, Shown, http
-from jobs.web import guard
 
 
 def visit(site: Connector, url: str, timeout: float) -> Shown | None:
     """Visit a page, but only on the site's own host, whatever address a reply has named."""
     if not (site.is_visited and site.holds(url)):
         return None
-    guard.check_public(site.name, url, public_only=site.options.public_only)
-    return http.visit(site.name, url, timeout=timeout)
+    return http.visit(site.name, url, timeout=timeout, public_only=site.options.public_only)

@@ -21,7 +21,6 @@ from jobs.sdk import (
 from jobs.sdk.secrets import SecretNameOrTyped
 from jobs.sdk.signed import Receiver, json_of
 from jobs.values import Fields, clean_text, is_web_address
-from jobs.web import guard as addresses
 
 NOT_SUPPORTED = (400, 404, 405, 422, 501)
 CANNOT_TELL = (
@@ -96,8 +95,10 @@ class WebhookSite(Connector):
         self, kind: str, data: Fields, message: str, correlation: str, accept: Collection[int] = ()
     ) -> http.Reply:
         options = self.options
-        addresses.check_public(self.name, options.url, public_only=options.public_only)
-        return options.send(self.name, kind, data, message, correlation, accept, self.credential())
+        key, public_only = self.credential(), options.public_only
+        return options.send(
+            self.name, kind, data, message, correlation, accept, key, public_only=public_only
+        )
 
     def _status(self, page_id: str, correlation_id: str) -> Holding | None:
         data = {"page": page_id}

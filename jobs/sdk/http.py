@@ -12,6 +12,7 @@ from typing import Any
 
 import httpx
 
+from jobs import addresses
 from jobs.nesting import within_limits
 from jobs.sdk.documents import Shown
 from jobs.sdk.errors import StepError
@@ -76,17 +77,26 @@ def request(
     content: bytes | None = None,
     also_accept: Collection[int] = (),
     most_bytes: int = MOST_REPLY_BYTES,
+    public_only: bool = False,
 ) -> Reply:
-    """Return a 2xx reply or raise `StepError`. `service` names the other side to editors."""
+    """Return a 2xx reply or raise `StepError`. `service` names the other side to editors.
+
+    With `public_only`, nothing is sent to a private address.
+    """
     endpoint = str(httpx.URL(url).copy_with(query=None, username=None, password=None))
     deadline = time.monotonic() + timeout
     sent = httpx.Headers({"User-Agent": USER_AGENT})
     sent.update(headers)
     try:
-        with httpx.stream(
-            method, url, headers=sent, content=content, timeout=timeout, verify=tls()
-        ) as response:
+        guard = _guard(url) if public_only else None
+        with (
+            httpx.Client(timeout=timeout, verify=tls()) as client,
+            client.stream(method, url, headers=sent, content=content, extensions=guard) as response,
+        ):
             body = _read(response, deadline, most_bytes)
+    except addresses.Private:
+        message = f"The address of {service} is a private one, which only an engineer can allow."
+        raise StepError("misconfigured", message) from None
     except httpx.RequestError as error:
         code, what, uncertain = classified(error)
         raise StepError(
@@ -100,6 +110,13 @@ def request(
     if response.is_success or reply.status in also_accept:
         return reply
     raise error_for(service, reply, endpoint)
+
+
+def _guard(url: str) -> dict[str, Any]:
+    """Check the name now, which is all that can be done behind a proxy, and then the connection."""
+    if addresses.is_private(url):
+        raise addresses.Private
+    return {"trace": addresses.refusing_private_peers(httpx.URL(url).raw_host.decode())}
 
 
 def error_for(service: str, reply: Reply, endpoint: str) -> StepError:
@@ -118,7 +135,7 @@ def error_for(service: str, reply: Reply, endpoint: str) -> StepError:
     )
 
 
-def visit(service: str, url: str, *, timeout: float) -> Shown:
+def visit(service: str, url: str, *, timeout: float, public_only: bool = False) -> Shown:
     """Fetch a page as a visitor would. A redirect is reported, and not followed."""
     answers = [status for status in range(300, 500) if status not in (408, 429)]
     reply = request(
@@ -128,6 +145,7 @@ def visit(service: str, url: str, *, timeout: float) -> Shown:
         timeout=timeout,
         also_accept=answers,
         most_bytes=MOST_PAGE_BYTES,
+        public_only=public_only,
     )
     head = httpx.Response(reply.status, headers=reply.headers)
     links = (link for link in head.links.values() if link.get("rel", "").lower() == "canonical")
@@ -163,6 +181,9 @@ def _read(response: httpx.Response, deadline: float, most_bytes: int) -> bytes:
 
     By itself httpx times each read, so a reply that trickles in would never time out.
     """
+    if "," in response.headers.get("Content-Encoding", ""):
+        # httpx unpacks each chunk whole, and one that is packed twice can hold gigabytes.
+        raise httpx.DecodingError("The reply is compressed more than once.")
     body = bytearray()
     for chunk in response.iter_bytes():
         body += chunk
@@ -182,4 +203,6 @@ def classified(error: httpx.RequestError) -> tuple[str, str, bool]:
             return "dependency_unavailable", "could not be reached", False
         case httpx.TimeoutException():
             return "timeout", "did not answer in time", True
+        case httpx.DecodingError():
+            return "connection_lost", "sent a reply that cannot be unpacked", True
     return "connection_lost", "dropped the connection before it had answered", True

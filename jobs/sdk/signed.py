@@ -36,6 +36,8 @@ class Receiver(BaseModel):
         correlation_id: str,
         also_accept: Collection[int] = (),
         key: str = "",
+        *,
+        public_only: bool = False,
     ) -> http.Reply:
         body, now = json.dumps({"type": kind, "data": data}), datetime.now(UTC)
         try:
@@ -62,6 +64,7 @@ class Receiver(BaseModel):
             timeout=self.timeout,
             also_accept=also_accept,
             most_bytes=2 * MAX_BYTES,
+            public_only=public_only,
         )
 
 

@@ -10,8 +10,8 @@ from typing import IO
 
 import httpx
 
+from jobs import addresses
 from jobs.sdk import StepError, http
-from jobs.web import guard
 
 MOST_REDIRECTS = 5
 GONE = (404, 410)
@@ -62,25 +62,25 @@ def download(
         with httpx.Client(trust_env=False, verify=http.tls(), headers=HEADERS) as client:
             for _ in range(MOST_REDIRECTS + 1):
                 target = httpx.URL(address)
-                if target.scheme not in guard.PORTS or not target.host:
+                if target.scheme not in addresses.PORTS or not target.host:
                     raise httpx.InvalidURL(address)
-                addresses = guard.addresses_of(target, limits.allowed_hosts)
+                found = addresses.addresses_of(target, limits.allowed_hosts)
                 began = time.monotonic()
                 before_each(target.netloc.decode())
                 deadline += time.monotonic() - began
                 headers = dict(validators or {})
                 if authorization and _origin(target) == _origin(httpx.URL(url)):
                     headers["Authorization"] = authorization
-                with closing(_send(client, target, addresses, deadline, headers)) as response:
+                with closing(_send(client, target, found, deadline, headers)) as response:
                     if validators and response.status_code == 304:
                         return Download(b"", is_unchanged=True)
                     if not response.has_redirect_location:
                         return _read(url, response, limits.most_bytes, deadline, into)
                     address = str(target.join(response.headers["Location"]))
-    except guard.Private:
+    except addresses.Private:
         how = "is" if address == url else "redirects to"
         raise _error("source_private", url, f"{how} a private address") from None
-    except guard.NoSuchHost:
+    except addresses.NoSuchHost:
         raise UnknownHost("source_gone", f"{url} names a host that does not exist.") from None
     except (httpx.InvalidURL, httpx.DecodingError, zlib.error, ValueError):
         raise _error("source_unusable", url, "does not lead to a page that can be read") from None
@@ -98,7 +98,7 @@ def _origin(url: httpx.URL) -> tuple[str, bytes]:
 def _send(
     client: httpx.Client,
     url: httpx.URL,
-    addresses: list[str],
+    found: list[str],
     deadline: float,
     headers: dict[str, str],
 ) -> httpx.Response:
@@ -114,10 +114,10 @@ def _send(
         )
         return client.send(request, stream=True)
 
-    for index, address in enumerate(addresses[:-1]):
+    for index, address in enumerate(found[:-1]):
         with suppress(httpx.ConnectError, httpx.ConnectTimeout):
-            return connect(address, len(addresses) - index)
-    return connect(addresses[-1], 1)
+            return connect(address, len(found) - index)
+    return connect(found[-1], 1)
 
 
 def _read(

@@ -5,6 +5,7 @@ from contextlib import suppress
 import httpx
 from django.db import transaction
 
+from jobs import addresses
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import NotAllowed, Refusal
@@ -13,7 +14,6 @@ from jobs.models.event import changes_between
 from jobs.pipelines.explain import parse
 from jobs.pipelines.source import SourceRules
 from jobs.values import Fields
-from jobs.web import guard
 from repair.actions import set_up
 from repair.actions.base import checked_reason
 from repair.actions.import_pages import check_has_pages
@@ -67,8 +67,8 @@ def save_source(
 def _check_is_reachable(rules: SourceRules) -> None:
     """Say now what each pull would say of a private address."""
     try:
-        with suppress(guard.NoSuchHost, httpx.ConnectError, httpx.InvalidURL):
-            guard.addresses_of(httpx.URL(rules.url or ""), rules.allow_hosts)
-    except guard.Private:
+        with suppress(addresses.NoSuchHost, httpx.ConnectError, httpx.InvalidURL):
+            addresses.addresses_of(httpx.URL(rules.url or ""), rules.allow_hosts)
+    except addresses.Private:
         message = "That is a private address. An engineer must allow its host first."
         raise NotAllowed(message, field="url") from None

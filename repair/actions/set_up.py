@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+from jobs import addresses
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.errors import Conflict, NotAllowed, Refusal
@@ -10,7 +11,6 @@ from jobs.models.event import Change
 from jobs.pipelines import credentials
 from jobs.sdk.secrets import keep_secret
 from jobs.values import Fields, clean_text
-from jobs.web import guard
 
 LONGEST_CREDENTIAL = 2000
 FROM_A_FILE = {"applied": True}
@@ -50,7 +50,7 @@ def check_may_change(
 
 def check_may_name(actor: Actor, address: str, field: str) -> None:
     """Keep private addresses for engineers. It asks the resolver, so hold no lock."""
-    if not actor.can(Ability.OPERATE) and guard.is_private(address):
+    if not actor.can(Ability.OPERATE) and addresses.is_private(address):
         raise NotAllowed("That is a private address, which only an engineer can name.", field=field)
 
 

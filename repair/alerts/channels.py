@@ -20,7 +20,6 @@ from jobs.sdk import StepError, http
 from jobs.sdk.secrets import SecretNameOrTyped, typed_or_named
 from jobs.sdk.signed import Receiver
 from jobs.values import Fields, is_web_address
-from jobs.web import guard
 from repair.alerts.wording import words_of
 
 
@@ -87,7 +86,6 @@ class Slack(Outlet):
         url = typed_or_named(credentials.read(owner, ""), self.url_env, f"The {owner}").strip()
         if not is_web_address(url):
             raise StepError("misconfigured", f"{self.url_env} is not a web address.")
-        guard.check_public(f"the {owner}", url, public_only=self.public_only)
         words = words_of(message)
         lines = [f"*{_inert(words.subject)}*"]
         lines += [_inert(text) + (f" <{link}|Open>" if link else "") for text, link in words.lines]
@@ -101,6 +99,7 @@ class Slack(Outlet):
             headers=headers,
             content=body,
             also_accept=[400, 403, 404, 410],
+            public_only=self.public_only,
         )
         if reply.status >= 400:
             said = reply.body.decode(errors="replace")[:100]

@@ -1,5 +1,6 @@
 """Small input that would take minutes or gigabytes. Each ends as its own row's failure."""
 
+import gzip
 import math
 import zipfile
 
@@ -91,6 +92,16 @@ def test_such_a_text_stops_its_job_in_the_worker_the_form_and_a_batch(scenario, 
     )
     assert batch.items.get().forecast == Forecast.FAILS
     assert scenario.sitemap() == ["/article-2/"]
+
+
+def test_a_reply_that_is_packed_twice_is_not_unpacked(web):
+    once = gzip.compress(b"Hello.")
+    web.pages["/once"] = (200, once, {"Content-Encoding": "gzip"})
+    web.pages["/twice"] = (200, gzip.compress(once), {"Content-Encoding": "gzip, gzip"})
+
+    assert http.request("It", "GET", f"{web.url}/once", timeout=5).body == b"Hello."
+    with pytest.raises(StepError, match="cannot be unpacked"):
+        http.request("It", "GET", f"{web.url}/twice", timeout=5)
 
 
 def test_someone_elses_page_is_cut_off_at_the_limit(web):

@@ -7,10 +7,10 @@ import httpx
 import pytest
 from django.utils import timezone
 
+from jobs import addresses
 from jobs.models import Attachment, State
 from jobs.pipelines.schema import STANDARD_STEPS
 from jobs.sdk import StepError
-from jobs.web import guard
 from jobs.web.download import Download, Limits, download
 from jobs.web.text import title_and_text
 from repair.actions.repair import repair
@@ -123,11 +123,11 @@ def test_the_address_that_was_checked_is_the_one_that_is_opened(web, names):
 def test_a_name_with_any_private_address_is_refused(names, address):
     """Only the guard is called, so nothing is opened."""
     url, names["mixed.test"] = httpx.URL("http://mixed.test/"), ["1.2.3.4", "2600::1"]
-    assert guard.addresses_of(url, []) == names["mixed.test"]
+    assert addresses.addresses_of(url, []) == names["mixed.test"]
 
     names["mixed.test"].append(address)
-    with pytest.raises(guard.Private):
-        guard.addresses_of(url, [])
+    with pytest.raises(addresses.Private):
+        addresses.addresses_of(url, [])
 
 
 def trickle(handler):

@@ -4,6 +4,7 @@ import pytest
 
 from jobs.errors import NotAllowed, Refusal
 from jobs.models import Channel, Credential, Site
+from jobs.sdk import http
 from repair.actions.save_channel import save_channel, try_channel
 from repair.actions.save_site import save_site, try_site
 from tests.support.cms import SECRET
@@ -56,15 +57,48 @@ def test_a_lead_cannot_send_the_servers_credential_elsewhere(scenario, lead):
     assert save_site(lead, "atlas", table | {"idempotent": False}, **WHY)
 
 
-def test_a_leads_address_that_turns_private_is_not_called(scenario, lead, names, web):
+# The guard's look-up is substituted and the connection's is not, so they can disagree.
+LOOKED_UP = pytest.mark.parametrize("looked_up", ["127.0.0.1", "93.184.215.14"])
+
+
+@LOOKED_UP
+def test_a_leads_address_that_turns_private_is_not_called(scenario, lead, names, web, looked_up):
     table = HOOK | {"url": f"http://localhost:{web.server_port}/hook"}
     save_site(lead, "atlas", table, credential=SECRET, **WHY)  # It has no address yet.
     scenario.site = Site.objects.get().definition
     scenario.apply()
-    names["localhost"] = ["127.0.0.1"]
+    names["localhost"] = [looked_up]
 
     assert "is a private one" in scenario.run(town(1)).failure.message
     assert web.requests == []
+
+
+@LOOKED_UP
+def test_nor_is_a_leads_wordpress_or_slack(scenario, lead, names, web, looked_up):
+    address = f"http://localhost:{web.server_port}"
+    table = {"kind": "wordpress", "base_url": address, "username": "editor"}
+    save_site(lead, "atlas", table, credential="a password", **WHY)
+    save_channel(
+        lead, "desk", {"kind": "slack"}, credential=f"https://localhost:{web.server_port}/", **WHY
+    )
+    scenario.site = Site.objects.get().definition
+    scenario.apply()
+    names["localhost"] = [looked_up]
+
+    assert "is a private one" in scenario.run(town(1)).failure.message
+    with pytest.raises(Refusal, match="is a private one"):
+        try_channel(lead, Channel.objects.get())
+    assert web.requests == []
+
+
+def test_a_proxy_may_have_a_private_address(names, web, monkeypatch):
+    monkeypatch.setenv("http_proxy", web.url)
+    monkeypatch.setenv("no_proxy", "")
+    web.pages["http://cms.example/"] = (200, b"Hello.")
+
+    reply = http.request("It", "GET", "http://cms.example/", timeout=5, public_only=True)
+
+    assert reply.body == b"Hello."
 
 
 def test_a_connection_that_fails_is_saved_only_on_request(scenario, engineer, as_, cms):

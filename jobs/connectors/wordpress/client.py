@@ -28,6 +28,7 @@ class Client:
     username: str
     password: str = field(repr=False)
     timeout: float
+    public_only: bool
     correlation_id: str = ""
     notice: str = ""
     """What PHP has printed before the JSON of a reply."""
@@ -102,6 +103,7 @@ class Client:
             timeout=self.timeout,
             also_accept=EXPLAINED_STATUSES,
             most_bytes=MOST_REPLY_BYTES,
+            public_only=self.public_only,
         )
         reply, notice = replies.without_notice(reply)
         self.notice = notice or self.notice

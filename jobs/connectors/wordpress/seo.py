@@ -99,7 +99,9 @@ def _visit(client: Client, post: Json) -> Shown | None:
     if post["status"] != "publish" or not link.startswith(f"{client.base_url}/"):
         return None
     past_caches = f"{link}{'&' if '?' in link else '?'}mendery={uuid4().hex}"
-    shown = http.visit(client.name, past_caches, timeout=client.timeout)
+    shown = http.visit(
+        client.name, past_caches, timeout=client.timeout, public_only=client.public_only
+    )
     return shown if shown.status == 200 else None
 
 

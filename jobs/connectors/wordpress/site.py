@@ -28,7 +28,6 @@ from jobs.sdk import (
     connector,
 )
 from jobs.values import Fields, as_text
-from jobs.web import guard as addresses
 
 POSTS_PER_REQUEST = 50
 MOST_TITLE_BYTES = 60_000
@@ -241,12 +240,12 @@ class WordPressSite(Connector):
 
     def _client(self, correlation_id: str = "") -> Client:
         options = self.options
-        addresses.check_public(self.name, self.base_url, public_only=options.public_only)
         return Client(
             self.name,
             self.base_url,
             options.username,
             self.credential(),
             options.timeout,
+            options.public_only,
             correlation_id,
         )

@@ -1,12 +1,11 @@
 """Keeps requests to untrusted addresses off the network that Mendery itself runs in."""
 
 import socket
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import Any
 
 import httpx
-
-from jobs.sdk import StepError
 
 # A gateway turns these into the IPv4 address in their last 32 bits.
 TRANSLATED = (ip_network("64:ff9b::/96"), ip_network("::/96"), ip_network("::ffff:0:0:0/96"))
@@ -51,11 +50,25 @@ def is_private(address: str) -> bool:
     return False
 
 
-def check_public(name: str, address: str, *, public_only: bool) -> None:
-    """Refuse an address that a lead has given, and that has since come to be a private one."""
-    if public_only and is_private(address):
-        message = f"The address of {name} is a private one, which only an engineer can allow."
-        raise StepError("misconfigured", message)
+def refusing_private_peers(host: str) -> Callable[[str, dict[str, Any]], None]:
+    """Return an httpx `trace` that raises `Private` before anything is sent to such an address.
+
+    It looks at the connection, since a name may have changed after it was checked. A proxy's
+    own address does not count.
+    """
+    is_direct = False
+
+    def trace(event: str, info: dict[str, Any]) -> None:
+        nonlocal is_direct
+        if event == "connection.connect_tcp.started":
+            is_direct = info["host"] == host
+        elif event == "connection.connect_tcp.complete" and is_direct:
+            stream = info["return_value"]
+            if not is_public(stream.get_extra_info("server_addr")[0]):
+                stream.close()
+                raise Private
+
+    return trace
 
 
 def resolve(host: str, port: int) -> list[str]:
