@@ -22,6 +22,5 @@ def absences(row: str, pipeline: str = "") -> QuerySet[Absence]:
 
 
 def counts(pipeline: str = "") -> dict[str, int]:
-    any_left = Absence.objects.exists()  # The queue asks, and those two queries are slow to build.
-    rows = {row: absences(row, pipeline).count() if any_left else 0 for row in ("gone", "back")}
+    rows = {row: absences(row, pipeline).count() for row in ("gone", "back")}
     return {"disagreements": disagreements(pipeline).count(), **rows}
