@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from datetime import timedelta
 from typing import TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.utils import timezone
 
 from jobs import logs
@@ -17,6 +17,7 @@ Row = TypeVar("Row")
 M = TypeVar("M", bound=Model)
 
 ROWS_PER_PASS = 200
+USUALLY_DONE_IN = timedelta(minutes=2)
 
 
 def for_each(rows: Iterable[Row], handle: Callable[[Row], bool]) -> int:
@@ -41,3 +42,13 @@ def postpone(row: M, column: str, by: timedelta, **also: object) -> QuerySet[M] 
     due = getattr(row, column)
     claimed = due is not None and same.filter(**{column: due}).update(**{column: later}, **also)
     return same.filter(**{column: later}) if claimed else None
+
+
+def due_or_claimed(column: str, by: timedelta) -> Q:
+    """Match the rows that are due, and those that `postpone` has only just moved on `by` this much.
+
+    A screen that waited only for the first would stop in the middle of the work.
+    """
+    now = timezone.now()
+    just_moved = (now + by - USUALLY_DONE_IN, now + by)
+    return Q((f"{column}__lte", now)) | Q((f"{column}__range", just_moved))

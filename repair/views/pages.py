@@ -3,7 +3,6 @@
 from django.core.files import File
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from jobs.accounts.actors import Actor
@@ -11,10 +10,12 @@ from jobs.accounts.roles import Ability
 from jobs.content.diffs import Piece, difference
 from jobs.content.fields import VISIBILITY
 from jobs.engine.opening import tasks_of
+from jobs.engine.periodic import due_or_claimed
 from jobs.errors import Conflict, Refusal
 from jobs.intake.images import MOST_BYTES
 from jobs.models import Asset, Job, Page, Revision
 from jobs.models.event import changes_between
+from jobs.monitoring import rechecks
 from jobs.pipelines.bound import current
 from jobs.publishing import reservations, revisions
 from repair.actions.add_image import add_image
@@ -55,6 +56,7 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
     jobs = list(page.jobs.order_by("-id")[:MOST_REVISIONS])
     label_of = current(page.pipeline).definition.label_of
     former = reservations.old_addresses(reservations.held_by(page.pk), page.path)
+    rechecking = Page.objects.filter(due_or_claimed("check_at", rechecks.NEXT_TRY), pk=page.pk)
     context = {
         "page": page,
         "job": jobs[0],
@@ -69,7 +71,7 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
         "findings": page.findings.order_by("id"),
         "measurements": page.measurements.order_by("-until", "-id")[:MOST_REVISIONS],
         "tasks": tasks_of(page.site_id) if page.is_live else [],
-        "being_rechecked": page.is_live and page.check_at and page.check_at <= timezone.now(),
+        "being_rechecked": page.is_live and rechecking.exists(),
         "refusal": refusal,
     }
     return render(request, "console/pages/page.html", context, status=status_after(refusal))

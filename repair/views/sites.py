@@ -7,7 +7,7 @@ from csp.constants import NONE, SELF, UNSAFE_INLINE
 from csp.decorators import csp
 from django import forms
 from django.contrib import messages
-from django.db.models import Max, Q
+from django.db.models import Count, Max, Q
 from django.http import (
     FileResponse,
     Http404,
@@ -25,12 +25,14 @@ from selectolax.lexbor import LexborHTMLParser
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.connectors.wordpress import plugin
+from jobs.engine.periodic import due_or_claimed
 from jobs.errors import Refusal
 from jobs.intake.search_console import MOST_BYTES
 from jobs.models import Measurement, Pipeline, Site, SiteStatus
 from jobs.models.page import LIVE
+from jobs.monitoring import rechecks
 from jobs.pipelines.bound import connector_for, current
-from jobs.publishing import schedule
+from jobs.publishing import inventory, schedule
 from jobs.publishing.sitemaps import INDEX
 from jobs.web import own
 from repair.actions.adopt import adopt_posts, matching
@@ -144,7 +146,7 @@ def _without_seo(site: Site) -> list[Pipeline]:
 
 def _inventory_work(site: Site) -> dict[str, bool]:
     """Say what the scheduler has still to do with the inventory, which the screen waits for."""
-    unread = Q(inventory_due_at__lte=timezone.now()) | ~Q(inventory_cursor="")
+    unread = due_or_claimed("inventory_due_at", inventory.NEXT_TRY) | ~Q(inventory_cursor="")
     return {
         "being_read": SiteStatus.objects.filter(unread, site=site, inventory_error="").exists(),
         "being_adopted": site.posts.exclude(adopt_into=None).exists(),
@@ -155,8 +157,12 @@ def _monitoring(site: Site) -> dict[str, Any]:
     watched = [rows.filter(site=site) for rows in schedule.watched()]
     unchecked = [rows.filter(check_error__gt="") for rows in watched]
     stuck = JobSet.in_repair().filter(Q(pipeline__site=site))
+    rechecking = due_or_claimed("check_at", rechecks.NEXT_TRY)
+    counts = {"all": Count("*"), "due": Count("pk", filter=Q(check_at__lte=timezone.now()))}
+    waiting = [rows.filter(rechecking).aggregate(**counts) for rows in watched]
     return {
-        "to_recheck": sum(rows.filter(check_at__lte=timezone.now()).count() for rows in watched),
+        "to_recheck": sum(each["due"] for each in waiting),
+        "being_rechecked": any(each["all"] for each in waiting),
         "unchecked": sum(rows.count() for rows in unchecked),
         "unchecked_example": next((row for rows in unchecked for row in rows[:1]), None),
         "faulty": stuck.jobs.filter(rechecks=True).count(),

@@ -303,6 +303,27 @@ def test_the_schedule_rechecks_each_page_when_it_is_due(scenario, site):
     assert not Page.objects.exclude(check_at=None).exists()
 
 
+def test_the_screens_wait_for_a_recheck_until_it_has_ended(
+    scenario, site, editor, as_, monkeypatch
+):
+    scenario.run(article(1))
+    run, during = Inspection.run, []
+
+    def waiting():
+        screens = (scenario.page(1).get_absolute_url(), "/sites/atlas/")
+        return ['hx-select="#watch"' in as_(editor).get(screen).text for screen in screens]
+
+    def looked_at(inspection, expected):
+        during.extend(waiting())
+        return run(inspection, expected)
+
+    monkeypatch.setattr(Inspection, "run", looked_at)
+    before = waiting()
+    scenario.recheck()
+
+    assert (before, during, waiting()) == ([False, False], [True, True], [False, False])
+
+
 def test_what_was_seen_before_a_new_revision_is_not_reported(scenario, site, monkeypatch):
     scenario.run(article(1, body="[a](/lost/)"))
     run = Inspection.run

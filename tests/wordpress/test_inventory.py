@@ -3,6 +3,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
+from jobs.connectors.wordpress.site import WordPressSite
 from jobs.errors import Refusal
 from jobs.models import Page, SitePost, State
 from repair.actions.adopt import adopt_posts
@@ -101,3 +102,22 @@ def test_a_site_that_cannot_be_read_says_so(scenario, wordpress, as_, viewer, mo
     scenario.run()
 
     assert "could not be read. atlas did not accept" in text_of(as_(viewer).get("/sites/atlas/"))
+
+
+def test_the_sites_screen_waits_while_the_first_posts_are_read(
+    scenario, wordpress, editor, as_, monkeypatch
+):
+    list_posts, during = WordPressSite.list_posts, []
+
+    def waiting():
+        return "being read now" in text_of(as_(editor).get("/sites/atlas/"))
+
+    def looked_at(connector, cursor):
+        during.append(waiting())
+        return list_posts(connector, cursor)
+
+    monkeypatch.setattr(WordPressSite, "list_posts", looked_at)
+    scenario.apply(**AS_GIVEN)
+    scenario.run()
+
+    assert (set(during), waiting()) == ({True}, False)
