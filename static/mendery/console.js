@@ -7,6 +7,7 @@ import "./filters.js";
 import "./inserting.js";
 import "./keys.js";
 import "./mentions.js";
+import "./menus.js";
 import "./once.js";
 import { placeThreads } from "./threads.js";
 import { forgetTicks, restoreTicks } from "./ticks.js";

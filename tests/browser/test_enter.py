@@ -41,6 +41,33 @@ def test_ctrl_enter_in_a_comment_sends_the_comment_and_not_the_job(scenario, vis
     assert scenario.job(2).state == State.NEEDS_MANUAL_REPAIR
 
 
+def test_a_button_that_asks_why_takes_the_typing_and_enter(scenario, visit, editor):
+    page = visit(editor, scenario.run(town(1)).get_absolute_url())
+    page.locator("summary", has_text="Edit this page").press("Enter")
+    page.keyboard.type("census news")  # Three of these letters are shortcuts.
+    page.keyboard.press("Enter")
+
+    expect(page.locator(".timeline")).to_contain_text("census news")
+    assert scenario.job(1).state == State.PAUSED
+
+
+def test_one_menu_is_open_at_a_time_and_escape_keeps_its_text(scenario, visit, editor, colleague):
+    page = visit(editor, scenario.conflict().get_absolute_url())
+    snooze = page.locator("summary", has_text="Snooze")
+    page.locator("summary", has_text="Hand over").click()
+    expect(page.get_by_role("combobox", name="To", exact=True)).to_be_focused()
+    snooze.click()
+    page.keyboard.type("Not sure.")
+    expect(page.locator(".menu[open]")).to_have_count(1)
+
+    page.keyboard.press("Escape")
+    expect(page.locator(".menu[open]")).to_have_count(0)
+    expect(snooze).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.locator(":focus")).to_have_value("Not sure.")
+    assert scenario.job(2).state == State.NEEDS_MANUAL_REPAIR
+
+
 def test_no_key_in_a_field_decides_a_review(scenario, visit, reviewer):
     scenario.apply(gates=["source"])
     page = visit(reviewer, f"/jobs/{scenario.run(town(1)).pk}/review/")
