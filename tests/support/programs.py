@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 NAMES = {
-    "chromium": ["chromium", "chromium-browser", "google-chrome"],
+    "chromium": ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"],
     "mariadb": ["mariadbd", "/usr/sbin/mariadbd"],
     "pgbouncer": ["pgbouncer", "/usr/sbin/pgbouncer"],
     "php": ["php"],
