@@ -98,7 +98,7 @@ def test_amqps_checks_the_certificate_and_the_name_too(tmp_path, host, is_truste
         url = f"amqps://guest:guest@{host}:{server.getsockname()[1]}//"
         trust = backends.broker_tls(url, str(authority) if is_trusted else "")
         with suppress(OSError), Connection(url, ssl=trust) as broker:
-            broker.connect()
+            broker.ensure_connection(max_retries=0, reraise_as_library_errors=False)
         listener.join()
 
     assert heard == ([b"AMQP"] if shakes_hands else [])
