@@ -15,7 +15,7 @@ from django.utils import timezone
 from jobs.accounts.actors import SYSTEM
 from jobs.engine import holds, records, retry
 from jobs.engine.locks import lock_page
-from jobs.engine.periodic import for_each, postpone
+from jobs.engine.periodic import due_or_claimed, for_each, postpone
 from jobs.errors import Refusal
 from jobs.models import Attempt, Finding, Outcome, Page, Site, SitePost, SiteStatus, State
 from jobs.models.page import LIVE
@@ -76,6 +76,11 @@ def hasten_dropped_findings() -> int:
     now, (pages, _) = timezone.now(), schedule.watched()
     waiting = pages.filter(pk__in=left.values("page"), check_error="").exclude(check_at__lte=now)
     return waiting.update(check_at=now)
+
+
+def under_way() -> Q:
+    """Match the pages or posts whose recheck a screen should wait for."""
+    return due_or_claimed("check_at", NEXT_TRY)
 
 
 def due_on(site: Site, by: datetime) -> list[Row]:

@@ -10,7 +10,6 @@ from jobs.accounts.roles import Ability
 from jobs.content.diffs import Piece, difference
 from jobs.content.fields import VISIBILITY
 from jobs.engine.opening import tasks_of
-from jobs.engine.periodic import due_or_claimed
 from jobs.errors import Conflict, Refusal
 from jobs.intake.images import MOST_BYTES
 from jobs.models import Asset, Job, Page, Revision
@@ -56,7 +55,7 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
     jobs = list(page.jobs.order_by("-id")[:MOST_REVISIONS])
     label_of = current(page.pipeline).definition.label_of
     former = reservations.old_addresses(reservations.held_by(page.pk), page.path)
-    rechecking = Page.objects.filter(due_or_claimed("check_at", rechecks.NEXT_TRY), pk=page.pk)
+    rechecking = Page.objects.filter(rechecks.under_way(), pk=page.pk)
     context = {
         "page": page,
         "job": jobs[0],

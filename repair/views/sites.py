@@ -157,9 +157,8 @@ def _monitoring(site: Site) -> dict[str, Any]:
     watched = [rows.filter(site=site) for rows in schedule.watched()]
     unchecked = [rows.filter(check_error__gt="") for rows in watched]
     stuck = JobSet.in_repair().filter(Q(pipeline__site=site))
-    rechecking = due_or_claimed("check_at", rechecks.NEXT_TRY)
     counts = {"all": Count("*"), "due": Count("pk", filter=Q(check_at__lte=timezone.now()))}
-    waiting = [rows.filter(rechecking).aggregate(**counts) for rows in watched]
+    waiting = [rows.filter(rechecks.under_way()).aggregate(**counts) for rows in watched]
     return {
         "to_recheck": sum(each["due"] for each in waiting),
         "being_rechecked": any(each["all"] for each in waiting),
