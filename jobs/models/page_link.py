@@ -18,7 +18,9 @@ class PageLink(models.Model):
         help_text="Empty for a post of the inventory.",
     )
     due_at = models.DateTimeField(null=True, blank=True, help_text="When to see if it is dead.")
-    error = models.TextField(blank=True, help_text="Why it could not be mended.")
+    error = models.TextField(
+        blank=True, help_text="Why it is not mended. With no due time, nothing will try."
+    )
 
     class Meta:
         indexes = [

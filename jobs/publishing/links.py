@@ -8,6 +8,9 @@ from django.utils import timezone
 from jobs.models import Page, PageLink, Visibility, sets
 from jobs.publishing import targets
 
+LEFT = Q(due_at=None) & ~Q(error="")
+"""Matches the links that an upgrade found dead. Only a change to their target makes them due."""
+
 
 def record(page: Page, urls: Sequence[str]) -> None:
     """Store the links of a write that the site has confirmed. Lock the page first.
@@ -38,7 +41,7 @@ def doubt_those_to(page: Page) -> None:
 
 def doubt_those_to_posts(site_id: int) -> None:
     """Have the links to a site's posts looked at, since its inventory has been read again."""
-    _doubt(dead().filter(target=None, page__site=site_id))
+    _doubt(dead().filter(~LEFT, target=None, page__site=site_id))
 
 
 def _doubt(links: QuerySet[PageLink]) -> None:

@@ -168,7 +168,7 @@ class Write:
         reservations.go_live(page, self.request)
         links.record(page, [] if content.withdrawn else content.links)
         stays = content.indexable and page.url == (receipt.url or content.url)
-        if page.visibility == Visibility.PUBLISHED and not stays:
+        if page.is_live and not stays:
             links.doubt_those_to(page)
         unchanged = (live := live_revision(page)) and live.digest == self.revision.digest
         page.modified_at = page.modified_at if unchanged else timezone.now()

@@ -38,6 +38,7 @@ from jobs.monitoring import findings
 from jobs.pipelines import credentials
 from jobs.pipelines.bound import connector_for, current
 from jobs.pipelines.gates import APPROVAL, SENSITIVE
+from jobs.publishing import links
 from jobs.sdk import StepError, http
 from jobs.sdk.registry import STEPS
 from jobs.sdk.secrets import redact
@@ -210,6 +211,10 @@ def _unheeded() -> Iterator[Finding]:
     faulty = Page.objects.filter(pk__in=findings.on_waiting_jobs().values("page"))
     for said in named_rows(faulty, "Faulty live pages whose job is not in the repair queue"):
         yield Finding("warning", "Monitoring", said)
+    left = links.dead().filter(links.LEFT).values("page")
+    linking = Page.objects.filter(pk__in=left, visibility__in=LIVE).order_by("id")
+    for said in named_rows(linking, "Pages whose related links were dead before the upgrade"):
+        yield Finding("warning", "Links", f'{said} The batch "Refresh the links" mends them.')
     since = Event.objects.filter(
         job__page=OuterRef("job__page"), at__gt=OuterRef("batch__ended_at")
     )

@@ -146,7 +146,7 @@ def withdrawn_pages_are_gone() -> Iterator[str]:
 
 
 def links_name_only_live_pages() -> Iterator[str]:
-    stuck = links.dead().filter(Q(due_at=None) | ~Q(error=""))
+    stuck = links.dead().filter(Q(due_at=None) | ~Q(error="")).exclude(links.LEFT)
     pages = Page.objects.filter(pk__in=stuck.values("page"), visibility__in=LIVE)
     yield from named_rows(
         pages.order_by("id"), "Pages whose related links name a page that is not live"

@@ -59,8 +59,10 @@ for address in [*lists, *(row.get_absolute_url() for row in rows)]:
 evidence = client.get(f"/evidence/{Attachment.objects.get().pk}/")
 assert evidence.getvalue() == bytes(range(256))
 
+live = dict(Page.objects.exclude(live_revision=None).values_list("id", "live_revision"))
 repair(lead, job("running"), reason="Now.")
 review(lead, job("reviewed"), Decision.APPROVE)
 drain(timeout=120)
 assert [job(key).page.visibility for key in ("running", "queued", "reviewed")] == ["published"] * 3
+assert live and dict(Page.objects.filter(pk__in=live).values_list("id", "live_revision")) == live
 assert [breach for check in PROMISES.values() for breach in check()] == []
