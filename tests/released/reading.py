@@ -64,5 +64,6 @@ repair(lead, job("running"), reason="Now.")
 review(lead, job("reviewed"), Decision.APPROVE)
 drain(timeout=120)
 assert [job(key).page.visibility for key in ("running", "queued", "reviewed")] == ["published"] * 3
-assert live and dict(Page.objects.filter(pk__in=live).values_list("id", "live_revision")) == live
+assert live
+assert dict(Page.objects.filter(pk__in=live).values_list("id", "live_revision")) == live
 assert [breach for check in PROMISES.values() for breach in check()] == []
