@@ -337,7 +337,7 @@ class Undo(Operation):
     def __str__(self) -> str:
         if self.take_back:
             return f"Undo batch {self.batch}, and take back what it published"
-        return f"Undo the edits of batch {self.batch}"
+        return f"Undo batch {self.batch}"
 
 
 class Approve(Operation):

@@ -55,7 +55,7 @@ def preview_batch(
 
 
 def preview_undo(actor: Actor, batch: Batch, *, reason: str, take_back: bool = False) -> Batch:
-    """Preview a new batch that puts back what this one edited, where nobody has edited it since.
+    """Preview a new batch that puts back what this one edited or hid, where nobody has acted since.
 
     With `take_back` it also withdraws the pages that this one brought out, and rolls back those
     that it changed.
@@ -98,8 +98,7 @@ def _with_its_gates(actor: Actor, approve: Approve, jobs: QuerySet[Job]) -> Appr
 def _to_undo(batch: Batch, *, take_back: bool) -> QuerySet[Job]:
     if batch.state == BatchState.RUNNING:
         raise Refusal(f"{batch} is still running. Pause or cancel it first.")
-    acts = undoing.edits_of(batch.pk) | undoing.approvals_of(batch.pk)
-    pages = Q(page__in=acts.values("job__page"))
+    pages = Q(page__in=undoing.acts_of(batch.pk).values("job__page"))
     if take_back:
         pages |= Q(page__in=undoing.publications_of(batch.pk).values("job__page"))
     if not (jobs := Job.objects.filter(pages).newest_of_their_pages()).exists():

@@ -1,4 +1,4 @@
-"""Undoes a batch on one page: its edit and, if asked, what it published."""
+"""Undoes a batch on one page: its edit or its hiding and, if asked, what it published."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,13 +11,25 @@ from jobs.engine.opening import job_to_be
 from jobs.engine.preview import preview
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
-from jobs.models import Action, Batch, BatchState, Event, Job, Page, Result, Revision, State
+from jobs.models import (
+    Action,
+    Batch,
+    BatchState,
+    Event,
+    Job,
+    Page,
+    Result,
+    Revision,
+    State,
+    Visibility,
+)
 from jobs.pipelines.gates import TEXT
 from jobs.planning.plan import Plan
 from jobs.planning.work import reviews_for
 from jobs.publishing import revisions
+from jobs.publishing.writes import asked_visibility
 from jobs.values import as_text
-from repair.actions.hide import withdraw
+from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.open_work import job_without_work, whose_work
 from repair.actions.repair import repair
 from repair.actions.revise import revise
@@ -25,6 +37,7 @@ from repair.actions.roll_back import run_on_revision
 from repair.actions.undo import as_undone, undo
 
 CHANGE_A_RUN = (Action.EDITED, Action.RERUN)
+HIDE = (Action.UNLISTED, Action.WITHDRAWN)
 NOTHING_LEFT = "Nothing of that batch is left to undo on this page."
 
 
@@ -32,8 +45,15 @@ def edits_of(batch_id: int) -> QuerySet[Event]:
     return Event.objects.filter(batch=batch_id, action=Action.EDITED)
 
 
-def approvals_of(batch_id: int) -> QuerySet[Event]:
-    return Event.objects.filter(batch=batch_id, action=Action.APPROVED)
+def acts_of(batch_id: int) -> QuerySet[Event]:
+    """Return the events that every undo of the batch reverses."""
+    approvals = Event.objects.filter(batch=batch_id, action=Action.APPROVED)
+    return edits_of(batch_id) | approvals | _hidings_of(batch_id)
+
+
+def _hidings_of(batch_id: int) -> QuerySet[Event]:
+    """Return the events by which a batch hid pages, unless that was to take back another's work."""
+    return Event.objects.filter(batch=batch_id, action__in=HIDE).exclude(batch__action="undo")
 
 
 def publications_of(batch_id: int) -> QuerySet[Event]:
@@ -62,14 +82,13 @@ def left_by_undos(batch_id: int) -> int:
 
 
 def can_be_undone(batch: Batch) -> bool:
-    """Say whether an undo has anything left to do: edits to put back, or pages to take back."""
+    """Say whether an undo has anything left to do: acts to reverse, or pages to take back."""
     undos = list(undos_of(batch.pk))
     if left_by_undos(batch.pk):
         return True
     if any(each.arguments.get("take_back") for each in undos):
         return False
-    acts = edits_of(batch.pk) | approvals_of(batch.pk)
-    return publications_of(batch.pk).exists() or (not undos and acts.exists())
+    return publications_of(batch.pk).exists() or (not undos and acts_of(batch.pk).exists())
 
 
 @dataclass(frozen=True)
@@ -78,6 +97,7 @@ class Published:
 
     earlier: Revision | None
     """What they got before. None if the batch brought the page out."""
+    was_unlisted: bool = False
 
     @classmethod
     def on(cls, page: Page, batch_id: int) -> Self | None:
@@ -87,6 +107,10 @@ class Published:
             return None
         if not _read_alike(revisions.numbered(page, first.detail["revision"]), live):
             return None
+        restored = Event.objects.filter(batch=batch_id, action=Action.RESTORED, job__page=page)
+        if event := restored.first():
+            was_unlisted = event.changes[0]["old"] == Visibility.UNLISTED
+            return None if asked_visibility(page) and was_unlisted else cls(None, was_unlisted)
         told = Event.objects.filter(job__page=page, action=Action.PUBLISHED, pk__lt=first.pk)
         before = told.order_by("id").last()
         earlier = revisions.numbered(page, before.detail["revision"]) if before else None
@@ -97,6 +121,8 @@ def undo_on(
     actor: Actor, job: Job, batch_id: int, *, take_back: bool, by_a_run: bool, reason: str
 ) -> Job:
     """Undo the batch on the page of its locked, newest job."""
+    if hiding := _hidings_of(batch_id).filter(job__page=job.page).first():
+        return _undo_hiding(actor, job, hiding, reason)
     published = Published.on(job.page, batch_id) if take_back else None
     edit = _edit_to_undo(job.page, batch_id)
     if _undo_approvals(actor, job, batch_id, reason) and not published:
@@ -115,7 +141,7 @@ def undo_on(
         return run_on_revision(actor, lock_job(job), published.earlier, reason)
 
     if published:
-        job = withdraw(actor, job, reason=reason)
+        job = (unlist if published.was_unlisted else withdraw)(actor, job, reason=reason)
     if edit is None:
         return job
     stays = is_shared or job.state == State.PAUSED
@@ -126,6 +152,21 @@ def undo_on(
         if stays or (job.is_moving and not job.failure_id)
         else repair(actor, job, reason=reason)
     )
+
+
+def _undo_hiding(actor: Actor, job: Job, hiding: Event, reason: str) -> Job:
+    """Restore the page, unless that would also reverse what someone else has decided."""
+    decisions = Event.objects.filter(job__page=job.page, action__in=[*HIDE, Action.RESTORED])
+    was = hiding.changes[0]["old"]
+    if was == Visibility.WITHDRAWN or not asked_visibility(job.page):
+        raise Refusal(NOTHING_LEFT)
+    if later := decisions.filter(pk__gt=hiding.pk, action__in=HIDE).order_by("id").last():
+        raise Refusal(f"The page has been {later.action} since.")
+    earlier = [each.action for each in decisions.filter(pk__lt=hiding.pk).order_by("id")]
+    # A restore may have been abandoned, and an unlisting may not have reached the site.
+    if Action.UNLISTED in (earlier if was == Visibility.UNLISTED else earlier[-1:]):
+        raise Refusal("The page was unlisted before. Restore it, and unlist it again.")
+    return restore(actor, job, reason=reason)
 
 
 def _edit_to_undo(page: Page, batch_id: int) -> Event | None:
@@ -166,11 +207,15 @@ def _undo_approvals(actor: Actor, job: Job, batch_id: int, reason: str) -> bool:
 
 def what_is_left(page: Page, batch_id: int, *, withdrawing: bool) -> str:
     """Say what readers get of the batch's work, once the undo's job has stopped or would."""
+    if _hidings_of(batch_id).filter(job__page=page).exists():
+        return ""
     published = Published.on(page, batch_id)
     if not page.is_live and page.live_revision:
         return "The page is withdrawn. Restore it once it is right."
     if published is None and not _edit_is_still_live(page, batch_id):
         return ""
+    if withdrawing and published and published.was_unlisted:
+        return "The page is being unlisted again."
     if page.hide_at or (withdrawing and published and published.earlier is None):
         return "The page is being withdrawn. Restore it once it is right."
     return f"What batch {batch_id} published stays live until this job has replaced it."

@@ -12,16 +12,10 @@ from repair.actions.repair import repair
 from repair.actions.revise import revise
 from repair.batches.preview import preview_undo
 from repair.batches.steer import start_batch
-from tests.support.batches import BY_REGION, checked, counts, fresh, reasons, started
+from tests.support.batches import BY_REGION, checked, counts, fresh, reasons, started, undone
 from tests.support.scenario import town
 
 WHY = {"reason": "Because."}
-
-
-def undone(scenario, actor, batch, **options):
-    undo = start_batch(actor, checked(preview_undo(actor, fresh(batch), **WHY, **options)))
-    scenario.run()
-    return fresh(undo)
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 from jobs.models import Batch
 from repair.batches import forecast, sampling
-from repair.batches.preview import preview_batch
+from repair.batches.preview import preview_batch, preview_undo
 from repair.batches.report import Tally
 from repair.batches.steer import mark_read, start_batch
 
@@ -25,6 +25,13 @@ def checked(batch):
 
 def started(actor, action, selection=None, **arguments):
     return start_batch(actor, previewed(actor, action, selection, **arguments))
+
+
+def undone(scenario, actor, batch, **options):
+    undo = checked(preview_undo(actor, fresh(batch), reason="Because.", **options))
+    start_batch(actor, undo)
+    scenario.run()
+    return fresh(undo)
 
 
 def drawn(actor, **arguments):
