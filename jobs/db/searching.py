@@ -42,6 +42,17 @@ class Holds(Func):
         return f"({column} ~ %s)"
 
 
+class JsonHolds(Holds):
+    """Whether the text in a JSON column, or under a key of it, holds the word. For SQLite."""
+
+    def __init__(self, column: str, word: str) -> None:
+        column, _, self.key = column.partition("__")
+        super().__init__(column, word)
+
+    def on_sqlite(self, column: str) -> str:
+        return super().on_sqlite(f"json_extract({column}, '${self.key and '.'}{self.key}')")
+
+
 class ChangesHold(Holds):
     """Whether an old or a new value in a JSON list of changes holds the word, at any depth."""
 
@@ -62,11 +73,11 @@ class ChangesHold(Holds):
         )
 
 
-def holding(column: str, word: str) -> Q:
+def holding(column: str, word: str, otherwise: type[Holds] = Holds) -> Q:
     """Return `icontains`, which can use an index, unless SQLite would not know the word's cases."""
     if word.isascii() or db.connection.vendor != "sqlite":
         return Q((f"{column}__icontains", word))
-    return Q(Holds(column, word))
+    return Q(otherwise(column, word))
 
 
 def _patterns(word: str) -> tuple[str, str]:

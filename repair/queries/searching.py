@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 from django.db.models import Exists, OuterRef, Q
 
+from jobs.db.searching import JsonHolds, holding
 from jobs.models import Attempt, Override, Reservation
 from jobs.sdk.codes import CATALOGUE
 from jobs.values import clean_text
@@ -25,9 +26,13 @@ def path_in(word: str) -> str:
 def wanting(path: str) -> Q:
     """Return the condition for open jobs that want a path which their pages do not have yet."""
     asked_for = Reservation.objects.filter(pk=OuterRef("failure__reservation_id"))
-    worked_out = Attempt.objects.filter(job=OuterRef("pk"), output__path__icontains=path)
-    typed = Override.objects.filter(page=OuterRef("page"), field="path", value__icontains=path)
-    either = Exists(asked_for.filter(path__icontains=path)) | Exists(worked_out) | Exists(typed)
+    worked_out = Attempt.objects.filter(
+        holding("output__path", path, JsonHolds), job=OuterRef("pk")
+    )
+    typed = Override.objects.filter(
+        holding("value", path, JsonHolds), page=OuterRef("page"), field="path"
+    )
+    either = Exists(asked_for.filter(holding("path", path))) | Exists(worked_out) | Exists(typed)
     # Before it is worked out, a path is most likely made of the words of the title.
     words = path.strip("/").rpartition("/")[2].removesuffix(".html").casefold().split("-")
     likely = Q(

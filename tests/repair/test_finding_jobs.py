@@ -4,8 +4,9 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from jobs.errors import NotAllowed, NotFound, Refusal
+from repair.actions.repair import repair
 from repair.actions.saved_views import delete_view, save_view
-from tests.support.scenario import town
+from tests.support.scenario import AS_GIVEN, article, town
 
 
 def texts(reply, selector):
@@ -36,6 +37,18 @@ def test_a_job_is_found_by_the_url_it_wants_an_address_or_its_problem(
     assert [link.attrs["href"].split("/")[2] for link in links] == [
         str(scenario.job(key).pk) for key in found
     ]
+
+
+@pytest.mark.parametrize("how", ["typed", "worked out", "taken"])
+def test_a_wanted_url_is_found_in_any_case_of_any_alphabet(scenario, as_, editor, how):
+    scenario.apply(gates=["approval"], **AS_GIVEN)
+    if how == "taken":
+        scenario.run(article(1, title="First", path="/лида/"))
+    job = scenario.run(article(2, title="Second", path="/x/" if how == "typed" else "/лида/"))
+    if how == "typed":
+        repair(editor, job, values={"path": "/лида/"}, rerun=None, reason="Because.")
+
+    assert "Second" in texts(as_(editor).get("/jobs/", {"q": "/ЛИДА/"}), ".row-link")
 
 
 @pytest.mark.parametrize("address", ["/jobs/", "/pages/"])
