@@ -19,6 +19,7 @@ def change_minds(editor: Actor, lead: Actor, run_jobs: Callable[[], None]) -> No
     _drop_a_draft(editor, lead)
     _import_a_doubtful_row(lead)
     _publish_a_mistake(editor)
+    _withdraw_in_haste(lead)
     run_jobs()
 
 
@@ -53,6 +54,13 @@ def _publish_a_mistake(editor: Actor) -> None:
         reason="The spacing from the supplier's sheet, which turned out to be in millimetres.",
     )
     start_batch(editor, batch)
+
+
+def _withdraw_in_haste(lead: Actor) -> None:
+    selection = {"jobs": [_guide(key).pk for key in ("G1005", "G1006")]}
+    reason = "The supplier has recalled this seed, or so we heard."
+    batch = preview_batch(lead, "withdraw", arguments={}, selection=selection, reason=reason)
+    start_batch(lead, batch)
 
 
 def _guide(key: str) -> Job:
