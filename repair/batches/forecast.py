@@ -139,7 +139,9 @@ def foretell(item: BatchItem, plan: Plan, result: Preview) -> None:
 def _is_live_already(job: Job, result: Preview) -> bool:
     live = job.page.revisions.filter(number=job.page.live_revision or 0)
     same = live.filter(digest=revisions.digest_of(result.content)).exists()
-    return same and result.passes and not (result.unchecked or is_behind(job.page))
+    # A step that only looks, and does so in every run, is no reason for one.
+    to_run = any(step.writes or step.declared.carries_over for step in result.unchecked)
+    return same and result.passes and not (to_run or is_behind(job.page))
 
 
 def _changes(tried: Rehearsal) -> Iterator[Change]:

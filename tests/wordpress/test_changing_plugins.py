@@ -7,7 +7,7 @@ from jobs.publishing import inventory
 from repair.actions.hide import restore, unlist
 from repair.actions.repair import repair
 from repair.actions.revise import revise
-from tests.support.batches import started
+from tests.support.batches import previewed, reasons, started
 from tests.support.scenario import AS_GIVEN, article
 from tests.support.wordpress.reading import head_of, warnings_of
 from tests.wordpress.test_seo_fields import SEO, TITLE, WHY, edit
@@ -108,3 +108,13 @@ def test_a_noindex_that_cannot_be_taken_off_stops_the_restore(scenario, wordpres
         "completed",
         False,
     )
+
+
+@pytest.mark.parametrize("action", ["roll_out", "refresh_links"])
+def test_a_batch_skips_a_post_that_would_not_change(scenario, wordpress, lead, action):
+    scenario.apply(**AS_GIVEN)
+    scenario.run(article(1))
+
+    batch = previewed(lead, action, {"list": "pages"})
+
+    assert reasons(batch) == {"1": "The page would not change."}
