@@ -135,6 +135,15 @@ def _either(names: list[str]) -> str:
     return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or "another reviewer"
 
 
+def _changes_ahead(plan: Plan) -> dict[str, bool]:
+    """Say whether the job's run will change what the reviewer reads."""
+    names = {change["field"] for change in changes_between(plan.fields(), fields_to_be(plan))}
+    names -= {"_revision"}  # No approval binds to its number.
+    links = {name for step in plan.pipeline.steps if step.name == "link" for name in step.writes}
+    is_outdated = bool(names - links)
+    return {"is_outdated": is_outdated, "links_will_change": bool(names) and not is_outdated}
+
+
 def _sent_besides(plan: Plan, content: Content) -> list[tuple[str, Value]]:
     """Return the labelled values that go to the site, but that the rendered page does not show."""
     names = plan.pipeline.definition.site_fields
@@ -178,7 +187,7 @@ def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
         "sent_besides": _sent_besides(plan, content),
         "arguments": [(plan.label_of(name), fields.get(name)) for name in arguments],
         "would_fail": failing and failing.error,
-        "is_outdated": job.state == State.AWAITING_REVIEW and fields_to_be(plan) != plan.fields(),
+        **(_changes_ahead(plan) if job.state == State.AWAITING_REVIEW else {}),
         "outvoted": [
             (plan.label_of(name), each.author)
             for name, each in plan.overrides.items()

@@ -5,6 +5,7 @@ import pytest
 from jobs.errors import Conflict, Refusal
 from jobs.models import Batch
 from repair.actions.edit_pipeline import Edit, edit_pipeline
+from repair.actions.hide import withdraw
 from repair.actions.review import review
 from repair.actions.try_pipeline import effect_of
 from repair.batches.steer import start_batch
@@ -147,6 +148,20 @@ def test_a_reviewer_is_told_that_a_new_template_will_lapse_the_approval(scenario
 
     send(client, do="save", **{"template-title": "Visit {{ name }}"})
     assert "would then lapse" in text_of(client.get(address))
+
+
+def test_a_reviewer_is_told_that_links_will_change_and_the_pipeline_is_not_blamed(
+    scenario, reviewer, lead, as_
+):
+    scenario.apply(gates=["approval"], links={"related": 1, "by": "region"})
+    scenario.add(town(1))
+    scenario.approve_everything(1, reviewer)
+    address = f"/jobs/{scenario.run(town(1), town(2)).pk}/review/"
+    withdraw(lead, scenario.job(1), reason="Because.")
+    scenario.run()
+
+    said = text_of(as_(reviewer).get(address))
+    assert ("Its links will change" in said, "pipeline has changed" in said) == (True, False)
 
 
 def test_trying_sees_failed_jobs_that_would_get_the_same_text(scenario, lead):
