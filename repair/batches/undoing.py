@@ -39,6 +39,7 @@ from repair.actions.undo import as_undone, undo
 CHANGE_A_RUN = (Action.EDITED, Action.RERUN)
 HIDE = (Action.UNLISTED, Action.WITHDRAWN)
 NOTHING_LEFT = "Nothing of that batch is left to undo on this page."
+ONLY_RENDERED = "That batch changed only its links or its rendering, which no rollback brings back."
 
 
 def edits_of(batch_id: int) -> QuerySet[Event]:
@@ -78,7 +79,11 @@ def left_by_undos(batch_id: int) -> int:
     last = undos_of(batch_id).last()
     if last is None or last.ended_at is None:
         return 0
-    return last.items.filter(result=Result.SKIPPED).exclude(why=NOTHING_LEFT).count()
+    return (
+        last.items.filter(result=Result.SKIPPED)
+        .exclude(why__in=[NOTHING_LEFT, ONLY_RENDERED])
+        .count()
+    )
 
 
 def can_be_undone(batch: Batch) -> bool:
@@ -128,7 +133,9 @@ def undo_on(
     if _undo_approvals(actor, job, batch_id, reason) and not published:
         return job
     if not (edit or published):
-        raise Refusal(NOTHING_LEFT)
+        sent = publications_of(batch_id).filter(job__page=job.page)
+        is_live = take_back and sent.filter(detail__revision=job.page.live_revision).exists()
+        raise Refusal(ONLY_RENDERED if is_live else NOTHING_LEFT)
 
     is_shared = _has_others_work(job, batch_id)
     if published and published.earlier:

@@ -12,7 +12,17 @@ from repair.actions.repair import repair
 from repair.actions.revise import revise
 from repair.batches.preview import preview_undo
 from repair.batches.steer import start_batch
-from tests.support.batches import BY_REGION, checked, counts, fresh, reasons, started, undone
+from repair.batches.undoing import ONLY_RENDERED
+from tests.support.batches import (
+    BY_REGION,
+    EVERY_JOB,
+    checked,
+    counts,
+    fresh,
+    reasons,
+    started,
+    undone,
+)
 from tests.support.scenario import town
 
 WHY = {"reason": "Because."}
@@ -201,3 +211,14 @@ def test_it_says_that_the_edit_stays_live_on_a_page_published_again_since(scenar
 
     assert narnia(scenario) == ["rye"]
     assert f"What batch {wrong.pk} published stays live" in reasons(undo)["2"]
+
+
+def test_the_undo_of_new_links_says_why_it_cannot_take_them_back(scenario, lead):
+    scenario.apply(links={"related": 1, "by": "region"})
+    scenario.run(town(1), town(2))
+    batch = started(lead, "refresh_links", EVERY_JOB)
+    scenario.run()
+
+    undo = checked(preview_undo(lead, fresh(batch), take_back=True, **WHY))
+
+    assert reasons(undo) == {"1": ONLY_RENDERED}
