@@ -28,5 +28,11 @@ class Migration(migrations.Migration):
                 blank=True, help_text="Why it is not mended. With no due time, nothing will try."
             ),
         ),
+        migrations.AddIndex(
+            model_name="pagelink",
+            index=models.Index(
+                condition=models.Q(error__gt=""), fields=["page"], name="links_unmended"
+            ),
+        ),
         migrations.RunPython(leave_inherited_links, migrations.RunPython.noop),
     ]

@@ -66,6 +66,7 @@ class Action(models.TextChoices):
     HIDDEN = "hidden", "had the site confirm that the page is hidden"
     HIDING_FAILED = "hiding_failed", "could not hide the page on the site"
     LINKS_MENDED = "links_mended", "mended the live page's related links"
+    MENDING_ASKED = "mending_asked", "asked to mend the links that were dead before the upgrade"
     STILL_SHOWN = "still_shown", "found that the site still shows the withdrawn page"
     RESTORED = "restored", "restored the page"
     ROLLED_BACK = "rolled_back", "rolled the page back"

@@ -24,7 +24,8 @@ class PageLink(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="links_due")
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="links_due"),
+            models.Index(fields=["page"], condition=Q(error__gt=""), name="links_unmended"),
         ]
 
     def __str__(self) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Collection, Sequence
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from jobs.models import Page, PageLink, Visibility, sets
+from jobs.models import Page, PageLink, Site, Visibility, sets
+from jobs.models.page import LIVE
 from jobs.publishing import targets
 
-LEFT = Q(due_at=None) & ~Q(error="")
-"""Matches the links that an upgrade found dead. Only a change to their target makes them due."""
+INHERITED = Q(due_at=None, error__gt="")
+"""Matches the links that an upgrade found dead. They wait for a person, or a change of target."""
 
 
 def record(page: Page, urls: Sequence[str]) -> None:
@@ -41,7 +42,7 @@ def doubt_those_to(page: Page) -> None:
 
 def doubt_those_to_posts(site_id: int) -> None:
     """Have the links to a site's posts looked at, since its inventory has been read again."""
-    _doubt(dead().filter(~LEFT, target=None, page__site=site_id))
+    _doubt(dead().filter(~INHERITED, target=None, page__site=site_id))
 
 
 def _doubt(links: QuerySet[PageLink]) -> None:
@@ -60,6 +61,14 @@ def dead() -> QuerySet[PageLink]:
     something_there = Exists(published) | Exists(targets.public_posts().filter(url=OuterRef("url")))
     sound = Q(target__url=F("url"), target__visibility=Visibility.PUBLISHED)
     return PageLink.objects.exclude(sound | Q(something_there, target=None))
+
+
+def inherited(site: Site) -> QuerySet[PageLink]:
+    return dead().filter(INHERITED, page__site=site, page__visibility__in=LIVE)
+
+
+def pages_with_inherited(site: Site) -> QuerySet[Page]:
+    return Page.objects.filter(pk__in=inherited(site).values("page")).order_by("id")
 
 
 def corrections(page: Page) -> dict[str, str]:

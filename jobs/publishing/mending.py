@@ -54,6 +54,8 @@ def _mend(page: Page) -> bool:
         ours.update(due_at=timezone.now() + wait, error=records.safe(error))
     else:
         ours.exclude(pk__in=links.dead().filter(page=page)).update(due_at=None, error="")
+        # A recheck may have reported the link, and closes that job once it sees it gone.
+        Page.objects.filter(pk=page.pk).exclude(findings=None).update(check_at=timezone.now())
     return True
 
 

@@ -13,6 +13,7 @@ from jobs.publishing.redirects import old_to_new
 from jobs.values import Fields
 from repair.actions.adopt import adopt_posts, matching
 from repair.actions.import_measurements import import_sent_measurements
+from repair.actions.mend_links import mend_inherited_links
 from repair.actions.read_inventory import read_inventory
 from repair.actions.recheck import recheck_site
 from repair.api.acting import Reasoned
@@ -51,6 +52,12 @@ def read_site(request: HttpRequest, name: str) -> dict[str, Any]:
 @api.post("sites/{name}/recheck", response=replies(Done), tags=["sites"])
 def recheck(request: HttpRequest, name: str) -> dict[str, Any]:
     return {"message": f"Rechecking {recheck_site(actor_of(request), site_named(name)):,}."}
+
+
+@api.post("sites/{name}/mend-links", response=replies(Done), tags=["sites"])
+def mend_links(request: HttpRequest, name: str) -> dict[str, Any]:
+    """Mend the related links that were dead before an upgrade."""
+    return {"message": mend_inherited_links(actor_of(request), site_named(name))}
 
 
 @api.post("sites/{name}/measurements", response=replies(MeasuredOut), tags=["sites"])

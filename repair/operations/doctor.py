@@ -59,6 +59,10 @@ UNCHECKED_BROKER = (
     "MENDERY_BROKER_VERIFY=yes, and MENDERY_BROKER_CA for a private authority. Leave ssl_cert_reqs "
     "out of its URL."
 )
+INHERITED_LINKS = (
+    "Pages with related links that were dead before the upgrade: {:,}. The site's screen in the "
+    "console lists them, and has a button that mends them."
+)
 SOON = timedelta(days=14)
 UNSETTLED_FOR_LONG = timedelta(hours=1)
 
@@ -202,6 +206,8 @@ def _sites() -> Iterator[Finding]:
         differing = {page.pk for page in changed if page.differs_from_backup}
         if count := len(differing | set(stopped.values_list("page", flat=True))):
             yield Finding("warning", subject, f"Pages that differ from the backup: {count:,}.")
+        if count := links.pages_with_inherited(site).count():
+            yield Finding("warning", subject, INHERITED_LINKS.format(count))
         if unsettled := old.filter(page__site=site).count():
             yield Finding("warning", subject, f"Writes that it has never confirmed: {unsettled}.")
 
@@ -211,10 +217,6 @@ def _unheeded() -> Iterator[Finding]:
     faulty = Page.objects.filter(pk__in=findings.on_waiting_jobs().values("page"))
     for said in named_rows(faulty, "Faulty live pages whose job is not in the repair queue"):
         yield Finding("warning", "Monitoring", said)
-    left = links.dead().filter(links.LEFT).values("page")
-    linking = Page.objects.filter(pk__in=left, visibility__in=LIVE).order_by("id")
-    for said in named_rows(linking, "Pages whose related links were dead before the upgrade"):
-        yield Finding("warning", "Links", f'{said} The batch "Refresh the links" mends them.')
     since = Event.objects.filter(
         job__page=OuterRef("job__page"), at__gt=OuterRef("batch__ended_at")
     )

@@ -146,7 +146,7 @@ def withdrawn_pages_are_gone() -> Iterator[str]:
 
 
 def links_name_only_live_pages() -> Iterator[str]:
-    stuck = links.dead().filter(Q(due_at=None) | ~Q(error="")).exclude(links.LEFT)
+    stuck = links.dead().filter(Q(due_at=None) | ~Q(error="")).exclude(links.INHERITED)
     pages = Page.objects.filter(pk__in=stuck.values("page"), visibility__in=LIVE)
     yield from named_rows(
         pages.order_by("id"), "Pages whose related links name a page that is not live"
@@ -192,6 +192,6 @@ PROMISES: dict[str, Callable[[], Iterator[str]]] = {
     "Static sites hold what is live": sites_hold_what_is_live,
     "Files belong to their pages": files_belong_to_their_pages,
     "Withdrawn pages are gone": withdrawn_pages_are_gone,
-    "Related links name only live pages": links_name_only_live_pages,
+    "Related links follow their pages": links_name_only_live_pages,
     "Sitemaps name only live pages": sitemaps_name_only_live_pages,
 }

@@ -32,11 +32,12 @@ from jobs.models import Measurement, Pipeline, Site, SiteStatus
 from jobs.models.page import LIVE
 from jobs.monitoring import rechecks
 from jobs.pipelines.bound import connector_for, current
-from jobs.publishing import inventory, schedule
+from jobs.publishing import inventory, links, schedule
 from jobs.publishing.sitemaps import INDEX
 from jobs.web import own
 from repair.actions.adopt import adopt_posts, matching
 from repair.actions.import_measurements import import_sent_measurements
+from repair.actions.mend_links import mend_inherited_links
 from repair.actions.read_inventory import read_inventory
 from repair.actions.recheck import recheck_site
 from repair.exports.spreadsheets import redirects_csv
@@ -110,6 +111,8 @@ def _act(request: HttpRequest, actor: Actor, site: Site) -> str:
     if sent.get("do") == "recheck":
         count = recheck_site(actor, site)
         return f"Rechecking {count:,}. Each that has a fault gets a job in the repair queue."
+    if sent.get("do") == "mend_links":
+        return mend_inherited_links(actor, site)
     if sent.get("do") == "measure":
         return _measure(request, actor, site)
     if sent.get("do") != "adopt":
@@ -164,6 +167,7 @@ def _monitoring(site: Site) -> dict[str, Any]:
         "being_rechecked": any(each["all"] for each in waiting),
         "unchecked": sum(rows.count() for rows in unchecked),
         "unchecked_example": next((row for rows in unchecked for row in rows[:1]), None),
+        "with_dead_links": links.pages_with_inherited(site),
         "faulty": stuck.jobs.filter(rechecks=True).count(),
         "signed_out": stuck.count_by("code").get("auth_failed", 0),
         "measured": Measurement.objects.filter(site=site).aggregate(until=Max("until"))["until"],

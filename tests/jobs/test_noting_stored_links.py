@@ -7,14 +7,14 @@ from django.apps import apps
 from django.db.migrations import RunPython
 from django.utils import timezone
 
-from jobs.models import Page, PageLink, Reservation, Revision, Site, SitePost
+from jobs.models import Page, PageLink, Reservation, Revision, Site, SitePost, State
 from jobs.publishing import hiding, links
 from jobs.publishing.redirects import old_to_new
 from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.repair import repair
 from repair.actions.revise import revise
-from repair.operations.doctor import examine
-from tests.support.batches import EVERY_JOB, started
+from repair.operations.doctor import INHERITED_LINKS, examine
+from tests.support.pages import text_of
 from tests.support.scenario import town
 
 WHY = {"reason": "Because."}
@@ -56,7 +56,7 @@ def upgraded_after(scenario, editor, ring):
 
 
 def warnings():
-    return [each.detail for each in examine() if each.subject == "Links"]
+    return [each.detail for each in examine() if "upgrade" in each.detail]
 
 
 def test_a_redirect_by_case_is_exported_and_a_withdrawn_page_is_looked_at(scenario, editor, ring):
@@ -74,23 +74,41 @@ def test_a_redirect_by_case_is_exported_and_a_withdrawn_page_is_looked_at(scenar
 
 
 @pytest.mark.parametrize("change", [withdraw, unlist, move])
-def test_a_page_with_a_dead_link_is_left_until_a_person_refreshes_it(
-    scenario, lead, upgraded_after, change
+def test_a_page_with_a_dead_link_is_left_until_a_person_has_it_mended(
+    scenario, as_, editor, upgraded_after, change
 ):
     upgraded_after(change)
-    before = scenario.html("/town-3/"), Revision.objects.count()
+    before, client = (scenario.html("/town-3/"), Revision.objects.count()), as_(editor)
     scenario.run()
 
     assert (scenario.html("/town-3/"), Revision.objects.count()) == before
     assert ("/town-1/" in before[0], scenario.breaches()) == (True, [])
-    assert warnings() == [
-        "Pages whose related links were dead before the upgrade: "
-        f'{scenario.page(2).pk}, {scenario.page(3).pk}. The batch "Refresh the links" mends them.'
-    ]
+    assert warnings() == [INHERITED_LINKS.format(2)]
+    assert "unlisted or withdrawn: Town 2; Town 3" in text_of(client.get("/sites/atlas/"))
 
-    started(lead, "refresh_links", EVERY_JOB)
+    client.post("/sites/atlas/", {"do": "mend_links"})
     scenario.run()
     assert ("/town-1/" in scenario.html("/town-3/"), warnings()) == (False, [])
+    again = client.post("/sites/atlas/", {"do": "mend_links"})
+    assert "has such a link any more" in text_of(again)
+    assert "before the upgrade" not in text_of(again)
+
+
+@pytest.mark.usefixtures("watching")
+def test_mending_waits_for_no_open_job(scenario, editor, viewer, api, upgraded_after):
+    upgraded_after(withdraw)
+    parked = revise(editor, scenario.job(3), **WHY)
+    repair(editor, parked, values={"body": "Unfinished."}, rerun=None, **WHY)
+    assert scenario.recheck()["opened"] == 1
+
+    assert api(viewer, "sites/atlas/mend-links").status_code == 403
+    answer = api(editor, "sites/atlas/mend-links")
+    scenario.run()
+
+    assert answer.json() == {"message": "Mending the related links of 2 pages."}
+    html = scenario.html("/town-2/") + scenario.html("/town-3/")
+    assert ("/town-1/" in html, "Unfinished" in html) == (False, False)
+    assert (scenario.job(2).is_open, scenario.job(3).state) == (False, State.PAUSED)
 
 
 def test_a_recheck_brings_such_a_page_to_an_editor(scenario, editor, upgraded_after):
