@@ -28,6 +28,7 @@ from repair.batches import forecast, outcomes, pace
 from repair.batches.apply_item import Applied, actor_of, apply_items, in_order, lock_batch, prepare
 from repair.batches.operations import Operation, operation_of
 from repair.batches.report import Tally
+from repair.batches.undoing import HIDE
 
 SECONDS_PER_PASS = 1.0
 PREVIEWS_LAST = timedelta(days=7)
@@ -134,7 +135,7 @@ def _note(item: BatchItem, applied: Applied | str) -> None:
     if isinstance(applied, str):
         item.result, item.why = Result.SKIPPED, applied
     else:
-        awaited = applied.started or applied.events[-1].action in outcomes.HIDE
+        awaited = applied.started or applied.events[-1].action in HIDE
         item.result = Result.RUNNING if awaited else Result.SUCCEEDED
         item.applied_at, item.last_event_id = sets.now(), applied.events[-1].id
     sets.change(item, ["result", "why", "applied_at", "last_event_id"])

@@ -258,6 +258,14 @@ CASES = {
         ("/sites/blog/", {"do": "adopt", "pipeline": "posts", "post": "8"} | WHY),
         job="in the inventory",
     ),
+    "mend_links": Case(
+        EDITORS,
+        "mending_asked",
+        "sites/atlas/mend-links",
+        {},
+        console=("/sites/atlas/", {"do": "mend_links"}),
+        job="with an inherited link",
+    ),
     "read_inventory": Case(
         EDITORS,
         "inventory_asked",

@@ -82,6 +82,9 @@ def prepare(scenario, kind, colleague):
         "with a resolved thread": lambda: resolve_thread(
             colleague, prepared["with a thread"](), thread=stuck.threads.get().pk
         ),
+        "with an inherited link": lambda: (
+            scenario.page(1).links.create(url="https://atlas.example/gone/", error="Old.") and stuck
+        ),
         "proposed": lambda: propose(colleague, stuck.pipeline, title="x", terms={}),
     }
     return prepared.get(kind, lambda: stuck)()
