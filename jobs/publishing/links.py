@@ -63,6 +63,10 @@ def dead() -> QuerySet[PageLink]:
     return PageLink.objects.exclude(sound | Q(something_there, target=None))
 
 
+def to_mend(site: Site) -> QuerySet[PageLink]:
+    return dead().filter(due_at__isnull=False, page__site=site, page__visibility__in=LIVE)
+
+
 def inherited(site: Site) -> QuerySet[PageLink]:
     return dead().filter(INHERITED, page__site=site, page__visibility__in=LIVE)
 

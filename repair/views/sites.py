@@ -26,6 +26,7 @@ from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.connectors.wordpress import plugin
 from jobs.engine.periodic import due_or_claimed
+from jobs.engine import holds
 from jobs.errors import Refusal
 from jobs.intake.search_console import MOST_BYTES
 from jobs.models import Measurement, Pipeline, Site, SiteStatus
@@ -99,7 +100,9 @@ def show(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "slice": slice_of(posts, ["-id"], request.GET.get("after", "")),
         "adoptable": posts.filter(public=True, adopt_into=None).count(),
         "pipelines": site.pipelines.filter(removed=False, is_task=False).order_by("label"),
+        "with_dead_links": links.pages_with_inherited(site),
         **_monitoring(site),
+        **_mending(site),
         **(_inventory_work(site) if connector.has_inventory else {}),
         "refusal": refusal,
     }
@@ -167,10 +170,21 @@ def _monitoring(site: Site) -> dict[str, Any]:
         "being_rechecked": any(each["all"] for each in waiting),
         "unchecked": sum(rows.count() for rows in unchecked),
         "unchecked_example": next((row for rows in unchecked for row in rows[:1]), None),
-        "with_dead_links": links.pages_with_inherited(site),
         "faulty": stuck.jobs.filter(rechecks=True).count(),
         "signed_out": stuck.count_by("code").get("auth_failed", 0),
         "measured": Measurement.objects.filter(site=site).aggregate(until=Max("until"))["until"],
+    }
+
+
+def _mending(site: Site) -> dict[str, Any]:
+    waiting = links.to_mend(site)
+    if not (count := waiting.values("page").distinct().count()):
+        return {}
+    on_hold = Q(page__pipeline__held_at__isnull=False) | Q(page__site__name__in=holds.held())
+    return {
+        "to_mend": count,
+        "mending_is_held": waiting.filter(on_hold).exists(),
+        "unmended_example": waiting.filter(error__gt="").select_related("page").first(),
     }
 
 

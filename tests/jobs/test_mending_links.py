@@ -4,14 +4,15 @@ import pytest
 from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
-from jobs.models import Job, Page, PageLink, State
+from jobs.models import Dependency, Job, Page, PageLink, Pipeline, State
 from jobs.publishing import hiding, mending
 from repair.actions.hide import unlist, withdraw
-from repair.actions.hold import hold
+from repair.actions.hold import hold, release_hold
 from repair.actions.repair import repair
 from repair.actions.revise import revise
 from repair.actions.take_url import take_url
 from tests.support.lost_work import lost_in_a_restore
+from tests.support.pages import text_of
 from tests.support.scenario import town
 
 WHY = {"reason": "Because."}
@@ -103,7 +104,7 @@ def test_a_pass_takes_only_so_many_pages(scenario, editor, monkeypatch):
 
 
 @pytest.mark.parametrize("fault", [(401,), "lose reply", "drop"])
-def test_a_site_that_fails_is_asked_again_and_the_doctor_says_so(scenario, cms, editor, fault):
+def test_a_site_that_fails_is_asked_again_and_that_is_said(scenario, cms, as_, editor, fault):
     scenario.use_webhook(cms)
     scenario.apply(links={"related": 2, "by": "region"})
     scenario.run(town(1), town(2))
@@ -114,19 +115,30 @@ def test_a_site_that_fails_is_asked_again_and_the_doctor_says_so(scenario, cms, 
     assert scenario.breaches() == [
         f"Pages whose related links name a page that is not live: {scenario.page(2).pk}."
     ]
+    screen = text_of(as_(editor).get(f"/sites/{scenario.page(2).site.name}/"))
+    assert f"a related link to mend. “Town 2”: {PageLink.objects.get().error}" in screen
 
     make_due()
     scenario.run()
     assert (links_in(cms.live("2")["html"]), scenario.breaches()) == ([], [])
 
 
-def test_a_pipeline_on_hold_is_not_written_to(scenario, editor, engineer):
+@pytest.mark.parametrize("model", [Pipeline, Dependency])
+def test_mending_waits_out_a_hold_and_the_site_says_so(scenario, as_, editor, engineer, model):
     ring(scenario)
-    hold(engineer, scenario.job(1).pipeline, **WHY)
     withdraw(editor, scenario.job(1), **WHY)
+    hiding.hide_pages()
+    hold(engineer, model.objects.get(), **WHY)
     scenario.run()
 
     assert links_in(scenario.html("/town-2/")) == ["/town-1/"]
+    said = "2 live pages still have a related link to mend. Mending waits while"
+    assert said in text_of(as_(editor).get("/sites/atlas/"))
+
+    release_hold(engineer, model.objects.get(), **WHY)
+    scenario.run()
+    assert links_in(scenario.html("/town-2/")) == []
+    assert "link to mend" not in text_of(as_(editor).get("/sites/atlas/"))
 
 
 def test_after_a_restore_links_are_mended_but_no_later_text_is_replaced(scenario, editor):

@@ -26,7 +26,7 @@ SCREENS = {
     "/pages/": 20,
     "/pages/PAGE/": 23,
     "/batches/": 14,
-    "/sites/atlas/": 26,
+    "/sites/atlas/": 27,
     "/audit/?show=all": 14,
     "/dashboard/": 38,
     "/alerts/": 14,
