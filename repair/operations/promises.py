@@ -43,7 +43,7 @@ IN_THE_WAY, UNACCOUNTED = "lie where another page belongs", "no page accounts fo
 def named_rows(rows: QuerySet[Model], what: str) -> Iterator[str]:
     if ids := list(rows.values_list("pk", flat=True)[: MOST_NAMED + 1]):
         named = ", ".join(map(str, ids[:MOST_NAMED])) + (" and more" if ids[MOST_NAMED:] else "")
-        yield f"{what}: {named}."
+        yield f"{what}, by id: {named}."
 
 
 def no_job_is_lost() -> Iterator[str]:

@@ -102,7 +102,9 @@ def test_while_the_deploy_fails_no_screen_says_that_the_page_is_live(scenario, h
     assert "not live" in text_of(client.get("/jobs/"), ".row")
     assert "0 of 1 live" in text_of(client.get("/sites/"))
     assert "It has not succeeded yet." in text_of(client.get("/sites/atlas/"))
-    assert "Deploy of atlas is on hold. “Rsync” failed: No room" in text_of(client.get("/"), "body")
+    waits = "Its jobs wait, and go on by themselves when it answers again."
+    banner = f"Deploy of atlas is on hold. {waits} “Rsync” failed: No room"
+    assert banner in text_of(client.get("/"), "body")
     assert Alert.objects.filter(message__startswith="Deploy of atlas is on hold.").exists()
     assert not (scenario.folder / "sitemap.xml").exists()
 

@@ -113,7 +113,7 @@ def test_a_site_that_fails_is_asked_again_and_that_is_said(scenario, cms, as_, e
     cms.faults.append(fault)
     scenario.run()
     assert scenario.breaches() == [
-        f"Pages whose related links name a page that is not live: {scenario.page(2).pk}."
+        f"Pages whose related links name a page that is not live, by id: {scenario.page(2).pk}."
     ]
     screen = text_of(as_(editor).get(f"/sites/{scenario.page(2).site.name}/"))
     assert f"a related link to mend. “Town 2”: {PageLink.objects.get().error}" in screen

@@ -82,7 +82,7 @@ def test_a_withdrawn_page_that_is_back_in_the_folder_is_seen_and_can_be_withdraw
     withdraw(editor, job, **WHY)
     scenario.run()
     (scenario.folder / "town-1/index.html").write_text(copy)
-    assert scenario.breaches() == [f"Withdrawn pages that atlas still shows: {job.page_id}."]
+    assert scenario.breaches() == [f"Withdrawn pages that atlas still shows, by id: {job.page_id}."]
 
     scenario.recheck()
     assert (GONE in screen(), "The site still shows it." in screen()) == (False, True)
@@ -101,7 +101,7 @@ def test_a_site_that_confirms_a_withdrawal_and_still_serves_the_page(
     withdraw(editor, job, **WHY)
     scenario.run()
     assert (GONE in screen(), "The site still shows it." in screen()) == (False, True)
-    assert scenario.breaches() == [f"Withdrawn pages that atlas still shows: {job.page_id}."]
+    assert scenario.breaches() == [f"Withdrawn pages that atlas still shows, by id: {job.page_id}."]
 
     web.pages["/town-1/"] = html("Nothing was found here.")
     scenario.recheck()

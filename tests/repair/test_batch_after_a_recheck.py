@@ -80,5 +80,5 @@ def test_a_page_that_readers_get_in_another_form_by_now_is_not_withdrawn(
     scenario.run()
 
     assert finish(scenario, editor, batch) == {"skipped": 1}
-    warning = f"Live pages that a batch was to withdraw, and skipped: {scenario.page(1).pk}."
+    warning = f"Live pages that a batch was to withdraw, and skipped, by id: {scenario.page(1).pk}."
     assert warning in [each.detail for each in examine()]

@@ -32,7 +32,7 @@ def test_the_queue_the_site_and_the_doctor_name_it_and_the_edit_stays_parked(
         shown = text_of(as_(colleague).get(address), "#waiting-faults")
         assert "Article 1" in shown
         assert "Its link to https://atlas.example/lost/ is broken." in shown
-    warning = f"Faulty live pages whose job is not in the repair queue: {parked.page_id}."
+    warning = f"Faulty live pages whose job is not in the repair queue, by id: {parked.page_id}."
     assert warning in [each.detail for each in examine()]
     assert scenario.job(1).state == State.PAUSED
 

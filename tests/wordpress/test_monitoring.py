@@ -75,7 +75,7 @@ def test_links_to_a_withdrawn_post_are_mended_but_not_over_someones_edit(
     assert "related-pages" not in wordpress.visit(mended.url).text
     assert "Their words." in wordpress.visit(edited.url).text
     assert scenario.breaches() == [
-        f"Pages whose related links name a page that is not live: {edited.pk}."
+        f"Pages whose related links name a page that is not live, by id: {edited.pk}."
     ]
 
     assert not scenario.page(1).is_still_shown
