@@ -13,7 +13,7 @@ def mend_inherited_links(actor: Actor, site: Site) -> str:
     """Have the scheduler mend the related links that an upgrade found dead, and say so."""
     actor.require(Ability.REPAIR)
     if not (count := links.pages_with_inherited(site).count()):
-        raise Refusal("No page of this site has such a link any more.")
+        raise Refusal("Nothing is left to ask for: such links are mended, or wait to be.")
     links.inherited(site).update(due_at=timezone.now(), error="")
     Event.log(Action.MENDING_ASKED, actor, subject=f"site {site}")
     return f"Mending the related links of {count:,} page{'s' * (count > 1)}."

@@ -90,7 +90,7 @@ def test_a_page_with_a_dead_link_is_left_until_a_person_has_it_mended(
     scenario.run()
     assert ("/town-1/" in scenario.html("/town-3/"), warnings()) == (False, [])
     again = client.post("/sites/atlas/", {"do": "mend_links"})
-    assert "has such a link any more" in text_of(again)
+    assert "Nothing is left to ask for" in text_of(again)
     assert "before the upgrade" not in text_of(again)
 
 
