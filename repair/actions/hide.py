@@ -1,6 +1,7 @@
 """Unlists, withdraws and restores a page."""
 
 from datetime import datetime
+from typing import Annotated
 
 from django.utils import timezone
 
@@ -12,27 +13,45 @@ from jobs.engine.locks import lock_newest_job
 from jobs.engine.replanning import requeue
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
-from jobs.models import Absence, Action, Job, Page, Visibility
+from jobs.models import Absence, Action, Event, Job, Page, Visibility
 from jobs.models.event import Change
 from jobs.pipelines.bound import current
 from jobs.policy.routing import check_may_edit, check_may_repair
 from jobs.publishing import sitemaps
 from jobs.publishing.writes import WOULD_REPLACE, asked_visibility
+from repair.actions.abandon import abandon
 from repair.actions.base import checked_reason
-from repair.actions.declaration import Button, Reason, job_action
+from repair.actions.declaration import INTERNAL, Button, Reason, job_action
 from repair.actions.open_work import SetAside, job_without_work
 from repair.actions.overrides import made_by
 from repair.actions.repair import repair
 
+HIDE = (Action.UNLISTED, Action.WITHDRAWN)
+
+
+def is_being_restored(job: Job) -> bool:
+    """Say whether this job will bring back a page that is still unlisted or withdrawn."""
+    now = job.page.visibility
+    if not job.is_open or now not in (Visibility.UNLISTED, Visibility.WITHDRAWN):
+        return False
+    called_off = asked_visibility(job.page) in (now, Visibility.WITHDRAWN)
+    return not called_off and job.events.filter(action=Action.RESTORED).exists()
+
+
+def last_hiding(page: Page) -> Event | None:
+    return Event.objects.filter(job__page=page, action__in=HIDE).order_by("id").last()
+
 
 def _can_be_unlisted(job: Job) -> bool:
-    listed = job.page.visibility == Visibility.PUBLISHED and not job.page.hide_at
+    page = job.page
+    listed = page.visibility == Visibility.PUBLISHED or (page.is_live and is_being_restored(job))
+    listed = listed and not page.hide_at
     return listed and not current(job.pipeline).why_not_unlist
 
 
 def _can_be_withdrawn(job: Job) -> bool:
     page = job.page
-    shown = page.is_live or page.is_still_shown
+    shown = page.is_live or page.is_still_shown or is_being_restored(job)
     return shown and not (page.hide_at and asked_visibility(page) == Visibility.WITHDRAWN)
 
 
@@ -83,7 +102,14 @@ def withdraw(actor: Actor, job: Job, *, reason: Reason) -> Job:
         screen="page",
     ),
 )
-def restore(actor: Actor, job: Job, *, reason: Reason, set_aside: SetAside = False) -> Job:
+def restore(
+    actor: Actor,
+    job: Job,
+    *,
+    reason: Reason,
+    set_aside: SetAside = False,
+    unlisted: Annotated[bool, INTERNAL] = False,
+) -> Job:
     """Restore a page that was unlisted or withdrawn. It goes back through its checks and gates."""
     job, reason = latest_job(actor, job), checked_reason(reason)
     if not _is_hidden(job):
@@ -92,17 +118,19 @@ def restore(actor: Actor, job: Job, *, reason: Reason, set_aside: SetAside = Fal
         raise Refusal(
             "It is not known whether the page's last write arrived. Settle its job first."
         )
-    return unhide(actor, job_without_work(actor, job, reason=reason, set_aside=set_aside), reason)
+    job = job_without_work(actor, job, reason=reason, set_aside=set_aside)
+    return unhide(actor, job, reason, unlisted=unlisted)
 
 
-def unhide(actor: Actor, job: Job, reason: str) -> Job:
+def unhide(actor: Actor, job: Job, reason: str, *, unlisted: bool = False) -> Job:
     """Add the page's return to an open, locked job's work, and run it."""
-    change = Change(
-        field="visibility", old=asked_visibility(job.page) or job.page.visibility, new=None
-    )
+    old = asked_visibility(job.page) or job.page.visibility
+    new = Visibility.UNLISTED.value if unlisted else None
+    change = Change(field="visibility", old=old, new=new)
+    columns = made_by(actor, job.page, new, reason) if new else None
     with recorded(job, Action.RESTORED, actor, reason=reason, changes=[change]):
         job.version += 1
-        work.set_override(job, VISIBILITY, None, actor, reason)
+        work.set_override(job, VISIBILITY, columns, actor, reason)
         _hide_at(job.page, None)
     # If its row is still gone, this says that the page is to stay all the same.
     Absence.objects.filter(page=job.page, returned_at=None).update(is_kept=True)
@@ -146,12 +174,16 @@ def _hide(actor: Actor, job: Job, visibility: Visibility, reason: str) -> Job:
     put_back_there = (page.visibility == Visibility.PUBLISHED or again) and not page.hide_at
     if asked in (visibility, Visibility.WITHDRAWN) and not put_back_there:
         raise Refusal(f"This page is {asked} already.")
-    if not (page.is_live or again):
+    calls_off = is_being_restored(job)
+    if not (page.is_live or again or (calls_off and visibility == Visibility.WITHDRAWN)):
         raise Refusal("This page is not live.")
     if visibility == Visibility.UNLISTED and page.differs_from_backup:
         raise Refusal(WOULD_REPLACE)
     if visibility == Visibility.UNLISTED and (why_not := current(page.pipeline).why_not_unlist):
         raise Refusal(f"{why_not} Withdraw it instead.")
+    if calls_off and _only_restores(actor, job):
+        job = abandon(actor, job, reason=reason)
+        page = job.page
     change = Change(field="visibility", old=page.visibility, new=visibility)
     with recorded(job, Action(visibility), actor, reason=reason, changes=[change]):
         job.version += 1
@@ -161,3 +193,11 @@ def _hide(actor: Actor, job: Job, visibility: Visibility, reason: str) -> Job:
         requeue(job, "The page is withdrawn, as its source asks.")
         dispatch.run_job_soon(job)
     return job
+
+
+def _only_restores(actor: Actor, job: Job) -> bool:
+    """Say whether the job was opened for its restore, and nobody has another use for it."""
+    began = list(job.events.order_by("id").values_list("action", flat=True)[:2])
+    has_other_work = job.rechecks or any(each.field != VISIBILITY for each in work.pending_in(job))
+    is_in_hand = job.claimed_by not in (None, actor.user) or job.awaits_decision
+    return began == [Action.REVISED, Action.RESTORED] and not (has_other_work or is_in_hand)

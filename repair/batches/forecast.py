@@ -15,7 +15,7 @@ from jobs.content.fields import is_internal
 from jobs.content.paths import path_key
 from jobs.engine.preview import Preview
 from jobs.errors import Refusal
-from jobs.models import Batch, BatchItem, Forecast, Job, Result, sets
+from jobs.models import Batch, BatchItem, Forecast, Job, Result, Visibility, sets
 from jobs.models.event import Change, changes_between
 from jobs.pipelines.style import style_of
 from jobs.planning import unsent
@@ -155,7 +155,9 @@ def _changes(tried: Rehearsal) -> Iterator[Change]:
         if live and "body" not in made and (was := revisions.content_of(live).html) != html:
             made["as_published"] = Change(field="as_published", old=was, new=html)
     for name, change in made.items():
-        pieces = difference(change["old"], change["new"], longest=LONGEST_PASSAGE)[:30]
+        is_restored = name == "visibility" and change["new"] is None
+        to = Visibility.PUBLISHED.value if is_restored else change["new"]
+        pieces = difference(change["old"], to, longest=LONGEST_PASSAGE)[:30]
         old, new = (
             "".join(piece.text for piece in pieces if piece.kind != other)
             for other in ("added", "removed")

@@ -272,6 +272,9 @@ class Restore(Operation):
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
         return restore(actor, job, reason=reason)
 
+    def caveat(self, job: Job, *, ahead: bool) -> str:
+        return undoing.of_lost_links(job.page)
+
 
 class MakeCanonical(Operation):
     name, label = "make_canonical", "Publish duplicates unlisted, naming the original"

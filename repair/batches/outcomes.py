@@ -4,8 +4,8 @@ from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, When
 
 from jobs.models import Action, Batch, BatchItem, Event, Failure, Result, State, sets
 from jobs.models.states import IN_REPAIR
+from repair.actions.hide import HIDE
 from repair.batches.operations import Operation
-from repair.batches.undoing import HIDE
 
 AT_REST = [*IN_REPAIR, State.AWAITING_REVIEW, State.PAUSED, State.COMPLETED, State.ABANDONED]
 OF_A_RUN = Q(to_state__in=AT_REST) | Q(action__in=[Action.SCHEDULED, Action.RERUN])

@@ -9,7 +9,7 @@ from jobs.policy.by_sample import gates_for, why_never
 from jobs.policy.routing import check_may_be_given
 from jobs.values import Fields
 from repair.actions.base import checked_reason
-from repair.batches import forecast, undoing
+from repair.batches import effects, forecast
 from repair.batches.apply_item import newest_version
 from repair.batches.operations import (
     Approve,
@@ -98,9 +98,9 @@ def _with_its_gates(actor: Actor, approve: Approve, jobs: QuerySet[Job]) -> Appr
 def _to_undo(batch: Batch, *, take_back: bool) -> QuerySet[Job]:
     if batch.state == BatchState.RUNNING:
         raise Refusal(f"{batch} is still running. Pause or cancel it first.")
-    pages = Q(page__in=undoing.acts_of(batch.pk).values("job__page"))
+    pages = Q(page__in=effects.acts_of(batch.pk).values("job__page"))
     if take_back:
-        pages |= Q(page__in=undoing.publications_of(batch.pk).values("job__page"))
+        pages |= Q(page__in=effects.to_take_back(batch.pk))
     if not (jobs := Job.objects.filter(pages).newest_of_their_pages()).exists():
         raise Refusal(f"{batch} made no edits{', and published nothing' if take_back else ''}.")
     return jobs

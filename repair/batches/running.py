@@ -24,11 +24,11 @@ from jobs.models import (
     sets,
 )
 from jobs.models.batch import HALTED
+from repair.actions.hide import HIDE
 from repair.batches import forecast, outcomes, pace
 from repair.batches.apply_item import Applied, actor_of, apply_items, in_order, lock_batch, prepare
 from repair.batches.operations import Operation, operation_of
 from repair.batches.report import Tally
-from repair.batches.undoing import HIDE
 
 SECONDS_PER_PASS = 1.0
 PREVIEWS_LAST = timedelta(days=7)

@@ -1,9 +1,9 @@
-"""Undoes a batch on one page: its edit or its hiding and, if asked, what it published."""
+"""Undoes a batch on one page: its edit, hiding or restore and, if asked, what it published."""
 
 from dataclasses import dataclass
 from typing import Self
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_job
@@ -11,67 +11,37 @@ from jobs.engine.opening import job_to_be
 from jobs.engine.preview import preview
 from jobs.engine.transitions import recorded
 from jobs.errors import Refusal
-from jobs.models import (
-    Action,
-    Batch,
-    BatchState,
-    Event,
-    Job,
-    Page,
-    Result,
-    Revision,
-    State,
-    Visibility,
-)
+from jobs.models import Action, Batch, Event, Job, Page, Result, Revision, State, Visibility
+from jobs.pipelines.bound import current
 from jobs.pipelines.gates import TEXT
 from jobs.planning.plan import Plan
 from jobs.planning.work import reviews_for
 from jobs.publishing import revisions
 from jobs.publishing.writes import asked_visibility
 from jobs.values import as_text
-from repair.actions.hide import restore, unlist, withdraw
+from repair.actions.hide import HIDE, is_being_restored, restore, unlist, withdraw
 from repair.actions.open_work import job_without_work, whose_work
+from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.revise import revise
 from repair.actions.roll_back import run_on_revision
 from repair.actions.undo import as_undone, undo
+from repair.batches.effects import (
+    about_to_publish,
+    acts_of,
+    edits_of,
+    hidings_of,
+    publications_of,
+    restores_of,
+    to_take_back,
+    undos_of,
+)
 
-CHANGE_A_RUN = (Action.EDITED, Action.RERUN)
-HIDE = (Action.UNLISTED, Action.WITHDRAWN)
 NOTHING_LEFT = "Nothing of that batch is left to undo on this page."
+CHANGED_SINCE = "The page stays live as it is, since it has been published with other changes."
+CALLED_OFF = "Its restore is called off."
+PAUSED = "Its job is paused before it publishes the page."
 ONLY_RENDERED = "That batch changed only its links or its rendering, which no rollback brings back."
-
-
-def edits_of(batch_id: int) -> QuerySet[Event]:
-    return Event.objects.filter(batch=batch_id, action=Action.EDITED)
-
-
-def acts_of(batch_id: int) -> QuerySet[Event]:
-    """Return the events that every undo of the batch reverses."""
-    approvals = Event.objects.filter(batch=batch_id, action=Action.APPROVED)
-    return edits_of(batch_id) | approvals | _hidings_of(batch_id)
-
-
-def _hidings_of(batch_id: int) -> QuerySet[Event]:
-    """Return the events by which a batch hid pages, unless that was to take back another's work."""
-    return Event.objects.filter(batch=batch_id, action__in=HIDE).exclude(batch__action="undo")
-
-
-def publications_of(batch_id: int) -> QuerySet[Event]:
-    """Return the events by which the jobs that a batch had acted on then published their pages."""
-    acted = Event.objects.filter(
-        Q(to_state=State.QUEUED) | Q(action__in=CHANGE_A_RUN), batch=batch_id
-    )
-    before = acted.filter(job=OuterRef("job"), pk__lt=OuterRef("pk"))
-    return Event.objects.filter(
-        Exists(before), job__in=acted.values("job"), action=Action.PUBLISHED
-    )
-
-
-def undos_of(batch_id: int) -> QuerySet[Batch]:
-    """Return the batches that have undone this one, or are at it."""
-    undos = Batch.objects.filter(action="undo", arguments__batch=batch_id).exclude(started_at=None)
-    return undos.exclude(state=BatchState.CANCELLED).order_by("id")
 
 
 def left_by_undos(batch_id: int) -> int:
@@ -81,7 +51,7 @@ def left_by_undos(batch_id: int) -> int:
         return 0
     return (
         last.items.filter(result=Result.SKIPPED)
-        .exclude(why__in=[NOTHING_LEFT, ONLY_RENDERED])
+        .exclude(why__in=[NOTHING_LEFT, CHANGED_SINCE, ONLY_RENDERED])
         .count()
     )
 
@@ -93,7 +63,7 @@ def can_be_undone(batch: Batch) -> bool:
         return True
     if any(each.arguments.get("take_back") for each in undos):
         return False
-    return publications_of(batch.pk).exists() or (not undos and acts_of(batch.pk).exists())
+    return to_take_back(batch.pk).exists() or (not undos and acts_of(batch.pk).exists())
 
 
 @dataclass(frozen=True)
@@ -102,7 +72,6 @@ class Published:
 
     earlier: Revision | None
     """What they got before. None if the batch brought the page out."""
-    was_unlisted: bool = False
 
     @classmethod
     def on(cls, page: Page, batch_id: int) -> Self | None:
@@ -110,12 +79,8 @@ class Published:
         live = revisions.live_revision(page)
         if first is None or live is None or not page.is_live:
             return None
-        if not _read_alike(revisions.numbered(page, first.detail["revision"]), live):
+        if not _is_still_read(page, first):
             return None
-        restored = Event.objects.filter(batch=batch_id, action=Action.RESTORED, job__page=page)
-        if event := restored.first():
-            was_unlisted = event.changes[0]["old"] == Visibility.UNLISTED
-            return None if asked_visibility(page) and was_unlisted else cls(None, was_unlisted)
         told = Event.objects.filter(job__page=page, action=Action.PUBLISHED, pk__lt=first.pk)
         before = told.order_by("id").last()
         earlier = revisions.numbered(page, before.detail["revision"]) if before else None
@@ -126,17 +91,32 @@ def undo_on(
     actor: Actor, job: Job, batch_id: int, *, take_back: bool, by_a_run: bool, reason: str
 ) -> Job:
     """Undo the batch on the page of its locked, newest job."""
-    if hiding := _hidings_of(batch_id).filter(job__page=job.page).first():
+    if hiding := hidings_of(batch_id).filter(job__page=job.page).first():
         return _undo_hiding(actor, job, hiding, reason)
     published = Published.on(job.page, batch_id) if take_back else None
     edit = _edit_to_undo(job.page, batch_id)
-    if _undo_approvals(actor, job, batch_id, reason) and not published:
+    if restored := restores_of(batch_id).filter(job__page=job.page).first():
+        job = _undo_restore(actor, job, restored, reason)
+    has_acted = _undo_approvals(actor, job, batch_id, reason) or (restored and not edit)
+    if has_acted and not published:
         return job
     if not (edit or published):
-        sent = publications_of(batch_id).filter(job__page=job.page)
-        is_live = take_back and sent.filter(detail__revision=job.page.live_revision).exists()
-        raise Refusal(ONLY_RENDERED if is_live else NOTHING_LEFT)
+        if not take_back:
+            raise Refusal(NOTHING_LEFT)
+        return _hold_back(actor, job, batch_id, reason)
+    return _undo_text(actor, job, batch_id, edit, published, by_a_run=by_a_run, reason=reason)
 
+
+def _undo_text(
+    actor: Actor,
+    job: Job,
+    batch_id: int,
+    edit: Event | None,
+    published: Published | None,
+    *,
+    by_a_run: bool,
+    reason: str,
+) -> Job:
     is_shared = _has_others_work(job, batch_id)
     if published and published.earlier:
         if is_shared or not job.is_open:
@@ -148,7 +128,7 @@ def undo_on(
         return run_on_revision(actor, lock_job(job), published.earlier, reason)
 
     if published:
-        job = (unlist if published.was_unlisted else withdraw)(actor, job, reason=reason)
+        job = withdraw(actor, job, reason=reason)
     if edit is None:
         return job
     stays = is_shared or job.state == State.PAUSED
@@ -161,19 +141,54 @@ def undo_on(
     )
 
 
+def _hold_back(actor: Actor, job: Job, batch_id: int, reason: str) -> Job:
+    """Pause the job if it is about to publish for the batch, or else say why the page is left."""
+    if not about_to_publish(batch_id).filter(pk=job.pk).exists():
+        raise Refusal(_why_it_stays(job.page, batch_id))
+    if job.state == State.RUNNING:  # A pause would not stop a write that is under way.
+        raise Refusal("Its job is running. Undo the batch again once that has ended.")
+    return pause(actor, job, reason=reason)
+
+
+def _why_it_stays(page: Page, batch_id: int) -> str:
+    sent = publications_of(batch_id).filter(job__page=page).order_by("id").first()
+    taken_back = Event.objects.filter(batch__in=undos_of(batch_id), job__page=page)
+    if sent is None or not page.is_live or taken_back.exists():
+        return NOTHING_LEFT
+    return ONLY_RENDERED if _is_still_read(page, sent) else CHANGED_SINCE
+
+
+def _decisions(page: Page) -> QuerySet[Event]:
+    return Event.objects.filter(job__page=page, action__in=[*HIDE, Action.RESTORED]).order_by("id")
+
+
 def _undo_hiding(actor: Actor, job: Job, hiding: Event, reason: str) -> Job:
-    """Restore the page, unless that would also reverse what someone else has decided."""
-    decisions = Event.objects.filter(job__page=job.page, action__in=[*HIDE, Action.RESTORED])
-    was = hiding.changes[0]["old"]
-    if was == Visibility.WITHDRAWN or not asked_visibility(job.page):
+    """Restore the page as it was, unless that would reverse what someone else has decided."""
+    decisions, was = _decisions(job.page), hiding.changes[0]["old"]
+    if was == Visibility.WITHDRAWN or not (asked := asked_visibility(job.page)):
         raise Refusal(NOTHING_LEFT)
-    if later := decisions.filter(pk__gt=hiding.pk, action__in=HIDE).order_by("id").last():
+    if later := decisions.filter(pk__gt=hiding.pk, action__in=HIDE).last():
         raise Refusal(f"The page has been {later.action} since.")
-    earlier = [each.action for each in decisions.filter(pk__lt=hiding.pk).order_by("id")]
+    earlier = [each.action for each in decisions.filter(pk__lt=hiding.pk)]
     # A restore may have been abandoned, and an unlisting may not have reached the site.
-    if Action.UNLISTED in (earlier if was == Visibility.UNLISTED else earlier[-1:]):
-        raise Refusal("The page was unlisted before. Restore it, and unlist it again.")
-    return restore(actor, job, reason=reason)
+    unlisted = Action.UNLISTED in (earlier if was == Visibility.UNLISTED else earlier[-1:])
+    if unlisted and asked == Visibility.UNLISTED:
+        raise Refusal(NOTHING_LEFT)
+    return restore(actor, job, reason=reason, unlisted=unlisted)
+
+
+def _undo_restore(actor: Actor, job: Job, restored: Event, reason: str) -> Job:
+    """Hide the page as it was, or call its restore off if that is still on its way."""
+    page, was = job.page, restored.changes[0]["old"]
+    is_hidden = asked_visibility(page) in (was, Visibility.WITHDRAWN)
+    if is_hidden or not (page.is_live or is_being_restored(job)):
+        raise Refusal(NOTHING_LEFT)
+    if later := _decisions(page).filter(pk__gt=restored.pk).last():
+        raise Refusal(f"The page has been {later.action} since.")
+    sent = Event.objects.filter(job__page=page, action=Action.PUBLISHED, pk__gt=restored.pk)
+    if (first := sent.order_by("id").first()) and not _is_still_read(page, first):
+        raise Refusal(CHANGED_SINCE)
+    return (unlist if was == Visibility.UNLISTED else withdraw)(actor, job, reason=reason)
 
 
 def _edit_to_undo(page: Page, batch_id: int) -> Event | None:
@@ -214,18 +229,26 @@ def _undo_approvals(actor: Actor, job: Job, batch_id: int, reason: str) -> bool:
 
 def what_is_left(page: Page, batch_id: int, *, withdrawing: bool) -> str:
     """Say what readers get of the batch's work, once the undo's job has stopped or would."""
-    if _hidings_of(batch_id).filter(job__page=page).exists():
-        return ""
+    if hidings_of(batch_id).filter(job__page=page).exists():
+        return of_lost_links(page)
+    if restores_of(batch_id).filter(job__page=page).exists():
+        return CALLED_OFF if is_being_restored(page.jobs.newest()) else ""
+    if withdrawing and about_to_publish(batch_id).filter(page=page).exists():
+        return PAUSED
     published = Published.on(page, batch_id)
     if not page.is_live and page.live_revision:
         return "The page is withdrawn. Restore it once it is right."
     if published is None and not _edit_is_still_live(page, batch_id):
         return ""
-    if withdrawing and published and published.was_unlisted:
-        return "The page is being unlisted again."
     if page.hide_at or (withdrawing and published and published.earlier is None):
         return "The page is being withdrawn. Restore it once it is right."
     return f"What batch {batch_id} published stays live until this job has replaced it."
+
+
+def of_lost_links(page: Page) -> str:
+    """Say how a page that is restored gets back the related links that led to it."""
+    has_links = current(page.pipeline).definition.links.related
+    return "Other pages link to it again only after “Refresh the links”." if has_links else ""
 
 
 def _edit_is_still_live(page: Page, batch_id: int) -> bool:
@@ -246,6 +269,12 @@ def _has_others_work(job: Job, batch_id: int) -> bool:
     )
     edited_since = job.events.filter(action=Action.EDITED, pk__gt=ours.pk) if ours else None
     return bool(whose_work(job)) and (edited_since is None or edited_since.exists())
+
+
+def _is_still_read(page: Page, publication: Event) -> bool:
+    live = revisions.live_revision(page)
+    sent = revisions.numbered(page, publication.detail["revision"])
+    return live is not None and _read_alike(sent, live)
 
 
 def _read_alike(one: Revision, other: Revision) -> bool:

@@ -10,7 +10,7 @@ from jobs.accounts.actors import Actor
 from jobs.engine.replanning import SCHEDULED
 from jobs.models import Batch, BatchItem, BatchState, Forecast, Job, Result, State
 from jobs.values import as_text
-from repair.batches import collisions, pace, undoing
+from repair.batches import collisions, effects, pace, undoing
 from repair.batches.operations import Approve, operation_of
 from repair.batches.outcomes import short_of_live
 from repair.batches.report import Stretch, Tally, items_under
@@ -143,8 +143,8 @@ def _undo_context(batch: Batch) -> dict[str, Any]:
     if batch.started_at is None or batch.state == BatchState.RUNNING:
         return {}
     return {
-        "undos": undoing.undos_of(batch.pk),
+        "undos": effects.undos_of(batch.pk),
         "left_by_undos": undoing.left_by_undos(batch.pk),
         "can_be_undone": undoing.can_be_undone(batch),
-        "published": undoing.publications_of(batch.pk).values("job__page").distinct().count(),
+        "published": effects.to_take_back(batch.pk).count(),
     }

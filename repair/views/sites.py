@@ -25,8 +25,8 @@ from selectolax.lexbor import LexborHTMLParser
 from jobs.accounts.actors import Actor
 from jobs.accounts.roles import Ability
 from jobs.connectors.wordpress import plugin
-from jobs.engine.periodic import due_or_claimed
 from jobs.engine import holds
+from jobs.engine.periodic import due_or_claimed
 from jobs.errors import Refusal
 from jobs.intake.search_console import MOST_BYTES
 from jobs.models import Measurement, Pipeline, Site, SiteStatus

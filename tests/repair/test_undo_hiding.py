@@ -9,7 +9,7 @@ from repair.actions.repair import repair
 from repair.actions.revise import revise
 from repair.batches.preview import preview_undo
 from repair.batches.steer import start_batch
-from repair.batches.undoing import NOTHING_LEFT, can_be_undone
+from repair.batches.undoing import CHANGED_SINCE, NOTHING_LEFT, can_be_undone
 from tests.support.batches import EVERY_JOB, checked, counts, fresh, reasons, started, undone
 from tests.support.scenario import town
 
@@ -35,6 +35,8 @@ def test_the_report_offers_an_undo_that_brings_the_pages_back(scenario, as_, edi
     client.post(batch.get_absolute_url(), {"do": "undo"} | WHY)
     undo = checked(Batch.objects.latest("id"))
     assert (counts(undo), reasons(undo), scenario.sitemap()) == ({"would_pass": 2}, {}, [])
+    [change] = undo.items.first().changes
+    assert change["new"] == "published"
     start_batch(editor, undo)
     scenario.run()
 
@@ -56,7 +58,7 @@ def test_what_someone_has_decided_since_stands(scenario, editor, colleague):
 
 
 @pytest.mark.parametrize("then", ["it is confirmed", "it is on its way", "a restore is abandoned"])
-def test_a_page_that_was_unlisted_does_not_become_indexable(scenario, editor, then):
+def test_a_page_that_was_unlisted_comes_back_unlisted(scenario, editor, then):
     scenario.run(DEAL, RYE)
     unlist(editor, scenario.job(1), **WHY)
     if then != "it is on its way":
@@ -67,8 +69,11 @@ def test_a_page_that_was_unlisted_does_not_become_indexable(scenario, editor, th
 
     undo = undone(scenario, editor, hidden(scenario, editor))
 
-    assert reasons(undo) == {"1": "The page was unlisted before. Restore it, and unlist it again."}
-    assert scenario.sitemap() == ["/rye/"]
+    assert (counts(undo), scenario.sitemap()) == ({"succeeded": 2}, ["/rye/"])
+    assert "noindex" in scenario.html("/deal/")
+
+    undone(scenario, editor, undo)
+    assert {scenario.page(key).visibility for key in (1, 2)} == {"withdrawn"}
 
 
 def test_an_unsent_edit_is_not_published_and_its_page_can_follow_later(scenario, editor, colleague):
@@ -111,8 +116,17 @@ def test_pages_that_a_batch_restored_are_hidden_again_as_they_were(
     repair(colleague, revise(colleague, scenario.job(2), **WHY), values={"body": "New."}, **WHY)
     scenario.run()
 
-    undo = undone(scenario, editor, batch, take_back=True)
+    undo = undone(scenario, editor, batch)
 
     assert (scenario.sitemap(), scenario.page(1).visibility) == (["/rye/"], visibility)
-    assert (counts(undo), reasons(undo)["2"]) == ({"succeeded": 1, "skipped": 1}, NOTHING_LEFT)
+    assert (counts(undo), reasons(undo)["2"]) == ({"succeeded": 1, "skipped": 1}, CHANGED_SINCE)
     assert "stays live" not in reasons(undo).get("1", "")
+
+
+def test_the_report_of_a_restore_says_how_links_to_the_pages_come_back(scenario, editor):
+    scenario.apply(links={"related": 1, "by": "region"})
+    scenario.run(DEAL, RYE)
+
+    undo = undone(scenario, editor, hidden(scenario, editor))
+
+    assert "only after “Refresh the links”" in reasons(undo)["1"]

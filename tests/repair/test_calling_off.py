@@ -1,0 +1,145 @@
+"""A page that is on its way to the site stays off it when someone changes their mind."""
+
+import pytest
+
+from jobs.errors import Refusal
+from jobs.models import Dependency, Job, State
+from repair.actions.claim import claim
+from repair.actions.hide import restore, unlist, withdraw
+from repair.actions.hold import hold, release_hold
+from repair.actions.repair import repair
+from repair.actions.resume import resume
+from repair.batches.preview import preview_undo
+from repair.batches.steer import cancel_batch
+from repair.batches.undoing import CALLED_OFF, PAUSED, can_be_undone
+from tests.support.batches import EVERY_JOB, checked, counts, fresh, reasons, started, undone
+from tests.support.pages import text_of
+from tests.support.scenario import town
+
+WHY = {"reason": "Because."}
+HIDINGS = [(withdraw, "withdrawn"), (unlist, "unlisted")]
+
+
+@pytest.fixture
+def hidden_behind_a_gate(scenario, editor):
+    def hide_by(action):
+        scenario.run(town(1, "Deal"))
+        action(editor, scenario.job(1), reason="A complaint.")
+        scenario.run()
+        scenario.apply(gates=["approval"])
+
+    return hide_by
+
+
+def restoring(scenario, editor):
+    restore(editor, scenario.job(1), **WHY)
+    scenario.run()
+    assert scenario.job(1).state == State.AWAITING_REVIEW
+    return scenario.job(1)
+
+
+def outcome(scenario):
+    scenario.run()
+    assert scenario.breaches() == []
+    return scenario.page(1).visibility, scenario.sitemap(), scenario.job(1).state
+
+
+@pytest.mark.parametrize(("hide", "visibility"), HIDINGS)
+def test_an_undo_calls_off_a_restore_that_waits_for_review(
+    scenario, as_, editor, hidden_behind_a_gate, hide, visibility
+):
+    hidden_behind_a_gate(hide)
+    batch = started(editor, "restore", EVERY_JOB)
+    scenario.run()
+    assert "Preview the undo" in as_(editor).get(batch.get_absolute_url()).text
+    assert reasons(checked(preview_undo(editor, fresh(batch), **WHY))) == {"1": CALLED_OFF}
+
+    undo = undone(scenario, editor, batch)
+
+    assert outcome(scenario) == (visibility, [], State.ABANDONED)
+    assert (counts(undo), can_be_undone(fresh(batch))) == ({"succeeded": 1}, False)
+
+
+@pytest.mark.parametrize(("hide", "visibility"), HIDINGS)
+def test_hiding_it_again_calls_it_off_and_it_can_be_restored_later(
+    scenario, as_, editor, colleague, reviewer, hidden_behind_a_gate, hide, visibility
+):
+    hidden_behind_a_gate(hide)
+    job = restoring(scenario, editor)
+    screen = as_(colleague).get(job.page.get_absolute_url()).text
+    assert f">{hide.__name__.title()}</summary>" in screen
+
+    hide(colleague, job, **WHY)
+    assert outcome(scenario) == (visibility, [], State.ABANDONED)
+
+    restoring(scenario, editor)
+    scenario.approve_everything(1, reviewer)
+    assert outcome(scenario) == ("published", ["/deal/"], State.COMPLETED)
+
+
+@pytest.mark.parametrize("use", ["edited", "claimed"])
+def test_a_job_that_someone_uses_goes_on_but_the_page_stays_down(
+    scenario, editor, colleague, reviewer, hidden_behind_a_gate, use
+):
+    hidden_behind_a_gate(withdraw)
+    job = restoring(scenario, editor)
+    if use == "edited":
+        repair(colleague, job, values={"body": "Better."}, **WHY)
+    else:
+        claim(colleague, job)
+
+    withdraw(editor, scenario.job(1), **WHY)
+    scenario.run()
+    scenario.approve_everything(1, reviewer)
+
+    assert outcome(scenario) == ("withdrawn", [], State.COMPLETED)
+    assert not (scenario.folder / "deal/index.html").exists()
+
+
+def test_unlisting_is_no_way_round_the_gate(scenario, editor, hidden_behind_a_gate):
+    hidden_behind_a_gate(withdraw)
+
+    with pytest.raises(Refusal, match="not live"):
+        unlist(editor, restoring(scenario, editor), **WHY)
+
+
+def test_the_reviewer_is_told_who_had_hidden_the_page_and_why(
+    scenario, as_, editor, reviewer, hidden_behind_a_gate
+):
+    hidden_behind_a_gate(withdraw)
+
+    said = text_of(as_(reviewer).get(f"/jobs/{restoring(scenario, editor).pk}/review/"))
+
+    assert "Approving restores a page that editor had withdrawn" in said
+    assert "A complaint." in said
+
+
+def test_an_undo_calls_off_a_restore_that_waits_out_a_hold(scenario, editor, engineer):
+    scenario.run(town(1))
+    withdraw(editor, scenario.job(1), **WHY)
+    scenario.run()
+    hold(engineer, Dependency.objects.get(), **WHY)
+    batch = started(editor, "restore", EVERY_JOB)
+    scenario.run()
+    cancel_batch(editor, fresh(batch), **WHY)
+
+    undone(scenario, editor, batch)
+    release_hold(engineer, Dependency.objects.get(), **WHY)
+
+    assert outcome(scenario) == ("withdrawn", [], State.ABANDONED)
+
+
+def test_taking_back_pauses_the_jobs_that_have_not_published_yet(scenario, lead, reviewer):
+    scenario.run(town(1), town(2))
+    scenario.apply(gates=["approval"], templates={"title": "{{ name }}", "body": "New {{ id }}."})
+    batch = started(lead, "roll_out", EVERY_JOB)
+    scenario.run()
+    assert can_be_undone(fresh(batch))
+
+    undo = undone(scenario, lead, batch, take_back=True)
+
+    assert (counts(undo), reasons(undo)) == ({"succeeded": 2}, {"1": PAUSED, "2": PAUSED})
+    assert {job.state for job in Job.objects.open()} == {State.PAUSED}
+    resume(lead, scenario.job(1), **WHY)
+    scenario.run()
+    assert scenario.job(1).state == State.AWAITING_REVIEW
