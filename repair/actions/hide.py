@@ -38,8 +38,15 @@ def is_being_restored(job: Job) -> bool:
     return not called_off and job.events.filter(action=Action.RESTORED).exists()
 
 
-def last_hiding(page: Page) -> Event | None:
-    return Event.objects.filter(job__page=page, action__in=HIDE).order_by("id").last()
+def waiting_restore(job: Job) -> dict[str, Event | None]:
+    """Return who asked for the restore that this job is making, and who had hidden the page."""
+    if not is_being_restored(job):
+        return {}
+    events = Event.objects.filter(job__page=job.page).order_by("id")
+    return {
+        "asked": events.filter(action=Action.RESTORED).last(),
+        "hidden": events.filter(action__in=HIDE).last(),
+    }
 
 
 def _can_be_unlisted(job: Job) -> bool:
@@ -98,7 +105,7 @@ def withdraw(actor: Actor, job: Job, *, reason: Reason) -> Job:
     button=Button(
         "Restore",
         "Its accepted content goes through its checks and gates, and is published.",
-        when=_is_hidden,
+        when=lambda job: _is_hidden(job) and not is_being_restored(job),
         screen="page",
     ),
 )
@@ -175,7 +182,9 @@ def _hide(actor: Actor, job: Job, visibility: Visibility, reason: str) -> Job:
     if asked in (visibility, Visibility.WITHDRAWN) and not put_back_there:
         raise Refusal(f"This page is {asked} already.")
     calls_off = is_being_restored(job)
-    if not (page.is_live or again or (calls_off and visibility == Visibility.WITHDRAWN)):
+    if calls_off and not page.is_live and visibility == Visibility.UNLISTED:
+        raise Refusal("This page is not live, but is being restored. Withdraw it to call that off.")
+    if not (page.is_live or again or calls_off):
         raise Refusal("This page is not live.")
     if visibility == Visibility.UNLISTED and page.differs_from_backup:
         raise Refusal(WOULD_REPLACE)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import F, Max, Prefetch, QuerySet, prefetch_related_objects
+from django.db.models import F, Max, Prefetch, Q, QuerySet, prefetch_related_objects
 
 from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_jobs, lock_newest_job
@@ -190,6 +190,8 @@ def _job_to_act_on(batch: Batch, operation: Operation, item: BatchItem, job: Job
         since = Event.objects.filter(job__page=job.page_id, at__gte=batch.created_at)
         if _shows_the_same(newest, since) if operation.hides else _only_rechecked(newest, since):
             return newest
+        if isinstance(operation, Undo) and _only_went_on(since):
+            return newest
     raise Refusal(CHANGED if changed else SUPERSEDED)
 
 
@@ -214,6 +216,12 @@ def _only_rechecked(newest: Job, since: QuerySet[Event]) -> bool:
     by_people = since.filter(automatic=False).exclude(action=Action.RECHECK_ASKED)
     ran = since.filter(action__in=[Action.STARTED, Action.PUBLISHED, Action.SOURCE_CHANGED])
     return newest.rechecks and not (by_people.exists() or ran.exists())
+
+
+def _only_went_on(since: QuerySet[Event]) -> bool:
+    """Say whether these events only carried a job on its way, which is what an undo is to stop."""
+    by_people = Q(automatic=False) & ~Q(action__in=[Action.APPROVED, Action.RECHECK_ASKED])
+    return not since.filter(by_people | Q(action=Action.SOURCE_CHANGED)).exists()
 
 
 def _has_changed(job: Job, item: BatchItem) -> bool:

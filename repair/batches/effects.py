@@ -3,7 +3,7 @@
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from jobs.models import Action, Batch, BatchState, Event, Job, Page, State
-from jobs.models.states import MOVING
+from jobs.models.states import IN_REPAIR, MOVING
 from repair.actions.hide import HIDE
 
 CHANGE_A_RUN = (Action.EDITED, Action.RERUN)
@@ -36,12 +36,17 @@ def _runs_of(batch_id: int) -> QuerySet[Event]:
 
 
 def about_to_publish(batch_id: int) -> QuerySet[Job]:
-    """Return the jobs that a batch only set going, and that are still on their way to the site."""
+    """Return the jobs that a batch only set going, and that are still on their way to the site.
+
+    One that is in repair counts if it was not before, since the next import could send it on.
+    """
+    runs = _runs_of(batch_id)
+    set_free = runs.filter(from_state=State.PAUSED).values("job")
     return Job.objects.filter(
+        Q(state__in=[*MOVING, State.AWAITING_REVIEW]) | Q(state__in=IN_REPAIR, pk__in=set_free),
         ~Exists(acts_of(batch_id).filter(job=OuterRef("pk"))),
         ~Q(pk__in=publications_of(batch_id).values("job")),
-        pk__in=_runs_of(batch_id).values("job"),
-        state__in=[*MOVING, State.AWAITING_REVIEW],
+        pk__in=runs.values("job"),
     )
 
 

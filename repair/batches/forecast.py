@@ -61,7 +61,7 @@ def check_some(batch: Batch, seconds: float) -> int:
         if why_not := or_why_not(item, look):
             item.forecast, item.result, item.why = Forecast.SKIPPED, Result.SKIPPED, why_not
             item.changes, item.note = None, ""
-        elif operation.runs:
+        elif operation.runs or operation.hides:
             with_caveat(item, operation.caveat(item.job, ahead=True))
         checked.append(item)
         if time.monotonic() > deadline:

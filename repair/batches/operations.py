@@ -24,7 +24,7 @@ from jobs.sdk import StepError
 from jobs.values import Fields, Value, as_text, stored_as
 from repair.actions.abandon import abandon
 from repair.actions.base import begin_change
-from repair.actions.hide import restore, unlist, withdraw
+from repair.actions.hide import is_being_restored, restore, unlist, withdraw
 from repair.actions.make_canonical import make_canonical
 from repair.actions.overrides import as_typed, cleaned
 from repair.actions.pause import pause
@@ -252,15 +252,22 @@ class RollBack(Operation):
         return roll_back(actor, _opened(actor, job, reason), reason=reason)
 
 
-class Unlist(Operation):
-    name, label, runs, hides = "unlist", "Unlist", False, True
+class Hiding(Operation):
+    runs, hides = False, True
+
+    def caveat(self, job: Job, *, ahead: bool) -> str:
+        return undoing.CALLED_OFF if ahead and is_being_restored(job) else ""
+
+
+class Unlist(Hiding):
+    name, label = "unlist", "Unlist"
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
         return unlist(actor, job, reason=reason)
 
 
-class Withdraw(Operation):
-    name, label, runs, hides = "withdraw", "Withdraw", False, True
+class Withdraw(Hiding):
+    name, label = "withdraw", "Withdraw"
 
     def apply(self, actor: Actor, job: Job, reason: str) -> Job:
         return withdraw(actor, job, reason=reason)

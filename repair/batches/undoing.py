@@ -162,13 +162,25 @@ def _decisions(page: Page) -> QuerySet[Event]:
     return Event.objects.filter(job__page=page, action__in=[*HIDE, Action.RESTORED]).order_by("id")
 
 
+def _decided_since(page: Page, event: Event) -> list[str]:
+    """Return how the page was hidden or restored after this event, but for what has been undone."""
+    standing: list[Event] = []
+    for each in _decisions(page).filter(pk__gt=event.pk).select_related("batch"):
+        undone = each.batch.arguments.get("batch") if each.batch else None
+        if undone and standing and standing[-1].batch_id == undone:
+            standing.pop()
+        else:
+            standing.append(each)
+    return [each.action for each in standing]
+
+
 def _undo_hiding(actor: Actor, job: Job, hiding: Event, reason: str) -> Job:
     """Restore the page as it was, unless that would reverse what someone else has decided."""
     decisions, was = _decisions(job.page), hiding.changes[0]["old"]
     if was == Visibility.WITHDRAWN or not (asked := asked_visibility(job.page)):
         raise Refusal(NOTHING_LEFT)
-    if later := decisions.filter(pk__gt=hiding.pk, action__in=HIDE).last():
-        raise Refusal(f"The page has been {later.action} since.")
+    if later := [action for action in _decided_since(job.page, hiding) if action in HIDE]:
+        raise Refusal(f"The page has been {later[-1]} since.")
     earlier = [each.action for each in decisions.filter(pk__lt=hiding.pk)]
     # A restore may have been abandoned, and an unlisting may not have reached the site.
     unlisted = Action.UNLISTED in (earlier if was == Visibility.UNLISTED else earlier[-1:])
@@ -183,8 +195,8 @@ def _undo_restore(actor: Actor, job: Job, restored: Event, reason: str) -> Job:
     is_hidden = asked_visibility(page) in (was, Visibility.WITHDRAWN)
     if is_hidden or not (page.is_live or is_being_restored(job)):
         raise Refusal(NOTHING_LEFT)
-    if later := _decisions(page).filter(pk__gt=restored.pk).last():
-        raise Refusal(f"The page has been {later.action} since.")
+    if later := _decided_since(page, restored):
+        raise Refusal(f"The page has been {later[-1]} since.")
     sent = Event.objects.filter(job__page=page, action=Action.PUBLISHED, pk__gt=restored.pk)
     if (first := sent.order_by("id").first()) and not _is_still_read(page, first):
         raise Refusal(CHANGED_SINCE)
@@ -232,7 +244,8 @@ def what_is_left(page: Page, batch_id: int, *, withdrawing: bool) -> str:
     if hidings_of(batch_id).filter(job__page=page).exists():
         return of_lost_links(page)
     if restores_of(batch_id).filter(job__page=page).exists():
-        return CALLED_OFF if is_being_restored(page.jobs.newest()) else ""
+        job = page.jobs.newest()
+        return CALLED_OFF if is_being_restored(job) or job.state == State.ABANDONED else ""
     if withdrawing and about_to_publish(batch_id).filter(page=page).exists():
         return PAUSED
     published = Published.on(page, batch_id)

@@ -139,12 +139,20 @@ def _collisions(batch: Batch, after: str) -> dict[str, Any]:
     return {"slice": page, "groups": groups, "columns": columns_of(batch), "preferred": field}
 
 
+def _undone_in_part(batch: Batch) -> int | None:
+    """Return the batch that this one undid, if it skipped pages which another undo could reach."""
+    undone: int | None = batch.arguments.get("batch")
+    is_last = undone and effects.undos_of(undone).last() == batch
+    return undone if undone and is_last and undoing.left_by_undos(undone) else None
+
+
 def _undo_context(batch: Batch) -> dict[str, Any]:
     if batch.started_at is None or batch.state == BatchState.RUNNING:
         return {}
     return {
         "undos": effects.undos_of(batch.pk),
         "left_by_undos": undoing.left_by_undos(batch.pk),
+        "undone_in_part": _undone_in_part(batch),
         "can_be_undone": undoing.can_be_undone(batch),
         "published": effects.to_take_back(batch.pk).count(),
     }

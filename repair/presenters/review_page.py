@@ -17,7 +17,7 @@ from jobs.planning.plan import Plan
 from jobs.policy.reviewers import Right, Standing, may_decide, standings
 from jobs.sdk import Content
 from jobs.values import Value, as_text
-from repair.actions.hide import is_being_restored, last_hiding
+from repair.actions.hide import waiting_restore
 from repair.forms.contract_labels import in_words
 from repair.presenters.threads import threads_context
 from repair.queries.threads import Displayed
@@ -194,7 +194,7 @@ def review_context(plan: Plan, actor: Actor) -> dict[str, Any]:
             for name, each in plan.overrides.items()
             if name in plan.source and each.outdated_by(plan.beneath().get(name))
         ],
-        "hidden_by": is_being_restored(job) and last_hiding(job.page),
+        "restore": waiting_restore(job),
         "reviewed_before": job.page.reviews.exists(),
         "gates": views,
         "mine": mine,

@@ -19,6 +19,7 @@ from jobs.pipelines.bound import current
 from jobs.publishing import reservations, revisions
 from repair.actions.add_image import add_image
 from repair.actions.declaration import offered_on
+from repair.actions.hide import waiting_restore
 from repair.actions.open_work import may_set_aside, whose_work
 from repair.actions.roll_back import once_live
 from repair.presenters.work import set_aside_on
@@ -62,6 +63,7 @@ def show(request: HttpRequest, actor: Actor, page_id: int) -> HttpResponse:
         "disputed": [label_of(each.field) for each in page.overrides.filter(is_disputed=True)],
         "jobs": jobs,
         "hidden_by": page.overrides.filter(field=VISIBILITY).first(),
+        "restore": waiting_restore(jobs[0]),
         "buttons": offered_on("page", actor, jobs[0]),
         "set_aside": set_aside_on(page),
         **_open_work(actor, jobs[0]),

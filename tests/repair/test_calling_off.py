@@ -7,12 +7,22 @@ from jobs.models import Dependency, Job, State
 from repair.actions.claim import claim
 from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.hold import hold, release_hold
+from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.resume import resume
 from repair.batches.preview import preview_undo
-from repair.batches.steer import cancel_batch
+from repair.batches.steer import cancel_batch, start_batch
 from repair.batches.undoing import CALLED_OFF, PAUSED, can_be_undone
-from tests.support.batches import EVERY_JOB, checked, counts, fresh, reasons, started, undone
+from tests.support.batches import (
+    EVERY_JOB,
+    checked,
+    counts,
+    fresh,
+    previewed,
+    reasons,
+    started,
+    undone,
+)
 from tests.support.pages import text_of
 from tests.support.scenario import town
 
@@ -58,6 +68,7 @@ def test_an_undo_calls_off_a_restore_that_waits_for_review(
 
     assert outcome(scenario) == (visibility, [], State.ABANDONED)
     assert (counts(undo), can_be_undone(fresh(batch))) == ({"succeeded": 1}, False)
+    assert reasons(undo) == {"1": CALLED_OFF}
 
 
 @pytest.mark.parametrize(("hide", "visibility"), HIDINGS)
@@ -68,6 +79,7 @@ def test_hiding_it_again_calls_it_off_and_it_can_be_restored_later(
     job = restoring(scenario, editor)
     screen = as_(colleague).get(job.page.get_absolute_url()).text
     assert f">{hide.__name__.title()}</summary>" in screen
+    assert (">Restore</summary>" in screen, "calls that off" in screen) == (False, True)
 
     hide(colleague, job, **WHY)
     assert outcome(scenario) == (visibility, [], State.ABANDONED)
@@ -99,7 +111,7 @@ def test_a_job_that_someone_uses_goes_on_but_the_page_stays_down(
 def test_unlisting_is_no_way_round_the_gate(scenario, editor, hidden_behind_a_gate):
     hidden_behind_a_gate(withdraw)
 
-    with pytest.raises(Refusal, match="not live"):
+    with pytest.raises(Refusal, match="Withdraw it to call that off"):
         unlist(editor, restoring(scenario, editor), **WHY)
 
 
@@ -110,8 +122,8 @@ def test_the_reviewer_is_told_who_had_hidden_the_page_and_why(
 
     said = text_of(as_(reviewer).get(f"/jobs/{restoring(scenario, editor).pk}/review/"))
 
-    assert "Approving restores a page that editor had withdrawn" in said
-    assert "A complaint." in said
+    assert "Approving restores this page. It was withdrawn by editor" in said
+    assert "(“A complaint.”). The restore was asked for by editor" in said
 
 
 def test_an_undo_calls_off_a_restore_that_waits_out_a_hold(scenario, editor, engineer):
@@ -143,3 +155,47 @@ def test_taking_back_pauses_the_jobs_that_have_not_published_yet(scenario, lead,
     resume(lead, scenario.job(1), **WHY)
     scenario.run()
     assert scenario.job(1).state == State.AWAITING_REVIEW
+
+
+def test_the_preview_of_a_withdrawal_says_that_it_calls_off_a_restore(
+    scenario, editor, hidden_behind_a_gate
+):
+    hidden_behind_a_gate(withdraw)
+    batch = previewed(editor, "withdraw", {"jobs": [restoring(scenario, editor).pk]})
+
+    assert reasons(batch) == {"1": CALLED_OFF}
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_an_approval_after_the_preview_does_not_defeat_the_undo_and_an_edit_is_said(
+    scenario, as_, editor, colleague, reviewer, hidden_behind_a_gate, is_edited
+):
+    hidden_behind_a_gate(withdraw)
+    batch = started(editor, "restore", EVERY_JOB)
+    scenario.run()
+    undo = checked(preview_undo(editor, fresh(batch), **WHY))
+    if is_edited:
+        repair(colleague, scenario.job(1), values={"body": "Better."}, **WHY)
+        scenario.run()
+    scenario.approve_everything(1, reviewer)
+    assert scenario.sitemap() == ["/deal/"]
+
+    start_batch(editor, undo)
+
+    assert outcome(scenario)[0] == ("published" if is_edited else "withdrawn")
+    report = text_of(as_(editor).get(undo.get_absolute_url()))
+    assert ("undo that batch again" in report) is is_edited
+
+
+def test_a_launched_page_that_stopped_does_not_go_live_with_the_next_import(scenario, lead):
+    scenario.add(town(1), town(2, region=""))
+    for key in (1, 2):
+        pause(lead, scenario.job(key), **WHY)
+    batch = started(lead, "resume", EVERY_JOB)
+    scenario.run()
+    assert scenario.job(2).in_repair
+
+    undone(scenario, lead, batch, take_back=True)
+    scenario.run(town(1), town(2))
+
+    assert (scenario.sitemap(), scenario.job(2).state) == ([], State.PAUSED)

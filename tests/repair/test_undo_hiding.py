@@ -130,3 +130,13 @@ def test_the_report_of_a_restore_says_how_links_to_the_pages_come_back(scenario,
     undo = undone(scenario, editor, hidden(scenario, editor))
 
     assert "only after “Refresh the links”" in reasons(undo)["1"]
+
+
+def test_batches_can_be_undone_in_reverse_order(scenario, editor):
+    scenario.run(DEAL)
+    batches = [hidden(scenario, editor, "unlist"), hidden(scenario, editor, "withdraw")]
+
+    for batch in reversed(batches):
+        undone(scenario, editor, batch)
+
+    assert (scenario.sitemap(), "noindex" in scenario.html("/deal/")) == (["/deal/"], False)
