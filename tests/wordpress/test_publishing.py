@@ -168,6 +168,9 @@ def test_withdrawing_makes_it_a_draft_and_restoring_sends_what_changed_meanwhile
 
     assert scenario.run(article(1, body="Changed.")).state == State.COMPLETED
     assert wordpress.post()["status"] == "draft"
+    withdraw(editor, restore(editor, job, **WHY), **WHY)  # A change of mind.
+    scenario.run()
+    assert (wordpress.post()["status"], scenario.page(1).hide_at) == ("draft", None)
     restore(editor, job, **WHY)
     scenario.run()
     assert scenario.job(1).state == State.COMPLETED
