@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from jobs.accounts.actors import Actor
@@ -29,6 +30,11 @@ from repair.actions.repair import repair
 HIDE = (Action.UNLISTED, Action.WITHDRAWN)
 
 
+def decisions_on(page: Page) -> QuerySet[Event]:
+    """Return the events that hid or restored a page, oldest first."""
+    return Event.objects.filter(job__page=page, action__in=[*HIDE, Action.RESTORED]).order_by("id")
+
+
 def is_being_restored(job: Job) -> bool:
     """Say whether this job will bring back a page that is still unlisted or withdrawn."""
     now = job.page.visibility
@@ -42,7 +48,7 @@ def waiting_restore(job: Job) -> dict[str, Event | None]:
     """Return who asked for the restore that this job is making, and who had hidden the page."""
     if not is_being_restored(job):
         return {}
-    events = Event.objects.filter(job__page=job.page).order_by("id")
+    events = decisions_on(job.page)
     return {
         "asked": events.filter(action=Action.RESTORED).last(),
         "hidden": events.filter(action__in=HIDE).last(),

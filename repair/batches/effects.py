@@ -35,34 +35,41 @@ def _runs_of(batch_id: int) -> QuerySet[Event]:
     return Event.objects.filter(acted, ~Exists(restored), batch=batch_id)
 
 
-def about_to_publish(batch_id: int) -> QuerySet[Job]:
-    """Return the jobs that a batch only set going, and that are still on their way to the site.
+def _publications_of(batch_id: int) -> QuerySet[Event]:
+    """Return the events by which the jobs that a batch had acted on then published their pages."""
+    before = _runs_of(batch_id).filter(job=OuterRef("job"), pk__lt=OuterRef("pk"))
+    return Event.objects.filter(Exists(before), action=Action.PUBLISHED)
+
+
+def first_publication(batch_id: int, page: Page) -> Event | None:
+    return _publications_of(batch_id).filter(job__page=page).order_by("id").first()
+
+
+def _about_to_publish(batch_id: int) -> Q:
+    """Match the jobs that a batch only set going, and that are still on their way to the site.
 
     One that is in repair counts if it was not before, since the next import could send it on.
     """
-    runs = _runs_of(batch_id)
-    set_free = runs.filter(from_state=State.PAUSED).values("job")
-    return Job.objects.filter(
-        Q(state__in=[*MOVING, State.AWAITING_REVIEW]) | Q(state__in=IN_REPAIR, pk__in=set_free),
+    runs = _runs_of(batch_id).filter(job=OuterRef("pk"))
+    set_free = Exists(runs.filter(from_state=State.PAUSED))
+    return Q(
+        Q(state__in=[*MOVING, State.AWAITING_REVIEW]) | Q(set_free, state__in=IN_REPAIR),
+        Exists(runs),
         ~Exists(acts_of(batch_id).filter(job=OuterRef("pk"))),
-        ~Q(pk__in=publications_of(batch_id).values("job")),
-        pk__in=runs.values("job"),
+        ~Exists(_publications_of(batch_id).filter(job=OuterRef("pk"))),
     )
 
 
-def publications_of(batch_id: int) -> QuerySet[Event]:
-    """Return the events by which the jobs that a batch had acted on then published their pages."""
-    acted = _runs_of(batch_id)
-    before = acted.filter(job=OuterRef("job"), pk__lt=OuterRef("pk"))
-    return Event.objects.filter(
-        Exists(before), job__in=acted.values("job"), action=Action.PUBLISHED
-    )
+def is_about_to_publish(batch_id: int, page: Page) -> bool:
+    return page.jobs.filter(_about_to_publish(batch_id)).exists()
 
 
 def to_take_back(batch_id: int) -> QuerySet[Page]:
     """Return the pages that a batch has published, or is about to."""
-    published = Q(pk__in=publications_of(batch_id).values("job__page"))
-    return Page.objects.filter(published | Q(pk__in=about_to_publish(batch_id).values("page")))
+    published = Exists(_publications_of(batch_id).filter(job=OuterRef("pk")))
+    ran = Job.objects.filter(pk__in=_runs_of(batch_id).values("job"))
+    jobs = ran.filter(published | _about_to_publish(batch_id))
+    return Page.objects.filter(pk__in=jobs.values("page"))
 
 
 def undos_of(batch_id: int) -> QuerySet[Batch]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from jobs.accounts.actors import Actor
 from jobs.engine.locks import lock_job
@@ -19,7 +19,7 @@ from jobs.planning.work import reviews_for
 from jobs.publishing import revisions
 from jobs.publishing.writes import asked_visibility
 from jobs.values import as_text
-from repair.actions.hide import HIDE, is_being_restored, restore, unlist, withdraw
+from repair.actions.hide import HIDE, decisions_on, is_being_restored, restore, unlist, withdraw
 from repair.actions.open_work import job_without_work, whose_work
 from repair.actions.pause import pause
 from repair.actions.repair import repair
@@ -27,11 +27,11 @@ from repair.actions.revise import revise
 from repair.actions.roll_back import run_on_revision
 from repair.actions.undo import as_undone, undo
 from repair.batches.effects import (
-    about_to_publish,
     acts_of,
     edits_of,
+    first_publication,
     hidings_of,
-    publications_of,
+    is_about_to_publish,
     restores_of,
     to_take_back,
     undos_of,
@@ -75,7 +75,7 @@ class Published:
 
     @classmethod
     def on(cls, page: Page, batch_id: int) -> Self | None:
-        first = publications_of(batch_id).filter(job__page=page).order_by("id").first()
+        first = first_publication(batch_id, page)
         live = revisions.live_revision(page)
         if first is None or live is None or not page.is_live:
             return None
@@ -143,7 +143,7 @@ def _undo_text(
 
 def _hold_back(actor: Actor, job: Job, batch_id: int, reason: str) -> Job:
     """Pause the job if it is about to publish for the batch, or else say why the page is left."""
-    if not about_to_publish(batch_id).filter(pk=job.pk).exists():
+    if not is_about_to_publish(batch_id, job.page):
         raise Refusal(_why_it_stays(job.page, batch_id))
     if job.state == State.RUNNING:  # A pause would not stop a write that is under way.
         raise Refusal("Its job is running. Undo the batch again once that has ended.")
@@ -151,21 +151,17 @@ def _hold_back(actor: Actor, job: Job, batch_id: int, reason: str) -> Job:
 
 
 def _why_it_stays(page: Page, batch_id: int) -> str:
-    sent = publications_of(batch_id).filter(job__page=page).order_by("id").first()
+    sent = first_publication(batch_id, page)
     taken_back = Event.objects.filter(batch__in=undos_of(batch_id), job__page=page)
     if sent is None or not page.is_live or taken_back.exists():
         return NOTHING_LEFT
     return ONLY_RENDERED if _is_still_read(page, sent) else CHANGED_SINCE
 
 
-def _decisions(page: Page) -> QuerySet[Event]:
-    return Event.objects.filter(job__page=page, action__in=[*HIDE, Action.RESTORED]).order_by("id")
-
-
 def _decided_since(page: Page, event: Event) -> list[str]:
     """Return how the page was hidden or restored after this event, but for what has been undone."""
     standing: list[Event] = []
-    for each in _decisions(page).filter(pk__gt=event.pk).select_related("batch"):
+    for each in decisions_on(page).filter(pk__gt=event.pk).select_related("batch"):
         undone = each.batch.arguments.get("batch") if each.batch else None
         if undone and standing and standing[-1].batch_id == undone:
             standing.pop()
@@ -176,12 +172,12 @@ def _decided_since(page: Page, event: Event) -> list[str]:
 
 def _undo_hiding(actor: Actor, job: Job, hiding: Event, reason: str) -> Job:
     """Restore the page as it was, unless that would reverse what someone else has decided."""
-    decisions, was = _decisions(job.page), hiding.changes[0]["old"]
+    was = hiding.changes[0]["old"]
     if was == Visibility.WITHDRAWN or not (asked := asked_visibility(job.page)):
         raise Refusal(NOTHING_LEFT)
     if later := [action for action in _decided_since(job.page, hiding) if action in HIDE]:
         raise Refusal(f"The page has been {later[-1]} since.")
-    earlier = [each.action for each in decisions.filter(pk__lt=hiding.pk)]
+    earlier = [each.action for each in decisions_on(job.page).filter(pk__lt=hiding.pk)]
     # A restore may have been abandoned, and an unlisting may not have reached the site.
     unlisted = Action.UNLISTED in (earlier if was == Visibility.UNLISTED else earlier[-1:])
     if unlisted and asked == Visibility.UNLISTED:
@@ -246,7 +242,7 @@ def what_is_left(page: Page, batch_id: int, *, withdrawing: bool) -> str:
     if restores_of(batch_id).filter(job__page=page).exists():
         job = page.jobs.newest()
         return CALLED_OFF if is_being_restored(job) or job.state == State.ABANDONED else ""
-    if withdrawing and about_to_publish(batch_id).filter(page=page).exists():
+    if withdrawing and is_about_to_publish(batch_id, page):
         return PAUSED
     published = Published.on(page, batch_id)
     if not page.is_live and page.live_revision:

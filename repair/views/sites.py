@@ -183,6 +183,7 @@ def _mending(site: Site) -> dict[str, Any]:
     on_hold = Q(page__pipeline__held_at__isnull=False) | Q(page__site__name__in=holds.held())
     return {
         "to_mend": count,
+        "being_mended": waiting.filter(~on_hold, error="").exists(),
         "mending_is_held": waiting.filter(on_hold).exists(),
         "unmended_example": waiting.filter(error__gt="").select_related("page").first(),
     }
