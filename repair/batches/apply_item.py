@@ -190,7 +190,7 @@ def _job_to_act_on(batch: Batch, operation: Operation, item: BatchItem, job: Job
         since = Event.objects.filter(job__page=job.page_id, at__gte=batch.created_at)
         if _shows_the_same(newest, since) if operation.hides else _only_rechecked(newest, since):
             return newest
-        if isinstance(operation, Undo) and _only_went_on(since):
+        if isinstance(operation, Undo) and operation.reaches_readers(job) and _only_went_on(since):
             return newest
     raise Refusal(CHANGED if changed else SUPERSEDED)
 

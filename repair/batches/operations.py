@@ -36,7 +36,7 @@ from repair.actions.set_contract import change_terms
 from repair.actions.settle import Side, is_in_hand, settle
 from repair.actions.settle_gone import Fate, settle_gone
 from repair.actions.waive import waive
-from repair.batches import sampling, undoing
+from repair.batches import effects, sampling, undoing
 from repair.batches.rereading import reread
 
 ScopeName = Annotated[Scope, Field(strict=False)]
@@ -332,6 +332,11 @@ class Undo(Operation):
 
     batch: int
     take_back: bool = False
+
+    def reaches_readers(self, job: Job) -> bool:
+        """Say whether it undoes the batch on this page even once that is published."""
+        restored = effects.restores_of(self.batch).filter(job__page=job.page_id)
+        return self.take_back or restored.exists()
 
     def prepare(self, actor: Actor, job: Job) -> bool:
         return self.take_back and undoing.a_run_takes_it_back(actor, job, self.batch)

@@ -239,8 +239,8 @@ def what_is_left(page: Page, batch_id: int, *, withdrawing: bool) -> str:
     """Say what readers get of the batch's work, once the undo's job has stopped or would."""
     if hidings_of(batch_id).filter(job__page=page).exists():
         return of_lost_links(page)
-    if restores_of(batch_id).filter(job__page=page).exists():
-        job = page.jobs.newest()
+    restored = restores_of(batch_id).filter(job__page=page).first()
+    if restored and (job := restored.job):
         return CALLED_OFF if is_being_restored(job) or job.state == State.ABANDONED else ""
     if withdrawing and is_about_to_publish(batch_id, page):
         return PAUSED

@@ -4,12 +4,14 @@ import pytest
 
 from jobs.errors import Refusal
 from jobs.models import Dependency, Job, State
+from repair.actions.abandon import abandon
 from repair.actions.claim import claim
 from repair.actions.hide import restore, unlist, withdraw
 from repair.actions.hold import hold, release_hold
 from repair.actions.pause import pause
 from repair.actions.repair import repair
 from repair.actions.resume import resume
+from repair.actions.revise import revise
 from repair.batches.preview import preview_undo
 from repair.batches.steer import cancel_batch, start_batch
 from repair.batches.undoing import CALLED_OFF, PAUSED, can_be_undone
@@ -199,3 +201,15 @@ def test_a_launched_page_that_stopped_does_not_go_live_with_the_next_import(scen
     scenario.run(town(1), town(2))
 
     assert (scenario.sitemap(), scenario.job(2).state) == ([], State.PAUSED)
+
+
+def test_a_restore_that_went_live_is_not_said_to_be_called_off(scenario, editor):
+    withdraw(editor, scenario.run(town(1)), **WHY)
+    scenario.run()
+    batch = started(editor, "restore", EVERY_JOB)
+    scenario.run()
+    abandon(editor, revise(editor, scenario.job(1), **WHY), **WHY)
+
+    undo = undone(scenario, editor, batch)
+
+    assert (counts(undo), reasons(undo), scenario.sitemap()) == ({"succeeded": 1}, {}, [])

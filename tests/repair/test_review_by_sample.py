@@ -5,6 +5,7 @@ from jobs.errors import Conflict, NotAllowed, Refusal
 from jobs.models import Batch, Decision, Job, Page, Review, State
 from repair.actions.edit_pipeline import Edit, edit_pipeline
 from repair.actions.hide import restore
+from repair.actions.hold import hold, release_hold
 from repair.actions.repair import repair
 from repair.actions.resolve_thread import resolve_thread
 from repair.actions.review import review
@@ -12,7 +13,7 @@ from repair.actions.set_contract import set_contract
 from repair.actions.start_thread import start_thread
 from repair.batches import sampling
 from repair.batches.preview import preview_undo
-from repair.batches.steer import mark_read, start_batch
+from repair.batches.steer import cancel_batch, mark_read, start_batch
 from tests.support.batches import checked, counts, drawn, fresh, read, reasons, started
 from tests.support.pages import form_data, parse, text_of
 from tests.support.scenario import AS_GIVEN, town, with_step
@@ -272,3 +273,19 @@ def test_the_console_leads_from_the_list_through_the_sample_to_the_approval(
 
     assert len(live()) == 10
     assert Review.objects.latest("id").checklist[1] == ["It is ready for the public", True]
+
+
+def test_an_undo_that_takes_nothing_back_skips_pages_that_went_live_after_its_preview(
+    scenario, towns, reviewer, lead, engineer
+):
+    hold(engineer, pipeline := scenario.job(1).pipeline, **WHY)
+    batch = cancel_batch(reviewer, fresh(approved(scenario, reviewer, drawn(reviewer))), **WHY)
+    undo = checked(preview_undo(lead, fresh(batch), **WHY))
+    release_hold(engineer, pipeline, **WHY)
+    scenario.run()
+
+    start_batch(lead, undo)
+    scenario.run()
+
+    assert live()
+    assert counts(undo) == {"skipped": len(live())}
